@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.22)
+project(Covey VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Trains and runs many neural networks at once in one process")
+
+option(COVEY_BUILD_TESTS "Build the tests, examples and benchmarks" OFF)
+option(COVEY_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/compile_options.cmake)
+
+# The library's code is compiled once. The shared library exports its public API, and the command
+# and the tests, which also use its inner parts, link the archive.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(covey_objects OBJECT ${library_sources})
+covey_compile_options(covey_objects)
+target_include_directories(covey_objects PUBLIC include src)
+target_compile_definitions(covey_objects PRIVATE COVEY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(covey_objects PUBLIC covey_dependencies)
+
+add_library(covey_internal STATIC)
+target_link_libraries(covey_internal PUBLIC covey_objects)
+
+add_library(covey SHARED)
+add_library(Covey::covey ALIAS covey)
+target_link_libraries(covey PRIVATE covey_objects)
+target_include_directories(covey PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(covey PUBLIC cxx_std_20)
+set_target_properties(covey PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+list(FILTER command_sources EXCLUDE REGEX "/main.cpp$")
+add_library(covey_cli STATIC ${command_sources})
+covey_compile_options(covey_cli)
+target_link_libraries(covey_cli PUBLIC covey_internal)
+
+add_executable(covey_command src/cli/main.cpp)
+covey_compile_options(covey_command)
+target_link_libraries(covey_command PRIVATE covey_cli)
+set_target_properties(covey_command PROPERTIES OUTPUT_NAME covey)
+
+# Vector kernels are built for AVX-512, AVX2, NEON and a plain fallback. Their registers must have
+# a size that is known when compiling, which rules out SVE.
+file(GLOB vector_sources CONFIGURE_DEPENDS src/backend/cpu/simd/*.cpp)
+set_source_files_properties(${vector_sources} PROPERTIES
+  COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>"
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

@@ -1,0 +1,122 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/fail.h"
+
+namespace covey {
+namespace {
+
+template <class ErrorType>
+[[noreturn]] void refuse(const std::string& path, std::string_view action, int number) {
+  const std::error_code code(number, std::generic_category());
+  throw ErrorType(fmt::format("{}: cannot {}: {}", path, action, code.message()), code);
+}
+
+/// Returns 0, or the number of the error.
+int write_and_close(int descriptor, std::string_view contents) {
+  int error = 0;
+  while (!contents.empty() && error == 0) {
+    const ssize_t written = ::write(descriptor, contents.data(), contents.size());
+    if (written >= 0) contents.remove_prefix(written);
+    if (written < 0 && errno != EINTR) error = errno;
+  }
+  if (error == 0 && fsync(descriptor) != 0) error = errno;
+  if (close(descriptor) != 0 && error == 0) error = errno;
+  return error;
+}
+
+/// Some file systems cannot sync a folder. The entry is in place all the same.
+void sync_parent(const std::filesystem::path& path) {
+  const std::filesystem::path parent = path.has_parent_path() ? path.parent_path() : ".";
+  const int descriptor = open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+}  // namespace
+
+// O_NONBLOCK keeps a named pipe from blocking here; it means nothing to a regular file.
+InputFile::InputFile(const std::filesystem::path& path)
+    : name_(path.string()), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) refuse<FileError>(name_, "open it", errno);
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+    close(descriptor_);
+    refuse<FileError>(name_, "read it as a regular file",
+                      S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  }
+  size_ = status.st_size;
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+std::size_t InputFile::read(std::int64_t offset, std::span<std::byte> buffer) const {
+  std::size_t done = 0;
+  while (done < buffer.size()) {
+    const ssize_t count = pread(descriptor_, buffer.data() + done, buffer.size() - done,
+                                offset + static_cast<std::int64_t>(done));
+    if (count == 0) break;
+    if (count > 0) done += count;
+    if (count < 0 && errno != EINTR) refuse<FileError>(name_, "read it", errno);
+  }
+  return done;
+}
+
+std::string InputFile::head(std::int64_t count) const {
+  std::string text(std::min(count, size_), '\0');
+  text.resize(read(0, std::as_writable_bytes(std::span(text))));
+  return text;
+}
+
+std::string read_file(const std::filesystem::path& path) {
+  const InputFile file(path);
+  return file.head(file.size());
+}
+
+void write_file(const std::filesystem::path& path, std::string_view contents) {
+  // The thread's id keeps two writers of one path out of each other's temporary file.
+  const std::string temporary = fmt::format("{}.{}.tmp", path.string(), gettid());
+  const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (descriptor < 0) refuse<WriteError>(path.string(), "write it", errno);
+  try {
+    if (const int error = write_and_close(descriptor, contents); error != 0) {
+      refuse<WriteError>(path.string(), "write it", error);
+    }
+    replace_file(temporary, path);
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
+void replace_file(const std::filesystem::path& from, const std::filesystem::path& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) refuse<WriteError>(to.string(), "write it", errno);
+  sync_parent(to);
+}
+
+bool make_folder(const std::filesystem::path& path) {
+  std::error_code error;
+  const bool is_new = std::filesystem::create_directories(path, error);
+  if (error) refuse<WriteError>(path.string(), "make this folder", error.value());
+  if (is_new) sync_parent(path);
+  return is_new;
+}
+
+bool is_present(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+bool is_folder(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+
+}  // namespace covey

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace covey {
+
+/// A cache line, and the widest vector.
+inline constexpr std::size_t kAlignment = 64;
+
+/// Uninitialised memory aligned to `kAlignment`; large blocks are offered huge pages.
+std::shared_ptr<std::byte> allocate(std::size_t bytes);
+
+}  // namespace covey

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace covey {
+
+/// `parts` with `separator` between them.
+std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
+
+/// The parts of `text` between separators, empty ones included.
+std::vector<std::string> split(std::string_view text, char separator);
+
+/// The end of a message about an unknown `word`: the nearest of `known`, or else a list of them.
+std::string suggest(std::string_view word, std::span<const std::string> known);
+
+/// The keys of a map, for `join` and `suggest`.
+template <class Map>
+std::vector<std::string> keys_of(const Map& map) {
+  std::vector<std::string> keys;
+  keys.reserve(map.size());
+  for (const auto& [key, value] : map) keys.emplace_back(key);
+  return keys;
+}
+
+/// A byte count as "1.5 GB".
+std::string describe_bytes(double bytes);
+
+/// "1 trial" or "60,000 trials".
+std::string count_of(std::int64_t count, std::string_view noun);
+
+/// An integer with commas between its thousands.
+std::string with_commas(std::int64_t number);
+
+}  // namespace covey
