@@ -1,0 +1,106 @@
+#include "graph/graph_state.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "base/fail.h"
+
+namespace covey {
+namespace detail {
+
+GraphState& GraphState::of(const Value& value) {
+  if (value.empty()) fail<ArgumentError>("an empty Value was given where one of a graph is needed");
+  return *value.graph_;
+}
+
+Edge GraphState::edge(const Value& value) const {
+  if (&of(value) != this) {
+    fail<ArgumentError>("a value of shape {} belongs to another graph; graphs share nothing",
+                        value.shape());
+  }
+  return {value.node_, value.output_};
+}
+
+Value GraphState::value(Edge edge) {
+  Value value;
+  value.graph_ = shared_from_this();
+  value.node_ = edge.node;
+  value.output_ = edge.output;
+  return value;
+}
+
+Variable GraphState::variable(const Node& node) { return Variable(value({&node})); }
+
+const Node& GraphState::add(Node node) {
+  const std::scoped_lock lock(mutex_);
+  const bool is_variable = node.op == Op::variable;
+  const bool is_named = is_variable || node.op == Op::input;
+  auto& names = is_variable ? variables_by_name_ : inputs_by_name_;
+  if (is_named && names.contains(node.label)) {
+    fail<ArgumentError>("the graph already has {} named \"{}\"; choose another name",
+                        is_variable ? "a variable" : "an input", node.label);
+  }
+  node.id = static_cast<int>(nodes_.size());
+  const Node& added = nodes_.emplace_back(std::move(node));
+  if (is_named) names[added.label] = &added;
+  if (is_variable) variables_.push_back(&added);
+  return added;
+}
+
+const Node* GraphState::find_variable(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = variables_by_name_.find(name);
+  return found == variables_by_name_.end() ? nullptr : found->second;
+}
+
+std::vector<const Node*> GraphState::variables(std::size_t first) const {
+  const std::scoped_lock lock(mutex_);
+  return {variables_.begin() + static_cast<std::ptrdiff_t>(first), variables_.end()};
+}
+
+}  // namespace detail
+
+std::vector<Value> add_node(Op op, const std::vector<Value>& inputs, Attributes attributes) {
+  Node node{.op = op, .attributes = std::move(attributes)};
+  TensorTypes types;
+  at_place(definition_of(op).name, [&] {
+    for (const Value& input : inputs) {
+      node.inputs.push_back(GraphState::of(inputs.front()).edge(input));
+      types.push_back(node.inputs.back().type());
+    }
+  });
+  node.outputs = infer_types(op, types, node.attributes);
+
+  GraphState& graph = GraphState::of(inputs.front());
+  node.label = graph.building().layer_path;
+  const Node& added = graph.add(std::move(node));
+  std::vector<Value> outputs(added.outputs.size());
+  for (int i = 0; i < std::ssize(outputs); ++i) outputs[i] = graph.value({&added, i});
+  return outputs;
+}
+
+Value add_op(Op op, const std::vector<Value>& inputs, Attributes attributes) {
+  return add_node(op, inputs, std::move(attributes)).front();
+}
+
+std::vector<const Node*> ancestors(std::span<const Edge> roots) {
+  std::vector<const Node*> found;
+  std::unordered_set<const Node*> seen;
+  const auto visit = [&](std::span<const Edge> edges) {
+    for (const Edge& edge : edges) {
+      if (seen.insert(edge.node).second) found.push_back(edge.node);
+    }
+  };
+  visit(roots);
+  for (std::size_t next = 0; next < found.size();) visit(found[next++]->inputs);
+  std::ranges::sort(found, {}, &Node::id);
+  return found;
+}
+
+NodeLabel::NodeLabel(GraphState& graph, std::string path)
+    : graph_(graph), outer_(std::exchange(graph.building().layer_path, std::move(path))) {}
+
+NodeLabel::~NodeLabel() { graph_.building().layer_path = std::move(outer_); }
+
+}  // namespace covey

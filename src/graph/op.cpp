@@ -1,0 +1,69 @@
+#include "graph/op.h"
+
+#include <array>
+
+#include "base/fail.h"
+#include "graph/ops/families.h"
+
+namespace covey {
+namespace {
+
+constexpr std::array kFamilies = {leaf_ops,     arithmetic_ops, activation_ops,  logic_ops,
+                                  training_ops, matmul_ops,     reduction_ops,   view_ops,
+                                  movement_ops, indexing_ops,   convolution_ops, pooling_ops};
+
+template <class Predicate>
+const OpDefinition* find_definition(const Predicate& matches) {
+  for (const auto family : kFamilies) {
+    for (const OpDefinition& definition : family()) {
+      if (matches(definition)) return &definition;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void Attributes::set(const std::string& name, std::vector<std::int64_t> list) {
+  entries_[name] = std::move(list);
+}
+
+const std::vector<std::int64_t>& Attributes::list(std::string_view name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) fail<ArgumentError>("the attribute \"{}\" is missing", name);
+  return found->second;
+}
+
+const std::vector<std::int64_t>& Attributes::list(std::string_view name, std::size_t length) const {
+  const std::vector<std::int64_t>& found = list(name);
+  if (found.size() != length) {
+    fail<ShapeError>("{} has {} numbers, but needs {}", name, found.size(), length);
+  }
+  return found;
+}
+
+const OpDefinition& definition_of(Op op) {
+  const auto* found = find_definition([&](const OpDefinition& each) { return each.op == op; });
+  if (found == nullptr) fail<Error>("op {} has no definition", static_cast<int>(op));
+  return *found;
+}
+
+const OpDefinition& definition_of(std::string_view name) {
+  const auto* found = find_definition([&](const OpDefinition& each) { return each.name == name; });
+  if (found == nullptr) fail<ArgumentError>("unknown op \"{}\"", name);
+  return *found;
+}
+
+TensorTypes infer_types(Op op, std::span<const TensorType> inputs, const Attributes& attributes) {
+  const OpDefinition& definition = definition_of(op);
+  return at_place(definition.name, [&] {
+    const bool variadic = definition.input_count == OpDefinition::kVariadic;
+    if (variadic ? inputs.empty() : std::ssize(inputs) != definition.input_count) {
+      fail<ArgumentError>("cannot take {} inputs", inputs.size());
+    }
+    if (definition.shape_rule == nullptr) fail<ArgumentError>("is declared, not computed");
+    return definition.shape_rule(inputs, attributes);
+  });
+}
+
+}  // namespace covey

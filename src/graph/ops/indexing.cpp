@@ -1,0 +1,72 @@
+// Ops that take positions from a tensor's contents, and so are checked as they run.
+
+#include <array>
+
+#include "base/axis.h"
+#include "base/bounds.h"
+#include "base/fail.h"
+#include "graph/graph_state.h"
+#include "graph/ops/families.h"
+#include "graph/ops/rules.h"
+
+namespace covey {
+namespace {
+
+void require_indices(const TensorType& indices) {
+  if (indices.dtype != DType::i32) {
+    fail<ShapeError>("indices must be i32, but are {}; cast them first", indices.dtype);
+  }
+}
+
+Shape gathered_shape(const Shape& table, const TensorType& indices, const Attributes& attributes) {
+  require_indices(indices);
+  const int axis = resolve_axis(attributes.integer("axis"), table);
+  return table.slice(0, axis).joined(indices.shape).joined(table.slice(axis + 1));
+}
+
+TensorTypes gather_type(std::span<const TensorType> inputs, const Attributes& attributes) {
+  return {{inputs[0].dtype, gathered_shape(inputs[0].shape, inputs[1], attributes)}};
+}
+
+std::vector<Value> gather_gradient(const Backward& node) {
+  return {add_op(Op::gather_gradient, {node.gradient, node.inputs[1], node.inputs[0]},
+                 node.attributes)};
+}
+
+/// The inputs are a gather's gradient, its indices and its table.
+TensorTypes gather_gradient_type(std::span<const TensorType> inputs, const Attributes& attributes) {
+  require_shape("the gradient", inputs[0].shape,
+                gathered_shape(inputs[2].shape, inputs[1], attributes));
+  return {{shared_dtype(inputs.first(1), {DType::f32}), inputs[2].shape}};
+}
+
+std::vector<Value> gather_gradient_gradient(const Backward& node) {
+  return {add_op(Op::gather, {node.gradient, node.inputs[1]}, node.attributes)};
+}
+
+TensorTypes one_hot_type(std::span<const TensorType> inputs, const Attributes& attributes) {
+  require_indices(inputs[0]);
+  kCount.check("depth", attributes.integer("depth"));
+  return {{DType::boolean, inputs[0].shape.joined({attributes.integer("depth")})}};
+}
+
+constexpr std::array kOps = {
+    OpDefinition{Op::gather, "gather", 2, gather_type, gather_gradient},
+    OpDefinition{Op::gather_gradient, "gather_gradient", 3, gather_gradient_type,
+                 gather_gradient_gradient, 2},
+    OpDefinition{Op::one_hot, "one_hot", 1, one_hot_type},
+};
+
+}  // namespace
+
+std::span<const OpDefinition> indexing_ops() { return kOps; }
+
+Value gather(const Value& x, const Value& indices, int axis) {
+  return add_op(Op::gather, {x, indices}, {{"axis", {axis}}});
+}
+
+Value one_hot(const Value& indices, std::int64_t depth, DType dtype) {
+  return cast(add_op(Op::one_hot, {indices}, {{"depth", {depth}}}), dtype);
+}
+
+}  // namespace covey

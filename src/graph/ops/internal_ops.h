@@ -1,0 +1,45 @@
+#pragma once
+
+// Ops that gradients, layers and optimizers use, and that are not part of the public API.
+
+#include "covey/ops.h"
+
+namespace covey {
+
+/// `x` under the shape that `like` has in a run.
+Value reshape_like(const Value& x, const Value& like);
+
+/// `x` repeated to fill the shape that `like` has in a run.
+Value broadcast_like(const Value& x, const Value& like);
+
+/// The sum of `x` over the axes along which `like` would be repeated to fill it.
+Value sum_like(const Value& x, const Value& like);
+
+/// `x`, which must have the very shape of `like`, now and in every run.
+Value same_shape(const Value& x, const Value& like);
+
+/// `x` with its first axis kept, and the others made into `sample`.
+Value reshape_samples(const Value& x, const Shape& sample);
+
+/// The axes of `x` but its last.
+Axes leading_axes(const Value& x);
+
+/// (x - mean) inverse_deviation scale + shift, where `mean` and `inverse_deviation` are those of
+/// `x` itself over its leading axes. The gradient of `x` accounts for that, and they get none.
+Value batch_normalize(const Value& x, const Value& mean, const Value& inverse_deviation,
+                      const Value& scale, const Value& shift);
+
+/// The scalars of one Adam step.
+struct AdamRates {
+  Value first_rate;         ///< 1 - beta1
+  Value second_rate;        ///< 1 - beta2
+  Value step_size;          ///< learning_rate / (1 - beta1^t)
+  Value second_correction;  ///< 1 / sqrt(1 - beta2^t)
+  Value epsilon;
+};
+
+/// The new weight, first moment and second moment.
+std::vector<Value> adam_step(const Value& weight, const Value& gradient, const Value& first_moment,
+                             const Value& second_moment, const AdamRates& rates);
+
+}  // namespace covey

@@ -1,0 +1,51 @@
+#pragma once
+
+// The pieces that several families build their shape rules, gradients and functions from.
+
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+#include "covey/ops.h"
+#include "graph/op.h"
+
+namespace covey {
+
+/// The type that a graph holds values of `dtype` in.
+DType graph_dtype(DType dtype);
+
+/// The one type that all of `inputs` have, which must be among `allowed` if any are given.
+DType shared_dtype(std::span<const TensorType> inputs, std::initializer_list<DType> allowed = {});
+
+/// The shape that broadcasting gives.
+Shape broadcast_shapes(const Shape& a, const Shape& b);
+Shape broadcast_shapes(std::span<const TensorType> inputs);
+
+/// Whichever of two sizes that must be equal is known.
+inline std::int64_t known_size(std::int64_t a, std::int64_t b) { return a == kAny ? b : a; }
+
+inline bool may_equal(std::int64_t a, std::int64_t b) { return a == b || a == kAny || b == kAny; }
+
+/// Throws unless `found` can be the shape `expected`.
+void require_shape(std::string_view what, const Shape& found, const Shape& expected);
+
+/// Shape rules of elementwise ops on `f32` alone, and on `f32` or `i32`.
+TensorTypes float_elementwise(std::span<const TensorType> inputs, const Attributes& attributes);
+TensorTypes numeric_elementwise(std::span<const TensorType> inputs, const Attributes& attributes);
+
+/// Both operands as values: a number becomes a constant of the other's type. Two numbers become
+/// `f32` constants in the graph of `beside`.
+std::vector<Value> as_values(const Operand& a, const Operand& b, const Value& beside = {});
+
+/// The gradients of a node's two inputs, from gradients that have its output's shape.
+std::vector<Value> unbroadcast(const Backward& node, const Value& first, const Value& second);
+
+/// `axes` of `shape` counted from the front and sorted, or all its axes if there are none.
+std::vector<std::int64_t> resolve_axes(std::span<const std::int64_t> axes, const Shape& shape);
+
+template <class Range>
+std::vector<std::int64_t> as_list(const Range& numbers) {
+  return {numbers.begin(), numbers.end()};
+}
+
+}  // namespace covey

@@ -1,0 +1,55 @@
+// Elementwise ops that could be composed from others, and that training is too slow without.
+
+#include <array>
+
+#include "graph/graph_state.h"
+#include "graph/ops/families.h"
+#include "graph/ops/internal_ops.h"
+#include "graph/ops/rules.h"
+
+namespace covey {
+namespace {
+
+std::vector<Value> batch_normalize_gradient(const Backward& node) {
+  const Value& x = node.inputs[0];
+  const Value& inverse_deviation = node.inputs[2];
+  const Axes axes = leading_axes(x);
+  const Value count = element_count(x, axes);
+  const Value centred = x - node.inputs[1];
+  const Value of_shift = sum(node.gradient, axes);
+  const Value of_scale = sum(node.gradient * centred, axes) * inverse_deviation;
+  const Value through_variance = centred * (of_scale * inverse_deviation / count);
+  const Value of_x =
+      (node.gradient - of_shift / count - through_variance) * (inverse_deviation * node.inputs[3]);
+  return {of_x, {}, {}, of_scale, of_shift};
+}
+
+TensorTypes adam_type(std::span<const TensorType> inputs, const Attributes& attributes) {
+  for (const TensorType& rate : inputs.subspan(4)) require_shape("a rate", rate.shape, {});
+  const TensorType type = float_elementwise(inputs, attributes).front();
+  return {type, type, type};
+}
+
+constexpr std::array kOps = {
+    OpDefinition{Op::batch_normalize, "batch_normalize", 5, float_elementwise,
+                 batch_normalize_gradient},
+    OpDefinition{Op::adam, "adam", 9, adam_type},
+};
+
+}  // namespace
+
+std::span<const OpDefinition> training_ops() { return kOps; }
+
+Value batch_normalize(const Value& x, const Value& mean, const Value& inverse_deviation,
+                      const Value& scale, const Value& shift) {
+  return add_op(Op::batch_normalize, {x, mean, inverse_deviation, scale, shift});
+}
+
+std::vector<Value> adam_step(const Value& weight, const Value& gradient, const Value& first_moment,
+                             const Value& second_moment, const AdamRates& rates) {
+  return add_node(
+      Op::adam, {weight, gradient, first_moment, second_moment, rates.first_rate, rates.second_rate,
+                 rates.step_size, rates.second_correction, rates.epsilon});
+}
+
+}  // namespace covey
