@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "backend/cpu/fusion.h"
+#include "backend/cpu/simd/lanes.h"
+#include "backend/cpu/step.h"
+#include "base/axis.h"
+
+namespace covey::cpu {
+
+/// `rows` runs of `columns` elements in a row-major array, `stride` apart from `first` on.
+struct Region {
+  std::int64_t first = 0;
+  std::int64_t columns = 0;
+  std::int64_t rows = 1;
+  std::int64_t stride = 0;
+};
+
+/// The elementwise instructions of a group, run a block at a time. Each value has a register, which
+/// points at the block's elements: in memory if they are there, or else in scratch that stays in
+/// the L1 cache. So a chain of any length reads and writes memory once.
+class Expression {
+ public:
+  static constexpr std::size_t kMaxRegisters = 96;
+
+  /// `in_place` is the schedule's.
+  Expression(const LoweredProgram& program, const Group& group,
+             const std::map<Buffer, Buffer>& in_place);
+
+  std::size_t scratch_bytes() const;
+  double cycles_per_element() const;
+
+  /// Computes `region`. If the group does not store its lead's output, `lead_tile` holds the
+  /// region of it, with no gaps between rows.
+  void run(const Frame& frame, std::byte* scratch, Region region, const float* lead_tile) const;
+
+ private:
+  enum class Access : std::uint8_t {
+    lead_tile,
+    whole,     ///< An element of the buffer for each of the result.
+    periodic,  ///< A short buffer over and over, written out once for all blocks.
+    strided,   ///< Any other broadcast.
+  };
+
+  struct Load {
+    Register target;
+    Access access;
+    Buffer buffer;
+    std::size_t element_bytes;
+    std::int64_t period;
+    Shape shape;
+    Strides strides;
+  };
+
+  struct Operation {
+    LaneFunction function;
+    std::vector<Register> operands;  ///< Inputs, then outputs.
+  };
+
+  struct Store {
+    Register source;
+    Buffer buffer;
+    std::size_t element_bytes;
+    /// Whether the operation may write straight to memory.
+    bool direct;
+  };
+
+  class Compiler;
+  class Run;
+
+  std::vector<Load> loads_;
+  std::vector<Operation> operations_;
+  std::vector<Store> stores_;
+  std::size_t registers_ = 0;
+};
+
+}  // namespace covey::cpu

@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <cstring>
+
+#include "backend/cpu/kernels/kernels.h"
+#include "backend/cpu/simd/reduce.h"
+#include "base/fail.h"
+#include "base/integers.h"
+
+namespace covey::cpu {
+namespace {
+
+std::int64_t checked_index(const Frame& frame, Buffer indices, std::int64_t position,
+                           std::int64_t limit) {
+  const std::int64_t index = frame.data<std::int32_t>(indices)[position];
+  if (index < 0 || index >= limit) {
+    fail<DataError>("element {} of the indices is {}, but must be at least 0 and below {}",
+                    position, index, limit);
+  }
+  return index;
+}
+
+/// A table seen as [outer, entries, inner], of which `count` entries are picked.
+struct Lookup {
+  Lookup(const KernelBuilder& builder, const Shape& table)
+      : indices(builder.input(1)), count(builder.input_shape(1).size()) {
+    const int axis = resolve_axis(builder.attributes().integer("axis"), table);
+    outer = table.slice(0, axis).size();
+    entries = table[axis];
+    inner = table.slice(axis + 1).size();
+  }
+
+  Buffer indices;
+  std::int64_t count;
+  std::int64_t outer;
+  std::int64_t entries;
+  std::int64_t inner;
+};
+
+}  // namespace
+
+void build_gather(KernelBuilder& builder) {
+  const Lookup lookup(builder, builder.input_shape(0));
+  const std::size_t bytes = lookup.inner * size_of(builder.input_dtype());
+  const auto run = [=, table = builder.input(0), to = builder.output()](
+                       const Frame& frame, std::int64_t first, std::int64_t end) {
+    for (std::int64_t unit = first; unit < end; ++unit) {
+      const std::int64_t entry =
+          unit / lookup.count * lookup.entries +
+          checked_index(frame, lookup.indices, unit % lookup.count, lookup.entries);
+      std::memcpy(frame.data<std::byte>(to) + unit * bytes,
+                  frame.data<std::byte>(table) + entry * bytes, bytes);
+    }
+  };
+  builder.add_loop(lookup.outer * lookup.count, lookup.inner, 1, run);
+}
+
+// Each tile owns some of the table's entries and goes through all indices for them, so an entry's
+// gradients are added in the order of the indices.
+void build_gather_gradient(KernelBuilder& builder) {
+  constexpr std::int64_t kMostParts = 16;
+  const Lookup lookup(builder, builder.output_shape());
+  const Pieces parts =
+      Pieces::even(lookup.entries,
+                   std::max(kTileElements / lookup.inner, divide_up(lookup.entries, kMostParts)));
+  const auto run = [=, from = builder.input(0), to = builder.output()](
+                       const Frame& frame, std::int64_t first, std::int64_t end) {
+    for (std::int64_t unit = first; unit < end; ++unit) {
+      const std::int64_t part = unit % parts.count();
+      const float* gradient = frame.data(from) + unit / parts.count() * lookup.count * lookup.inner;
+      float* table = frame.data(to) + unit / parts.count() * lookup.entries * lookup.inner;
+      std::fill_n(table + parts.first(part) * lookup.inner, parts.length(part) * lookup.inner,
+                  0.0F);
+      for (std::int64_t i = 0; i < lookup.count; ++i) {
+        const std::int64_t entry = checked_index(frame, lookup.indices, i, lookup.entries);
+        if (entry < parts.first(part) || entry >= parts.end(part)) continue;
+        accumulate(gradient + i * lookup.inner, lookup.inner, table + entry * lookup.inner);
+      }
+    }
+  };
+  builder.add_loop(lookup.outer * parts.count(), parts.size * lookup.inner, 1, run);
+}
+
+void build_one_hot(KernelBuilder& builder) {
+  const std::int64_t depth = builder.output_shape()[-1];
+  const auto run = [=, indices = builder.input(0), to = builder.output()](
+                       const Frame& frame, std::int64_t first, std::int64_t end) {
+    bool* flags = frame.data<bool>(to);
+    std::fill(flags + first * depth, flags + end * depth, false);
+    for (std::int64_t i = first; i < end; ++i)
+      flags[i * depth + checked_index(frame, indices, i, depth)] = true;
+  };
+  builder.add_loop(builder.input_shape(0).size(), depth, 0.1, run);
+}
+
+}  // namespace covey::cpu

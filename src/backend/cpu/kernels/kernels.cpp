@@ -1,0 +1,95 @@
+#include "backend/cpu/kernels/kernels.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/integers.h"
+#include "base/memory.h"
+
+namespace covey::cpu {
+
+Kernel kernel_of(Op op) {
+  switch (op) {
+    case Op::matmul: return {.build = build_matmul, .takes_epilogue = true};
+    case Op::conv2d:
+    case Op::conv2d_transpose:
+    case Op::conv2d_input_gradient: return {.build = build_convolution, .takes_epilogue = true};
+    case Op::conv2d_weight_gradient: return {.build = build_weight_gradient};
+    case Op::max_pool:
+    case Op::average_pool: return {.build = build_pooling, .takes_epilogue = true};
+    case Op::max_pool_gradient:
+    case Op::average_pool_gradient:
+      return {.build = build_pooling_gradient, .takes_epilogue = true};
+    case Op::sum:
+    case Op::max:
+    case Op::min: return {.build = build_reduction};
+    case Op::argmax: return {.build = build_argmax};
+    case Op::softmax:
+    case Op::log_softmax: return {.build = build_softmax};
+    case Op::transpose: return {.build = build_transpose};
+    case Op::slice: return {.build = build_slice};
+    case Op::slice_gradient: return {.build = build_slice_gradient};
+    case Op::concat: return {.build = build_concat};
+    case Op::pad: return {.build = build_pad};
+    case Op::gather: return {.build = build_gather, .can_fail = true};
+    case Op::gather_gradient: return {.build = build_gather_gradient, .can_fail = true};
+    case Op::one_hot: return {.build = build_one_hot, .can_fail = true};
+    case Op::random_uniform: return {.build = build_random_uniform, .takes_epilogue = true};
+    default: return {};
+  }
+}
+
+std::size_t Epilogue::scratch_bytes(std::int64_t tile_elements) const {
+  if (!expression_) return 0;
+  return expression_->scratch_bytes() +
+         (stored_ ? 0 : round_up(tile_elements * sizeof(float), kAlignment));
+}
+
+double Epilogue::cycles(std::int64_t elements) const {
+  return expression_ ? expression_->cycles_per_element() * static_cast<double>(elements) : 0;
+}
+
+KernelBuilder::KernelBuilder(const LoweredProgram& program, const Group& group,
+                             const std::map<Buffer, Buffer>& in_place, Buffer first_temporary)
+    : program_(program),
+      group_(group),
+      instruction_(group.lead != nullptr ? *group.lead : *group.elementwise.back()),
+      first_temporary_(first_temporary) {
+  if (!group.elementwise.empty())
+    expression_ = std::make_shared<Expression>(program, group, in_place);
+}
+
+void KernelBuilder::build() {
+  if (group_.lead != nullptr)
+    return at_place(instruction_.label, [&] { kernel_of(op()).build(*this); });
+  const Pieces pieces = Pieces::even(output_shape().size(), kTileElements, kMaxLanes);
+  add({.tiles = pieces.count(),
+       .cycles = epilogue().cycles(pieces.total),
+       .scratch_bytes = expression_->scratch_bytes(),
+       .run = [pieces, expression = expression_](const Frame& frame, std::int64_t tile) {
+         expression->run(frame, frame.scratch, {pieces.first(tile), pieces.length(tile)}, nullptr);
+       }});
+}
+
+Buffer KernelBuilder::temporary(std::size_t bytes) {
+  temporaries_.push_back(bytes);
+  return first_temporary_ + static_cast<Buffer>(temporaries_.size()) - 1;
+}
+
+void KernelBuilder::add(Step step) {
+  const std::string& layer = instruction_.label;
+  step.label = fmt::format("{}{}{}", layer, layer.empty() ? "" : ": ", definition_of(op()).name);
+  steps_.push_back(std::move(step));
+}
+
+void KernelBuilder::add_loop(std::int64_t units, std::int64_t elements, double cycles,
+                             std::function<void(const Frame&, std::int64_t, std::int64_t)> run) {
+  const Pieces pieces = Pieces::even(units, kTileElements / std::max<std::int64_t>(elements, 1));
+  add({.tiles = pieces.count(),
+       .cycles = cycles * static_cast<double>(units * elements),
+       .run = [pieces, loop = std::move(run)](const Frame& frame, std::int64_t tile) {
+         loop(frame, pieces.first(tile), pieces.end(tile));
+       }});
+}
+
+}  // namespace covey::cpu

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "backend/cpu/expression.h"
+#include "backend/cpu/step.h"
+
+namespace covey::cpu {
+
+/// Where a lead's tiles go: through the elementwise instructions fused behind it, if there are any.
+/// A tile that only they use never leaves the scratch.
+class Epilogue {
+ public:
+  Epilogue(std::shared_ptr<const Expression> expression, Buffer output, bool stored)
+      : expression_(std::move(expression)), output_(output), stored_(stored) {}
+
+  std::size_t scratch_bytes(std::int64_t tile_elements) const;
+  double cycles(std::int64_t elements) const;
+
+  /// Calls `compute(destination, row_stride)` for `region` of the lead's output, and then runs the
+  /// instructions on it.
+  template <class Compute>
+  void produce(const Frame& frame, std::byte* scratch, const Region& region,
+               const Compute& compute) const {
+    float* tile =
+        stored_ ? nullptr : reinterpret_cast<float*>(scratch + expression_->scratch_bytes());
+    compute(stored_ ? frame.data(output_) + region.first : tile,
+            stored_ ? region.stride : region.columns);
+    if (expression_) expression_->run(frame, scratch, region, tile);
+  }
+
+ private:
+  std::shared_ptr<const Expression> expression_;
+  Buffer output_;
+  bool stored_;
+};
+
+/// Turns one group into steps. Kernels read their instruction from it, and add their steps to it.
+class KernelBuilder {
+ public:
+  KernelBuilder(const LoweredProgram& program, const Group& group,
+                const std::map<Buffer, Buffer>& in_place, Buffer first_temporary);
+
+  void build();
+  std::vector<Step>& steps() { return steps_; }
+  const std::vector<std::size_t>& temporaries() const { return temporaries_; }
+
+  Op op() const { return instruction_.op; }
+  const Attributes& attributes() const { return instruction_.attributes; }
+  std::size_t input_count() const { return instruction_.inputs.size(); }
+  Buffer input(std::size_t index) const { return program_.buffers[instruction_.inputs[index]]; }
+  Buffer output() const { return instruction_.outputs[0]; }
+  const Shape& input_shape(std::size_t index) const {
+    return program_.shape(instruction_.inputs[index]);
+  }
+  const Shape& output_shape() const { return program_.shape(output()); }
+  DType input_dtype() const { return program_.values[input(0)].dtype; }
+  Epilogue epilogue() const { return {expression_, output(), group_.writes.contains(output())}; }
+
+  /// A buffer that lasts through this kernel's steps.
+  Buffer temporary(std::size_t bytes);
+
+  void add(Step step);
+
+  /// A step that calls `run(frame, first, end)` on ranges that cover `units` things, each of which
+  /// has `elements` elements that take `cycles` each.
+  void add_loop(std::int64_t units, std::int64_t elements, double cycles,
+                std::function<void(const Frame&, std::int64_t first, std::int64_t end)> run);
+
+ private:
+  const LoweredProgram& program_;
+  const Group& group_;
+  const Instruction& instruction_;
+  std::shared_ptr<const Expression> expression_;
+  Buffer first_temporary_;
+  std::vector<Step> steps_;
+  std::vector<std::size_t> temporaries_;
+};
+
+struct Kernel {
+  /// Null for elementwise ops, which have a lane function instead.
+  void (*build)(KernelBuilder& builder) = nullptr;
+  /// Whether it sends its output through `KernelBuilder::epilogue`.
+  bool takes_epilogue = false;
+  /// Whether it throws on some inputs.
+  bool can_fail = false;
+};
+
+Kernel kernel_of(Op op);
+
+void build_matmul(KernelBuilder& builder);
+void build_convolution(KernelBuilder& builder);
+void build_weight_gradient(KernelBuilder& builder);
+void build_pooling(KernelBuilder& builder);
+void build_pooling_gradient(KernelBuilder& builder);
+void build_reduction(KernelBuilder& builder);
+void build_argmax(KernelBuilder& builder);
+void build_softmax(KernelBuilder& builder);
+void build_transpose(KernelBuilder& builder);
+void build_slice(KernelBuilder& builder);
+void build_slice_gradient(KernelBuilder& builder);
+void build_concat(KernelBuilder& builder);
+void build_pad(KernelBuilder& builder);
+void build_gather(KernelBuilder& builder);
+void build_gather_gradient(KernelBuilder& builder);
+void build_one_hot(KernelBuilder& builder);
+void build_random_uniform(KernelBuilder& builder);
+
+/// Adds steps that reduce `from`, of shape [outer, length, inner], along its middle axis into `to`.
+void add_reduction(KernelBuilder& builder, Op op, const TensorType& type, Buffer from, Buffer to);
+
+}  // namespace covey::cpu

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "backend/cpu/kernels/kernels.h"
+#include "backend/cpu/simd/gemm.h"
+#include "base/integers.h"
+
+namespace covey::cpu {
+namespace {
+
+/// Which matrix of an operand goes with each entry of the result's batch.
+struct BatchMap {
+  BatchMap(const Shape& operand, const Shape& result)
+      : shape(result.slice(0, result.rank() - 2)),
+        strides(broadcast_strides(operand.slice(0, operand.rank() - 2), shape)),
+        matrix_size(operand[-2] * operand[-1]) {}
+
+  std::int64_t offset(std::int64_t entry) const {
+    return strided_offset(entry, shape, strides) * matrix_size;
+  }
+
+  Shape shape;
+  Strides strides;
+  std::int64_t matrix_size;
+};
+
+struct Tiling {
+  Pieces rows;
+  Pieces columns;
+};
+
+/// A short result, such as a batch of activations, is cut into columns, so that each tile reads
+/// its own part of the weights once. A tall one, such as a weight's gradient, is cut into rows, so
+/// that the optimizer behind it walks through memory in order. The cut does not change the bits.
+Tiling choose_tiles(std::int64_t rows, std::int64_t columns, std::int64_t depth) {
+  constexpr std::int64_t kShort = 256;
+  constexpr std::int64_t kWidest = 1024;
+  constexpr std::int64_t kLeastProducts = std::int64_t{1} << 20;
+  if (rows <= kShort && depth >= rows) {
+    const std::int64_t wanted = kLeastProducts / (rows * depth);
+    return {Pieces::even(rows, rows),
+            Pieces::even(columns, std::min(wanted, kWidest), kGemmColumns)};
+  }
+  const Pieces wide = Pieces::even(columns, kWidest, kGemmColumns);
+  // Each tile packs all of its columns of b, which 8 blocks of rows make up for.
+  const std::int64_t wanted = std::max(8 * kGemmRows, kTileElements / 2 / wide.size);
+  return {Pieces::even(rows, wanted, kGemmRows), wide};
+}
+
+}  // namespace
+
+void build_matmul(KernelBuilder& builder) {
+  const Shape& result = builder.output_shape();
+  const bool transpose_a = builder.attributes().flag("transpose_a");
+  const std::int64_t depth = builder.input_shape(1)[-2];
+  const Tiling tiling = choose_tiles(result[-2], result[-1], depth);
+  const std::int64_t row_tiles = tiling.rows.count();
+  const std::int64_t column_tiles = tiling.columns.count();
+  const BatchMap batch_of_a(builder.input_shape(0), result);
+  const BatchMap batch_of_b(builder.input_shape(1), result);
+  const Epilogue epilogue = builder.epilogue();
+
+  const auto run = [=, a = builder.input(0), b = builder.input(1)](const Frame& frame,
+                                                                   std::int64_t tile) {
+    const auto& [rows, columns] = tiling;
+    const std::int64_t entry = tile / (row_tiles * column_tiles);
+    const std::int64_t row_tile = tile / column_tiles % row_tiles;
+    const std::int64_t column_tile = tile % column_tiles;
+    const std::int64_t row = rows.first(row_tile);
+    const std::int64_t column = columns.first(column_tile);
+    const Region region{(entry * rows.total + row) * columns.total + column,
+                        columns.length(column_tile), rows.length(row_tile), columns.total};
+    const std::int64_t row_stride = transpose_a ? 1 : depth;
+    epilogue.produce(frame, frame.scratch + kGemmScratchBytes, region,
+                     [&](float* c, std::int64_t c_stride) {
+                       gemm({.rows = region.rows,
+                             .columns = region.columns,
+                             .depth = depth,
+                             .a = frame.data(a) + batch_of_a.offset(entry) + row * row_stride,
+                             .a_row_stride = row_stride,
+                             .a_depth_stride = transpose_a ? rows.total : 1,
+                             .b = frame.data(b) + batch_of_b.offset(entry) + column,
+                             .b_stride = columns.total,
+                             .c = c,
+                             .c_stride = c_stride},
+                            reinterpret_cast<float*>(frame.scratch));
+                     });
+  };
+  builder.add({.tiles = batch_of_a.shape.size() * row_tiles * column_tiles,
+               .cycles = static_cast<double>(result.size()) * static_cast<double>(depth) /
+                             kProductsPerCycle +
+                         epilogue.cycles(result.size()),
+               .scratch_bytes = kGemmScratchBytes +
+                                epilogue.scratch_bytes(tiling.rows.size * tiling.columns.size),
+               .run = run});
+}
+
+}  // namespace covey::cpu

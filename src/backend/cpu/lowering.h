@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "backend/program.h"
+
+namespace covey::cpu {
+
+/// A piece of memory, named after the value that fills it. Kernels add more for their own use.
+using Buffer = int;
+
+/// A program in which every instruction has a kernel, and none is unused:
+///  - reshapes are gone: values that show the same elements have the same buffer;
+///  - `broadcast_to` is the elementwise copy;
+///  - reductions take the middle one of three axes;
+///  - a matrix product's second operand is never transposed;
+///  - each result has a buffer of its own, and no assignment's value is an argument.
+struct LoweredProgram : Program {
+  std::vector<Buffer> buffers;  ///< By value.
+
+  const Shape& shape(ValueId value) const { return values[value].shape; }
+  std::int64_t size(ValueId value) const { return values[value].shape.size(); }
+};
+
+LoweredProgram lower(const Program& program);
+
+}  // namespace covey::cpu

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace covey::cpu {
+
+/// The block of the result that the kernel keeps in registers, at its widest.
+inline constexpr std::int64_t kGemmRows = 6;
+inline constexpr std::int64_t kGemmColumns = 64;
+
+/// How many rows of `b` are packed at a time, so that they stay in the L1 cache.
+inline constexpr std::int64_t kGemmDepth = 128;
+inline constexpr std::size_t kGemmScratchBytes = kGemmDepth * kGemmColumns * sizeof(float);
+
+/// For estimates of work.
+inline constexpr double kProductsPerCycle = 24;
+
+/// c = a b, where `a` may lie in memory by rows or by columns.
+struct Gemm {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t depth;
+  const float* a;
+  std::int64_t a_row_stride;
+  std::int64_t a_depth_stride;
+  const float* b;
+  std::int64_t b_stride;
+  float* c;
+  std::int64_t c_stride;
+};
+
+/// The order of each element's sum depends on the depth alone, so a row of the result has the same
+/// bits in a batch of any size.
+void gemm(const Gemm& product, float* scratch);
+
+}  // namespace covey::cpu

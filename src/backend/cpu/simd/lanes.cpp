@@ -1,0 +1,262 @@
+#include "backend/cpu/simd/lanes.h"
+
+#include <array>
+#include <cmath>
+
+#include "base/fail.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/lanes.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backend/cpu/simd/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace covey::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+HWY_INLINE auto load_lanes(const void* lanes, std::int64_t i) {
+  return hn::LoadU(hn::ScalableTag<T>(), static_cast<const T*>(lanes) + i);
+}
+
+HWY_INLINE void store_lanes(FloatVector vector, void* lanes, std::int64_t i) {
+  store(vector, static_cast<float*>(lanes) + i);
+}
+
+HWY_INLINE void store_lanes(IntegerVector vector, void* lanes, std::int64_t i) {
+  hn::StoreU(vector, Integers(), static_cast<std::int32_t*>(lanes) + i);
+}
+
+/// The lane function that applies `Function` to vectors of `T` from the inputs numbered `Input`.
+template <class T, auto Function, std::size_t... Input>
+void map_lanes(void* const* registers, const Register* operands, std::int64_t count) {
+  const std::array<const void*, sizeof...(Input)> inputs = {registers[operands[Input]]...};
+  void* output = registers[operands[sizeof...(Input)]];
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < count; i += kLanes) {
+    store_lanes(Function(load_lanes<T>(inputs[Input], i)...), output, i);
+  }
+}
+
+template <auto Function, class T = float>
+constexpr LaneFunction kUnary = map_lanes<T, Function, 0>;
+template <auto Function, class T = float>
+constexpr LaneFunction kBinary = map_lanes<T, Function, 0, 1>;
+
+template <class Mask>
+HWY_INLINE IntegerVector as_flags(Mask mask) {
+  return hn::IfThenElseZero(hn::RebindMask(Integers(), mask), hn::Set(Integers(), 1));
+}
+
+template <class T>
+struct Arithmetic {
+  using V = hn::Vec<hn::ScalableTag<T>>;
+  static HWY_INLINE V add(V a, V b) { return hn::Add(a, b); }
+  static HWY_INLINE V subtract(V a, V b) { return hn::Sub(a, b); }
+  static HWY_INLINE V multiply(V a, V b) { return hn::Mul(a, b); }
+  static HWY_INLINE V minimum(V a, V b) { return smaller(a, b); }
+  static HWY_INLINE V maximum(V a, V b) { return larger(a, b); }
+  static HWY_INLINE V negative(V x) { return hn::Neg(x); }
+  static HWY_INLINE IntegerVector equal(V a, V b) { return as_flags(hn::Eq(a, b)); }
+  static HWY_INLINE IntegerVector less(V a, V b) { return as_flags(hn::Lt(a, b)); }
+  static HWY_INLINE IntegerVector less_equal(V a, V b) {
+    return as_flags(hn::Or(hn::Lt(a, b), hn::Eq(a, b)));
+  }
+  static HWY_INLINE IntegerVector is_zero(V x) { return equal(x, hn::Zero(hn::ScalableTag<T>())); }
+  static HWY_INLINE IntegerVector is_not_zero(V x) {
+    return hn::Xor(is_zero(x), hn::Set(Integers(), 1));
+  }
+
+  static LaneFunction find(Op op) {
+    switch (op) {
+      case Op::add: return kBinary<add, T>;
+      case Op::subtract: return kBinary<subtract, T>;
+      case Op::multiply: return kBinary<multiply, T>;
+      case Op::minimum:
+      case Op::logical_and: return kBinary<minimum, T>;
+      case Op::maximum:
+      case Op::logical_or: return kBinary<maximum, T>;
+      case Op::negative: return kUnary<negative, T>;
+      case Op::equal: return kBinary<equal, T>;
+      case Op::less: return kBinary<less, T>;
+      case Op::less_equal: return kBinary<less_equal, T>;
+      case Op::logical_not: return kUnary<is_zero, T>;
+      default: return nullptr;
+    }
+  }
+};
+
+HWY_INLINE IntegerVector same(IntegerVector x) { return x; }
+HWY_INLINE FloatVector divide(FloatVector a, FloatVector b) { return hn::Div(a, b); }
+HWY_INLINE FloatVector absolute(FloatVector x) { return hn::Abs(x); }
+HWY_INLINE FloatVector round_down(FloatVector x) { return hn::Floor(x); }
+HWY_INLINE FloatVector root(FloatVector x) { return hn::Sqrt(x); }
+HWY_INLINE FloatVector relu(FloatVector x) { return hn::IfThenZeroElse(hn::Le(x, splat(0)), x); }
+
+HWY_INLINE FloatVector relu_gradient(FloatVector gradient, FloatVector output) {
+  return hn::IfThenZeroElse(hn::Le(output, splat(0)), gradient);
+}
+
+HWY_INLINE IntegerVector choose(IntegerVector condition, IntegerVector a, IntegerVector b) {
+  return hn::IfThenElse(hn::Eq(condition, hn::Zero(Integers())), b, a);
+}
+
+HWY_INLINE FloatVector batch_normalize(FloatVector x, FloatVector mean,
+                                       FloatVector inverse_deviation, FloatVector scale,
+                                       FloatVector shift) {
+  return hn::MulAdd(hn::Sub(x, mean), hn::Mul(inverse_deviation, scale), shift);
+}
+
+HWY_INLINE FloatVector to_float(IntegerVector x) { return hn::ConvertTo(Floats(), x); }
+
+HWY_INLINE IntegerVector to_integer(FloatVector x) {
+  return hn::ConvertTo(Integers(), hn::IfThenZeroElse(hn::IsNaN(x), x));
+}
+
+HWY_INLINE IntegerVector to_byte(IntegerVector x) {
+  return hn::Min(hn::Max(x, hn::Zero(Integers())), hn::Set(Integers(), 255));
+}
+
+HWY_INLINE IntegerVector float_to_byte(FloatVector x) { return to_byte(to_integer(x)); }
+
+/// Highway reduces the argument accurately only near 0. Farther lanes go to the C library.
+template <bool Sine>
+HWY_INLINE FloatVector sine_or_cosine(FloatVector x) {
+  const auto near = hn::Le(hn::Abs(x), splat(100));
+  const FloatVector result = Sine ? hn::Sin(Floats(), x) : hn::Cos(Floats(), x);
+  if (hn::AllTrue(Floats(), near)) return result;
+  std::array<float, kLanes> lanes;
+  store(x, lanes.data());
+  for (float& lane : lanes) lane = Sine ? std::sin(lane) : std::cos(lane);
+  return hn::IfThenElse(near, result, load(lanes.data()));
+}
+
+void power(void* const* registers, const Register* operands, std::int64_t count) {
+  const auto lanes = [&](int operand) { return static_cast<float*>(registers[operands[operand]]); };
+  for (std::int64_t i = 0; i < count; ++i) lanes(2)[i] = std::pow(lanes(0)[i], lanes(1)[i]);
+}
+
+void adam(void* const* registers, const Register* operands, std::int64_t count) {
+  std::array<float*, 12> lanes;
+  for (std::size_t i = 0; i < lanes.size(); ++i)
+    lanes[i] = static_cast<float*>(registers[operands[i]]);
+  const auto [weights, gradients, firsts, seconds, first_rate, second_rate, step_size, correction,
+              epsilon, new_weights, new_firsts, new_seconds] = lanes;
+  const FloatVector first_share = splat(*first_rate);
+  const FloatVector second_share = splat(*second_rate);
+  const FloatVector size = splat(*step_size);
+  const FloatVector scale = splat(*correction);
+  const FloatVector least = splat(*epsilon);
+  for (std::int64_t i = 0; i < count; i += kLanes) {
+    const FloatVector gradient = load(gradients + i);
+    FloatVector first = load(firsts + i);
+    FloatVector second = load(seconds + i);
+    first = hn::MulAdd(first_share, hn::Sub(gradient, first), first);
+    second = hn::MulAdd(hn::Mul(second_share, gradient), gradient,
+                        hn::NegMulAdd(second_share, second, second));
+    const FloatVector direction = hn::Div(first, hn::MulAdd(hn::Sqrt(second), scale, least));
+    store(hn::NegMulAdd(size, direction, load(weights + i)), new_weights + i);
+    store(first, new_firsts + i);
+    store(second, new_seconds + i);
+  }
+}
+
+LaneFunction find_cast(DType from, DType to) {
+  if (from == DType::f32) {
+    if (to == DType::boolean) return kUnary<Arithmetic<float>::is_not_zero>;
+    return to == DType::u8 ? kUnary<float_to_byte> : kUnary<to_integer>;
+  }
+  if (to == DType::f32) return kUnary<to_float, std::int32_t>;
+  if (to == DType::boolean) return kUnary<Arithmetic<std::int32_t>::is_not_zero, std::int32_t>;
+  return to == DType::u8 ? kUnary<to_byte, std::int32_t> : kUnary<same, std::int32_t>;
+}
+
+LaneFunction find_lane_function(Op op, DType operand, DType result) {
+  switch (op) {
+    case Op::broadcast_to: return kUnary<same, std::int32_t>;
+    case Op::select: return map_lanes<std::int32_t, choose, 0, 1, 2>;
+    case Op::cast: return find_cast(operand, result);
+    case Op::divide: return kBinary<divide>;
+    case Op::pow: return power;
+    case Op::abs: return kUnary<absolute>;
+    case Op::floor: return kUnary<round_down>;
+    case Op::sqrt: return kUnary<root>;
+    case Op::exp: return kUnary<exp>;
+    case Op::expm1: return kUnary<expm1>;
+    case Op::log: return kUnary<log>;
+    case Op::log1p: return kUnary<log1p>;
+    case Op::sin: return kUnary<sine_or_cosine<true>>;
+    case Op::cos: return kUnary<sine_or_cosine<false>>;
+    case Op::erf: return kUnary<erf>;
+    case Op::relu: return kUnary<relu>;
+    case Op::relu_gradient: return kBinary<relu_gradient>;
+    case Op::sigmoid: return kUnary<sigmoid>;
+    case Op::tanh: return kUnary<tanh>;
+    case Op::softplus: return kUnary<softplus>;
+    case Op::batch_normalize: return map_lanes<float, batch_normalize, 0, 1, 2, 3, 4>;
+    case Op::adam: return adam;
+    default:
+      return operand == DType::f32 ? Arithmetic<float>::find(op)
+                                   : Arithmetic<std::int32_t>::find(op);
+  }
+}
+
+void widen(const std::byte* from, std::int64_t count, Lane* to) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(from);
+  std::int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    store_lanes(
+        hn::PromoteTo(Integers(), hn::LoadU(hn::Rebind<std::uint8_t, Integers>(), bytes + i)), to,
+        i);
+  }
+  for (; i < count; ++i) to[i] = bytes[i];
+}
+
+void narrow(const Lane* from, std::int64_t count, std::byte* to) {
+  const hn::Rebind<std::uint8_t, Integers> tag;
+  auto* bytes = reinterpret_cast<std::uint8_t*>(to);
+  std::int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    hn::StoreU(hn::DemoteTo(tag, load_lanes<std::int32_t>(from, i)), tag, bytes + i);
+  }
+  for (; i < count; ++i) bytes[i] = static_cast<std::uint8_t>(from[i]);
+}
+
+void repeat(Lane* lanes, std::int64_t count) {
+  const IntegerVector first = hn::Set(Integers(), static_cast<std::int32_t>(lanes[0]));
+  for (std::int64_t i = 0; i < count; i += kLanes) store_lanes(first, lanes, i);
+}
+
+}  // namespace
+}  // namespace covey::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace covey::cpu {
+
+HWY_EXPORT(find_lane_function);
+HWY_EXPORT(widen);
+HWY_EXPORT(narrow);
+HWY_EXPORT(repeat);
+
+LaneFunction lane_function(Op op, DType operand, DType result) {
+  const LaneFunction function = HWY_DYNAMIC_DISPATCH(find_lane_function)(op, operand, result);
+  if (function == nullptr) fail<Error>("the op {} has no CPU kernel", definition_of(op).name);
+  return function;
+}
+
+void widen_bytes(const std::byte* from, std::int64_t count, Lane* to) {
+  HWY_DYNAMIC_DISPATCH(widen)(from, count, to);
+}
+
+void narrow_to_bytes(const Lane* from, std::int64_t count, std::byte* to) {
+  HWY_DYNAMIC_DISPATCH(narrow)(from, count, to);
+}
+
+void repeat_first_lane(Lane* lanes, std::int64_t count) {
+  HWY_DYNAMIC_DISPATCH(repeat)(lanes, count);
+}
+
+}  // namespace covey::cpu
+#endif

@@ -1,0 +1,145 @@
+#include "backend/cpu/simd/reduce.h"
+
+#include <algorithm>
+#include <limits>
+#include <type_traits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/reduce.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backend/cpu/simd/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace covey::cpu::HWY_NAMESPACE {
+namespace {
+
+template <Op Kind, class T>
+struct Reduction {
+  using Tag = hn::ScalableTag<T>;
+  using V = hn::Vec<Tag>;
+
+  static HWY_INLINE V neutral() {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (Kind == Op::sum) return hn::Zero(Tag());
+    if constexpr (Limits::has_infinity)
+      return hn::Set(Tag(), Kind == Op::max ? -kInfinity : kInfinity);
+    return hn::Set(Tag(), Kind == Op::max ? Limits::lowest() : Limits::max());
+  }
+
+  static HWY_INLINE V combine(V a, V b) {
+    if constexpr (Kind == Op::sum) return hn::Add(a, b);
+    return Kind == Op::max ? larger(a, b) : smaller(a, b);
+  }
+
+  /// Combines `count` vectors, `stride` apart, in four chains that hide each other's latency.
+  static HWY_INLINE V along(const T* from, std::int64_t count, std::int64_t stride,
+                            std::int64_t lanes) {
+    V a = neutral();
+    V b = a;
+    V c = a;
+    V d = a;
+    for (; count >= 4; count -= 4, from += 4 * stride) {
+      a = combine(a, load_first(from, lanes));
+      b = combine(b, load_first(from + stride, lanes));
+      c = combine(c, load_first(from + 2 * stride, lanes));
+      d = combine(d, load_first(from + 3 * stride, lanes));
+    }
+    for (; count > 0; --count, from += stride) a = combine(a, load_first(from, lanes));
+    return combine(combine(a, b), combine(c, d));
+  }
+
+  /// The result is in every lane.
+  static HWY_INLINE V of_row(const T* from, std::int64_t count) {
+    V all = along(from, count / kLanes, kLanes, kLanes);
+    if (const std::int64_t rest = count % kLanes; rest > 0) {
+      all = combine(all, hn::IfThenElse(hn::FirstN(Tag(), rest),
+                                        load_first(from + count - rest, rest), neutral()));
+    }
+    if constexpr (Kind == Op::sum) return hn::SumOfLanes(Tag(), all);
+    if constexpr (std::is_floating_point_v<T>) {
+      if (!hn::AllFalse(Tag(), hn::IsNaN(all)))
+        return hn::Set(Tag(), std::numeric_limits<T>::quiet_NaN());
+    }
+    return Kind == Op::max ? hn::MaxOfLanes(Tag(), all) : hn::MinOfLanes(Tag(), all);
+  }
+
+  static void run(const Lane* from_lanes, std::int64_t rows, std::int64_t stride,
+                  std::int64_t columns, Lane* to_lanes) {
+    const auto* from = reinterpret_cast<const T*>(from_lanes);
+    auto* to = reinterpret_cast<T*>(to_lanes);
+    if (stride == 1) {
+      *to = hn::GetLane(of_row(from, rows));
+      return;
+    }
+    for (std::int64_t column = 0; column < columns; column += kLanes) {
+      store_first(along(from + column, rows, stride, columns - column), columns - column,
+                  to + column);
+    }
+  }
+};
+
+template <class T>
+ReduceFunction find_for_type(Op op) {
+  if (op == Op::sum) return Reduction<Op::sum, T>::run;
+  return op == Op::max ? Reduction<Op::max, T>::run : Reduction<Op::min, T>::run;
+}
+
+ReduceFunction find_reduction(Op op, DType dtype) {
+  return dtype == DType::f32 ? find_for_type<float>(op) : find_for_type<std::int32_t>(op);
+}
+
+void add_into(const float* addend, std::int64_t count, float* total) {
+  for (std::int64_t i = 0; i < count; i += kLanes) {
+    store_first(hn::Add(load_first(total + i, count - i), load_first(addend + i, count - i)),
+                count - i, total + i);
+  }
+}
+
+void softmax(const float* from, std::int64_t rows, std::int64_t width, bool logarithm, float* to) {
+  for (; rows > 0; --rows, from += width, to += width) {
+    const FloatVector peak = Reduction<Op::max, float>::of_row(from, width);
+    FloatVector sum = splat(0);
+    for (std::int64_t i = 0; i < width; i += kLanes) {
+      const FloatVector shifted = hn::Sub(load_first(from + i, width - i), peak);
+      const FloatVector power =
+          hn::IfThenElseZero(hn::FirstN(Floats(), std::min(width - i, kLanes)), exp(shifted));
+      sum = hn::Add(sum, power);
+      if (!logarithm) store_first(power, width - i, to + i);
+    }
+    sum = hn::SumOfLanes(Floats(), sum);
+    if (logarithm) sum = log(sum);
+    for (std::int64_t i = 0; i < width; i += kLanes) {
+      store_first(logarithm ? hn::Sub(hn::Sub(load_first(from + i, width - i), peak), sum)
+                            : hn::Div(load_first(to + i, width - i), sum),
+                  width - i, to + i);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace covey::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace covey::cpu {
+
+HWY_EXPORT(find_reduction);
+HWY_EXPORT(add_into);
+HWY_EXPORT(softmax);
+
+ReduceFunction reduce_function(Op op, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_reduction)(op, dtype);
+}
+
+void accumulate(const float* addend, std::int64_t count, float* total) {
+  HWY_DYNAMIC_DISPATCH(add_into)(addend, count, total);
+}
+
+void softmax_rows(const float* from, std::int64_t rows, std::int64_t width, bool logarithm,
+                  float* to) {
+  HWY_DYNAMIC_DISPATCH(softmax)(from, rows, width, logarithm, to);
+}
+
+}  // namespace covey::cpu
+#endif

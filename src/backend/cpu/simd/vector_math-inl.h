@@ -1,0 +1,141 @@
+// Partial loads and stores, and functions that are right for NaN, infinite and huge arguments too,
+// which Highway's own are not. Included once for each instruction set.
+
+#if defined(COVEY_VECTOR_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef COVEY_VECTOR_MATH_INL_H
+#undef COVEY_VECTOR_MATH_INL_H
+#else
+#define COVEY_VECTOR_MATH_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+
+HWY_BEFORE_NAMESPACE();
+namespace covey::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Integers = hn::RebindToSigned<Floats>;
+using FloatVector = hn::Vec<Floats>;
+using IntegerVector = hn::Vec<Integers>;
+
+inline constexpr auto kLanes = static_cast<std::int64_t>(hn::MaxLanes(Floats()));
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+HWY_INLINE FloatVector splat(float value) { return hn::Set(Floats(), value); }
+HWY_INLINE FloatVector load(const float* from) { return hn::LoadU(Floats(), from); }
+HWY_INLINE void store(FloatVector vector, float* to) { hn::StoreU(vector, Floats(), to); }
+
+/// The first `count` lanes, or all if there are fewer, and then zeros. Reads no others.
+template <class T>
+HWY_INLINE auto load_first(const T* from, std::int64_t count) {
+  const hn::ScalableTag<T> tag;
+  if (count >= kLanes) return hn::LoadU(tag, from);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  std::array<T, kLanes> lanes{};
+  std::copy_n(from, count, lanes.data());
+  return hn::LoadU(tag, lanes.data());
+#else
+  return hn::MaskedLoad(hn::FirstN(tag, count), tag, from);
+#endif
+}
+
+template <class T>
+HWY_INLINE void store_first(hn::Vec<hn::ScalableTag<T>> vector, std::int64_t count, T* to) {
+  const hn::ScalableTag<T> tag;
+  if (count >= kLanes) return hn::StoreU(vector, tag, to);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  std::array<T, kLanes> lanes;
+  hn::StoreU(vector, tag, lanes.data());
+  std::copy_n(lanes.data(), count, to);
+#else
+  hn::BlendedStore(vector, hn::FirstN(tag, count), tag, to);
+#endif
+}
+
+HWY_INLINE IntegerVector larger(IntegerVector a, IntegerVector b) { return hn::Max(a, b); }
+HWY_INLINE IntegerVector smaller(IntegerVector a, IntegerVector b) { return hn::Min(a, b); }
+
+HWY_INLINE FloatVector larger(FloatVector a, FloatVector b) {
+  return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b);
+}
+
+HWY_INLINE FloatVector smaller(FloatVector a, FloatVector b) {
+  return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(a)), a, b);
+}
+
+HWY_INLINE FloatVector keep_nan(FloatVector x, FloatVector result) {
+  return hn::IfThenElse(hn::IsNaN(x), x, result);
+}
+
+HWY_INLINE FloatVector clamped(FloatVector x, float low, float high) {
+  return hn::Min(hn::Max(x, splat(low)), splat(high));
+}
+
+/// Past these bounds the result is 0 or overflows to infinity all the same.
+HWY_INLINE FloatVector exp(FloatVector x) {
+  return keep_nan(x, hn::Exp(Floats(), clamped(x, -100, 100)));
+}
+
+HWY_INLINE FloatVector expm1(FloatVector x) {
+  return keep_nan(x, hn::Expm1(Floats(), clamped(x, -100, 100)));
+}
+
+HWY_INLINE FloatVector log(FloatVector x) {
+  FloatVector result = hn::IfThenElse(hn::Gt(x, splat(0)), hn::Log(Floats(), x),
+                                      splat(std::numeric_limits<float>::quiet_NaN()));
+  result = hn::IfThenElse(hn::Eq(x, splat(0)), splat(-kInfinity), result);
+  return hn::IfThenElse(hn::Eq(x, splat(kInfinity)), x, result);
+}
+
+/// The quotient makes up for the rounding of 1 + x.
+HWY_INLINE FloatVector log1p(FloatVector x) {
+  const FloatVector sum = hn::Add(x, splat(1));
+  const FloatVector result = hn::Mul(log(sum), hn::Div(x, hn::Sub(sum, splat(1))));
+  return hn::IfThenElse(hn::Or(hn::Eq(sum, splat(1)), hn::Eq(x, splat(kInfinity))), x, result);
+}
+
+HWY_INLINE FloatVector tanh(FloatVector x) {
+  return keep_nan(x, hn::Tanh(Floats(), clamped(x, -20, 20)));
+}
+
+HWY_INLINE FloatVector sigmoid(FloatVector x) {
+  return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x))));
+}
+
+HWY_INLINE FloatVector softplus(FloatVector x) {
+  return hn::Add(larger(x, splat(0)), log1p(exp(hn::Neg(hn::Abs(x)))));
+}
+
+/// Coefficients come highest power first.
+template <std::size_t Count>
+HWY_INLINE FloatVector polynomial(FloatVector x, const std::array<float, Count>& coefficients) {
+  FloatVector result = splat(coefficients[0]);
+  for (std::size_t i = 1; i < Count; ++i) result = hn::MulAdd(result, x, splat(coefficients[i]));
+  return result;
+}
+
+/// The Taylor series near 0, and elsewhere formula 7.1.26 of Abramowitz and Stegun.
+HWY_INLINE FloatVector erf(FloatVector x) {
+  constexpr std::array kSeries = {-0.00085483270F, 0.0052239776F, -0.026866171F,
+                                  0.11283792F,     -0.37612639F,  1.1283792F};
+  constexpr std::array kTail = {1.061405429F,  -1.453152027F, 1.421413741F,
+                                -0.284496736F, 0.254829592F,  0.0F};
+  const FloatVector squared = hn::Mul(x, x);
+  const FloatVector t = hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.3275911F), splat(1)));
+  const FloatVector far = hn::NegMulAdd(polynomial(t, kTail), exp(hn::Neg(squared)), splat(1));
+  return hn::IfThenElse(hn::Lt(squared, splat(0.3F)), hn::Mul(x, polynomial(squared, kSeries)),
+                        hn::CopySign(far, x));
+}
+
+}  // namespace covey::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
