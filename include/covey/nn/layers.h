@@ -1,0 +1,121 @@
+#pragma once
+
+// A layer is a function of its own scope, a value and options. It declares its variables in that
+// scope, and its errors start with the scope's path.
+
+#include <cstdint>
+#include <functional>
+
+#include "covey/export.h"
+#include "covey/nn/initializers.h"
+#include "covey/scope.h"
+#include "covey/window_ops.h"
+
+namespace covey {
+
+enum class Activation : std::uint8_t {
+  none,
+  relu,
+  leaky_relu,
+  elu,
+  gelu,
+  silu,
+  sigmoid,
+  tanh,
+  softplus
+};
+
+/// A model, or a part of one.
+using ModelFunction = std::function<Value(Scope scope, Value x)>;
+
+namespace nn {
+
+/// An activation as a layer of its own.
+COVEY_API Value activation(const Scope& scope, const Value& x, Activation activation);
+
+struct DenseOptions {
+  std::int64_t units = 0;
+  Activation activation = Activation::none;
+  bool bias = true;
+  Initializer weight_initializer = glorot_uniform();
+  Initializer bias_initializer = zeros();
+};
+
+/// activation(x weight + bias) over the last axis, with "weight" [in, units] and "bias" [units].
+COVEY_API Value dense(const Scope& scope, const Value& x, const DenseOptions& options);
+
+struct Conv2dOptions {
+  std::int64_t filters = 0;
+  Size2d kernel = 3;
+  Size2d stride = 1;
+  Padding padding = Padding::same();
+  Size2d dilation = 1;
+  std::int64_t groups = 1;
+  Activation activation = Activation::none;
+  bool bias = true;
+  Initializer weight_initializer = glorot_uniform();
+  Initializer bias_initializer = zeros();
+  /// Only for `conv2d_transpose`.
+  Size2d output_padding = 0;
+};
+
+/// The ops of the same names on [batch, height, width, channels], with "weight"
+/// [height, width, in / groups, filters] and "bias" [filters].
+COVEY_API Value conv2d(const Scope& scope, const Value& x, const Conv2dOptions& options);
+COVEY_API Value conv2d_transpose(const Scope& scope, const Value& x, const Conv2dOptions& options);
+
+COVEY_API Value max_pool(const Scope& scope, const Value& x, const PoolingOptions& options = {});
+COVEY_API Value average_pool(const Scope& scope, const Value& x,
+                             const PoolingOptions& options = {});
+
+/// From [batch, height, width, channels] to [batch, channels].
+COVEY_API Value global_max_pool(const Scope& scope, const Value& x);
+COVEY_API Value global_average_pool(const Scope& scope, const Value& x);
+
+/// One axis for all but the first, in row-major order.
+COVEY_API Value flatten(const Scope& scope, const Value& x);
+
+/// Gives each sample the shape `sample`, in which one size may be `kAny`.
+COVEY_API Value reshape(const Scope& scope, const Value& x, const Shape& sample);
+
+struct BatchNormOptions {
+  /// moving = decay × moving + (1 - decay) × batch.
+  double decay = 0.9;
+  double epsilon = 1e-5;
+  Activation activation = Activation::none;
+};
+
+/// gamma (x - mean) / sqrt(variance + epsilon) + beta, for each entry of the last axis. In training
+/// the statistics are the batch's, and `minimize` keeps "moving_mean" and "moving_variance"
+/// (unbiased, but 0 for a single element) up to date. Otherwise those are used.
+COVEY_API Value batch_norm(const Scope& scope, const Value& x,
+                           const BatchNormOptions& options = {});
+
+struct DropoutOptions {
+  /// The share that is dropped.
+  double rate = 0.5;
+};
+
+/// In training, zeroes elements at random and divides the others by 1 - rate.
+COVEY_API Value dropout(const Scope& scope, const Value& x, const DropoutOptions& options = {});
+
+struct GaussianNoiseOptions {
+  double deviation = 0.1;
+};
+
+/// In training, adds normal noise.
+COVEY_API Value gaussian_noise(const Scope& scope, const Value& x,
+                               const GaussianNoiseOptions& options = {});
+
+struct ResidualOptions {
+  /// Built under "shortcut", for a body that changes the shape.
+  ModelFunction shortcut = nullptr;
+  Activation activation = Activation::none;
+};
+
+/// activation(x + body(scope, x)). The two must have equal shapes.
+COVEY_API Value residual(const Scope& scope, const Value& x, const ModelFunction& body,
+                         const ResidualOptions& options = {});
+
+}  // namespace nn
+}  // namespace covey

@@ -1,0 +1,49 @@
+#pragma once
+
+// Each loss is a scalar: the mean over the batch. Outputs and targets are never broadcast.
+
+#include <functional>
+#include <variant>
+#include <vector>
+
+#include "covey/export.h"
+#include "covey/value.h"
+
+namespace covey::nn {
+
+struct CrossEntropy {
+  /// The share of each target that is spread evenly over all classes.
+  double label_smoothing = 0;
+  /// One for each class, or none. With labels, the mean is then weighted by their classes.
+  std::vector<double> class_weights = {};
+};
+
+/// -Σ target log softmax(logits) over the last axis. `targets` are `i32` labels without that axis,
+/// or `f32` probabilities with it.
+COVEY_API Value cross_entropy(const Value& logits, const Value& targets,
+                              const CrossEntropy& options = {});
+
+struct BinaryCrossEntropy {
+  /// Factors for the terms of class 0 and of class 1, or none.
+  std::vector<double> class_weights = {};
+};
+
+/// -(t log sigmoid(logit) + (1 - t) log(1 - sigmoid(logit))), with targets t from 0 to 1.
+COVEY_API Value binary_cross_entropy(const Value& logits, const Value& targets,
+                                     const BinaryCrossEntropy& options = {});
+
+struct SquaredError {};
+COVEY_API Value squared_error(const Value& outputs, const Value& targets);
+
+struct AbsoluteError {};
+COVEY_API Value absolute_error(const Value& outputs, const Value& targets);
+
+/// A loss of the caller's own: a scalar, the mean over the batch.
+using LossFunction = std::function<Value(Value outputs, Value targets)>;
+
+/// A trial's choice of loss. Left open, it is squared error for `f32` targets and else
+/// cross-entropy.
+using Loss = std::variant<std::monostate, CrossEntropy, BinaryCrossEntropy, SquaredError,
+                          AbsoluteError, LossFunction>;
+
+}  // namespace covey::nn

@@ -1,0 +1,73 @@
+#pragma once
+
+// The optimizers follow PyTorch's formulas. Except in AdamW, `weight_decay` adds that multiple of
+// each weight to its gradient.
+
+#include <variant>
+#include <vector>
+
+#include "covey/export.h"
+#include "covey/nn/schedules.h"
+#include "covey/scope.h"
+
+namespace covey::nn {
+
+struct Sgd {
+  double learning_rate = 0.01;
+  double momentum = 0;
+  bool nesterov = false;
+  double weight_decay = 0;
+};
+
+struct Adam {
+  double learning_rate = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0;
+};
+
+/// Adam, with each weight first multiplied by 1 - learning_rate × weight_decay.
+struct AdamW {
+  double learning_rate = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0.01;
+};
+
+struct RmsProp {
+  double learning_rate = 1e-3;
+  /// Of the moving average of squared gradients.
+  double decay = 0.99;
+  double epsilon = 1e-8;
+  double momentum = 0;
+  double weight_decay = 0;
+};
+
+using Optimizer = std::variant<Adam, AdamW, Sgd, RmsProp>;
+
+struct UpdateOptions {
+  Schedule schedule = ConstantSchedule{};
+  /// If above 0, all gradients are scaled so that their joint L2 norm is this at most.
+  double clip_norm = 0;
+  /// If above 0, each element of a gradient is first limited to this magnitude.
+  double clip_value = 0;
+};
+
+/// One step of `optimizer`. Its state is declared in `scope`: "step", "learning_rate", and what it
+/// keeps for each variable, under that variable's name.
+COVEY_API Update apply(const Scope& scope, const Optimizer& optimizer,
+                       const std::vector<Value>& gradients, const std::vector<Variable>& variables,
+                       const UpdateOptions& options = {});
+
+/// Moves the statistics of each batch norm, built for training, that `loss` depends on.
+COVEY_API Update update_statistics(const Value& loss);
+
+/// `gradients`, `apply` and `update_statistics` in one. Variables that the loss does not depend on
+/// are left alone.
+COVEY_API Update minimize(const Scope& scope, const Optimizer& optimizer, const Value& loss,
+                          const std::vector<Variable>& variables,
+                          const UpdateOptions& options = {});
+
+}  // namespace covey::nn

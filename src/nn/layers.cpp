@@ -1,0 +1,189 @@
+#include "covey/nn/layers.h"
+
+#include "base/axis.h"
+#include "base/bounds.h"
+#include "covey/ops.h"
+#include "graph/ops/internal_ops.h"
+#include "graph/ops/window.h"
+#include "nn/layer.h"
+
+namespace covey::nn {
+namespace {
+
+/// The size of the last axis of a batch, which a layer's variables depend on.
+std::int64_t width_of(const Value& x) {
+  if (x.dtype() != DType::f32)
+    fail<ShapeError>("takes f32, but was given {}; cast it first", x.dtype());
+  if (x.shape().rank() < 2 || x.shape()[-1] < 1) {
+    fail<ShapeError>(
+        "takes a batch whose last axis has a known size, such as [batch, features], but was "
+        "given shape {}",
+        x.shape());
+  }
+  return x.shape()[-1];
+}
+
+template <class Options>
+Value with_bias_and_activation(const Scope& scope, const Value& x, const Options& options) {
+  return activate(
+      options.bias ? x + scope.variable("bias", {x.shape()[-1]}, options.bias_initializer) : x,
+      options.activation);
+}
+
+template <auto Convolve>
+Value convolution(const Scope& scope, const Value& x, const Conv2dOptions& options) {
+  kCount.check("filters", options.filters);
+  kCount.check("kernel", options.kernel.height);
+  kCount.check("kernel", options.kernel.width);
+  kCount.check("groups", options.groups);
+  require_images(x.shape());
+  const std::int64_t channels = width_of(x);
+  if (channels % options.groups != 0) {
+    fail<ShapeError>("{} input channels cannot be split into {} groups", channels, options.groups);
+  }
+  const Variable weight = scope.variable(
+      "weight",
+      {options.kernel.height, options.kernel.width, channels / options.groups, options.filters},
+      options.weight_initializer);
+  const Value y = Convolve(
+      x, weight,
+      {options.stride, options.padding, options.dilation, options.groups, options.output_padding});
+  return with_bias_and_activation(scope, y, options);
+}
+
+Value normalize_by_batch(const Value& x, const Variable& gamma, const Variable& beta,
+                         const Variable& moving_mean, const Variable& moving_variance,
+                         const BatchNormOptions& options) {
+  const Axes axes = leading_axes(x);
+  const Value fixed = stop_gradient(x);
+  const Value batch_mean = mean(fixed, axes);
+  const Value batch_variance = mean(square(fixed - batch_mean), axes);
+  Value y = batch_normalize(x, batch_mean, 1 / sqrt(batch_variance + options.epsilon), gamma, beta);
+
+  const Value count = element_count(x, axes);
+  const Value unbiased = batch_variance * (count / maximum(count - 1, 1));
+  auto& averages = GraphState::of(x).building().moving_averages;
+  averages.push_back({edge_of(y), edge_of(moving_mean).node, edge_of(batch_mean), options.decay});
+  averages.push_back({edge_of(y), edge_of(moving_variance).node, edge_of(unbiased), options.decay});
+  return y;
+}
+
+}  // namespace
+
+Value activate(const Value& x, Activation activation) {
+  switch (activation) {
+    case Activation::relu: return relu(x);
+    case Activation::leaky_relu: return leaky_relu(x);
+    case Activation::elu: return elu(x);
+    case Activation::gelu: return gelu(x);
+    case Activation::silu: return silu(x);
+    case Activation::sigmoid: return sigmoid(x);
+    case Activation::tanh: return tanh(x);
+    case Activation::softplus: return softplus(x);
+    case Activation::none: break;
+  }
+  return x;
+}
+
+Value activation(const Scope& scope, const Value& x, Activation activation) {
+  return layer(scope, "activation", [&] { return activate(x, activation); });
+}
+
+Value dense(const Scope& scope, const Value& x, const DenseOptions& options) {
+  return layer(scope, "dense", [&] {
+    kCount.check("units", options.units);
+    const Variable weight =
+        scope.variable("weight", {width_of(x), options.units}, options.weight_initializer);
+    return with_bias_and_activation(scope, matmul(x, weight), options);
+  });
+}
+
+Value conv2d(const Scope& scope, const Value& x, const Conv2dOptions& options) {
+  return layer(scope, "conv2d", [&] { return convolution<covey::conv2d>(scope, x, options); });
+}
+
+Value conv2d_transpose(const Scope& scope, const Value& x, const Conv2dOptions& options) {
+  return layer(scope, "conv2d_transpose",
+               [&] { return convolution<covey::conv2d_transpose>(scope, x, options); });
+}
+
+Value max_pool(const Scope& scope, const Value& x, const PoolingOptions& options) {
+  return layer(scope, "max_pool", [&] { return covey::max_pool(x, options); });
+}
+
+Value average_pool(const Scope& scope, const Value& x, const PoolingOptions& options) {
+  return layer(scope, "average_pool", [&] { return covey::average_pool(x, options); });
+}
+
+Value global_max_pool(const Scope& scope, const Value& x) {
+  return layer(scope, "global_max_pool", [&] {
+    require_images(x.shape());
+    return max(x, {1, 2});
+  });
+}
+
+Value global_average_pool(const Scope& scope, const Value& x) {
+  return layer(scope, "global_average_pool", [&] {
+    require_images(x.shape());
+    return mean(x, {1, 2});
+  });
+}
+
+Value flatten(const Scope& scope, const Value& x) {
+  return layer(scope, "flatten", [&] { return covey::flatten(x); });
+}
+
+Value reshape(const Scope& scope, const Value& x, const Shape& sample) {
+  return layer(scope, "reshape", [&] { return reshape_samples(x, sample); });
+}
+
+Value batch_norm(const Scope& scope, const Value& x, const BatchNormOptions& options) {
+  return layer(scope, "batch_norm", [&] {
+    kZeroToOne.check("decay", options.decay);
+    kPositive.check("epsilon", options.epsilon);
+    const Shape shape{width_of(x)};
+    const Variable gamma = scope.variable("gamma", shape, ones());
+    const Variable beta = scope.variable("beta", shape, zeros());
+    const Variable mean = scope.variable("moving_mean", shape, zeros(), {.trainable = false});
+    const Variable variance =
+        scope.variable("moving_variance", shape, ones(), {.trainable = false});
+    return activate(scope.is_training()
+                        ? normalize_by_batch(x, gamma, beta, mean, variance, options)
+                        : (x - mean) * (gamma / sqrt(variance + options.epsilon)) + beta,
+                    options.activation);
+  });
+}
+
+Value dropout(const Scope& scope, const Value& x, const DropoutOptions& options) {
+  return layer(scope, "dropout", [&] {
+    kZeroToBelowOne.check("rate", options.rate);
+    if (!scope.is_training() || options.rate == 0) return x;
+    return x * select(random_uniform_like(scope, x) < options.rate, 0, 1 / (1 - options.rate));
+  });
+}
+
+Value gaussian_noise(const Scope& scope, const Value& x, const GaussianNoiseOptions& options) {
+  return layer(scope, "gaussian_noise", [&] {
+    kNotNegative.check("deviation", options.deviation);
+    if (!scope.is_training() || options.deviation == 0) return x;
+    return x + options.deviation * random_normal_like(scope, x);
+  });
+}
+
+Value residual(const Scope& scope, const Value& x, const ModelFunction& body,
+               const ResidualOptions& options) {
+  return layer(scope, "residual", [&] {
+    if (!body) fail<ArgumentError>("a residual block needs a body");
+    const Value change = body(scope, x);
+    const Value kept = options.shortcut ? options.shortcut(scope / "shortcut", x) : x;
+    if (!compatible(change.shape(), kept.shape())) {
+      fail<ShapeError>(
+          "its layers give shape {}, which cannot be added to {}; give it a shortcut that makes "
+          "the same shape",
+          change.shape(), kept.shape());
+    }
+    return activate(same_shape(change, kept) + kept, options.activation);
+  });
+}
+
+}  // namespace covey::nn

@@ -1,0 +1,124 @@
+#include "covey/nn/losses.h"
+
+#include <limits>
+
+#include "base/axis.h"
+#include "base/bounds.h"
+#include "base/fail.h"
+#include "covey/graph.h"
+#include "graph/ops/internal_ops.h"
+#include "nn/loss_terms.h"
+
+namespace covey::nn {
+namespace {
+
+void check_class_weights(const std::vector<double>& weights, std::int64_t classes) {
+  if (!weights.empty() && std::ssize(weights) != classes) {
+    fail<ArgumentError>("class_weights has {} numbers, but there are {} classes", weights.size(),
+                        classes);
+  }
+  for (const double weight : weights) kNotNegative.check("a class weight", weight);
+}
+
+std::int64_t class_count(const Value& scores) {
+  if (scores.shape().rank() == 0 || scores.shape()[-1] < 1) {
+    fail<ShapeError>("scores need a last axis with a known number of classes, but have shape {}",
+                     scores.shape());
+  }
+  return scores.shape()[-1];
+}
+
+}  // namespace
+
+Value LossTerms::mean() const { return sum / maximum(weight, std::numeric_limits<float>::min()); }
+
+LossTerms terms_of(const Value& values) { return {sum(values), element_count(values)}; }
+
+Value matching_targets(const Value& outputs, const Value& targets) {
+  if (!compatible(outputs.shape(), targets.shape())) {
+    fail<ShapeError>(
+        "outputs of shape {} and targets of shape {} must have equal shapes, for they are never "
+        "broadcast",
+        outputs.shape(), targets.shape());
+  }
+  return same_shape(cast(targets, DType::f32), outputs);
+}
+
+Value label_mask(const Value& scores, const Value& labels) {
+  const std::int64_t classes = class_count(scores);
+  const Shape wanted = scores.shape().slice(0, scores.shape().rank() - 1);
+  if (labels.dtype() == DType::f32 || !compatible(labels.shape(), wanted)) {
+    fail<ShapeError>("scores of shape {} need i32 labels of shape {}, but were given {} {}",
+                     scores.shape(), wanted, labels.dtype(), labels.shape());
+  }
+  return same_shape(one_hot(cast(labels, DType::i32), classes, DType::boolean), scores);
+}
+
+LossTerms loss_terms(const Value& logits, const Value& targets, const CrossEntropy& options) {
+  const std::int64_t classes = class_count(logits);
+  kZeroToOne.check("label_smoothing", options.label_smoothing);
+  check_class_weights(options.class_weights, classes);
+  const bool has_labels =
+      targets.dtype() != DType::f32 || targets.shape().rank() != logits.shape().rank();
+  const Value exact = has_labels ? cast(label_mask(logits, targets), DType::f32)
+                                 : matching_targets(logits, targets);
+
+  Value shares = exact;
+  if (options.label_smoothing > 0) {
+    shares = shares * (1 - options.label_smoothing) +
+             options.label_smoothing / static_cast<double>(classes);
+  }
+  Value weight = logits.shape().rank() > 1 ? element_count(logits, leading_axes(logits))
+                                           : logits.graph().constant(1);
+  if (!options.class_weights.empty()) {
+    const Value class_weights = logits.graph().constant(Tensor({classes}, options.class_weights));
+    shares = shares * class_weights;
+    if (has_labels) weight = sum(exact * class_weights);
+  }
+  // A class that is ruled out, by a logit of -infinity, and is not wanted costs 0 rather than NaN.
+  const Value log_probabilities = log_softmax(logits);
+  const Value ruled_out = equal(log_probabilities, -std::numeric_limits<double>::infinity());
+  return {-sum(shares * select(logical_and(ruled_out, equal(shares, 0)), 0, log_probabilities)),
+          weight};
+}
+
+LossTerms loss_terms(const Value& logits, const Value& targets, const BinaryCrossEntropy& options) {
+  check_class_weights(options.class_weights, 2);
+  Value positive = matching_targets(logits, targets);
+  Value negative = 1 - positive;
+  if (!options.class_weights.empty()) {
+    negative = negative * options.class_weights[0];
+    positive = positive * options.class_weights[1];
+  }
+  return terms_of(positive * softplus(-logits) + negative * softplus(logits));
+}
+
+LossTerms loss_terms(const Value& outputs, const Value& targets, const SquaredError&) {
+  return terms_of(square(outputs - matching_targets(outputs, targets)));
+}
+
+LossTerms loss_terms(const Value& outputs, const Value& targets, const AbsoluteError&) {
+  return terms_of(abs(outputs - matching_targets(outputs, targets)));
+}
+
+Value cross_entropy(const Value& logits, const Value& targets, const CrossEntropy& options) {
+  return at_place("cross_entropy", [&] { return loss_terms(logits, targets, options).mean(); });
+}
+
+Value binary_cross_entropy(const Value& logits, const Value& targets,
+                           const BinaryCrossEntropy& options) {
+  return at_place("binary_cross_entropy",
+                  [&] { return loss_terms(logits, targets, options).mean(); });
+}
+
+Value squared_error(const Value& outputs, const Value& targets) {
+  return at_place("squared_error",
+                  [&] { return loss_terms(outputs, targets, SquaredError{}).mean(); });
+}
+
+Value absolute_error(const Value& outputs, const Value& targets) {
+  return at_place("absolute_error",
+                  [&] { return loss_terms(outputs, targets, AbsoluteError{}).mean(); });
+}
+
+}  // namespace covey::nn

@@ -1,0 +1,221 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/axis.h"
+#include "base/fail.h"
+#include "covey/nn/metrics.h"
+
+namespace covey {
+
+/// Adds up one kind of metric, in doubles.
+class detail::Tally {
+ public:
+  Tally() = default;
+  Tally(const Tally&) = delete;
+  Tally& operator=(const Tally&) = delete;
+  virtual ~Tally() = default;
+
+  virtual void add(const Tensor& first, const Tensor& second) = 0;
+  virtual double value() const = 0;
+};
+
+namespace nn {
+namespace {
+
+using detail::Tally;
+
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+/// The mean of the scores that are not NaN. Of two classes, `only_second` picks the positive one.
+template <class Score>
+double mean_score(std::int64_t count, bool only_second, const Score& score) {
+  double total = 0;
+  int defined = 0;
+  for (std::int64_t index = only_second && count == 2 ? 1 : 0; index < count; ++index) {
+    const double each = score(index);
+    if (std::isnan(each)) continue;
+    total += each;
+    ++defined;
+  }
+  return defined == 0 ? kNaN : total / defined;
+}
+
+/// Returns the width of `rows`, which must have a row for each of `other`'s, and be as wide as any
+/// before.
+std::int64_t row_width(const Tensor& rows, const Tensor& other, std::int64_t width_so_far) {
+  const Shape wanted{other.shape()[0], width_so_far > 0 ? width_so_far : kAny};
+  if (!compatible(rows.shape(), wanted) || rows.shape()[1] == 0) {
+    fail<ShapeError>("a metric was given shape {}, but needs {}", rows.shape(), wanted);
+  }
+  return rows.shape()[1];
+}
+
+class MeanTally final : public Tally {
+ public:
+  explicit MeanTally(bool root) : root_(root) {}
+
+  void add(const Tensor& sum, const Tensor& weight) override {
+    sum_ += sum.item();
+    weight_ += weight.item();
+  }
+
+  double value() const override { return root_ ? std::sqrt(sum_ / weight_) : sum_ / weight_; }
+
+ private:
+  bool root_;
+  double sum_ = 0;
+  double weight_ = 0;
+};
+
+class ConfusionTally final : public Tally {
+ public:
+  explicit ConfusionTally(bool f1) : f1_(f1) {}
+
+  void add(const Tensor& scores, const Tensor& labels) override {
+    classes_.resize(row_width(scores, labels.reshape({labels.size()}), std::ssize(classes_)));
+    std::span<const float> rest = scores.values<float>();
+    for (const std::int32_t label : labels.values<std::int32_t>()) {
+      if (label < 0 || label >= std::ssize(classes_))
+        fail<DataError>("a metric was given the label {}", label);
+      const auto predicted = std::ranges::max_element(rest.first(classes_.size())) - rest.begin();
+      classes_[label].actual += 1;
+      classes_[predicted].predicted += 1;
+      if (predicted == label) classes_[label].correct += 1;
+      rest = rest.subspan(classes_.size());
+    }
+  }
+
+  double value() const override {
+    return mean_score(std::ssize(classes_), f1_, [&](std::int64_t index) {
+      const auto& [actual, predicted, correct] = classes_[index];
+      return f1_ ? 2 * correct / (actual + predicted) : correct / actual;
+    });
+  }
+
+ private:
+  struct Counts {
+    double actual = 0;
+    double predicted = 0;
+    double correct = 0;
+  };
+
+  bool f1_;
+  std::vector<Counts> classes_;
+};
+
+/// Keeps every score, for the exact area under the ROC or the precision-recall curve.
+class RankingTally final : public Tally {
+ public:
+  explicit RankingTally(bool roc) : roc_(roc) {}
+
+  void add(const Tensor& scores, const Tensor& labels) override {
+    classes_ = row_width(scores, labels.reshape({labels.size()}), classes_);
+    const auto new_scores = scores.values<float>();
+    const auto new_labels = labels.values<std::int32_t>();
+    scores_.insert(scores_.end(), new_scores.begin(), new_scores.end());
+    labels_.insert(labels_.end(), new_labels.begin(), new_labels.end());
+  }
+
+  double value() const override {
+    if (std::ranges::any_of(scores_, [](float score) { return std::isnan(score); })) return kNaN;
+    return mean_score(classes_, true, [&](std::int64_t index) { return area(index); });
+  }
+
+ private:
+  double area(std::int64_t positive_class) const {
+    std::vector<std::pair<float, bool>> ranked(labels_.size());
+    for (std::size_t i = 0; i < ranked.size(); ++i) {
+      ranked[i] = {scores_[i * classes_ + positive_class], labels_[i] == positive_class};
+    }
+    std::ranges::sort(ranked, std::greater());
+    double hits = 0;
+    double misses = 0;
+    double total = 0;
+    for (std::size_t next = 0; next < ranked.size();) {  // Equal scores are one point of the curve.
+      double new_hits = 0;
+      double new_misses = 0;
+      for (const float score = ranked[next].first;
+           next < ranked.size() && ranked[next].first == score; ++next) {
+        (ranked[next].second ? new_hits : new_misses) += 1;
+      }
+      hits += new_hits;
+      misses += new_misses;
+      total += roc_ ? new_misses * (hits - new_hits / 2) : new_hits * hits / (hits + misses);
+    }
+    return total / (roc_ ? hits * misses : hits);
+  }
+
+  bool roc_;
+  std::int64_t classes_ = 0;
+  std::vector<float> scores_;
+  std::vector<std::int32_t> labels_;
+};
+
+/// Welford's update keeps the variance exact for targets with a large mean.
+class R2Tally final : public Tally {
+ public:
+  void add(const Tensor& errors, const Tensor& targets) override {
+    columns_.resize(row_width(errors, targets, row_width(targets, errors, std::ssize(columns_))));
+    const auto error = errors.values<float>();
+    const auto target = targets.values<float>();
+    for (std::size_t i = 0; i < target.size(); ++i) {
+      Column& column = columns_[i % columns_.size()];
+      const double distance = target[i] - column.mean;
+      column.count += 1;
+      column.mean += distance / column.count;
+      column.spread += distance * (target[i] - column.mean);
+      column.squared_error += static_cast<double>(error[i]) * error[i];
+    }
+  }
+
+  double value() const override {
+    return mean_score(std::ssize(columns_), false, [&](std::int64_t index) {
+      const Column& column = columns_[index];
+      return column.spread > 0 ? 1 - column.squared_error / column.spread : kNaN;
+    });
+  }
+
+ private:
+  struct Column {
+    double count = 0;
+    double mean = 0;
+    double spread = 0;
+    double squared_error = 0;
+  };
+
+  std::vector<Column> columns_;
+};
+
+std::unique_ptr<Tally> make_tally(MetricKind kind) {
+  switch (kind) {
+    case MetricKind::balanced_accuracy:
+    case MetricKind::f1: return std::make_unique<ConfusionTally>(kind == MetricKind::f1);
+    case MetricKind::roc_auc:
+    case MetricKind::average_precision:
+      return std::make_unique<RankingTally>(kind == MetricKind::roc_auc);
+    case MetricKind::r2: return std::make_unique<R2Tally>();
+    default: return std::make_unique<MeanTally>(kind == MetricKind::root_mean);
+  }
+}
+
+}  // namespace
+
+Meter::Meter(const Metric& metric) : kind_(metric.kind), tally_(make_tally(kind_)) {}
+
+Meter::Meter(Meter&& other) noexcept = default;
+Meter& Meter::operator=(Meter&& other) noexcept = default;
+Meter::~Meter() = default;
+
+void Meter::add(std::span<const Tensor> batch) {
+  if (batch.size() != 2)
+    fail<ArgumentError>("a meter takes a metric's 2 values, but was given {}", batch.size());
+  tally_->add(batch[0], batch[1]);
+}
+
+double Meter::value() const { return tally_->value(); }
+
+void Meter::reset() { tally_ = make_tally(kind_); }
+
+}  // namespace nn
+}  // namespace covey

@@ -1,0 +1,214 @@
+#include "covey/nn/optimizers.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/bounds.h"
+#include "base/fail.h"
+#include "covey/nn/initializers.h"
+#include "graph/gradients.h"
+#include "graph/graph_state.h"
+#include "graph/ops/internal_ops.h"
+#include "graph/ops/rules.h"
+#include "nn/schedule_factor.h"
+
+namespace covey::nn {
+namespace {
+
+/// Builds one step of an optimizer. Calling it with the optimizer's options adds the assignments.
+class Stepper {
+ public:
+  Stepper(const Scope& scope, double learning_rate, const Schedule& schedule,
+          std::vector<Assignment> gradients)
+      : scope_(scope), gradients_(std::move(gradients)) {
+    kNotNegative.check("learning_rate", learning_rate);
+    const Variable step =
+        scope.variable("step", {}, constant(Tensor::scalar(0)), {.trainable = false});
+    steps_done_ = cast(step, DType::f32);
+    rate_ = scope.variable("learning_rate", {}, constant(learning_rate), {.trainable = false}) *
+            schedule_factor(schedule, steps_done_);
+    assign(step, step + 1);
+  }
+
+  Update take() { return std::move(update_); }
+
+  void operator()(const Sgd& sgd) {
+    kZeroToBelowOne.check("momentum", sgd.momentum);
+    if (sgd.nesterov && sgd.momentum == 0) fail<ArgumentError>("nesterov needs a momentum above 0");
+    for (const auto& [weight, gradient] : with_decay(sgd.weight_decay)) {
+      const Value velocity = with_momentum(weight, gradient, sgd.momentum);
+      assign(weight,
+             weight - rate_ * (sgd.nesterov ? gradient + sgd.momentum * velocity : velocity));
+    }
+  }
+
+  void operator()(const Adam& adam) {
+    const AdamRates rates = adam_rates(adam.beta1, adam.beta2, adam.epsilon);
+    for (const auto& [weight, gradient] : with_decay(adam.weight_decay))
+      step_by_moments(weight, weight, gradient, rates);
+  }
+
+  void operator()(const AdamW& adam) {
+    const AdamRates rates = adam_rates(adam.beta1, adam.beta2, adam.epsilon);
+    const Value kept = 1 - rate_ * adam.weight_decay;
+    for (const auto& [weight, gradient] : gradients_)
+      step_by_moments(weight, weight * kept, gradient, rates);
+  }
+
+  void operator()(const RmsProp& rms) {
+    kZeroToBelowOne.check("decay", rms.decay);
+    kPositive.check("epsilon", rms.epsilon);
+    kZeroToBelowOne.check("momentum", rms.momentum);
+    for (const auto& [weight, gradient] : with_decay(rms.weight_decay)) {
+      const Variable mean_square = slot(weight, "mean_square");
+      const Value updated = rms.decay * mean_square + (1 - rms.decay) * gradient * gradient;
+      assign(mean_square, updated);
+      assign(weight,
+             weight - rate_ * with_momentum(weight, gradient / (sqrt(updated) + rms.epsilon),
+                                            rms.momentum));
+    }
+  }
+
+ private:
+  void assign(const Variable& variable, const Value& value) {
+    update_.assignments.push_back({variable, value});
+  }
+
+  Variable slot(const Variable& weight, std::string_view name) const {
+    return (scope_ / weight.name()).variable(name, weight.shape(), zeros(), {.trainable = false});
+  }
+
+  std::vector<Assignment> with_decay(double weight_decay) const {
+    std::vector<Assignment> gradients = gradients_;
+    for (auto& [weight, gradient] : gradients) {
+      if (weight_decay > 0) gradient = gradient + weight_decay * weight;
+    }
+    return gradients;
+  }
+
+  Value with_momentum(const Variable& weight, const Value& direction, double momentum) {
+    if (momentum == 0) return direction;
+    const Variable velocity = slot(weight, "velocity");
+    assign(velocity, momentum * velocity + direction);
+    return update_.assignments.back().value;
+  }
+
+  AdamRates adam_rates(double beta1, double beta2, double epsilon) const {
+    kZeroToBelowOne.check("beta1", beta1);
+    kZeroToBelowOne.check("beta2", beta2);
+    kPositive.check("epsilon", epsilon);
+    // 1 - beta^t would lose most of its digits in f32.
+    const auto correction = [&](double beta) { return -expm1((steps_done_ + 1) * std::log(beta)); };
+    const Graph graph = scope_.graph();
+    return {.first_rate = graph.constant(1 - beta1),
+            .second_rate = graph.constant(1 - beta2),
+            .step_size = rate_ / correction(beta1),
+            .second_correction = 1 / sqrt(correction(beta2)),
+            .epsilon = graph.constant(epsilon)};
+  }
+
+  void step_by_moments(const Variable& weight, const Value& start, const Value& gradient,
+                       const AdamRates& rates) {
+    const Variable first = slot(weight, "first_moment");
+    const Variable second = slot(weight, "second_moment");
+    const std::vector<Value> updated = adam_step(start, gradient, first, second, rates);
+    assign(weight, updated[0]);
+    assign(first, updated[1]);
+    assign(second, updated[2]);
+  }
+
+  Scope scope_;
+  /// Each variable with its gradient.
+  std::vector<Assignment> gradients_;
+  Value steps_done_;
+  Value rate_;
+  Update update_;
+};
+
+std::vector<Assignment> paired(const std::vector<Variable>& variables,
+                               const std::vector<Value>& gradients) {
+  if (variables.empty() || variables.size() != gradients.size()) {
+    fail<ArgumentError>(
+        "an optimizer needs variables and a gradient for each, but was given {} and {}",
+        variables.size(), gradients.size());
+  }
+  std::vector<Assignment> pairs;
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    require_shape("the gradient of " + variables[i].name(), gradients[i].shape(),
+                  variables[i].shape());
+    pairs.push_back({variables[i], same_shape(gradients[i], variables[i])});
+  }
+  return pairs;
+}
+
+void clip_gradients(std::vector<Assignment>& gradients, const UpdateOptions& options) {
+  kNotNegative.check("clip_norm", options.clip_norm);
+  kNotNegative.check("clip_value", options.clip_value);
+  if (options.clip_value > 0) {
+    for (auto& [weight, gradient] : gradients)
+      gradient = clip(gradient, -options.clip_value, options.clip_value);
+  }
+  if (options.clip_norm == 0) return;
+  Value squares = gradients[0].value.graph().constant(0);
+  for (const auto& [weight, gradient] : gradients) squares = squares + sum(square(gradient));
+  const Value scale = minimum(options.clip_norm / (sqrt(squares) + 1e-6), 1);
+  for (auto& [weight, gradient] : gradients) gradient = gradient * scale;
+}
+
+}  // namespace
+
+Update apply(const Scope& scope, const Optimizer& optimizer, const std::vector<Value>& gradients,
+             const std::vector<Variable>& variables, const UpdateOptions& options) {
+  const NodeLabel label(scope.graph().state(), scope.path());
+  std::vector<Assignment> pairs = paired(variables, gradients);
+  clip_gradients(pairs, options);
+  return std::visit(
+      [&](const auto& kind) {
+        kNotNegative.check("weight_decay", kind.weight_decay);
+        Stepper stepper(scope, kind.learning_rate, options.schedule, std::move(pairs));
+        stepper(kind);
+        return stepper.take();
+      },
+      optimizer);
+}
+
+Update update_statistics(const Value& loss) {
+  GraphState& graph = GraphState::of(loss);
+  const Edge root = graph.edge(loss);
+  const std::vector<const Node*> used = ancestors({&root, 1});
+  Update update;
+  std::map<const Node*, std::size_t> positions;
+  for (const auto& [trigger, node, sample, decay] : graph.building().moving_averages) {
+    if (!std::ranges::binary_search(used, trigger.node->id, {}, &Node::id)) continue;
+    // A layer that is used twice moves its statistics twice, in the order of its uses.
+    const auto [position, is_first] = positions.try_emplace(node, update.assignments.size());
+    if (is_first) update.assignments.push_back({graph.variable(*node), graph.variable(*node)});
+    Value& average = update.assignments[position->second].value;
+    average = decay * average + (1 - decay) * graph.value(sample);
+  }
+  return update;
+}
+
+Update minimize(const Scope& scope, const Optimizer& optimizer, const Value& loss,
+                const std::vector<Variable>& variables, const UpdateOptions& options) {
+  const std::vector<Value> all =
+      gradients_where_connected(loss, {variables.begin(), variables.end()});
+  std::vector<Value> gradients;
+  std::vector<Variable> connected;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].empty()) continue;
+    gradients.push_back(all[i]);
+    connected.push_back(variables[i]);
+  }
+  if (connected.empty()) {
+    fail<ArgumentError>(
+        "there is nothing to train: the loss depends on none of {} trainable variables",
+        variables.size());
+  }
+  Update update = apply(scope, optimizer, gradients, connected, options);
+  for (const Assignment& statistic : update_statistics(loss).assignments)
+    update.assignments.push_back(statistic);
+  return update;
+}
+
+}  // namespace covey::nn

@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <numbers>
+
+#include "base/bounds.h"
+#include "base/fail.h"
+#include "base/integers.h"
+#include "covey/graph.h"
+#include "covey/ops.h"
+#include "nn/schedule_factor.h"
+
+namespace covey::nn {
+namespace {
+
+template <class Kind>
+void set_length(Kind& schedule, std::int64_t steps_per_epoch, std::int64_t default_steps) {
+  kCountOrZero.check("the schedule's epochs", schedule.epochs);
+  if (schedule.steps != 0 && schedule.epochs != 0)
+    fail<ArgumentError>("give a schedule steps or epochs, not both");
+  if (schedule.steps == 0)
+    schedule.steps = schedule.epochs > 0 ? schedule.epochs * steps_per_epoch : default_steps;
+  schedule.epochs = 0;
+}
+
+template <class Kind>
+double length_of(const Kind& schedule) {
+  if (schedule.epochs != 0)
+    fail<ArgumentError>("only a trial has epochs; give this schedule its steps");
+  kCount.check("the schedule's steps", schedule.steps);
+  return static_cast<double>(schedule.steps);
+}
+
+Value warmed_up(const Value& factor, const Value& step, std::int64_t warmup_steps) {
+  kCountOrZero.check("warmup_steps", warmup_steps);
+  return warmup_steps == 0 ? factor
+                           : factor * minimum((step + 1) / static_cast<double>(warmup_steps), 1);
+}
+
+Value factor_of(const ConstantSchedule&, const Value& step) { return step.graph().constant(1); }
+
+Value factor_of(const WarmupSchedule& schedule, const Value& step) {
+  length_of(schedule);
+  return warmed_up(step.graph().constant(1), step, schedule.steps);
+}
+
+Value factor_of(const StepSchedule& schedule, const Value& step) {
+  kPositive.check("factor", schedule.factor);
+  return warmed_up(pow(schedule.factor, floor(step / length_of(schedule))), step,
+                   schedule.warmup_steps);
+}
+
+Value factor_of(const CosineSchedule& schedule, const Value& step) {
+  kZeroToOne.check("final_factor", schedule.final_factor);
+  const auto warmup = static_cast<double>(schedule.warmup_steps);
+  const Value progress = clip((step - warmup) / std::max(length_of(schedule) - warmup, 1.0), 0, 1);
+  const Value height = (1 + cos(std::numbers::pi * progress)) / 2;
+  return warmed_up(schedule.final_factor + (1 - schedule.final_factor) * height, step,
+                   schedule.warmup_steps);
+}
+
+}  // namespace
+
+Schedule in_steps(Schedule schedule, std::int64_t steps_per_epoch, std::int64_t epochs) {
+  const std::int64_t total = steps_per_epoch * epochs;
+  if (auto* step = std::get_if<StepSchedule>(&schedule))
+    set_length(*step, steps_per_epoch, divide_up(total, 3));
+  if (auto* cosine = std::get_if<CosineSchedule>(&schedule))
+    set_length(*cosine, steps_per_epoch, total);
+  if (auto* warmup = std::get_if<WarmupSchedule>(&schedule))
+    set_length(*warmup, steps_per_epoch, divide_up(total, 10));
+  return schedule;
+}
+
+Value schedule_factor(const Schedule& schedule, const Value& step) {
+  return std::visit([&](const auto& kind) { return factor_of(kind, step); }, schedule);
+}
+
+}  // namespace covey::nn

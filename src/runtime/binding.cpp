@@ -1,0 +1,174 @@
+#include "runtime/binding.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/axis.h"
+#include "base/fail.h"
+#include "graph/ops/rules.h"
+
+namespace covey {
+namespace {
+
+struct Need {
+  const Node* node = nullptr;
+  /// Otherwise only its shapes are needed.
+  bool computed = false;
+};
+
+/// What the run needs of each node, by id. A shape that is known anyway needs nothing.
+std::map<int, Need> find_needs(const Signature& signature) {
+  std::map<int, Need> needs;
+  const auto need = [&](Edge edge, bool computed) {
+    if (!computed && edge.type().shape.is_known()) return;
+    Need& entry = needs[edge.node->id];
+    entry = {edge.node, entry.computed || computed};
+  };
+  for (const Edge output : signature.outputs) need(output, true);
+  for (const auto& [variable, value] : signature.assignments) {
+    need({variable}, true);
+    need(value, true);
+  }
+  // What is added on the way has a lower id, and so is still to come.
+  for (auto next = needs.end(); next != needs.begin();) {
+    const auto [node, computed] = (--next)->second;
+    const int data_inputs = definition_of(node->op).data_input_count;
+    for (int i = 0; i < std::ssize(node->inputs); ++i)
+      need(node->inputs[i], computed && i < data_inputs);
+    if (signature.uninitialized.contains(node)) need(node->initial, computed);
+  }
+  return needs;
+}
+
+class Binder {
+ public:
+  explicit Binder(const Signature& signature) : signature_(signature) {
+    for (const auto& [id, need] : find_needs(signature)) add(*need.node, need.computed);
+    Program& program = binding_.program;
+    for (const Edge output : signature.outputs) program.results.push_back(values_.at(output));
+    for (const auto& [variable, value] : signature.assignments) {
+      at_place(variable->label, [&] {
+        require_shape("its new value", type_of(value).shape, variable->outputs[0].shape);
+      });
+      program.assignments.push_back({values_.at({variable}), values_.at(value)});
+    }
+  }
+
+  Binding take() { return std::move(binding_); }
+
+ private:
+  TensorType type_of(Edge edge) const {
+    const auto found = values_.find(edge);
+    return found == values_.end() ? edge.type() : binding_.program.values[found->second];
+  }
+
+  void add(const Node& node, bool computed) {
+    if (signature_.uninitialized.contains(&node)) {
+      values_[{&node}] = values_.at(node.initial);
+    } else if (node.op == Op::input) {
+      add_argument(node, {node.outputs[0].dtype, fed_shape(node)}, {&node, {}});
+    } else if (node.op == Op::variable) {
+      add_argument(node, node.outputs[0], {&node, {}});
+    } else if (node.op == Op::constant) {
+      add_argument(node, node.outputs[0], {nullptr, node.constant});
+    } else if (node.op == Op::element_count) {
+      add_argument(node, node.outputs[0], {nullptr, count_elements(node)});
+    } else {
+      add_instruction(node, computed);
+    }
+  }
+
+  Shape fed_shape(const Node& input) const {
+    const auto fed = std::ranges::find(signature_.inputs, &input, &Signature::Input::node);
+    if (fed == signature_.inputs.end()) {
+      fail<ArgumentError>(
+          "input \"{}\" is needed {}, but was not fed", input.label,
+          signature_.uninitialized.empty() ? "for this run" : "to initialise a variable");
+    }
+    return fed->shape;
+  }
+
+  Tensor count_elements(const Node& node) const {
+    const Shape shape = type_of(node.inputs[0]).shape;
+    std::int64_t count = 1;
+    for (const std::int64_t axis : resolve_axes(node.attributes.list("axes"), shape))
+      count *= shape.begin()[axis];
+    return Tensor::scalar(static_cast<float>(count));
+  }
+
+  void add_argument(const Node& node, const TensorType& type, Binding::Argument argument) {
+    binding_.program.arguments.push_back(values_[{&node}] = binding_.program.add_value(type));
+    binding_.arguments.push_back(std::move(argument));
+  }
+
+  void add_instruction(const Node& node, bool computed) {
+    TensorTypes inputs;
+    for (const Edge input : node.inputs) inputs.push_back(type_of(input));
+    const TensorTypes outputs =
+        at_place(node.label, [&] { return infer_types(node.op, inputs, node.attributes); });
+    Instruction instruction{node.op, {}, {}, node.attributes, node.label};
+    for (int output = 0; output < std::ssize(outputs); ++output) {
+      instruction.outputs.push_back(values_[{&node, output}] =
+                                        binding_.program.add_value(outputs[output]));
+    }
+    if (!computed) return;
+    const auto data_inputs =
+        std::min<std::size_t>(definition_of(node.op).data_input_count, inputs.size());
+    for (const Edge input : std::span(node.inputs).first(data_inputs))
+      instruction.inputs.push_back(values_.at(input));
+    binding_.draws = binding_.draws || node.op == Op::random_uniform;
+    binding_.program.instructions.push_back(std::move(instruction));
+  }
+
+  const Signature& signature_;
+  Binding binding_;
+  std::map<Edge, ValueId> values_;
+};
+
+}  // namespace
+
+void Signature::add_output(const GraphState& graph, const Value& output) {
+  outputs.push_back(graph.edge(output));
+}
+
+void Signature::add_update(const GraphState& graph, const Update& update) {
+  for (const auto& [variable, value] : update.assignments) {
+    const Node* node = graph.edge(variable).node;
+    if (std::ranges::find(assignments, node, &Assignment::variable) != assignments.end()) {
+      fail<ArgumentError>("{} is given two new values in one run; run the updates in turn",
+                          node->label);
+    }
+    if (value.dtype() != variable.dtype()) {
+      fail<ShapeError>("{} holds {}, but its new value is {}", node->label, variable.dtype(),
+                       value.dtype());
+    }
+    assignments.push_back({node, graph.edge(value)});
+  }
+}
+
+void Signature::add_input(const GraphState& graph, const Value& input, const Shape& shape) {
+  const Node* node = graph.edge(input).node;
+  if (node->op != Op::input) {
+    fail<ArgumentError>("only a graph's inputs can be fed, not a {}", definition_of(node->op).name);
+  }
+  if (std::ranges::find(inputs, node, &Input::node) != inputs.end()) {
+    fail<ArgumentError>("input \"{}\" is fed twice", node->label);
+  }
+  if (!compatible(shape, input.shape())) {
+    fail<ShapeError>("input \"{}\" has shape {}, but was fed {}", node->label, input.shape(),
+                     shape);
+  }
+  inputs.push_back({node, shape});
+}
+
+Binding bind_shapes(const Signature& signature) { return Binder(signature).take(); }
+
+std::vector<const Node*> needed_inputs(const std::vector<Edge>& outputs) {
+  std::vector<const Node*> inputs;
+  for (const auto& [id, need] : find_needs({.outputs = outputs})) {
+    if (need.node->op == Op::input) inputs.push_back(need.node);
+  }
+  return inputs;
+}
+
+}  // namespace covey

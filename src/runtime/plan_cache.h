@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "backend/plan.h"
+#include "runtime/recent.h"
+
+namespace covey {
+
+/// Compiles each distinct program once for all who hold it. Any thread may call it.
+class PlanCache {
+ public:
+  explicit PlanCache(const CompileOptions& options = {}) : options_(options) {}
+
+  std::shared_ptr<const Plan> plan_for(const Program& program) {
+    const std::string key = fingerprint(program);
+    const std::scoped_lock lock(mutex_);
+    return plans_.find_or_make(key, [&] { return compile_for_cpu(program, options_); });
+  }
+
+  std::size_t size() const {
+    const std::scoped_lock lock(mutex_);
+    return plans_.size();
+  }
+
+ private:
+  static constexpr std::size_t kCapacity = 256;
+
+  CompileOptions options_;
+  mutable std::mutex mutex_;
+  Recent<std::string, std::shared_ptr<const Plan>> plans_{kCapacity};
+};
+
+}  // namespace covey

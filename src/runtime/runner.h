@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "runtime/session_state.h"
+
+namespace covey {
+
+/// A session's state with a workspace of its own and the runs that it prepared lately. For one
+/// thread at a time.
+class Runner {
+ public:
+  explicit Runner(SessionState state) : state_(std::move(state)) {}
+
+  /// The state, with any new variables initialised.
+  SessionState& state(const Pool& pool);
+
+  /// `Session::run`.
+  std::vector<Tensor> run(const RunRequest& request, const std::vector<FedInput>& inputs,
+                          const Pool& pool);
+
+ private:
+  static constexpr std::size_t kRememberedRuns = 64;
+
+  SessionState state_;
+  Workspace workspace_;
+  Recent<std::vector<std::int64_t>, PreparedRun> prepared_{kRememberedRuns};
+};
+
+}  // namespace covey
