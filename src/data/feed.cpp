@@ -1,0 +1,81 @@
+#include "data/feed.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "data/sample_reader.h"
+
+namespace covey::data {
+namespace {
+
+/// Large enough that a trial runs for long with its weights in cache before it needs the others to
+/// catch up, and small beside the data.
+constexpr std::int64_t kWindowBytes = std::int64_t{8} << 20;
+constexpr std::int64_t kChunksInWindow = 16;
+
+}  // namespace
+
+Feed::Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch)
+    : dataset_(std::move(dataset)), end_(epochs * dataset_.epoch_length()) {
+  std::int64_t sample_bytes = 0;
+  for (const Field& field : dataset_.train.fields())
+    sample_bytes += static_cast<std::int64_t>(byte_size(field));
+  const std::int64_t window = std::max<std::int64_t>(kWindowBytes / sample_bytes, kChunksInWindow);
+  chunk_size_ = window / kChunksInWindow;
+  overhang_ = std::min(largest_batch, dataset_.epoch_length());
+  capacity_ = std::min(end_, std::max(window, 2 * (overhang_ + chunk_size_)));
+  if (capacity_ == end_) overhang_ = 0;
+  for (const Field& field : dataset_.train.fields()) {
+    rings_.push_back({byte_size(field), allocate((capacity_ + overhang_) * byte_size(field))});
+  }
+}
+
+void Feed::start_epoch(std::int64_t epoch) {
+  std::vector<std::int64_t> order(dataset_.train.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (dataset_.shuffle) shuffle(order, derive_key(derive_key(dataset_.seed, "order"), epoch));
+  order_ = std::make_shared<const std::vector<std::int64_t>>(std::move(order));
+}
+
+std::optional<Feed::Chunk> Feed::claim(std::int64_t oldest_needed) {
+  const std::int64_t within_epoch = claimed_ % dataset_.epoch_length();
+  const std::int64_t count = std::min(chunk_size_, dataset_.epoch_length() - within_epoch);
+  if (claimed_ == end_ || claimed_ + count > oldest_needed + capacity_) return std::nullopt;
+  if (within_epoch == 0) start_epoch(claimed_ / dataset_.epoch_length());
+  claimed_ += count;
+  return Chunk{claimed_ - count, count, order_};
+}
+
+void Feed::fill(const Chunk& chunk) {
+  std::vector<std::byte*> destinations(rings_.size());
+  const std::int64_t train_size = dataset_.train.size();
+  for (std::int64_t position = chunk.first; position < chunk.first + chunk.count; ++position) {
+    const std::int64_t slot = position % capacity_;
+    std::ranges::transform(rings_, destinations.begin(),
+                           [&](const Ring& ring) { return ring.at(slot); });
+    const std::int64_t place = position % dataset_.epoch_length();
+    if (place < train_size) {
+      dataset_.train.reader().read((*chunk.order)[place], destinations);
+    } else {
+      dataset_.validation->reader().read(place - train_size, destinations);
+    }
+    if (slot >= overhang_) continue;
+    for (const Ring& ring : rings_)
+      std::memcpy(ring.at(capacity_ + slot), ring.at(slot), ring.sample_bytes);
+  }
+}
+
+void Feed::complete(const Chunk& chunk) {
+  completed_[chunk.first] = chunk.first + chunk.count;
+  while (const auto next = completed_.extract(ready_)) ready_ = next.mapped();
+}
+
+void Feed::view(std::int64_t position, std::span<const std::byte*> fields) const {
+  std::ranges::transform(rings_, fields.begin(),
+                         [&](const Ring& ring) { return ring.at(position % capacity_); });
+}
+
+}  // namespace covey::data

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "covey/data.h"
+
+namespace covey::data {
+
+/// What decides the samples that a trial sees, and their order.
+struct Dataset {
+  Source train;
+  /// Has the same fields.
+  std::optional<Source> validation;
+  std::int64_t seed = 0;
+  bool shuffle = true;
+
+  /// The positions that one epoch takes up in a feed.
+  std::int64_t epoch_length() const { return train.size() + (validation ? validation->size() : 0); }
+};
+
+/// One stream of samples for any number of readers: for each epoch, the training samples in that
+/// epoch's order and then the validation samples. A window of it is kept in a ring, each sample
+/// read once, and readers take batches of any size from there in place.
+///
+/// It has no threads and never waits. Its owner calls `claim`, `complete` and `ready` under one
+/// lock, and `fill` and `view` from any thread without it.
+class Feed {
+ public:
+  /// Some positions to fill.
+  struct Chunk {
+    std::int64_t first;
+    std::int64_t count;
+    std::shared_ptr<const std::vector<std::int64_t>> order;
+  };
+
+  Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch);
+
+  /// How many samples the window holds.
+  std::int64_t capacity() const { return capacity_; }
+
+  /// The positions below this have been filled.
+  std::int64_t ready() const { return ready_; }
+
+  /// The next chunk, if there is room for it while positions from `oldest_needed` on are kept.
+  std::optional<Chunk> claim(std::int64_t oldest_needed);
+  void fill(const Chunk& chunk);
+  void complete(const Chunk& chunk);
+
+  /// Points `fields` at the batch that starts at `position`.
+  void view(std::int64_t position, std::span<const std::byte*> fields) const;
+
+ private:
+  struct Ring {
+    std::size_t sample_bytes;
+    std::shared_ptr<std::byte> memory;
+
+    std::byte* at(std::int64_t slot) const { return memory.get() + slot * sample_bytes; }
+  };
+
+  void start_epoch(std::int64_t epoch);
+
+  Dataset dataset_;
+  std::int64_t end_;
+  std::int64_t chunk_size_;
+  std::int64_t capacity_;
+  /// This many slots from the ring's start are repeated past its end, so that no batch wraps.
+  std::int64_t overhang_;
+  std::vector<Ring> rings_;
+  std::shared_ptr<const std::vector<std::int64_t>> order_;
+  std::int64_t claimed_ = 0;
+  std::int64_t ready_ = 0;
+  /// The ends of chunks that were completed out of turn, by their starts.
+  std::map<std::int64_t, std::int64_t> completed_;
+};
+
+}  // namespace covey::data

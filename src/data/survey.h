@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "covey/data.h"
+
+namespace covey::data {
+
+/// A value, and the first sample that holds it.
+struct Sighting {
+  double value;
+  std::int64_t sample;
+};
+
+/// What one pass over a field finds.
+struct Survey {
+  std::string source_name;
+  Field field;
+  Sighting lowest{};
+  Sighting highest{};
+  std::optional<Sighting> fraction;
+  /// How often each value occurs, if all are whole and there are not too many to be classes.
+  std::map<std::int64_t, std::int64_t> counts;
+  /// Of each entry of a sample.
+  std::vector<double> means;
+
+  /// The share of the commonest value among `counts`, or 0.
+  double majority_share() const;
+
+  /// Throws a `DataError` that names a sample unless all values are among 0 to `classes` - 1.
+  void require_labels(std::int64_t classes) const;
+
+  /// Likewise, unless all values are from 0 to 1.
+  void require_probabilities() const;
+};
+
+/// Also throws as `require_finite` does.
+Survey survey(const Source& source, std::string_view field);
+
+/// Throws a `DataError` that names the first sample in which `field` is NaN or infinite.
+void require_finite(const Source& source, const Field& field);
+
+}  // namespace covey::data

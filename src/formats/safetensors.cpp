@@ -1,0 +1,92 @@
+#include "formats/safetensors.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/integers.h"
+#include "base/names.h"
+#include "formats/elements.h"
+#include "formats/json.h"
+
+namespace covey::formats {
+namespace {
+
+constexpr std::size_t kLengthBytes = 8;
+
+constexpr Names<DType, 6> kTypes = {{{"F32", DType::f32},
+                                     {"I32", DType::i32},
+                                     {"U8", DType::u8},
+                                     {"BOOL", DType::boolean},
+                                     {"F64", DType::f64},
+                                     {"I64", DType::i64}}};
+
+Tensor decode_tensor(const Json& entry, std::string_view data) {
+  const DType dtype = choose(kTypes, "dtype", entry.at("dtype").get<std::string>());
+  const Shape shape = shape_from_json(entry.at("shape"));
+  const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
+  if (!shape.is_known() || end < begin || end - begin != shape.size() * size_of(dtype)) {
+    fail<DataError>("the file is damaged: bytes {} to {} do not fit shape {}", begin, end, shape);
+  }
+  if (end > data.size()) {
+    fail<DataError>("the file is cut short: its data ends at byte {}, not {}", data.size(), end);
+  }
+  const Shape flat{static_cast<std::int64_t>(end - begin)};
+  return decode_elements(Tensor::borrow(DType::u8, flat, data.data() + begin).clone(),
+                         element_format(dtype), shape);
+}
+
+}  // namespace
+
+bool is_safetensors(std::string_view first_bytes) {
+  return first_bytes.size() > kLengthBytes && first_bytes[kLengthBytes - 1] == 0 &&
+         first_bytes[kLengthBytes] == '{';
+}
+
+NamedTensors decode_safetensors(std::string_view bytes) {
+  if (!is_safetensors(bytes)) fail<DataError>("this is not a safetensors file");
+  std::uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), kLengthBytes);
+  bytes.remove_prefix(kLengthBytes);
+  if (length > bytes.size()) fail<DataError>("the file is cut short within its header");
+  return read_json(bytes.substr(0, length), [&](const Json& header) {
+    NamedTensors tensors;
+    std::size_t total = 0;
+    for (const auto& entry : header.items()) {
+      if (entry.key() == "__metadata__") continue;
+      const Tensor tensor =
+          at_place(entry.key(), [&] { return decode_tensor(entry.value(), bytes.substr(length)); });
+      total += tensor.byte_size();
+      if (total > bytes.size() - length)
+        fail<DataError>("the file is damaged: its tensors overlap");
+      tensors[entry.key()] = tensor;
+    }
+    return tensors;
+  });
+}
+
+std::string encode_safetensors(const NamedTensors& tensors) {
+  // The widest elements go first, which keeps every tensor aligned.
+  std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
+  std::ranges::stable_sort(ordered, std::greater(),
+                           [](const auto& entry) { return size_of(entry.second.dtype()); });
+  Json entries = Json::object();
+  std::size_t offset = 0;
+  for (const auto& [name, tensor] : ordered) {
+    entries[name] = {{"dtype", name_of(kTypes, tensor.dtype())},
+                     {"shape", shape_to_json(tensor.shape())},
+                     {"data_offsets", {offset, offset + tensor.byte_size()}}};
+    offset += tensor.byte_size();
+  }
+  std::string header = write_json(entries);
+  const std::uint64_t length = round_up(header.size(), kLengthBytes);
+  header.resize(length, ' ');
+
+  std::string bytes(reinterpret_cast<const char*>(&length), kLengthBytes);
+  bytes.reserve(kLengthBytes + length + offset);
+  bytes += header;
+  for (const auto& [name, tensor] : ordered)
+    bytes.append(reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_size());
+  return bytes;
+}
+
+}  // namespace covey::formats
