@@ -1,0 +1,27 @@
+#pragma once
+
+// All of the public API.
+
+#include "covey/data.h"
+#include "covey/error.h"
+#include "covey/fit.h"
+#include "covey/graph.h"
+#include "covey/model.h"
+#include "covey/nn/initializers.h"
+#include "covey/nn/layers.h"
+#include "covey/nn/losses.h"
+#include "covey/nn/metrics.h"
+#include "covey/nn/optimizers.h"
+#include "covey/nn/schedules.h"
+#include "covey/ops.h"
+#include "covey/pool.h"
+#include "covey/results.h"
+#include "covey/scope.h"
+#include "covey/session.h"
+#include "covey/shape.h"
+#include "covey/tensor.h"
+#include "covey/train.h"
+#include "covey/trial.h"
+#include "covey/value.h"
+#include "covey/version.h"
+#include "covey/window_ops.h"

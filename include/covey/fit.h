@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "covey/data.h"
+#include "covey/export.h"
+#include "covey/pool.h"
+#include "covey/results.h"
+#include "covey/trial.h"
+
+namespace covey {
+
+struct FitOptions {
+  /// Data to score each epoch on, or the share of the training data to set aside for that.
+  std::variant<std::monostate, data::Source, double> validation = {};
+  /// What ranks trials and picks each one's best epoch, such as "f1" or "train_loss". It is taken
+  /// on validation data if there is any. By default it is accuracy, balanced accuracy if one class
+  /// has over 80% of the samples, RMSE for regression, and the loss for a trial's own.
+  std::string metric = {};
+  /// Decides the split and each epoch's order.
+  std::int64_t data_seed = 0;
+  bool shuffle = true;
+
+  // The rest says how the sweep runs and is watched. The callbacks are called on the thread that
+  // calls `fit`; if one throws, training stops and the exception goes on.
+
+  /// How many cores to use, if there is no `pool`; 0 means all. It never changes a result.
+  int workers = 0;
+  std::optional<Pool> pool = std::nullopt;
+  /// In bytes; 0 means the machine's or container's memory. A trial that needs more fails, and
+  /// trials that need more together take turns.
+  std::int64_t memory_limit = 0;
+  /// A request stops each trial within a step, and leaves it unfinished.
+  std::stop_token stop = {};
+  /// Called about 20 times a second, and at the end.
+  std::function<void(const Progress&)> on_progress = nullptr;
+  /// Called when a trial has ended, or has finished one epoch or more since its last call.
+  std::function<void(const TrialResult&)> on_result = nullptr;
+};
+
+/// Trains all trials at once, on one reading of the data for each epoch. A trial that throws,
+/// diverges or is too large is marked failed, and the others go on; but if no trial can even be
+/// built, the first one's exception is thrown.
+COVEY_API Results fit(const std::vector<Trial>& trials, const data::Source& train,
+                      const FitOptions& options = {});
+
+}  // namespace covey

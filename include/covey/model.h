@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "covey/data.h"
+#include "covey/export.h"
+#include "covey/pool.h"
+
+namespace covey {
+
+namespace detail {
+class ModelState;
+}
+
+/// Scores by name.
+using Metrics = std::map<std::string, double>;
+
+struct PredictOptions {
+  /// How many samples are computed at a time.
+  std::int64_t batch_size = 128;
+  /// How many cores to use, if there is no `pool`; 0 means all.
+  int threads = 0;
+  std::optional<Pool> pool = std::nullopt;
+};
+
+/// A trained network as data: its inference graph, with the scaling of its inputs, and its weights.
+/// It needs none of the code that built it. Copies are handles to the same model, which never
+/// changes, and any number of threads may call it at once.
+class COVEY_API Model {
+ public:
+  /// Reads a folder that `save` wrote, such as a trial's.
+  static Model load(const std::filesystem::path& folder);
+
+  /// Writes "model.json" and "weights.safetensors" into `folder`, making it if need be. However
+  /// this ends, the folder holds either this model or the one that it held before.
+  void save(const std::filesystem::path& folder) const;
+
+  /// The same two files as one string, and back.
+  std::string to_bytes() const;
+  static Model from_bytes(std::string_view bytes);
+
+  /// For a model with one input and one output: a row of class probabilities, or of values, for
+  /// each row of `x`. Give samples as in training; `u8` pixels are scaled to 0..1.
+  Tensor predict(const Tensor& x, const PredictOptions& options = {}) const;
+
+  /// All outputs, by name. Inputs that they do not depend on, such as targets, may be left out.
+  NamedTensors predict(const NamedTensors& inputs, const PredictOptions& options = {}) const;
+  NamedTensors predict(const data::Source& source, const PredictOptions& options = {}) const;
+
+  /// The loss, and the metrics that the model was trained with.
+  Metrics evaluate(const data::Source& source, const PredictOptions& options = {}) const;
+
+  /// What `predict` needs, and what it gives.
+  std::vector<data::Field> inputs() const;
+  std::vector<data::Field> outputs() const;
+
+  /// The class of each column of the output, if that holds class probabilities.
+  const std::vector<std::string>& classes() const;
+
+  /// Copies of the weights and batch-norm statistics, by names such as "hidden/weight".
+  NamedTensors weights() const;
+
+  /// For Covey's own use.
+  explicit Model(std::shared_ptr<const detail::ModelState> state);
+  const detail::ModelState& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const detail::ModelState> state_;
+};
+
+}  // namespace covey

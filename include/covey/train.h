@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "covey/export.h"
+#include "covey/fit.h"
+
+namespace covey {
+
+struct TrainOptions {
+  /// Changes to the config, each "key=value", such as "train.epochs=5".
+  std::vector<std::string> set = {};
+  /// These are as in `FitOptions`.
+  int workers = 0;
+  std::optional<Pool> pool = std::nullopt;
+  std::stop_token stop = {};
+  std::function<void(const Progress&)> on_progress = nullptr;
+  std::function<void(const TrialResult&)> on_result = nullptr;
+};
+
+/// What `covey train` does: trains the sweep that a config file describes, into the run folder
+/// `out`. Anything wrong with the config, the data or any trial is thrown before training starts
+/// and before anything is written, and a folder that holds a run is refused.
+COVEY_API Results train(const std::filesystem::path& config, const std::filesystem::path& out,
+                        const TrainOptions& options = {});
+
+/// The model in a folder that `Model::save` wrote, or the winner in a run folder.
+COVEY_API Model load(const std::filesystem::path& folder);
+
+}  // namespace covey

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "covey/nn/layers.h"
+#include "covey/nn/losses.h"
+#include "covey/nn/metrics.h"
+#include "covey/nn/optimizers.h"
+
+namespace covey {
+
+using NamedValues = std::map<std::string, Value>;
+
+/// What a trial computes from a batch.
+struct Objective {
+  /// What its `Model` predicts. Each has a row for each sample.
+  NamedValues outputs;
+  /// The scalar to minimise: a mean over the batch.
+  Value loss;
+  /// Unless one is named "loss", the loss is reported with each batch weighed by its rows.
+  std::map<std::string, nn::Metric> metrics = {};
+};
+
+/// Builds an objective from a batch of each of the data's fields. Pixels come scaled to 0..1.
+using ObjectiveFunction = std::function<Objective(Scope scope, const NamedValues& inputs)>;
+
+/// What tells a trial from its neighbours, for tables of results.
+using Setting = std::variant<bool, std::int64_t, double, std::string>;
+using Settings = std::map<std::string, Setting>;
+
+/// One model to train. Its weights depend on these settings and the data, and on nothing else.
+/// Its functions are called twice, to build for training and for inference, before training starts
+/// and on the thread that calls `fit`.
+struct Trial {
+  /// From the field "x" to logits or values for the field "y".
+  ModelFunction model = nullptr;
+  nn::Loss loss = {};
+  nn::Optimizer optimizer = nn::Adam{};
+  std::int64_t batch_size = 32;
+  std::int64_t epochs = 1;
+  /// Decides initial weights, dropout and noise.
+  std::int64_t seed = 0;
+  nn::Schedule schedule = nn::ConstantSchedule{};
+  double clip_norm = 0;
+  double clip_value = 0;
+  /// Reported beside the loss and the usual metric: "accuracy", "top_5_accuracy" (or any other k),
+  /// "balanced_accuracy", "f1", "roc_auc", "average_precision", "mae", "rmse" or "r2".
+  std::vector<std::string> metrics = {};
+  /// Instead of `model`, `loss` and `metrics`: any inputs, outputs, loss and metrics.
+  ObjectiveFunction objective = nullptr;
+  /// Passed on to the result; it has no effect on training.
+  Settings settings = {};
+};
+
+}  // namespace covey

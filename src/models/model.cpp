@@ -1,0 +1,128 @@
+#include "covey/model.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/wording.h"
+#include "data/sample_reader.h"
+#include "data/survey.h"
+#include "models/model_state.h"
+#include "nn/scoreboard.h"
+
+namespace covey {
+namespace {
+
+std::vector<Value> output_values(const ModelState& model) {
+  std::vector<Value> values;
+  for (const auto& [name, value] : model.graph().outputs) values.push_back(value);
+  return values;
+}
+
+NamedTensors predict_batches(const ModelState& model, std::int64_t count,
+                             const PredictOptions& options,
+                             const std::function<NamedTensors(std::int64_t, std::int64_t)>& read) {
+  NamedTensors outputs;
+  model.run_batches(
+      output_values(model), count, options, read,
+      [&](std::int64_t first, std::vector<Tensor> batch) {
+        auto part = batch.begin();
+        for (const auto& [name, value] : model.graph().outputs) {
+          if (first == 0)
+            outputs[name] = Tensor::uninitialized(part->dtype(), part->shape().with(0, count));
+          Tensor rows = outputs[name].rows(first, std::min(options.batch_size, count - first));
+          if (rows.shape() != part->shape()) {
+            fail<ShapeError>("output \"{}\" has shape {}, not a row for each sample", name,
+                             part->shape());
+          }
+          std::copy_n(part->bytes(), part->byte_size(), rows.mutable_bytes());
+          ++part;
+        }
+      });
+  return outputs;
+}
+
+void require_fields(const data::Source& source, const std::vector<data::Field>& fields) {
+  for (const data::Field& field : fields) data::require_field(source, field.name);
+}
+
+/// A label that a model does not know is better reported with its sample than from within a batch.
+void check_labels(const ModelState& model, const data::Source& source) {
+  const ModelGraph& graph = model.graph();
+  const auto target = graph.inputs.find(std::string(data::kTargetField));
+  if (graph.classes.empty() || target == graph.inputs.end() || target->second.dtype() != DType::i32)
+    return;
+  data::survey(source, data::kTargetField).require_labels(std::ssize(graph.classes));
+}
+
+}  // namespace
+
+Model::Model(std::shared_ptr<const ModelState> state) : state_(std::move(state)) {}
+
+std::vector<data::Field> Model::inputs() const { return state_->inputs_of(output_values(*state_)); }
+
+std::vector<data::Field> Model::outputs() const {
+  std::vector<data::Field> fields;
+  for (const auto& [name, value] : state_->graph().outputs)
+    fields.push_back({name, value.dtype(), value.shape().slice(1)});
+  return fields;
+}
+
+const std::vector<std::string>& Model::classes() const { return state_->graph().classes; }
+
+NamedTensors Model::weights() const {
+  NamedTensors copies;
+  for (const auto& [name, tensor] : state_->weights()) copies[name] = tensor.clone();
+  return copies;
+}
+
+Tensor Model::predict(const Tensor& x, const PredictOptions& options) const {
+  const std::vector<data::Field> fields = inputs();
+  if (fields.size() != 1 || state_->graph().outputs.size() != 1) {
+    fail<ArgumentError>("this model takes {} and gives {}, so predict needs its inputs by name",
+                        data::describe_fields(fields), data::describe_fields(outputs()));
+  }
+  return predict(NamedTensors{{fields[0].name, x}}, options).begin()->second;
+}
+
+NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& options) const {
+  if (inputs.empty()) fail<ArgumentError>("predict was given no inputs");
+  const auto& [first_name, first_tensor] = *inputs.begin();
+  for (const auto& [name, tensor] : inputs) {
+    if (tensor.shape().rank() == 0)
+      fail<ShapeError>("\"{}\" is one number, not a batch of samples", name);
+    if (tensor.shape()[0] != first_tensor.shape()[0]) {
+      fail<ShapeError>(
+          "all inputs need a row for each sample, but \"{}\" has shape {} and \"{}\" has {}",
+          first_name, first_tensor.shape(), name, tensor.shape());
+    }
+  }
+  return predict_batches(*state_, first_tensor.shape()[0], options,
+                         [&](std::int64_t first, std::int64_t count) {
+                           NamedTensors batch;
+                           for (const auto& [name, tensor] : inputs)
+                             batch[name] = tensor.rows(first, count);
+                           return batch;
+                         });
+}
+
+NamedTensors Model::predict(const data::Source& source, const PredictOptions& options) const {
+  require_fields(source, inputs());
+  return at_place(data::name_of(source), [&] {
+    return predict_batches(*state_, source.size(), options,
+                           std::bind_front(&data::Source::read, source));
+  });
+}
+
+Metrics Model::evaluate(const data::Source& source, const PredictOptions& options) const {
+  nn::Scoreboard scoreboard(state_->graph().metrics);
+  require_fields(source, state_->inputs_of(scoreboard.values()));
+  at_place(data::name_of(source), [&] {
+    check_labels(*state_, source);
+    state_->run_batches(
+        scoreboard.values(), source.size(), options, std::bind_front(&data::Source::read, source),
+        [&](std::int64_t, const std::vector<Tensor>& batch) { scoreboard.add(batch); });
+  });
+  return scoreboard.take_scores();
+}
+
+}  // namespace covey

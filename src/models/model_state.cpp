@@ -1,0 +1,114 @@
+#include "models/model_state.h"
+
+#include <algorithm>
+
+#include "base/bounds.h"
+#include "base/fail.h"
+#include "base/integers.h"
+#include "base/quota.h"
+#include "base/wording.h"
+#include "base/workers.h"
+#include "data/sample_reader.h"
+
+namespace covey::detail {
+namespace {
+
+void check_weights(const Graph& graph, const NamedTensors& weights) {
+  std::vector<std::string> problems;
+  for (const Variable& variable : graph.scope().variables()) {
+    const auto found = weights.find(variable.name());
+    if (found == weights.end()) {
+      problems.push_back(fmt::format("{} is missing", variable.name()));
+    } else if (found->second.shape() != variable.shape() ||
+               found->second.dtype() != variable.dtype()) {
+      problems.push_back(fmt::format("{} is {} {}, not {} {}", variable.name(),
+                                     found->second.dtype(), found->second.shape(), variable.dtype(),
+                                     variable.shape()));
+    }
+  }
+  for (const auto& [name, tensor] : weights) {
+    if (graph.state().find_variable(name) == nullptr)
+      problems.push_back(name + " is not one of the model's");
+  }
+  if (!problems.empty())
+    fail<DataError>("the weights do not fit the model: {}", join(problems, "; "));
+}
+
+/// `batch` in the type and shape of the input `field`, by the rules that training applied.
+Tensor adapted(const Tensor& batch, const data::Field& field) {
+  if (!data::same_but_for_channel(batch.shape().slice(1), field.shape)) {
+    fail<ShapeError>("the model takes samples of shape {}, but was given samples of shape {}",
+                     field.shape, batch.shape().slice(1));
+  }
+  const Tensor shaped = batch.reshape(Shape{batch.shape()[0]}.joined(field.shape));
+  if (field.dtype == DType::u8) {
+    return at_place("the model takes 8-bit pixels, and scales them itself",
+                    [&] { return shaped.to(DType::u8); });
+  }
+  Tensor converted = shaped.to(field.dtype);
+  if (batch.dtype() == DType::u8 && field.dtype == DType::f32 && field.shape.size() > 1) {
+    for (float& pixel : converted.mutable_values<float>()) pixel /= 255;
+  }
+  return converted;
+}
+
+}  // namespace
+
+ModelState::ModelState(std::shared_ptr<const ModelGraph> graph, NamedTensors weights)
+    : graph_(std::move(graph)), weights_(std::move(weights)) {
+  check_weights(graph_->graph, weights_);
+}
+
+std::vector<data::Field> ModelState::inputs_of(const std::vector<Value>& values) const {
+  std::vector<Edge> edges(values.size());
+  std::ranges::transform(values, edges.begin(), edge_of);
+  std::vector<data::Field> fields;
+  for (const Node* input : needed_inputs(edges)) {
+    fields.push_back({input->label, input->outputs[0].dtype, input->outputs[0].shape.slice(1)});
+  }
+  return fields;
+}
+
+std::unique_ptr<Runner> ModelState::borrow_runner() const {
+  const std::scoped_lock lock(mutex_);
+  if (!environment_) environment_ = {resolve_memory_limit(0), available_cores()};
+  if (idle_runners_.empty())
+    return std::make_unique<Runner>(SessionState(graph_->graph, 0, *environment_, weights_));
+  std::unique_ptr<Runner> runner = std::move(idle_runners_.back());
+  idle_runners_.pop_back();
+  return runner;
+}
+
+void ModelState::run_batches(
+    const std::vector<Value>& values, std::int64_t count, const PredictOptions& options,
+    const std::function<NamedTensors(std::int64_t, std::int64_t)>& read,
+    const std::function<void(std::int64_t, std::vector<Tensor>)>& take) const {
+  kCount.check("batch_size", options.batch_size);
+  std::unique_ptr<Runner> runner = borrow_runner();
+  const bool uses_all_cores = !options.pool && options.threads == 0;
+  const Pool pool = resolve_pool(options.pool, "threads",
+                                 uses_all_cores ? environment_->workers : options.threads);
+  const std::vector<data::Field> fields = inputs_of(values);
+  // A model that draws random numbers even in inference draws the same ones in every call.
+  runner->state(pool).set_draws(0);
+
+  const Pieces batches{count, options.batch_size};
+  for (std::int64_t batch = 0; batch < std::max<std::int64_t>(batches.count(), 1); ++batch) {
+    const NamedTensors given = read(batches.first(batch), batches.length(batch));
+    std::vector<FedInput> inputs;
+    for (const data::Field& field : fields) {
+      if (!given.contains(field.name)) {
+        fail<ArgumentError>("the model needs the input \"{}\", but was given only {}", field.name,
+                            join(keys_of(given)));
+      }
+      inputs.push_back({graph_->inputs.at(field.name),
+                        at_place(fmt::format("\"{}\"", field.name),
+                                 [&] { return adapted(given.at(field.name), field); })});
+    }
+    take(batches.first(batch), runner->run({.outputs = values}, inputs, pool));
+  }
+  const std::scoped_lock lock(mutex_);
+  idle_runners_.push_back(std::move(runner));
+}
+
+}  // namespace covey::detail

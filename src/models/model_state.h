@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "covey/model.h"
+#include "models/model_graph.h"
+#include "runtime/runner.h"
+
+namespace covey {
+namespace detail {
+
+/// What the handles to one model share. Each call borrows a runner, and all runners read the same
+/// weights, so calls do not wait for each other.
+class ModelState {
+ public:
+  /// Takes `weights`, which nothing may write any more. They must be those of the graph's
+  /// variables.
+  ModelState(std::shared_ptr<const ModelGraph> graph, NamedTensors weights);
+
+  const ModelGraph& graph() const { return *graph_; }
+  const NamedTensors& weights() const { return weights_; }
+
+  /// The inputs that `values` depend on.
+  std::vector<data::Field> inputs_of(const std::vector<Value>& values) const;
+
+  /// Computes `values` for `count` samples, a batch at a time. `read(first, count)` gives those
+  /// samples' inputs, and `take(first, tensors)` is given the results, in order.
+  void run_batches(const std::vector<Value>& values, std::int64_t count,
+                   const PredictOptions& options,
+                   const std::function<NamedTensors(std::int64_t first, std::int64_t count)>& read,
+                   const std::function<void(std::int64_t first, std::vector<Tensor>)>& take) const;
+
+ private:
+  std::unique_ptr<Runner> borrow_runner() const;
+
+  std::shared_ptr<const ModelGraph> graph_;
+  NamedTensors weights_;
+  mutable std::mutex mutex_;
+  /// Found out at the first call, since most models of a sweep never get one.
+  mutable std::optional<Environment> environment_;
+  mutable std::vector<std::unique_ptr<Runner>> idle_runners_;
+};
+
+}  // namespace detail
+
+using detail::ModelState;
+
+}  // namespace covey

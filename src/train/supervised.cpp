@@ -1,0 +1,238 @@
+#include "train/supervised.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "base/names.h"
+#include "data/sample_reader.h"
+#include "graph/ops/internal_ops.h"
+#include "models/pixels.h"
+#include "nn/loss_terms.h"
+
+namespace covey {
+namespace {
+
+using Surveys = std::vector<data::Survey>;
+using MetricFunction = nn::Metric (*)(const Value&, const Value&);
+
+struct MetricRecipe {
+  /// Null for the loss, and for top-k accuracy.
+  MetricFunction make;
+  bool takes_classes;
+};
+
+constexpr Names<MetricRecipe, 10> kMetrics = {{{"loss", {nullptr, false}},
+                                               {"accuracy", {nn::accuracy, true}},
+                                               {"top_5_accuracy", {nullptr, true}},
+                                               {"balanced_accuracy", {nn::balanced_accuracy, true}},
+                                               {"f1", {nn::f1, true}},
+                                               {"roc_auc", {nn::roc_auc, true}},
+                                               {"average_precision", {nn::average_precision, true}},
+                                               {"mae", {nn::mae, false}},
+                                               {"rmse", {nn::rmse, false}},
+                                               {"r2", {nn::r2, false}}}};
+
+/// The k of "top_k_accuracy".
+std::optional<std::int64_t> top_k_of(std::string_view name) {
+  if (!name.starts_with("top_")) return std::nullopt;
+  std::int64_t k = 0;
+  const char* end = name.data() + name.size();
+  const std::string_view rest(std::from_chars(name.data() + 4, end, k).ptr, end);
+  return k > 0 && rest == "_accuracy" ? std::optional(k) : std::nullopt;
+}
+
+/// What metrics compare. The pairs that do not apply are empty.
+struct Comparison {
+  Value prediction;
+  Value probabilities = {};
+  Value labels = {};
+  Value wanted = {};
+  nn::LossTerms loss = {};
+};
+
+Shape sample_of(const Value& batch) { return batch.shape().slice(1); }
+
+/// `target` with samples of the shape `wanted`, if they differ by no more than a last axis of
+/// size 1.
+std::optional<Value> fitted(const Value& target, const Shape& wanted) {
+  if (!data::same_but_for_channel(sample_of(target), wanted)) return std::nullopt;
+  return reshape_samples(target, wanted);
+}
+
+Value fitted_to(const Value& output, const Value& target) {
+  if (const auto result = fitted(scale_pixels(target), sample_of(output)))
+    return cast(*result, DType::f32);
+  fail<ShapeError>(
+      "the model gives shape {}, but the targets have shape {}, and this loss needs them equal",
+      output.shape(), target.shape());
+}
+
+Comparison compare(const nn::CrossEntropy& loss, const Value& logits, const Value& target,
+                   const Surveys& surveys) {
+  const Shape sample = sample_of(logits);
+  if (sample.rank() == 0 || sample[-1] == 1) {
+    fail<ShapeError>(
+        "cross_entropy needs an output for each class, but the model gives shape {}; with one "
+        "output, use binary_cross_entropy for two classes or squared_error for numbers",
+        logits.shape());
+  }
+  Comparison result{softmax(logits)};
+  result.probabilities = result.prediction;
+  if (sample_of(target) == sample) {
+    for (const data::Survey& survey : surveys) survey.require_probabilities();
+    result.labels = argmax(cast(target, DType::f32));
+    result.loss = nn::loss_terms(logits, cast(target, DType::f32), loss);
+    return result;
+  }
+  const auto labels = fitted(target, sample.slice(0, sample.rank() - 1));
+  if (!labels) {
+    fail<ShapeError>(
+        "the model gives shape {}, but labels of shape {} need one more axis, of classes; is a "
+        "flatten or a global pooling layer missing?",
+        logits.shape(), target.shape());
+  }
+  for (const data::Survey& survey : surveys) survey.require_labels(sample[-1]);
+  result.labels = cast(*labels, DType::i32);
+  result.loss = nn::loss_terms(logits, result.labels, loss);
+  return result;
+}
+
+/// Each output counts as a decision of its own between two classes.
+Comparison compare(const nn::BinaryCrossEntropy& loss, const Value& logits, const Value& target,
+                   const Surveys& surveys) {
+  const Value wanted = fitted_to(logits, target);
+  for (const data::Survey& survey : surveys) {
+    if (target.dtype() != DType::u8) survey.require_probabilities();
+  }
+  const Value both =
+      concat({expand_dims(sigmoid(-logits), -1), expand_dims(sigmoid(logits), -1)}, -1);
+  return {
+      .prediction = sample_of(logits).size() == 1 ? reshape_samples(both, {2}) : sigmoid(logits),
+      .probabilities = both,
+      .labels = cast(wanted > 0.5, DType::i32),
+      .loss = nn::loss_terms(logits, wanted, loss)};
+}
+
+template <class NumericLoss>
+Comparison compare(const NumericLoss& loss, const Value& output, const Value& target,
+                   const Surveys&) {
+  const Value wanted = fitted_to(output, target);
+  return {.prediction = output, .wanted = wanted, .loss = nn::loss_terms(output, wanted, loss)};
+}
+
+Comparison compare(const std::monostate&, const Value&, const Value&, const Surveys&) {
+  fail<Error>("the loss was not resolved");
+}
+
+/// The loss takes the targets as they are, and each kind of metric is offered if the shapes allow
+/// it.
+Comparison compare(const nn::LossFunction& loss, const Value& output, const Value& target,
+                   const Surveys&) {
+  if (!loss) fail<ArgumentError>("the loss function is empty");
+  const Value rows = element_count(output, {0});
+  const Value value = loss(output, scale_pixels(target));
+  if (value.shape().rank() != 0)
+    fail<ShapeError>("the loss must be a scalar, but has shape {}", value.shape());
+  Comparison result{.prediction = output, .loss = {value * rows, rows}};
+  const Shape sample = sample_of(output);
+  if (const auto wanted = fitted(scale_pixels(target), sample)) {
+    result.wanted = *wanted;
+  } else if (const auto labels = fitted(target, sample.slice(0, sample.rank() - 1))) {
+    result.probabilities = softmax(output);
+    result.labels = cast(*labels, DType::i32);
+  }
+  return result;
+}
+
+nn::Metric make_metric(std::string_view name, const Comparison& comparison) {
+  const std::optional<std::int64_t> k = top_k_of(name);
+  const MetricRecipe recipe = k ? MetricRecipe{nullptr, true} : choose(kMetrics, "metric", name);
+  if (name == "loss") return nn::weighted_mean(comparison.loss.sum, comparison.loss.weight);
+  if ((recipe.takes_classes ? comparison.labels : comparison.wanted).empty()) {
+    fail<ArgumentError>("the metric {} is for {}, which this loss does not predict", name,
+                        recipe.takes_classes ? "classes" : "numbers");
+  }
+  if (k) return nn::top_k_accuracy(comparison.probabilities, comparison.labels, *k);
+  return recipe.takes_classes ? recipe.make(comparison.probabilities, comparison.labels)
+                              : recipe.make(comparison.prediction, comparison.wanted);
+}
+
+bool classifies(const nn::Loss& loss) {
+  return std::holds_alternative<nn::CrossEntropy>(loss) ||
+         std::holds_alternative<nn::BinaryCrossEntropy>(loss);
+}
+
+/// Targets such as [0, 1, 0] or [0.1, 0.8, 0.1] rather than a label.
+bool has_a_column_per_class(const data::Survey& targets) {
+  return targets.field.shape.rank() == 1 && targets.field.shape[0] > 1 &&
+         targets.highest.value <= 1;
+}
+
+}  // namespace
+
+nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets) {
+  if (!std::holds_alternative<std::monostate>(loss)) return loss;
+  if (targets.field.dtype == DType::f32 || targets.field.dtype == DType::u8)
+    return nn::SquaredError{};
+  return nn::CrossEntropy{};
+}
+
+std::string usual_metric(const nn::Loss& loss, const data::Survey& targets) {
+  if (std::holds_alternative<nn::LossFunction>(loss)) return "loss";
+  if (!classifies(loss)) return "rmse";
+  const bool by_column =
+      std::holds_alternative<nn::CrossEntropy>(loss) && has_a_column_per_class(targets);
+  const double majority = by_column ? std::ranges::max(targets.means) : targets.majority_share();
+  return majority > 0.8 ? "balanced_accuracy" : "accuracy";
+}
+
+std::int64_t outputs_needed(const nn::Loss& loss, const Surveys& targets) {
+  const Shape& shape = targets[0].field.shape;
+  if (!std::holds_alternative<nn::CrossEntropy>(loss) || has_a_column_per_class(targets[0])) {
+    return shape.rank() == 0 ? 1 : shape[-1];
+  }
+  double highest = 1;
+  for (const data::Survey& survey : targets) {
+    survey.require_labels(std::numeric_limits<std::int32_t>::max());
+    highest = std::max(highest, survey.highest.value);
+  }
+  return static_cast<std::int64_t>(highest) + 1;
+}
+
+void require_metric_name(std::string_view name) {
+  if (!top_k_of(name)) choose(kMetrics, "metric", name);
+}
+
+Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedValues& inputs,
+                            const Surveys& targets) {
+  const Value output = trial.model(scope, scale_pixels(inputs.at(std::string(data::kInputField))));
+  if (output.dtype() != DType::f32 || output.shape().rank() == 0 || !sample_of(output).is_known()) {
+    fail<ShapeError>("a model must give a row of f32 for each sample, but gives {} {}",
+                     output.dtype(), output.shape());
+  }
+  const nn::Loss loss = resolve_loss(trial.loss, targets[0]);
+  const Value& target = inputs.at(std::string(data::kTargetField));
+  const Comparison comparison =
+      std::visit([&](const auto& kind) { return compare(kind, output, target, targets); }, loss);
+
+  Supervised built{
+      {{{std::string(data::kTargetField), comparison.prediction}}, comparison.loss.mean()},
+      output,
+      {}};
+  std::vector<std::string> names = trial.metrics;
+  names.insert(names.end(), {"loss", usual_metric(loss, targets[0])});
+  if (classifies(loss)) names.emplace_back("accuracy");
+  for (const std::string& name : names) {
+    if (!built.objective.metrics.contains(name))
+      built.objective.metrics[name] = make_metric(name, comparison);
+  }
+  if (std::holds_alternative<nn::CrossEntropy>(loss) ||
+      (classifies(loss) && sample_of(output).size() == 1)) {
+    for (std::int64_t label = 0; label < comparison.prediction.shape()[-1]; ++label)
+      built.classes.push_back(std::to_string(label));
+  }
+  return built;
+}
+
+}  // namespace covey

@@ -1,0 +1,38 @@
+#pragma once
+
+// The short form of a trial: a model from "x" to "y", a loss, and metrics by name.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "covey/trial.h"
+#include "train/training_data.h"
+
+namespace covey {
+
+/// The trial's loss, or the usual one for the targets.
+nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets);
+
+/// What ranks trials that have this (resolved) loss, unless the caller chooses.
+std::string usual_metric(const nn::Loss& loss, const data::Survey& targets);
+
+/// How many units a model's last layer needs.
+std::int64_t outputs_needed(const nn::Loss& loss, const std::vector<data::Survey>& targets);
+
+/// Throws, with the nearest name, unless `Trial::metrics` may hold `name`.
+void require_metric_name(std::string_view name);
+
+struct Supervised {
+  Objective objective;
+  /// The model's own output: logits or values.
+  Value raw_output;
+  std::vector<std::string> classes;
+};
+
+/// Builds the model on `inputs`, which are not yet scaled, and checks the targets against its
+/// output.
+Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedValues& inputs,
+                            const std::vector<data::Survey>& targets);
+
+}  // namespace covey

@@ -1,0 +1,50 @@
+#include "train/training_data.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "data/sample_reader.h"
+
+namespace covey {
+
+TrainingData::TrainingData(data::Dataset dataset) : dataset_(std::move(dataset)) {
+  if (!dataset_.validation) return;
+  const data::Source& validation = *dataset_.validation;
+  for (const data::Field& field : dataset_.train.fields())
+    data::require_field(validation, field.name);
+  const auto alike = [](const data::Field& a, const data::Field& b) {
+    return a.name == b.name && a.dtype == b.dtype && data::same_but_for_channel(a.shape, b.shape);
+  };
+  if (!std::ranges::equal(dataset_.train.fields(), validation.fields(), alike)) {
+    fail<DataError>("{}: the validation samples are {}, but the training samples are {}",
+                    data::name_of(validation), data::describe_fields(validation.fields()),
+                    data::describe_fields(dataset_.train.fields()));
+  }
+}
+
+const std::vector<data::Survey>& TrainingData::targets() {
+  if (!targets_.empty()) return targets_;
+  std::vector<data::Source> sources = {dataset_.train};
+  if (dataset_.validation) sources.push_back(*dataset_.validation);
+  std::vector<data::Survey> surveys;
+  for (const data::Source& source : sources) {
+    data::require_finite(source, data::require_field(source, data::kInputField));
+    surveys.push_back(data::survey(source, data::kTargetField));
+  }
+  return targets_ = std::move(surveys);
+}
+
+data::Dataset make_dataset(const data::Source& source, const FitOptions& options,
+                           data::SplitMethod method) {
+  data::Dataset dataset{source, std::nullopt, options.data_seed, options.shuffle};
+  if (const auto* given = std::get_if<data::Source>(&options.validation))
+    dataset.validation = *given;
+  if (const auto* share = std::get_if<double>(&options.validation)) {
+    const data::Split parts = data::split(source, *share, {method, options.data_seed});
+    dataset.train = parts.train;
+    dataset.validation = parts.validation;
+  }
+  return dataset;
+}
+
+}  // namespace covey

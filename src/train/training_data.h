@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "covey/fit.h"
+#include "data/feed.h"
+#include "data/survey.h"
+
+namespace covey {
+
+/// The data of some trials, and what has been found out about it. For the thread that sets them up.
+class TrainingData {
+ public:
+  /// Throws unless the validation data has the training data's fields.
+  explicit TrainingData(data::Dataset dataset);
+
+  const data::Dataset& dataset() const { return dataset_; }
+
+  /// The surveys of "y" in the training data and, if there is any, the validation data. The first
+  /// call reads them, and checks that "x" is there and finite.
+  const std::vector<data::Survey>& targets();
+
+ private:
+  data::Dataset dataset_;
+  std::vector<data::Survey> targets_;
+};
+
+/// The data set that `options` make of `source`.
+data::Dataset make_dataset(const data::Source& source, const FitOptions& options,
+                           data::SplitMethod method);
+
+}  // namespace covey

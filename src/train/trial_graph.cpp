@@ -1,0 +1,149 @@
+#include "train/trial_graph.h"
+
+#include <cmath>
+
+#include "base/bounds.h"
+#include "base/fail.h"
+#include "base/integers.h"
+#include "base/wording.h"
+#include "models/pixels.h"
+#include "nn/schedule_factor.h"
+#include "train/supervised.h"
+
+namespace covey {
+namespace {
+
+void check_trial(const Trial& trial) {
+  kCount.check("batch_size", trial.batch_size);
+  kCount.check("epochs", trial.epochs);
+  if (static_cast<bool>(trial.model) == static_cast<bool>(trial.objective)) {
+    fail<ArgumentError>("a trial needs either a model or an objective");
+  }
+  if (trial.objective && (trial.loss.index() != 0 || !trial.metrics.empty())) {
+    fail<ArgumentError>("a trial with an objective takes its loss and metrics from that");
+  }
+}
+
+Objective build_general(const Trial& trial, const Scope& scope, const NamedValues& inputs) {
+  NamedValues scaled;
+  for (const auto& [name, input] : inputs) scaled[name] = scale_pixels(input);
+  Objective objective = trial.objective(scope, scaled);
+  if (objective.loss.empty() || objective.loss.shape().rank() != 0 ||
+      objective.loss.dtype() != DType::f32) {
+    fail<ShapeError>("an objective needs a loss that is an f32 scalar");
+  }
+  for (const auto& [name, output] : objective.outputs) {
+    if (output.shape().rank() == 0 || output.shape()[0] != kAny) {
+      fail<ShapeError>("output \"{}\" has shape {}, not a row for each sample", name,
+                       output.shape());
+    }
+  }
+  const Value rows = element_count(inputs.begin()->second, {0});
+  objective.metrics.try_emplace("loss", nn::weighted_mean(objective.loss * rows, rows));
+  return objective;
+}
+
+/// One trial's graph while it is built.
+class Builder {
+ public:
+  Builder(Trial trial, TrainingData& data, const Ranking& ranking)
+      : trial_(std::move(trial)), data_(data) {
+    check_trial(trial_);
+    if (trial_.model) trial_.metrics.push_back(ranking.metric);
+    built_.ranking = ranking;
+    for (const data::Field& field : data.dataset().train.fields()) {
+      built_.model.inputs[field.name] =
+          root().graph().input(field.name, field.dtype, Shape{kAny}.joined(field.shape));
+    }
+  }
+
+  Scope root() const { return built_.model.graph.scope(); }
+  TrialGraph take() { return std::move(built_); }
+
+  void add_training() { built_.training = objective(root().training()); }
+
+  void add_inference(const Scope& scope) {
+    Objective inference = objective(scope);
+    built_.model.outputs = std::move(inference.outputs);
+    built_.model.metrics = std::move(inference.metrics);
+  }
+
+  void add_update() {
+    built_.batch_size = trial_.batch_size;
+    built_.epochs = trial_.epochs;
+    built_.seed = trial_.seed;
+    const std::int64_t steps_per_epoch = divide_up(data_.dataset().train.size(), trial_.batch_size);
+    kCount.check("the number of steps",
+                 static_cast<double>(steps_per_epoch) * static_cast<double>(trial_.epochs));
+    built_.update = nn::minimize(root().unique("optimizer"), trial_.optimizer, built_.training.loss,
+                                 root().parameters(),
+                                 {nn::in_steps(trial_.schedule, steps_per_epoch, trial_.epochs),
+                                  trial_.clip_norm, trial_.clip_value});
+  }
+
+ private:
+  Objective objective(const Scope& scope) {
+    if (trial_.model) {
+      Supervised supervised = build_supervised(trial_, scope, built_.model.inputs, data_.targets());
+      built_.model.classes = std::move(supervised.classes);
+      built_.raw_output = supervised.raw_output.shape().slice(1);
+      return std::move(supervised.objective);
+    }
+    Objective general = build_general(trial_, scope, built_.model.inputs);
+    const std::string& metric = built_.ranking.metric;
+    if (!general.metrics.contains(metric)) {
+      fail<ArgumentError>("the objective has no metric \"{}\"; {}", metric,
+                          suggest(metric, keys_of(general.metrics)));
+    }
+    return general;
+  }
+
+  Trial trial_;
+  TrainingData& data_;
+  TrialGraph built_;
+};
+
+}  // namespace
+
+Ranking Ranking::parse(std::string_view name, bool has_validation) {
+  if (name.starts_with(kTrainPrefix)) return {std::string(name.substr(kTrainPrefix.size())), false};
+  if (!name.starts_with(kValidationPrefix)) return {std::string(name), has_validation};
+  if (!has_validation) fail<ArgumentError>("the metric {} needs validation data", name);
+  return {std::string(name.substr(kValidationPrefix.size())), true};
+}
+
+std::string Ranking::full_name() const {
+  return std::string(on_validation ? kValidationPrefix : kTrainPrefix) + metric;
+}
+
+bool is_better(double score, double other, nn::Goal goal) {
+  if (std::isnan(other)) return !std::isnan(score);
+  return goal == nn::Goal::maximize ? score > other : score < other;
+}
+
+Signature TrialGraph::signature(const std::vector<Value>& outputs, std::int64_t rows,
+                                bool trains) const {
+  const GraphState& graph = model.graph.state();
+  Signature result;
+  for (const Value& output : outputs) result.add_output(graph, output);
+  for (const auto& [name, input] : model.inputs)
+    result.add_input(graph, input, input.shape().with(0, rows));
+  if (trains) result.add_update(graph, update);
+  return result;
+}
+
+TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ranking) {
+  Builder builder(std::move(trial), data, ranking);
+  builder.add_training();
+  builder.add_inference(builder.root().reusing());
+  builder.add_update();
+  return builder.take();
+}
+
+ModelGraph build_inference_graph(Trial trial, TrainingData& data, const Ranking& ranking) {
+  Builder builder(std::move(trial), data, ranking);
+  builder.add_inference(builder.root());
+  return builder.take().model;
+}
+
+}  // namespace covey

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "covey/trial.h"
+#include "models/model_graph.h"
+#include "runtime/binding.h"
+#include "train/training_data.h"
+
+namespace covey {
+
+inline constexpr std::string_view kTrainPrefix = "train_";
+inline constexpr std::string_view kValidationPrefix = "validation_";
+
+/// What picks a trial's best epoch and a sweep's best trial.
+struct Ranking {
+  /// As a trial knows it, such as "accuracy".
+  std::string metric;
+  bool on_validation = false;
+
+  /// From a name with or without its prefix.
+  static Ranking parse(std::string_view name, bool has_validation);
+
+  /// As results have it, such as "validation_accuracy".
+  std::string full_name() const;
+};
+
+/// Whether `score` beats `other`. Anything beats NaN.
+bool is_better(double score, double other, nn::Goal goal);
+
+/// A trial with its functions run: all that training it needs, and none of the caller's code.
+struct TrialGraph {
+  /// The inference side. Its graph holds the training side too.
+  ModelGraph model;
+  Objective training = {};
+  Update update = {};
+  /// For the short form, the shape of a sample's logits or values.
+  Shape raw_output = {};
+
+  std::int64_t batch_size = 0;
+  std::int64_t epochs = 0;
+  std::int64_t seed = 0;
+  Ranking ranking = {};
+
+  /// A run that gives `outputs` for a batch of `rows` samples, whose fields are in the order of
+  /// their names; and that takes a step of training if `trains`.
+  Signature signature(const std::vector<Value>& outputs, std::int64_t rows, bool trains) const;
+};
+
+/// Checks the trial, and builds it for training and for inference on one set of variables.
+TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ranking);
+
+/// Builds only the inference side, with new variables.
+ModelGraph build_inference_graph(Trial trial, TrainingData& data, const Ranking& ranking);
+
+}  // namespace covey

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "covey/results.h"
+#include "data/feed.h"
+#include "nn/scoreboard.h"
+#include "runtime/session_state.h"
+#include "train/trial_graph.h"
+
+namespace covey {
+
+/// Takes one trial through a feed, a stretch at a time, on whichever thread calls it next. Between
+/// calls it holds its weights, its optimizer's state and its best epoch's weights, and no more.
+class TrialRunner {
+ public:
+  TrialRunner(TrialGraph graph, const data::Dataset& dataset, Environment environment);
+
+  /// Compiles a full batch's step, and returns the bytes that the trial holds and that a step
+  /// borrows.
+  struct Footprint {
+    double held;
+    double borrowed;
+  };
+  Footprint footprint() const;
+
+  const TrialGraph& graph() const { return graph_; }
+  bool has_ended() const { return news_.status != Status::unfinished; }
+
+  /// Where in the feed its next batch starts, and where that ends.
+  std::int64_t position() const { return position_; }
+  std::int64_t batch_end() const;
+
+  std::int64_t samples_trained() const { return samples_trained_; }
+
+  /// Runs batches that end by `limit`, for a few hundredths of a second at most. What goes wrong
+  /// ends the trial, and is not thrown.
+  void advance(const data::Feed& feed, std::int64_t limit, const Loan& loan,
+               const std::stop_token& stop);
+
+  void fail_with(const std::exception_ptr& error);
+
+  /// The result, with only the epochs since the last call in its history; or nothing if none has
+  /// finished since then and the trial goes on.
+  std::optional<TrialResult> take_news();
+
+ private:
+  struct Batch {
+    PreparedRun run;
+    std::vector<Tensor> outputs;
+  };
+
+  /// Training or validation.
+  struct Phase {
+    nn::Scoreboard scoreboard;
+    bool trains;
+    /// By their rows: a full one, and the short last one.
+    std::map<std::int64_t, Batch> batches = {};
+  };
+
+  std::vector<Value> outputs_of(const Phase& phase) const;
+  void run_batch(const data::Feed& feed, const Loan& loan);
+  void finish_epoch();
+  NamedTensors finite_weights() const;
+  void end(Status status);
+
+  TrialGraph graph_;
+  std::int64_t train_size_;
+  std::int64_t epoch_length_;
+  Environment environment_;
+  std::optional<SessionState> session_;
+  Phase training_;
+  Phase validation_;
+  std::shared_ptr<const ModelGraph> model_graph_;
+  std::vector<const std::byte*> fields_;
+  std::int64_t position_ = 0;
+  std::int64_t steps_ = 0;
+  std::int64_t samples_trained_ = 0;
+  TrialResult news_;
+};
+
+}  // namespace covey

@@ -1,0 +1,124 @@
+#include "train/wave.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "base/workers.h"
+
+namespace covey {
+namespace {
+
+std::int64_t largest(const std::vector<TrialRunner*>& runners, std::int64_t TrialGraph::* setting) {
+  std::int64_t most = 0;
+  for (const TrialRunner* runner : runners) most = std::max(most, runner->graph().*setting);
+  return most;
+}
+
+}  // namespace
+
+Wave::Wave(std::vector<TrialRunner*> runners, const data::Dataset& dataset, Pool pool,
+           const std::stop_token& stop)
+    : runners_(std::move(runners)),
+      train_size_(dataset.train.size()),
+      feed_(dataset, largest(runners_, &TrialGraph::epochs),
+            largest(runners_, &TrialGraph::batch_size)),
+      pool_(std::move(pool)),
+      pass_on_stop_(stop, [this] { stop_.request_stop(); }) {
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t index = 0; index < runners_.size(); ++index) waiting_.emplace(0, index);
+  dispatch();
+}
+
+Wave::~Wave() {
+  stop_.request_stop();
+  std::unique_lock lock(mutex_);
+  idle_.wait(lock, [&] { return tasks_ == 0; });
+}
+
+Wave::Report Wave::wait(std::chrono::milliseconds time) {
+  std::unique_lock lock(mutex_);
+  report_.is_over = idle_.wait_for(lock, time, [&] { return tasks_ == 0; });
+  return {std::exchange(report_.news, {}), report_.samples_trained, report_.samples_dropped,
+          report_.is_over};
+}
+
+void Wave::dispatch() {
+  while (tasks_ < pool_.workers() && !stop_.stop_requested() && start_task()) ++tasks_;
+}
+
+bool Wave::start_task() {
+  if (waiting_.empty() && running_.empty()) return false;
+  std::int64_t oldest = std::numeric_limits<std::int64_t>::max();
+  for (const std::set<Place>* places : {&waiting_, &running_}) {
+    if (!places->empty()) oldest = std::min(oldest, places->begin()->first);
+  }
+  if (const auto chunk = read_error_ ? std::nullopt : feed_.claim(oldest)) {
+    pool_.state().submit([this, claimed = *chunk] { fill(claimed); });
+    return true;
+  }
+
+  if (waiting_.empty() || runners_[waiting_.begin()->second]->batch_end() > feed_.ready())
+    return false;
+  const Place place = *running_.insert(waiting_.extract(waiting_.begin())).position;
+  // Leaving half of the window lets the feed be filled while a lone trial trains.
+  const std::int64_t limit = std::clamp(place.first + feed_.capacity() / 2,
+                                        runners_[place.second]->batch_end(), feed_.ready());
+  if (workspaces_.empty()) workspaces_.emplace_back();
+  pool_.state().submit([=, this, workspace = std::move(workspaces_.back())]() mutable {
+    advance(place, limit, std::move(workspace));
+  });
+  workspaces_.pop_back();
+  return true;
+}
+
+void Wave::fill(const data::Feed::Chunk& chunk) {
+  std::exception_ptr error;
+  try {
+    feed_.fill(chunk);
+  } catch (...) {
+    error = std::current_exception();
+  }
+  const std::scoped_lock lock(mutex_);
+  if (!error) feed_.complete(chunk);
+  if (!read_error_) read_error_ = error;
+  finish_task();
+}
+
+void Wave::advance(Place place, std::int64_t limit, Workspace workspace) {
+  TrialRunner& runner = *runners_[place.second];
+  const std::int64_t samples_before = runner.samples_trained();
+  runner.advance(feed_, limit, {workspace, pool_}, stop_.get_token());
+
+  const std::scoped_lock lock(mutex_);
+  workspaces_.push_back(std::move(workspace));
+  running_.erase(place);
+  if (!runner.has_ended()) waiting_.emplace(runner.position(), place.second);
+  report_.samples_trained += runner.samples_trained() - samples_before;
+  collect(place.second);
+  finish_task();
+}
+
+void Wave::collect(std::size_t index) {
+  TrialRunner& runner = *runners_[index];
+  if (runner.has_ended())
+    report_.samples_dropped += runner.graph().epochs * train_size_ - runner.samples_trained();
+  if (std::optional<TrialResult> news = runner.take_news()) {
+    news->index = index;
+    report_.news.push_back(std::move(*news));
+  }
+}
+
+void Wave::finish_task() {
+  --tasks_;
+  dispatch();
+  while (tasks_ == 0 && read_error_ && !waiting_.empty() && !stop_.stop_requested()) {
+    const std::size_t index = waiting_.extract(waiting_.begin()).value().second;
+    runners_[index]->fail_with(read_error_);
+    collect(index);
+    dispatch();
+  }
+  if (tasks_ == 0) idle_.notify_all();
+}
+
+}  // namespace covey

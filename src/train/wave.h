@@ -1,0 +1,74 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <set>
+#include <stop_token>
+#include <vector>
+
+#include "train/trial_runner.h"
+
+namespace covey {
+
+/// Trials that train together, on one feed. Its work is a series of short tasks on a pool: filling
+/// a chunk of the feed, or advancing the trial that lags most. No task ever waits, and a worker
+/// that gets none helps with the tiles of those that run.
+class Wave {
+ public:
+  /// Starts at once. The runners must outlive the wave.
+  Wave(std::vector<TrialRunner*> runners, const data::Dataset& dataset, Pool pool,
+       const std::stop_token& stop);
+  Wave(const Wave&) = delete;
+  Wave& operator=(const Wave&) = delete;
+
+  /// Stops the trials within a step, and waits for that.
+  ~Wave();
+
+  struct Report {
+    /// Each has the position of its runner as its index.
+    std::vector<TrialResult> news;
+    /// In this wave so far.
+    std::int64_t samples_trained;
+    /// Samples that failed trials will never train on.
+    std::int64_t samples_dropped;
+    bool is_over;
+  };
+
+  /// Waits until the wave is over or `time` has passed, and tells what happened since the last
+  /// call.
+  Report wait(std::chrono::milliseconds time);
+
+ private:
+  /// A trial by its place in the feed, and its runner's position.
+  using Place = std::pair<std::int64_t, std::size_t>;
+
+  // All but `fill` and `advance`, which are the tasks, are called with the lock held.
+  void dispatch();
+  bool start_task();
+  void fill(const data::Feed::Chunk& chunk);
+  void advance(Place place, std::int64_t limit, Workspace workspace);
+  void collect(std::size_t index);
+  void finish_task();
+
+  std::vector<TrialRunner*> runners_;
+  std::int64_t train_size_;
+  data::Feed feed_;
+  Pool pool_;
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> pass_on_stop_;
+
+  std::mutex mutex_;
+  std::condition_variable idle_;
+  int tasks_ = 0;
+  std::set<Place> waiting_;
+  std::set<Place> running_;
+  std::vector<Workspace> workspaces_;
+  /// A failed read, which fails each trial when it gets that far.
+  std::exception_ptr read_error_;
+  Report report_{};
+};
+
+}  // namespace covey
