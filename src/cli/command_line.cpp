@@ -1,0 +1,130 @@
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <map>
+
+#include "base/fail.h"
+#include "base/wording.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "covey/version.h"
+
+namespace covey::cli {
+namespace {
+
+using Commands = std::map<std::string, int (*)(const Arguments&)>;
+
+void add_workers(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--workers", arguments.workers,
+                  "How many cores to use (default: all); never changes a result")
+      ->option_text("N")
+      ->check(CLI::Range(1, 4096));
+}
+
+void add_set(CLI::App& command, Arguments& arguments) {
+  command.add_option("--set", arguments.set, "Change a key of the config; may be repeated")
+      ->option_text("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->expected(1)
+      ->take_all();
+}
+
+CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::string& description,
+                            Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand(name, description);
+  command.add_option("MODEL", arguments.model, "A trial's folder, or a run folder for its winner")
+      ->required();
+  command.add_option("DATA", arguments.data, "An IDX, npz or npy file")->required();
+  add_workers(command, arguments);
+  return command;
+}
+
+Commands declare(CLI::App& app, Arguments& arguments) {
+  app.set_version_flag("--version", fmt::format("covey {}", version()));
+  app.require_subcommand(1);
+
+  CLI::App& training = *app.add_subcommand("train", "Train the trials of a config, all at once");
+  training.add_option("CONFIG", arguments.config, "A TOML file")->required();
+  training.add_option("--out", arguments.out, "The folder for the run")
+      ->option_text("DIR REQUIRED")
+      ->required();
+  add_workers(training, arguments);
+  add_set(training, arguments);
+
+  add_model_command(app, "evaluate", "Score a model on a data set", arguments)
+      .add_flag("--json", arguments.json, "Print JSON");
+  add_model_command(app, "predict", "Give class probabilities or values for each sample", arguments)
+      .add_option("--out", arguments.out, "Where to write them (default: CSV on standard output)")
+      ->option_text("FILE.csv|FILE.npy");
+
+  CLI::App& inspecting =
+      *app.add_subcommand("inspect", "Describe a data set, weights, a model or a config");
+  inspecting.add_option("PATH", arguments.path, "A file or a folder")->required();
+  inspecting.add_flag("--json", arguments.json, "Print JSON");
+  add_set(inspecting, arguments);
+  return {{"train", train}, {"evaluate", evaluate}, {"predict", predict}, {"inspect", inspect}};
+}
+
+/// CLI11 would report what is then missing, not what was misspelt.
+void check_spelling(CLI::App& app, const Commands& commands,
+                    const std::vector<std::string>& words) {
+  if (words[0].starts_with('-')) return;
+  if (!commands.contains(words[0])) {
+    fail<ArgumentError>("unknown command \"{}\"; {}", words[0],
+                        suggest(words[0], keys_of(commands)));
+  }
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : app.get_subcommand(words[0])->get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  }
+  for (const std::string& word : words) {
+    if (word == "--") break;
+    const std::string flag = word.substr(0, word.find('='));
+    if (flag.starts_with("--") && std::ranges::find(flags, flag) == flags.end()) {
+      fail<ArgumentError>("unknown option \"{}\" of {}; {}", flag, words[0], suggest(flag, flags));
+    }
+  }
+}
+
+int parse_and_run(std::vector<std::string> words) {
+  CLI::App app("Covey trains many neural networks at once.", "covey");
+  Arguments arguments;
+  const Commands commands = declare(app, arguments);
+  if (words.empty()) {
+    print_message(app.help());
+    return kBadInput;
+  }
+  check_spelling(app, commands, words);
+  std::ranges::reverse(words);  // As CLI11 takes them.
+  try {
+    app.parse(words);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    fail<ArgumentError>("{}; see --help", error.what());
+  }
+  return commands.at(app.get_subcommands().front()->get_name())(arguments);
+}
+
+int report(int status) {
+  print_message(fmt::format("covey: {}\n", message_of(std::current_exception())));
+  return status;
+}
+
+}  // namespace
+
+int run(std::vector<std::string> arguments) {
+  try {
+    return parse_and_run(std::move(arguments));
+  } catch (const WriteError&) {
+    return report(kFailed);
+  } catch (const Error&) {
+    return report(kBadInput);
+  } catch (const std::exception&) {
+    return report(kFailed);
+  }
+}
+
+}  // namespace covey::cli

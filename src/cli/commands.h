@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace covey::cli {
+
+inline constexpr int kDone = 0;
+inline constexpr int kFailed = 1;
+inline constexpr int kBadInput = 2;
+inline constexpr int kInterrupted = 130;
+
+/// What the command line said. Each command reads its own.
+struct Arguments {
+  std::string config;
+  std::string model;
+  std::string data;
+  std::string path;
+  std::string out;
+  std::vector<std::string> set;
+  int workers = 0;
+  bool json = false;
+};
+
+/// Each returns its exit status, or throws.
+int train(const Arguments& arguments);
+int evaluate(const Arguments& arguments);
+int predict(const Arguments& arguments);
+int inspect(const Arguments& arguments);
+
+}  // namespace covey::cli

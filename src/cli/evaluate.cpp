@@ -1,0 +1,23 @@
+#include "base/text_table.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "covey/train.h"
+#include "formats/json.h"
+#include "sweep/display.h"
+
+namespace covey::cli {
+
+int evaluate(const Arguments& arguments) {
+  const Model model = load(arguments.model);
+  const data::Source source = data::open(arguments.data);
+  formats::Json document = {{"records", source.size()}};
+  std::vector<TextRow> rows = {{"records", std::to_string(source.size())}};
+  for (const auto& [name, score] : model.evaluate(source, {.threads = arguments.workers})) {
+    document[name] = score;
+    rows.push_back({name, format_score(score)});
+  }
+  print_result(arguments.json ? formats::write_json(document) + "\n" : format_table(rows));
+  return kDone;
+}
+
+}  // namespace covey::cli

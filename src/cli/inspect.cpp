@@ -1,0 +1,131 @@
+// Each kind of thing is described once, as JSON, and the text is made from that.
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/text_table.h"
+#include "base/wording.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "covey/train.h"
+#include "data/sample_reader.h"
+#include "formats/json.h"
+#include "formats/safetensors.h"
+#include "sweep/config/sweep_config.h"
+
+namespace covey::cli {
+namespace {
+
+using formats::Json;
+
+Json list_fields(const std::vector<data::Field>& fields) {
+  Json list = Json::array();
+  for (const auto& [name, dtype, shape] : fields) {
+    list.push_back(
+        {{"name", name}, {"dtype", to_string(dtype)}, {"shape", formats::shape_to_json(shape)}});
+  }
+  return list;
+}
+
+Json describe_data(const data::Source& source) {
+  constexpr std::size_t kMostClassesListed = 1000;
+  Json document = {{"format", source.format()},
+                   {"records", source.size()},
+                   {"fields", list_fields(source.fields())}};
+  const data::Field* target = data::find_field(source, data::kTargetField);
+  if (target == nullptr || target->dtype == DType::f32 || target->shape.size() != 1)
+    return document;
+  const data::Survey labels = data::survey(source, data::kTargetField);
+  if (labels.counts.size() > kMostClassesListed) return document;
+  for (const auto& [label, count] : labels.counts)
+    document["classes"].push_back({{"class", label}, {"records", count}});
+  return document;
+}
+
+Json describe_weights(const std::string& format, const NamedTensors& weights) {
+  std::vector<data::Field> tensors;
+  std::int64_t total = 0;
+  for (const auto& [name, tensor] : weights) {
+    tensors.push_back({name, tensor.dtype(), tensor.shape()});
+    total += tensor.size();
+  }
+  return {{"format", format}, {"parameters", total}, {"tensors", list_fields(tensors)}};
+}
+
+Json describe_model(const Model& model) {
+  Json document = describe_weights("model", model.weights());
+  document["inputs"] = list_fields(model.inputs());
+  document["outputs"] = list_fields(model.outputs());
+  return document;
+}
+
+std::int64_t parameter_count(const Scope& scope) {
+  std::int64_t count = 0;
+  for (const Variable& variable : scope.parameters()) count += variable.shape().size();
+  return count;
+}
+
+/// Of a sweep, the first trial's model.
+Json describe_config(const config::SweepConfig& sweep) {
+  const config::TrialConfig& first = sweep.trials.front();
+  Graph graph;
+  first.at_its_place(
+      [&] { graph = build_inference_graph(first.trial, *first.data, sweep.ranking).graph; });
+  Json document = {{"format", "config"},
+                   {"trials", sweep.trials.size()},
+                   {"metric", sweep.ranking.full_name()},
+                   {"parameters", parameter_count(graph.scope())}};
+  for (const auto& [path, kind, output] : graph.state().building().layers) {
+    document["layers"].push_back({{"name", path},
+                                  {"type", kind},
+                                  {"shape", formats::shape_to_json(output.type().shape.slice(1))},
+                                  {"parameters", parameter_count(graph.scope(path))}});
+  }
+  return document;
+}
+
+Json describe(const Arguments& arguments) {
+  const std::filesystem::path path = arguments.path;
+  if (path.extension() == ".toml") return describe_config(config::read_sweep(path, arguments.set));
+  if (!arguments.set.empty())
+    fail<ArgumentError>("--set is for a config, whose name ends in .toml");
+  if (is_folder(path)) return describe_model(load(path));
+  if (path.extension() != ".safetensors") return describe_data(data::open(path));
+  return describe_weights("safetensors", at_place(arguments.path, [&] {
+                            return formats::decode_safetensors(read_file(path));
+                          }));
+}
+
+std::string cell_of(const Json& value) {
+  if (value.is_array()) return to_string(formats::shape_from_json(value));
+  return value.is_string() ? value.get<std::string>() : with_commas(value.get<std::int64_t>());
+}
+
+/// Single values first, and then a table for each list.
+std::string as_text(const Json& document) {
+  std::vector<TextRow> facts;
+  std::string tables;
+  for (const auto& entry : document.items()) {
+    if (!entry.value().is_array()) {
+      facts.push_back({entry.key(), cell_of(entry.value())});
+    } else if (!entry.value().empty()) {
+      std::vector<TextRow> rows(1);
+      for (const auto& column : entry.value().front().items())
+        rows[0].push_back(column.key() == "name" ? entry.key() : column.key());
+      for (const Json& record : entry.value())
+        std::ranges::transform(record, std::back_inserter(rows.emplace_back()), cell_of);
+      tables += "\n" + format_table(rows);
+    }
+  }
+  return format_table(facts) + tables;
+}
+
+}  // namespace
+
+int inspect(const Arguments& arguments) {
+  const Json document = describe(arguments);
+  print_result(arguments.json ? formats::write_json(document) + "\n" : as_text(document));
+  return kDone;
+}
+
+}  // namespace covey::cli

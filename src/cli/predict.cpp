@@ -1,0 +1,93 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/dtype.h"
+#include "base/fail.h"
+#include "base/file.h"
+#include "base/wording.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "covey/train.h"
+#include "formats/npy.h"
+
+namespace covey::cli {
+namespace {
+
+std::string csv_cell(const std::string& text) {
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  return fmt::format("\"{}\"", join(split(text, '"'), "\"\""));
+}
+
+/// Whether the only output has the shape [rows, classes].
+bool gives_classes(const Model& model, const NamedTensors& outputs) {
+  const Shape& shape = outputs.begin()->second.shape();
+  return outputs.size() == 1 && shape.rank() == 2 && shape[1] == std::ssize(model.classes());
+}
+
+std::string csv_header(const Model& model, const NamedTensors& outputs) {
+  std::vector<std::string> names = {"row"};
+  if (gives_classes(model, outputs)) {
+    names.emplace_back("class");
+    for (const std::string& name : model.classes()) names.push_back("probability_" + name);
+  } else {
+    for (const auto& [name, tensor] : outputs) {
+      const std::int64_t width = tensor.shape().slice(1).size();
+      for (std::int64_t i = 0; i < width; ++i)
+        names.push_back(width == 1 ? name : fmt::format("{}_{}", name, i));
+    }
+  }
+  std::ranges::transform(names, names.begin(), csv_cell);
+  return join(names, ",") + "\n";
+}
+
+std::string to_csv(const Model& model, const NamedTensors& outputs, std::int64_t rows) {
+  std::string text = csv_header(model, outputs);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    text += std::to_string(row);
+    for (const auto& [name, tensor] : outputs) {
+      const Tensor cells = tensor.rows(row, 1);
+      if (gives_classes(model, outputs)) {
+        const auto scores = cells.values<float>();
+        const auto best = std::ranges::max_element(scores);
+        text += "," + (std::isnan(*best) ? "" : csv_cell(model.classes()[best - scores.begin()]));
+      }
+      with_element_type(cells.dtype(), [&]<class T>(T) {
+        for (const T value : cells.values<T>()) text += fmt::format(",{}", +value);
+      });
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+int predict(const Arguments& arguments) {
+  const std::filesystem::path out = arguments.out;
+  const bool as_npy = out.extension() == ".npy";
+  if (!out.empty() && !as_npy && out.extension() != ".csv") {
+    fail<ArgumentError>("--out {}: the name must end in .csv or .npy", arguments.out);
+  }
+  if (std::error_code ignored; std::filesystem::equivalent(out, arguments.data, ignored)) {
+    fail<ArgumentError>("--out {}: that is the data; choose another name", arguments.out);
+  }
+  const Model model = load(arguments.model);
+  if (model.outputs().empty()) fail<ArgumentError>("{}: the model has no outputs", arguments.model);
+  if (as_npy && model.outputs().size() > 1) {
+    fail<ArgumentError>("--out {}: the model has several outputs, which need a .csv file",
+                        arguments.out);
+  }
+  const data::Source source = data::open(arguments.data);
+  const NamedTensors outputs = model.predict(source, {.threads = arguments.workers});
+  const std::string bytes =
+      as_npy ? formats::encode_npy(outputs.begin()->second) : to_csv(model, outputs, source.size());
+  if (out.empty()) {
+    print_result(bytes);
+  } else {
+    write_file(out, bytes);
+    print_message(fmt::format("Wrote {} to {}.\n", count_of(source.size(), "row"), arguments.out));
+  }
+  return kDone;
+}
+
+}  // namespace covey::cli

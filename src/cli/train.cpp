@@ -1,0 +1,66 @@
+#include "covey/train.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+
+#include "base/fail.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "sweep/display.h"
+
+namespace covey::cli {
+namespace {
+
+/// The one piece of global state in Covey: a signal handler can reach no other kind.
+std::atomic<bool> interrupted = false;
+
+/// The first signal asks training to stop, and a second ends the process at once.
+void note_signal(int) {
+  if (interrupted.exchange(true)) _exit(kInterrupted);
+}
+
+Results train_with_display(const Arguments& arguments) {
+  ProgressDisplay display;
+  const std::stop_source stop;
+  const auto on_progress = [&, source = stop](const Progress& progress) mutable {
+    if (interrupted) source.request_stop();
+    display.show(progress);
+  };
+  return covey::train(arguments.config, arguments.out,
+                      {.set = arguments.set,
+                       .workers = arguments.workers,
+                       .stop = stop.get_token(),
+                       .on_progress = on_progress,
+                       .on_result = [&](const TrialResult& result) { display.show(result); }});
+}
+
+}  // namespace
+
+int train(const Arguments& arguments) {
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, note_signal);
+  // A closed pipe or a limit on the size of files is an error to report, and no reason to lose a
+  // run.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
+
+  const Results results = train_with_display(arguments);
+  const auto count = [&](Status status) {
+    return std::ranges::count(results, status, &TrialResult::status);
+  };
+  print_result(to_string(results));
+  if (count(Status::done) > 0) {
+    const auto winner =
+        std::filesystem::path(arguments.out) / "trials" / trial_id(results.best().index);
+    print_result(fmt::format("The winner is {}.\n", winner.string()));
+  }
+  if (count(Status::unfinished) > 0) {
+    print_message("covey: interrupted; each trial's best epoch so far is saved\n");
+    return kInterrupted;
+  }
+  if (count(Status::done) == 0) print_message("covey: every trial failed\n");
+  return count(Status::done) > 0 ? kDone : kFailed;
+}
+
+}  // namespace covey::cli

@@ -1,0 +1,57 @@
+#include "sweep/baseline.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/ops/internal_ops.h"
+#include "models/model_state.h"
+#include "train/supervised.h"
+
+namespace covey {
+namespace {
+
+double safe_log(double share) { return std::log(std::max(share, 1e-12)); }
+
+/// The best logits or values for a sample that nothing is known of.
+Tensor constant_output(const nn::Loss& loss, const data::Survey& targets, const Shape& shape) {
+  std::vector<double> values = targets.means;
+  if (std::holds_alternative<nn::CrossEntropy>(loss)) {
+    if (targets.field.shape != shape) {
+      values.assign(shape[-1], 0);
+      for (const auto& [label, count] : targets.counts) values[label] = static_cast<double>(count);
+    }
+    std::ranges::transform(values, values.begin(), safe_log);
+    return {targets.field.shape == shape ? shape : Shape{shape[-1]}, values};
+  }
+  for (double& value : values) {
+    if (targets.field.dtype == DType::u8) value /= 255;
+    if (std::holds_alternative<nn::BinaryCrossEntropy>(loss))
+      value = safe_log(value) - safe_log(1 - value);
+  }
+  return {shape, values};
+}
+
+}  // namespace
+
+std::optional<double> score_baseline(const Trial& trial, const TrialGraph& built,
+                                     TrainingData& data, const Pool& pool) {
+  if (!trial.model || std::holds_alternative<nn::LossFunction>(trial.loss)) return std::nullopt;
+  const data::Survey& targets = data.targets().front();
+  const Shape& shape = built.raw_output;
+  const Tensor guess = constant_output(resolve_loss(trial.loss, targets), targets, shape);
+  const auto always_guess = [&](const Scope& scope, const Value& x) {
+    const Value one_each = reshape_samples(slice(flatten(x), 1, 0, 1),
+                                           Shape(std::vector<std::int64_t>(shape.rank(), 1)));
+    return broadcast_like(scope.graph().constant(0), one_each) +
+           broadcast_to(scope.graph().constant(guess), shape);
+  };
+  const auto graph = std::make_shared<const ModelGraph>(
+      build_inference_graph({.model = always_guess, .loss = trial.loss}, data, built.ranking));
+  const data::Dataset& dataset = data.dataset();
+  return Model(std::make_shared<ModelState>(graph, NamedTensors()))
+      .evaluate(built.ranking.on_validation ? *dataset.validation : dataset.train,
+                {.batch_size = built.batch_size, .pool = pool})
+      .at(built.ranking.metric);
+}
+
+}  // namespace covey

@@ -1,0 +1,158 @@
+#include "sweep/config/training.h"
+
+#include <charconv>
+
+#include "base/integers.h"
+#include "nn/schedule_factor.h"
+#include "train/supervised.h"
+
+namespace covey::config {
+namespace {
+
+/// Reads a key that takes a name or a table, with `read(section, choice)` for the choice's own
+/// keys.
+template <class Choice, std::size_t Count, class Read>
+Choice read_typed(Section& train, const std::string& key, const Names<Choice, Count>& names,
+                  const std::string& fallback, const Read& read) {
+  Section section = Section::typed(train.with_default(key, {fallback}), "in train." + key);
+  Choice chosen = section.choice("type", names, fallback);
+  std::visit([&](auto& kind) { read(section, kind); }, chosen);
+  section.finish();
+  return chosen;
+}
+
+std::vector<double> read_class_weights(Section& train, Item& item, const data::Source& source,
+                                       std::int64_t classes) {
+  std::vector<double> weights;
+  if (const auto* text = item.as<std::string>(); text != nullptr && *text == "balanced") {
+    weights = data::balanced_class_weights(source);
+    weights.resize(std::max(std::ssize(weights), classes), 1);
+  } else if (const auto* list = item.as<Array>()) {
+    for (const Item& weight : *list)
+      weights.push_back(train.number_of(weight, "class_weights", kNotNegative));
+  } else {
+    train.refuse(item, "class_weights", "a list of numbers or \"balanced\"");
+  }
+  return weights;
+}
+
+nn::Loss read_loss(Section& train, TrainingData& data) {
+  const Names<nn::Loss, 4> losses = {{{"cross_entropy", nn::CrossEntropy()},
+                                      {"binary_cross_entropy", nn::BinaryCrossEntropy()},
+                                      {"squared_error", nn::SquaredError()},
+                                      {"absolute_error", nn::AbsoluteError()}}};
+  const bool has_classes =
+      std::holds_alternative<nn::CrossEntropy>(resolve_loss({}, data.targets().front()));
+  nn::Loss loss = read_typed(train, "loss", losses, has_classes ? "cross_entropy" : "squared_error",
+                             [](Section& section, auto& kind) {
+                               if constexpr (requires { kind.label_smoothing; })
+                                 kind.label_smoothing =
+                                     section.number("label_smoothing", 0, kZeroToOne);
+                             });
+  Item* weights = train.optional("class_weights");
+  if (weights == nullptr) return loss;
+  if (auto* many = std::get_if<nn::CrossEntropy>(&loss)) {
+    many->class_weights = read_class_weights(train, *weights, data.dataset().train,
+                                             outputs_needed(loss, data.targets()));
+  } else if (auto* two = std::get_if<nn::BinaryCrossEntropy>(&loss)) {
+    two->class_weights = read_class_weights(train, *weights, data.dataset().train, 2);
+  } else {
+    fail<ArgumentError>("{}: class_weights need the loss cross_entropy or binary_cross_entropy",
+                        weights->origin);
+  }
+  return loss;
+}
+
+nn::Optimizer read_optimizer(Section& train) {
+  constexpr Names<nn::Optimizer, 4> kOptimizers = {{{"adam", nn::Adam()},
+                                                    {"adamw", nn::AdamW()},
+                                                    {"sgd", nn::Sgd()},
+                                                    {"rmsprop", nn::RmsProp()}}};
+  nn::Optimizer optimizer =
+      read_typed(train, "optimizer", kOptimizers, "adam", [](Section& section, auto& kind) {
+        if constexpr (requires { kind.beta1; }) {
+          kind.beta1 = section.number("beta1", kind.beta1, kZeroToBelowOne);
+          kind.beta2 = section.number("beta2", kind.beta2, kZeroToBelowOne);
+        }
+        if constexpr (requires { kind.decay; })
+          kind.decay = section.number("decay", kind.decay, kZeroToBelowOne);
+        if constexpr (requires { kind.epsilon; })
+          kind.epsilon = section.number("epsilon", kind.epsilon, kPositive);
+        if constexpr (requires { kind.momentum; })
+          kind.momentum = section.number("momentum", kind.momentum, kZeroToBelowOne);
+        if constexpr (requires { kind.nesterov; })
+          kind.nesterov = section.flag("nesterov", kind.nesterov);
+      });
+  std::visit(
+      [&](auto& kind) {
+        kind.learning_rate = train.number("learning_rate", kind.learning_rate, kNotNegative);
+        kind.weight_decay = train.number("weight_decay", kind.weight_decay, kNotNegative);
+      },
+      optimizer);
+  return optimizer;
+}
+
+nn::Schedule read_schedule(Section& train, std::int64_t steps_per_epoch, std::int64_t epochs) {
+  constexpr Names<nn::Schedule, 4> kSchedules = {{{"constant", nn::ConstantSchedule()},
+                                                  {"step", nn::StepSchedule()},
+                                                  {"cosine", nn::CosineSchedule()},
+                                                  {"warmup", nn::WarmupSchedule()}}};
+  return read_typed(
+      train, "schedule", kSchedules, "constant", [&]<class Kind>(Section& section, Kind& kind) {
+        if constexpr (requires { kind.steps; }) {
+          const bool in_epochs = section.optional("epochs") != nullptr;
+          if (in_epochs) kind.epochs = section.integer("epochs", std::nullopt, kCount);
+          if (!in_epochs || section.optional("steps") != nullptr) {
+            kind.steps = section.integer(
+                "steps", std::get<Kind>(nn::in_steps(Kind(), steps_per_epoch, epochs)).steps,
+                kCount);
+          }
+          at_place(section.origin(), [&] { nn::in_steps(kind, steps_per_epoch, epochs); });
+        }
+        if constexpr (requires { kind.factor; })
+          kind.factor = section.number("factor", kind.factor, kPositive);
+        if constexpr (requires { kind.final_factor; })
+          kind.final_factor = section.number("final_factor", kind.final_factor, kZeroToOne);
+        if constexpr (requires { kind.warmup_steps; })
+          kind.warmup_steps = section.integer("warmup_steps", 0, kCountOrZero);
+      });
+}
+
+}  // namespace
+
+void read_training(Section& train, TrainingData& data, Trial& trial) {
+  trial.loss = read_loss(train, data);
+  trial.optimizer = read_optimizer(train);
+  trial.batch_size = train.integer("batch_size", trial.batch_size, kCount);
+  trial.epochs = train.integer("epochs", trial.epochs, kCount);
+  trial.schedule =
+      read_schedule(train, divide_up(data.dataset().train.size(), trial.batch_size), trial.epochs);
+  trial.clip_norm = train.number("clip_norm", trial.clip_norm, kNotNegative);
+  trial.clip_value = train.number("clip_value", trial.clip_value, kNotNegative);
+  for (const Item& name : train.array_of(train.with_default("metrics", {Array()}), "metrics")) {
+    trial.metrics.push_back(train.text_of(name, "metrics"));
+    at_place(name.origin, [&] { require_metric_name(trial.metrics.back()); });
+  }
+}
+
+std::int64_t read_memory_limit(Section& train) {
+  constexpr Bounds kBytes{.low = 1, .high = 1e18};
+  constexpr Names<double, 7> kUnits = {{{"kB", 1e3},
+                                        {"MB", 1e6},
+                                        {"GB", 1e9},
+                                        {"TB", 1e12},
+                                        {"KiB", 0x1p10},
+                                        {"MiB", 0x1p20},
+                                        {"GiB", 0x1p30}}};
+  const Item* item = train.optional("memory_limit");
+  if (item == nullptr) return 0;
+  if (item->as<std::string>() == nullptr) return train.integer_of(*item, "memory_limit", kBytes);
+  std::string text = *item->as<std::string>();
+  std::erase(text, ' ');
+  double count = 0;
+  const std::string_view unit = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
+  const double bytes = count * at_place(item->origin, [&] { return choose(kUnits, "unit", unit); });
+  return static_cast<std::int64_t>(train.number_of({bytes, item->origin}, "memory_limit", kBytes));
+}
+
+}  // namespace covey::config

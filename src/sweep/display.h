@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "covey/results.h"
+
+namespace covey {
+
+/// A trial's index as its name in tables and run folders: "0003".
+std::string trial_id(std::size_t index);
+
+/// Four decimals, or as many digits where that would hide a small or a large score.
+std::string format_score(double score);
+
+/// One line on where a trial stands: its latest scores, or its error.
+std::string describe_latest(const TrialResult& result);
+
+}  // namespace covey
