@@ -12,8 +12,6 @@
 namespace covey::data {
 namespace {
 
-constexpr std::size_t kMostClasses = 1'000'000;
-
 /// Calls `visit(first_sample, values)` on parts of the field, having checked that they are finite.
 template <class Visit>
 void scan(const Source& source, const Field& field, const Visit& visit) {
@@ -88,7 +86,7 @@ Survey survey(const Source& source, std::string_view field) {
       if (value > found.highest.value) found.highest = sighting();
       if (!found.fraction && value != std::floor(value)) found.fraction = sighting();
       countable = countable && !found.fraction && std::abs(value) <= 0x1p31 &&
-                  found.counts.size() <= kMostClasses;
+                  std::ssize(found.counts) <= kMostClasses;
       if (countable) ++found.counts[static_cast<std::int64_t>(value)];
       found.means[position++ % width] += value;
     }

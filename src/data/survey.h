@@ -10,6 +10,8 @@
 
 namespace covey::data {
 
+inline constexpr std::int64_t kMostClasses = 1'000'000;
+
 /// A value, and the first sample that holds it.
 struct Sighting {
   double value;

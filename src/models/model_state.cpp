@@ -9,6 +9,7 @@
 #include "base/wording.h"
 #include "base/workers.h"
 #include "data/sample_reader.h"
+#include "models/pixels.h"
 
 namespace covey::detail {
 namespace {
@@ -47,7 +48,7 @@ Tensor adapted(const Tensor& batch, const data::Field& field) {
   }
   Tensor converted = shaped.to(field.dtype);
   if (batch.dtype() == DType::u8 && field.dtype == DType::f32 && field.shape.size() > 1) {
-    for (float& pixel : converted.mutable_values<float>()) pixel /= 255;
+    for (float& pixel : converted.mutable_values<float>()) pixel *= kPixelScale;
   }
   return converted;
 }

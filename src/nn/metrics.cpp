@@ -22,9 +22,19 @@ Metric share_of(const Value& hits) {
   return mean_of(terms_of(cast(hits, DType::f32)), Goal::maximize);
 }
 
+/// 0, 1, 2 and so on, for the classes of `scores`.
+Value class_numbers(const Value& scores) {
+  std::vector<std::int32_t> classes(scores.shape()[-1]);
+  std::iota(classes.begin(), classes.end(), 0);
+  return scores.graph().constant(Tensor({scores.shape()[-1]}, classes));
+}
+
 /// `labels` as `i32`, made to pass the checks of their shape and range in every run.
 Value checked_labels(std::string_view metric, const Value& scores, const Value& labels) {
-  return at_place(metric, [&] { return argmax(cast(label_mask(scores, labels), DType::i32)); });
+  return at_place(metric, [&] {
+    const Value one_each = argmax(cast(label_mask(scores, labels), DType::i32));
+    return reshape_like(gather(class_numbers(scores), cast(labels, DType::i32)), one_each);
+  });
 }
 
 Metric over_rows(MetricKind kind, std::string_view name, const Value& scores, const Value& labels) {
@@ -54,10 +64,7 @@ Metric top_k_accuracy(const Value& scores, const Value& labels, std::int64_t k) 
   return at_place("top_k_accuracy", [&] {
     kCount.check("k", k);
     const Value own = sum(select(label_mask(scores, labels), scores, 0), {-1}, true);
-    std::vector<std::int32_t> classes(scores.shape()[-1]);
-    std::iota(classes.begin(), classes.end(), 0);
-    const Value earlier = scores.graph().constant(Tensor({scores.shape()[-1]}, classes)) <
-                          expand_dims(cast(labels, DType::i32), -1);
+    const Value earlier = class_numbers(scores) < expand_dims(cast(labels, DType::i32), -1);
     const Value ahead = logical_not(select(earlier, scores < own, scores <= own));
     return share_of(sum(cast(ahead, DType::i32), {-1}) < static_cast<double>(k));
   });

@@ -5,6 +5,7 @@
 
 #include "graph/ops/internal_ops.h"
 #include "models/model_state.h"
+#include "models/pixels.h"
 #include "train/supervised.h"
 
 namespace covey {
@@ -24,7 +25,7 @@ Tensor constant_output(const nn::Loss& loss, const data::Survey& targets, const 
     return {targets.field.shape == shape ? shape : Shape{shape[-1]}, values};
   }
   for (double& value : values) {
-    if (targets.field.dtype == DType::u8) value /= 255;
+    if (targets.field.dtype == DType::u8) value *= kPixelScale;
     if (std::holds_alternative<nn::BinaryCrossEntropy>(loss))
       value = safe_log(value) - safe_log(1 - value);
   }

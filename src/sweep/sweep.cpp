@@ -47,8 +47,9 @@ void Sweep::add(const Trial& trial, const std::shared_ptr<TrainingData>& data,
                 std::int64_t memory_limit) {
   Environment environment = environment_;
   if (memory_limit > 0) environment.memory_limit = memory_limit;
-  auto runner = std::make_unique<TrialRunner>(build_trial_graph(trial, *data, ranking_),
-                                              data->dataset(), environment);
+  auto runner = std::make_unique<TrialRunner>(
+      build_trial_graph(trial, *data, ranking_, environment.memory_limit), data->dataset(),
+      environment);
   const TrialRunner::Footprint footprint = runner->footprint();
   if (entries_.empty()) {
     goal_ = runner->graph().model.metrics.at(ranking_.metric).goal;

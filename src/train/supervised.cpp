@@ -16,22 +16,25 @@ namespace {
 using Surveys = std::vector<data::Survey>;
 using MetricFunction = nn::Metric (*)(const Value&, const Value&);
 
+enum class Compares : std::uint8_t { numbers, scores, probabilities };
+
 struct MetricRecipe {
   /// Null for the loss, and for top-k accuracy.
   MetricFunction make;
-  bool takes_classes;
+  Compares compares;
 };
 
-constexpr Names<MetricRecipe, 10> kMetrics = {{{"loss", {nullptr, false}},
-                                               {"accuracy", {nn::accuracy, true}},
-                                               {"top_5_accuracy", {nullptr, true}},
-                                               {"balanced_accuracy", {nn::balanced_accuracy, true}},
-                                               {"f1", {nn::f1, true}},
-                                               {"roc_auc", {nn::roc_auc, true}},
-                                               {"average_precision", {nn::average_precision, true}},
-                                               {"mae", {nn::mae, false}},
-                                               {"rmse", {nn::rmse, false}},
-                                               {"r2", {nn::r2, false}}}};
+constexpr Names<MetricRecipe, 10> kMetrics = {
+    {{"loss", {nullptr, Compares::numbers}},
+     {"accuracy", {nn::accuracy, Compares::scores}},
+     {"top_5_accuracy", {nullptr, Compares::scores}},
+     {"balanced_accuracy", {nn::balanced_accuracy, Compares::scores}},
+     {"f1", {nn::f1, Compares::scores}},
+     {"roc_auc", {nn::roc_auc, Compares::probabilities}},
+     {"average_precision", {nn::average_precision, Compares::probabilities}},
+     {"mae", {nn::mae, Compares::numbers}},
+     {"rmse", {nn::rmse, Compares::numbers}},
+     {"r2", {nn::r2, Compares::numbers}}}};
 
 /// The k of "top_k_accuracy".
 std::optional<std::int64_t> top_k_of(std::string_view name) {
@@ -45,6 +48,8 @@ std::optional<std::int64_t> top_k_of(std::string_view name) {
 /// What metrics compare. The pairs that do not apply are empty.
 struct Comparison {
   Value prediction;
+  /// In the order of the probabilities, and cheaper.
+  Value scores = {};
   Value probabilities = {};
   Value labels = {};
   Value wanted = {};
@@ -77,7 +82,11 @@ Comparison compare(const nn::CrossEntropy& loss, const Value& logits, const Valu
         "output, use binary_cross_entropy for two classes or squared_error for numbers",
         logits.shape());
   }
-  Comparison result{softmax(logits)};
+  if (sample[-1] > data::kMostClasses) {
+    fail<ShapeError>("the model gives {} classes, and the limit is {}", sample[-1],
+                     data::kMostClasses);
+  }
+  Comparison result{softmax(logits), logits};
   result.probabilities = result.prediction;
   if (sample_of(target) == sample) {
     for (const data::Survey& survey : surveys) survey.require_probabilities();
@@ -109,6 +118,7 @@ Comparison compare(const nn::BinaryCrossEntropy& loss, const Value& logits, cons
       concat({expand_dims(sigmoid(-logits), -1), expand_dims(sigmoid(logits), -1)}, -1);
   return {
       .prediction = sample_of(logits).size() == 1 ? reshape_samples(both, {2}) : sigmoid(logits),
+      .scores = both,
       .probabilities = both,
       .labels = cast(wanted > 0.5, DType::i32),
       .loss = nn::loss_terms(logits, wanted, loss)};
@@ -139,6 +149,7 @@ Comparison compare(const nn::LossFunction& loss, const Value& output, const Valu
   if (const auto wanted = fitted(scale_pixels(target), sample)) {
     result.wanted = *wanted;
   } else if (const auto labels = fitted(target, sample.slice(0, sample.rank() - 1))) {
+    result.scores = output;
     result.probabilities = softmax(output);
     result.labels = cast(*labels, DType::i32);
   }
@@ -147,15 +158,19 @@ Comparison compare(const nn::LossFunction& loss, const Value& output, const Valu
 
 nn::Metric make_metric(std::string_view name, const Comparison& comparison) {
   const std::optional<std::int64_t> k = top_k_of(name);
-  const MetricRecipe recipe = k ? MetricRecipe{nullptr, true} : choose(kMetrics, "metric", name);
+  const MetricRecipe recipe =
+      k ? MetricRecipe{nullptr, Compares::scores} : choose(kMetrics, "metric", name);
   if (name == "loss") return nn::weighted_mean(comparison.loss.sum, comparison.loss.weight);
-  if ((recipe.takes_classes ? comparison.labels : comparison.wanted).empty()) {
+  const bool takes_classes = recipe.compares != Compares::numbers;
+  if ((takes_classes ? comparison.labels : comparison.wanted).empty()) {
     fail<ArgumentError>("the metric {} is for {}, which this loss does not predict", name,
-                        recipe.takes_classes ? "classes" : "numbers");
+                        takes_classes ? "classes" : "numbers");
   }
-  if (k) return nn::top_k_accuracy(comparison.probabilities, comparison.labels, *k);
-  return recipe.takes_classes ? recipe.make(comparison.probabilities, comparison.labels)
-                              : recipe.make(comparison.prediction, comparison.wanted);
+  if (k) return nn::top_k_accuracy(comparison.scores, comparison.labels, *k);
+  if (!takes_classes) return recipe.make(comparison.prediction, comparison.wanted);
+  return recipe.make(
+      recipe.compares == Compares::scores ? comparison.scores : comparison.probabilities,
+      comparison.labels);
 }
 
 bool classifies(const nn::Loss& loss) {

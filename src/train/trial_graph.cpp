@@ -8,6 +8,7 @@
 #include "base/wording.h"
 #include "models/pixels.h"
 #include "nn/schedule_factor.h"
+#include "runtime/session_state.h"
 #include "train/supervised.h"
 
 namespace covey {
@@ -132,7 +133,16 @@ Signature TrialGraph::signature(const std::vector<Value>& outputs, std::int64_t 
   return result;
 }
 
-TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ranking) {
+TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ranking,
+                             std::int64_t memory_limit) {
+  if (trial.model) {
+    // Before the loss and the metrics, which make lists as long as the model's output.
+    trial.model = [memory_limit, model = trial.model](const Scope& scope, const Value& x) {
+      Value output = model(scope, x);
+      variable_bytes(scope.graph().state(), memory_limit);
+      return output;
+    };
+  }
   Builder builder(std::move(trial), data, ranking);
   builder.add_training();
   builder.add_inference(builder.root().reusing());

@@ -49,7 +49,8 @@ struct TrialGraph {
 };
 
 /// Checks the trial, and builds it for training and for inference on one set of variables.
-TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ranking);
+TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ranking,
+                             std::int64_t memory_limit);
 
 /// Builds only the inference side, with new variables.
 ModelGraph build_inference_graph(Trial trial, TrainingData& data, const Ranking& ranking);

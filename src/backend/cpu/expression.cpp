@@ -80,7 +80,8 @@ class Expression::Compiler {
     } else {
       describe_broadcast(broadcast_strides(shape, target), target, load);
     }
-    expression_.loads_.push_back(load);
+    const bool is_scalar = load.access == Access::periodic && load.period == 1;
+    (is_scalar ? expression_.scalars_ : expression_.loads_).push_back(load);
     return load.target;
   }
 
@@ -110,12 +111,20 @@ class Expression::Compiler {
 class Expression::Run {
  public:
   Run(const Expression& expression, const Frame& frame, std::byte* scratch, std::int64_t longest)
-      : expression_(expression), frame_(frame), scratch_(scratch) {
+      : expression_(expression), scratch_(scratch) {
     for (std::size_t index = 0; index < expression.registers_; ++index)
-      registers_[index] = own(index);
+      registers_[index] = {own(index), -1};
+    for (const Store& store : expression.stores_)
+      memory_[store.source] = frame.data<std::byte>(store.buffer);
     for (const Load& load : expression.loads_) {
+      memory_[load.target] = frame.data<std::byte>(load.buffer);
       if (load.access == Access::periodic)
         write_out(load, round_up(longest, kMaxLanes) + load.period - 1);
+    }
+    for (const Load& load : expression.scalars_) {
+      read_lanes(frame.data<std::byte>(load.buffer), load.element_bytes, 1, own(load.target));
+      repeat_first_lane(own(load.target), kMaxLanes);
+      registers_[load.target].mask = 0;
     }
   }
 
@@ -123,22 +132,21 @@ class Expression::Run {
   void block(std::int64_t first, std::int64_t count, const float* lead_tile) {
     const bool whole_vectors = count % kMaxLanes == 0;
     for (const Load& load : expression_.loads_) {
-      registers_[load.target] = fetch(load, first, count, whole_vectors, lead_tile);
+      registers_[load.target].data = fetch(load, first, count, whole_vectors, lead_tile);
     }
     for (const Store& store : expression_.stores_) {
-      registers_[store.source] = store.direct && whole_vectors
-                                     ? frame_.data<Lane>(store.buffer) + first
-                                     : own(store.source);
+      registers_[store.source].data = store.direct && whole_vectors
+                                          ? element(store, first)
+                                          : static_cast<void*>(own(store.source));
     }
     for (const Operation& operation : expression_.operations_) {
       operation.function(registers_.data(), operation.operands.data(), count);
     }
     for (const Store& store : expression_.stores_) {
       if (store.element_bytes != sizeof(Lane)) {
-        narrow_to_bytes(own(store.source), count, frame_.data<std::byte>(store.buffer) + first);
+        narrow_to_bytes(own(store.source), count, element(store, first));
       } else if (!store.direct || !whole_vectors) {
-        std::memcpy(frame_.data<Lane>(store.buffer) + first, own(store.source),
-                    count * sizeof(Lane));
+        std::memcpy(element(store, first), own(store.source), count * sizeof(Lane));
       }
     }
   }
@@ -149,13 +157,15 @@ class Expression::Run {
   }
 
   std::byte* element(const Load& load, std::int64_t index) const {
-    return frame_.data<std::byte>(load.buffer) + index * load.element_bytes;
+    return memory_[load.target] + index * load.element_bytes;
+  }
+  std::byte* element(const Store& store, std::int64_t index) const {
+    return memory_[store.source] + index * store.element_bytes;
   }
 
   void write_out(const Load& load, std::int64_t count) const {
     Lane* lanes = own(load.target);
     read_lanes(element(load, 0), load.element_bytes, load.period, lanes);
-    if (load.period == 1) return repeat_first_lane(lanes, count);
     for (std::int64_t done = load.period; done < count; done *= 2) {
       std::memcpy(lanes + done, lanes, std::min(done, count - done) * sizeof(Lane));
     }
@@ -177,8 +187,7 @@ class Expression::Run {
   void* fetch(const Load& load, std::int64_t first, std::int64_t count, bool whole_vectors,
               const float* lead_tile) const {
     Lane* lanes = own(load.target);
-    if (load.access == Access::periodic)
-      return load.period == 1 ? lanes : lanes + first % load.period;
+    if (load.access == Access::periodic) return lanes + first % load.period;
     if (load.access == Access::strided) {
       gather(load, first, count, lanes);
       return lanes;
@@ -192,9 +201,10 @@ class Expression::Run {
   }
 
   const Expression& expression_;
-  const Frame& frame_;
   std::byte* scratch_;
-  std::array<void*, kMaxRegisters> registers_;
+  std::array<Lanes, kMaxRegisters> registers_;
+  /// The buffers of the registers that are loaded or stored.
+  std::array<std::byte*, kMaxRegisters> memory_;
 };
 
 Expression::Expression(const LoweredProgram& program, const Group& group,
@@ -202,6 +212,12 @@ Expression::Expression(const LoweredProgram& program, const Group& group,
   Compiler compiler(program, group, *this);
   for (const Instruction* instruction : group.elementwise) compiler.add(*instruction);
   compiler.add_stores(in_place);
+  const auto is_in_memory = [](const Load& load) {
+    return load.access <= Access::whole && load.element_bytes == sizeof(Lane);
+  };
+  const auto in_memory =
+      std::ranges::count_if(loads_, is_in_memory) + std::ranges::count_if(stores_, &Store::direct);
+  block_ = in_memory + scalars_.size() == registers_ ? kTileElements : kBlock;
 }
 
 std::size_t Expression::scratch_bytes() const { return registers_ * kRegisterBytes; }
@@ -216,7 +232,7 @@ void Expression::run(const Frame& frame, std::byte* scratch, Region region,
   Run run(*this, frame, scratch, std::min(region.columns, kBlock));
   for (std::int64_t row = 0; row < region.rows; ++row) {
     for (std::int64_t done = 0; done < region.columns;) {
-      std::int64_t count = std::min(region.columns - done, kBlock);
+      std::int64_t count = std::min(region.columns - done, block_);
       if (count > kMaxLanes) count -= count % kMaxLanes;
       run.block(region.first + row * region.stride + done, count, lead_tile);
       done += count;

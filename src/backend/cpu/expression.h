@@ -72,9 +72,13 @@ class Expression {
   class Run;
 
   std::vector<Load> loads_;
+  /// Loads that are the same for every block.
+  std::vector<Load> scalars_;
   std::vector<Operation> operations_;
   std::vector<Store> stores_;
   std::size_t registers_ = 0;
+  /// The elements at a time: many more if no register has to hold them.
+  std::int64_t block_ = 0;
 };
 
 }  // namespace covey::cpu

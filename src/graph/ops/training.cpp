@@ -26,6 +26,8 @@ std::vector<Value> batch_normalize_gradient(const Backward& node) {
 
 TensorTypes adam_type(std::span<const TensorType> inputs, const Attributes& attributes) {
   for (const TensorType& rate : inputs.subspan(4)) require_shape("a rate", rate.shape, {});
+  for (const TensorType& each : inputs.first(4))
+    require_shape("an operand", each.shape, inputs[0].shape);
   const TensorType type = float_elementwise(inputs, attributes).front();
   return {type, type, type};
 }

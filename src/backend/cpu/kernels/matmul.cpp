@@ -42,7 +42,7 @@ Tiling choose_tiles(std::int64_t rows, std::int64_t columns, std::int64_t depth)
   }
   const Pieces wide = Pieces::even(columns, kWidest, kGemmColumns);
   // Each tile packs all of its columns of b, which 8 blocks of rows make up for.
-  const std::int64_t wanted = std::max(8 * kGemmRows, kTileElements / 2 / wide.size);
+  const std::int64_t wanted = std::max(8 * kGemmRows, kTileElements / wide.size);
   return {Pieces::even(rows, wanted, kGemmRows), wide};
 }
 

@@ -48,6 +48,7 @@ void multiply_block(const Block& block) {
   COVEY_UNROLLED for (int row = 0; row < Rows; ++row) {
     COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) sums[row][v] = hn::Zero(Floats());
   }
+#pragma GCC unroll 2
   for (std::int64_t left = part.depth; left > 0; --left) {
     std::array<FloatVector, Vectors> panel;
     COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) {
@@ -66,12 +67,19 @@ void multiply_block(const Block& block) {
     upcoming += upcoming_stride;
     if constexpr (Packs) packed += Vectors * kLanes;
   }
+  if (block.adds_to_c) {
+    COVEY_UNROLLED for (int row = 0; row < Rows; ++row) {
+      COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) {
+        const float* c = part.c + row * part.c_stride + v * kLanes;
+        sums[row][v] =
+            hn::Add(sums[row][v], v == Vectors - 1 ? load_first(c, last_lanes) : load(c));
+      }
+    }
+  }
   COVEY_UNROLLED for (int row = 0; row < Rows; ++row) {
     COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) {
-      float* c = part.c + row * part.c_stride + v * kLanes;
-      const std::int64_t lanes = v == Vectors - 1 ? last_lanes : kLanes;
-      store_first(block.adds_to_c ? hn::Add(sums[row][v], load_first(c, lanes)) : sums[row][v],
-                  lanes, c);
+      store_first(sums[row][v], v == Vectors - 1 ? last_lanes : kLanes,
+                  part.c + row * part.c_stride + v * kLanes);
     }
   }
 }

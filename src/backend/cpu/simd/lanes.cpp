@@ -16,8 +16,8 @@ namespace covey::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class T>
-HWY_INLINE auto load_lanes(const void* lanes, std::int64_t i) {
-  return hn::LoadU(hn::ScalableTag<T>(), static_cast<const T*>(lanes) + i);
+HWY_INLINE auto load_lanes(const void* lanes) {
+  return hn::LoadU(hn::ScalableTag<T>(), static_cast<const T*>(lanes));
 }
 
 HWY_INLINE void store_lanes(FloatVector vector, void* lanes, std::int64_t i) {
@@ -30,12 +30,12 @@ HWY_INLINE void store_lanes(IntegerVector vector, void* lanes, std::int64_t i) {
 
 /// The lane function that applies `Function` to vectors of `T` from the inputs numbered `Input`.
 template <class T, auto Function, std::size_t... Input>
-void map_lanes(void* const* registers, const Register* operands, std::int64_t count) {
-  const std::array<const void*, sizeof...(Input)> inputs = {registers[operands[Input]]...};
-  void* output = registers[operands[sizeof...(Input)]];
+void map_lanes(const Lanes* registers, const Register* operands, std::int64_t count) {
+  const std::array<Lanes, sizeof...(Input)> inputs = {registers[operands[Input]]...};
+  void* output = registers[operands[sizeof...(Input)]].data;
 #pragma GCC unroll 4
   for (std::int64_t i = 0; i < count; i += kLanes) {
-    store_lanes(Function(load_lanes<T>(inputs[Input], i)...), output, i);
+    store_lanes(Function(load_lanes<T>(inputs[Input].template at<T>(i))...), output, i);
   }
 }
 
@@ -132,33 +132,52 @@ HWY_INLINE FloatVector sine_or_cosine(FloatVector x) {
   return hn::IfThenElse(near, result, load(lanes.data()));
 }
 
-void power(void* const* registers, const Register* operands, std::int64_t count) {
-  const auto lanes = [&](int operand) { return static_cast<float*>(registers[operands[operand]]); };
-  for (std::int64_t i = 0; i < count; ++i) lanes(2)[i] = std::pow(lanes(0)[i], lanes(1)[i]);
+void power(const Lanes* registers, const Register* operands, std::int64_t count) {
+  const auto lane = [&](int operand, std::int64_t i) { return registers[operands[operand]].at(i); };
+  for (std::int64_t i = 0; i < count; ++i) *lane(2, i) = std::pow(*lane(0, i), *lane(1, i));
 }
 
-void adam(void* const* registers, const Register* operands, std::int64_t count) {
-  std::array<float*, 12> lanes;
-  for (std::size_t i = 0; i < lanes.size(); ++i)
-    lanes[i] = static_cast<float*>(registers[operands[i]]);
-  const auto [weights, gradients, firsts, seconds, first_rate, second_rate, step_size, correction,
-              epsilon, new_weights, new_firsts, new_seconds] = lanes;
-  const FloatVector first_share = splat(*first_rate);
-  const FloatVector second_share = splat(*second_rate);
-  const FloatVector size = splat(*step_size);
-  const FloatVector scale = splat(*correction);
-  const FloatVector least = splat(*epsilon);
+/// The divider takes longer over a square root and a quotient than all the rest of an Adam step
+/// takes. With AVX-512's 14-bit estimate, one Newton step gives the root to within a unit in the
+/// last place, on the multipliers.
+HWY_INLINE FloatVector root_of_finite(FloatVector x) {
+#if HWY_TARGET <= HWY_AVX3
+  const FloatVector inverse =
+      hn::ApproximateReciprocalSqrt(hn::Max(x, splat(std::numeric_limits<float>::min())));
+  const FloatVector rough = hn::Mul(x, inverse);
+  return hn::MulAdd(hn::NegMulAdd(rough, rough, x), hn::Mul(inverse, splat(0.5F)), rough);
+#else
+  return hn::Sqrt(x);
+#endif
+}
+
+void adam(const Lanes* registers, const Register* operands, std::int64_t count) {
+  const auto lanes = [&](int operand) { return registers[operands[operand]].at(0); };
+  const float* weights = lanes(0);
+  const float* gradients = lanes(1);
+  const float* firsts = lanes(2);
+  const float* seconds = lanes(3);
+  const FloatVector first_rate = splat(*lanes(4));
+  const FloatVector second_rate = splat(*lanes(5));
+  const FloatVector step_size = splat(*lanes(6));
+  const FloatVector correction = splat(*lanes(7));
+  const FloatVector epsilon = splat(*lanes(8));
+  float* new_weights = lanes(9);
+  float* new_firsts = lanes(10);
+  float* new_seconds = lanes(11);
   for (std::int64_t i = 0; i < count; i += kLanes) {
+    // All loads come before any store: a store to the same place in another page would stall them.
+    const FloatVector weight = load(weights + i);
     const FloatVector gradient = load(gradients + i);
     FloatVector first = load(firsts + i);
     FloatVector second = load(seconds + i);
-    first = hn::MulAdd(first_share, hn::Sub(gradient, first), first);
-    second = hn::MulAdd(hn::Mul(second_share, gradient), gradient,
-                        hn::NegMulAdd(second_share, second, second));
-    const FloatVector direction = hn::Div(first, hn::MulAdd(hn::Sqrt(second), scale, least));
-    store(hn::NegMulAdd(size, direction, load(weights + i)), new_weights + i);
+    first = hn::MulAdd(first_rate, hn::Sub(gradient, first), first);
+    second = hn::MulAdd(hn::Mul(second_rate, gradient), gradient,
+                        hn::NegMulAdd(second_rate, second, second));
     store(first, new_firsts + i);
     store(second, new_seconds + i);
+    const FloatVector divisor = hn::MulAdd(root_of_finite(second), correction, epsilon);
+    store(hn::NegMulAdd(step_size, hn::Div(first, divisor), weight), new_weights + i);
   }
 }
 
@@ -218,7 +237,7 @@ void narrow(const Lane* from, std::int64_t count, std::byte* to) {
   auto* bytes = reinterpret_cast<std::uint8_t*>(to);
   std::int64_t i = 0;
   for (; i + kLanes <= count; i += kLanes) {
-    hn::StoreU(hn::DemoteTo(tag, load_lanes<std::int32_t>(from, i)), tag, bytes + i);
+    hn::StoreU(hn::DemoteTo(tag, load_lanes<std::int32_t>(from + i)), tag, bytes + i);
   }
   for (; i < count; ++i) bytes[i] = static_cast<std::uint8_t>(from[i]);
 }

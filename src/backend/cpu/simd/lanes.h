@@ -18,9 +18,20 @@ inline constexpr std::int64_t kMaxLanes = 16;
 
 using Register = std::uint8_t;
 
+/// What a register points at. Lane i is at `i & mask`, so a mask of 0 repeats the first vector.
+struct Lanes {
+  void* data;
+  std::int64_t mask;
+
+  template <class T = float>
+  T* at(std::int64_t i) const {
+    return static_cast<T*>(data) + (i & mask);
+  }
+};
+
 /// Applies an op to `count` lanes of the registers that `operands` lists, inputs first. It may read
 /// and write up to the next multiple of `kMaxLanes`, and an output may be the memory of an input.
-using LaneFunction = void (*)(void* const* registers, const Register* operands, std::int64_t count);
+using LaneFunction = void (*)(const Lanes* registers, const Register* operands, std::int64_t count);
 
 /// The function of an elementwise op, given the types of its last input and of its result.
 LaneFunction lane_function(Op op, DType operand, DType result);

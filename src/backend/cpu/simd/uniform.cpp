@@ -17,18 +17,63 @@ namespace {
 
 constexpr std::int64_t kCounters = kUniformGroup / 4;
 
-/// A plain loop, which the compiler turns into this instruction set's vectors.
-void draw_group(std::uint64_t key, std::uint64_t draw, std::uint64_t first_counter,
-                float* HWY_RESTRICT to) {
+#if HWY_TARGET == HWY_SCALAR
+
+void draw_group(std::uint64_t key, std::uint64_t draw, std::uint64_t first_counter, float* to) {
   for (std::int64_t lane = 0; lane < kCounters; ++lane) {
     const PhiloxBlock bits = philox(first_counter + lane, draw, key);
+    for (int word = 0; word < 4; ++word)
+      to[word * kCounters + lane] = static_cast<float>(bits[word] >> 8U) * 0x1p-24F;
+  }
+}
+
+#else
+
+using Words = hn::RebindToUnsigned<Floats>;
+using Pairs = hn::RepartitionToWide<Words>;
+using PairVector = hn::Vec<Pairs>;
+
+/// `philox`, with each word in the low half of a 64-bit lane, where a product of two fits.
+HWY_INLINE std::array<PairVector, 4> philox_lanes(PairVector counters, std::uint64_t draw,
+                                                  std::uint64_t key) {
+  const auto product = [](PairVector x, std::uint32_t factor) HWY_ATTR {
+    return hn::MulEven(hn::BitCast(Words(), x), hn::Set(Words(), factor));
+  };
+  std::array x = {counters, hn::ShiftRight<32>(counters), hn::Set(Pairs(), draw),
+                  hn::Set(Pairs(), draw >> 32U)};
+#pragma GCC unroll 10
+  for (std::uint64_t round = 0; round < kPhiloxRounds; ++round) {
+    const PairVector first = product(x[0], kPhiloxFactors[0]);
+    const PairVector second = product(x[2], kPhiloxFactors[1]);
+    x = {
+        hn::Xor3(hn::ShiftRight<32>(second), x[1], hn::Set(Pairs(), key + round * kPhiloxBumps[0])),
+        second,
+        hn::Xor3(hn::ShiftRight<32>(first), x[3],
+                 hn::Set(Pairs(), (key >> 32U) + round * kPhiloxBumps[1])),
+        first};
+  }
+  return x;
+}
+
+HWY_INLINE void draw_group(std::uint64_t key, std::uint64_t draw, std::uint64_t first_counter,
+                           float* to) {
+  for (std::int64_t lane = 0; lane < kCounters; lane += kLanes) {
+    const PairVector counters =
+        hn::Add(hn::Set(Pairs(), first_counter + lane), hn::ShiftLeft<1>(hn::Iota(Pairs(), 0)));
+    const auto even = philox_lanes(counters, draw, key);
+    const auto odd = philox_lanes(hn::Add(counters, hn::Set(Pairs(), 1)), draw, key);
 #pragma GCC unroll 4
     for (int word = 0; word < 4; ++word) {
-      to[word * kCounters + lane] =
-          static_cast<float>(static_cast<std::int32_t>(bits[word] >> 8U)) * 0x1p-24F;
+      const auto bits = hn::OddEven(hn::BitCast(Words(), hn::ShiftLeft<32>(odd[word])),
+                                    hn::BitCast(Words(), even[word]));
+      const FloatVector whole =
+          hn::ConvertTo(Floats(), hn::BitCast(Integers(), hn::ShiftRight<8>(bits)));
+      store(hn::Mul(whole, splat(0x1p-24F)), to + word * kCounters + lane);
     }
   }
 }
+
+#endif
 
 void draw_all(std::uint64_t key, std::uint64_t draw, std::int64_t first, std::int64_t count,
               float* to) {
