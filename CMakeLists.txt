@@ -49,3 +49,8 @@ file(GLOB vector_sources CONFIGURE_DEPENDS src/backend/cpu/simd/*.cpp)
 set_source_files_properties(${vector_sources} PROPERTIES
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>"
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+
+if(COVEY_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
