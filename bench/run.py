@@ -1,0 +1,132 @@
+"""Measures Covey. Timings drift on shared machines, so only ratios from one run count.
+
+sweep     16 small models for one epoch, beside each arrangement of PyTorch
+accuracy  the test accuracy of the models small, mlp and cnn, as a mean over three seeds
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+HERE = Path(__file__).parent
+CORES = len(os.sched_getaffinity(0))
+
+# Without these, glibc hands large blocks back to the system and faults them in again at each step.
+PEER_ENVIRONMENT = os.environ | dict.fromkeys(
+    ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**32)
+)
+
+# PyTorch 2.13 after the same three epochs, with one seed.
+PYTORCH_ACCURACY = {"small": 0.862, "mlp": 0.865, "cnn": 0.896}
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_megabytes: float
+    histories: list[list[dict[str, float]]]
+
+
+def run_covey(command: str, workload: str) -> Run:
+    """Times the whole command: reading the data, training and writing the run folder."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+        config = HERE / "configs" / f"{workload}.toml"
+        began = time.perf_counter()
+        process = subprocess.Popen([command, "train", config, "--out", folder], stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        if status != 0:
+            log.seek(0)
+            raise SystemExit(log.read())
+        histories = [
+            [json.loads(line) for line in path.read_text().splitlines()]
+            for path in sorted(Path(folder).glob("trials/*/metrics.jsonl"))
+        ]
+    return Run(seconds, usage.ru_maxrss * 1024 / 1e6, histories)
+
+
+def run_pytorch(arguments: list[str]) -> dict[str, float]:
+    command = [sys.executable, str(HERE / "torch_sweep.py"), *arguments]
+    result: dict[str, float] = json.loads(subprocess.check_output(command, env=PEER_ENVIRONMENT))
+    return result
+
+
+def pytorch_arrangements() -> dict[str, list[str]]:
+    per_core = ["--processes", str(max(n for n in (1, 2, 4, 8, 16) if n <= CORES))]
+    eager = {
+        "in a loop": [],
+        "a process per core": per_core,
+        "stacked": ["--stack", "16"],
+        "a process per core, stacked": [*per_core, "--stack", "16"],
+        "a process per core, stacked in fours": [*per_core, "--stack", "4"],
+    }
+    compiled = {f"{name}, compiled": [*flags, "--compile"] for name, flags in eager.items() if flags}
+    return eager | compiled
+
+
+def sweep(command: str, repeats: int) -> None:
+    print(f"sweep, on {CORES} cores, beside PyTorch {version('torch')}")
+    arrangements = pytorch_arrangements()
+    first = {}
+    for name, flags in arrangements.items():
+        result = run_pytorch(flags)
+        first[name] = result["training"]
+        print(f"  PyTorch, {name:48} {result['training']:6.2f} s   loss {result['loss']:.3f}", flush=True)
+
+    fastest = sorted(first, key=first.__getitem__)[:2]
+    ours: list[Run] = []
+    theirs: dict[str, list[dict[str, float]]] = {name: [] for name in fastest}
+    for _ in range(repeats):
+        ours.append(run_covey(command, "sweep"))
+        for name in fastest:
+            theirs[name].append(run_pytorch(arrangements[name]))
+    training = {name: statistics.median(run["training"] for run in theirs[name]) for name in fastest}
+    best = min(fastest, key=training.__getitem__)
+    reading = statistics.median(run["reading"] for run in theirs[best])
+    seconds = statistics.median(run.seconds for run in ours)
+    loss = statistics.mean(history[-1]["train_loss"] for history in ours[0].histories)
+    print(f"medians of {repeats} runs in turn")
+    peak = max(run.peak_megabytes for run in ours)
+    print(f"  PyTorch, {best:48} {training[best]:6.2f} s   and {reading:.2f} s to read the data")
+    print(f"  {'Covey, the whole command':57} {seconds:6.2f} s   loss {loss:.3f}, {peak:.0f} MB")
+    print(f"  Covey is {(training[best] + reading) / seconds:.2f}x as fast", end="")
+    print(f", or {training[best] / seconds:.2f}x if PyTorch's reading is not counted")
+
+
+def accuracy(command: str, _repeats: int) -> None:
+    print("test accuracy after the third epoch")
+    for name, expected in PYTORCH_ACCURACY.items():
+        run = run_covey(command, name)
+        scores = [history[-1]["validation_accuracy"] for history in run.histories]
+        print(
+            f"  {name:6} {statistics.mean(scores):.4f}, from {min(scores):.4f} to {max(scores):.4f}"
+            f"   PyTorch {expected}   {len(scores)} seeds in {run.seconds:.1f} s",
+            flush=True,
+        )
+
+
+def main() -> None:
+    workloads = {"sweep": sweep, "accuracy": accuracy}
+    parser = argparse.ArgumentParser(
+        "scripts/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("command", help=argparse.SUPPRESS)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="by default, all")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(workloads):
+        parser.error(f"no workload is named {unknown.pop()}; choose from {', '.join(workloads)}")
+    for name in options.workloads or workloads:
+        workloads[name](options.command, options.repeats)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# What the scripts share: the list of packages, installing them, and building. Source it.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${COVEY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/covey}
+
+build_packages=(g++ cmake ninja-build ccache libdnnl-dev libhwy-dev libisal-dev libzip-dev
+  libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libcli11-dev)
+
+say() { echo "covey: $*" >&2; }
+
+# install_packages PACKAGE...: installs those that are missing. Without apt, lists them all.
+install_packages() {
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    say "this is not Debian or Ubuntu, so nothing is installed for you."
+    say "make sure that you have what Debian calls: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if (($(id -u) != 0)); then
+    if ! command -v sudo >/dev/null; then
+      say "packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}"
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  say "installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2 || say "apt-get update failed; trying the lists at hand"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure PRESET [CMAKE_ARGUMENT...]
+configure() {
+  install_packages "${build_packages[@]}"
+  if command -v ccache >/dev/null; then
+    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
+  fi
+  cmake -S "$root" --preset "$@" --log-level=WARNING >/dev/null
+}
+
+# build PRESET [TARGET...]
+build() {
+  local preset=$1
+  shift
+  cmake --build "$root/build/$preset" --parallel "$(nproc)" --target "${@:-all}" >&2
+}
+
+# build_command: leaves build/release/covey and libcovey.so.
+build_command() {
+  configure release
+  build release covey_command covey
+}
+
+# python_environment NAME: makes or updates a virtual environment outside the checkout from
+# requirements/NAME.txt, and prints its folder.
+python_environment() {
+  local folder=$cache/$1 requirements=$root/requirements/$1.txt
+  if ! cmp -s "$requirements" "$folder/installed.txt"; then
+    install_packages python3 python3-venv python3-dev
+    say "installing $requirements into $folder"
+    [[ -x $folder/bin/pip ]] || PATH=/usr/bin:$PATH python3 -m venv "$folder" >&2 || exit
+    "$folder/bin/pip" install --quiet --requirement "$requirements" >&2 || exit
+    cp "$requirements" "$folder/installed.txt"
+  fi
+  echo "$folder"
+}
