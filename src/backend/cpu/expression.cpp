@@ -226,6 +226,18 @@ double Expression::cycles_per_element() const {
   return 0.25 * static_cast<double>(loads_.size() + operations_.size() + stores_.size());
 }
 
+Upcoming Expression::upcoming(const Frame& frame, const Region& region) const {
+  if (region.columns != region.stride) return {};
+  Upcoming found{.elements = region.rows * region.columns};
+  for (const Load& load : loads_) {
+    if (load.access == Access::whole && load.element_bytes == sizeof(float) &&
+        found.count < Upcoming::kMostArrays) {
+      found.arrays[found.count++] = frame.data(load.buffer) + region.first;
+    }
+  }
+  return found;
+}
+
 void Expression::run(const Frame& frame, std::byte* scratch, Region region,
                      const float* lead_tile) const {
   if (region.columns == region.stride) region = {region.first, region.columns * region.rows};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/cpu/fusion.h"
+#include "backend/cpu/simd/gemm.h"
 #include "backend/cpu/simd/lanes.h"
 #include "backend/cpu/step.h"
 #include "base/axis.h"
@@ -32,6 +33,9 @@ class Expression {
 
   std::size_t scratch_bytes() const;
   double cycles_per_element() const;
+
+  /// The arrays that `run` will read for `region`, if it is one stretch of memory.
+  Upcoming upcoming(const Frame& frame, const Region& region) const;
 
   /// Computes `region`. If the group does not store its lead's output, `lead_tile` holds the
   /// region of it, with no gaps between rows.

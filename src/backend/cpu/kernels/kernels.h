@@ -19,6 +19,10 @@ class Epilogue {
   std::size_t scratch_bytes(std::int64_t tile_elements) const;
   double cycles(std::int64_t elements) const;
 
+  Upcoming upcoming(const Frame& frame, const Region& region) const {
+    return expression_ ? expression_->upcoming(frame, region) : Upcoming();
+  }
+
   /// Calls `compute(destination, row_stride)` for `region` of the lead's output, and then runs the
   /// instructions on it.
   template <class Compute>

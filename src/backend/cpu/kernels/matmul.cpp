@@ -70,20 +70,20 @@ void build_matmul(KernelBuilder& builder) {
     const Region region{(entry * rows.total + row) * columns.total + column,
                         columns.length(column_tile), rows.length(row_tile), columns.total};
     const std::int64_t row_stride = transpose_a ? 1 : depth;
-    epilogue.produce(frame, frame.scratch + kGemmScratchBytes, region,
-                     [&](float* c, std::int64_t c_stride) {
-                       gemm({.rows = region.rows,
-                             .columns = region.columns,
-                             .depth = depth,
-                             .a = frame.data(a) + batch_of_a.offset(entry) + row * row_stride,
-                             .a_row_stride = row_stride,
-                             .a_depth_stride = transpose_a ? rows.total : 1,
-                             .b = frame.data(b) + batch_of_b.offset(entry) + column,
-                             .b_stride = columns.total,
-                             .c = c,
-                             .c_stride = c_stride},
-                            reinterpret_cast<float*>(frame.scratch));
-                     });
+    epilogue.produce(
+        frame, frame.scratch + kGemmScratchBytes, region, [&](float* c, std::int64_t c_stride) {
+          gemm({.rows = region.rows,
+                .columns = region.columns,
+                .depth = depth,
+                .a = frame.data(a) + batch_of_a.offset(entry) + row * row_stride,
+                .a_row_stride = row_stride,
+                .a_depth_stride = transpose_a ? rows.total : 1,
+                .b = frame.data(b) + batch_of_b.offset(entry) + column,
+                .b_stride = columns.total,
+                .c = c,
+                .c_stride = c_stride},
+               epilogue.upcoming(frame, region), reinterpret_cast<float*>(frame.scratch));
+        });
   };
   builder.add({.tiles = batch_of_a.shape.size() * row_tiles * column_tiles,
                .cycles = static_cast<double>(result.size()) * static_cast<double>(depth) /

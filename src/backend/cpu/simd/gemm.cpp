@@ -23,15 +23,55 @@ namespace {
 constexpr int kVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM ? 4 : 2;
 constexpr std::int64_t kPanelWidth = kVectors * kLanes;
 
+constexpr std::int64_t kLine = 16;
+
+/// Two cache lines to fetch at each step through the depth.
+struct Fetch {
+  const float* first;
+  std::int64_t stride;
+};
+
 /// A few rows of `a` times a panel of `b`.
 struct Block {
   Gemm part;
-  /// Where to leave a copy of the panel without gaps, or null.
+  /// Where to leave a copy of the panel without gaps.
   float* pack_into;
-  /// A column of the next panel, to be fetched meanwhile.
-  const float* upcoming;
-  std::int64_t upcoming_stride;
+  Fetch fetch;
   bool adds_to_c;
+};
+
+/// Deals out what is to be fetched, a block's worth at a time: first the next panel of `b`, and
+/// then what comes after the product.
+class Fetcher {
+ public:
+  Fetcher(const Upcoming& upcoming, const float* idle) : upcoming_(upcoming), idle_(idle) {}
+
+  void expect_panel(const float* panel, std::int64_t stride) {
+    panel_ = {panel, stride};
+    panel_columns_ = kPanelWidth;
+  }
+
+  Fetch next(std::int64_t depth) {
+    if (panel_columns_ > 0) {
+      panel_columns_ -= 2 * kLine;
+      return {std::exchange(panel_.first, panel_.first + 2 * kLine), panel_.stride};
+    }
+    if (offset_ >= upcoming_.elements || upcoming_.count == 0) return {idle_, 0};
+    const Fetch fetch{upcoming_.arrays[array_] + offset_, 2 * kLine};
+    if (++array_ == upcoming_.count) {
+      array_ = 0;
+      offset_ += depth * fetch.stride;
+    }
+    return fetch;
+  }
+
+ private:
+  const Upcoming& upcoming_;
+  const float* idle_;
+  Fetch panel_{};
+  std::int64_t panel_columns_ = 0;
+  std::size_t array_ = 0;
+  std::int64_t offset_ = 0;
 };
 
 template <int Rows, int Vectors, bool Packs>
@@ -40,8 +80,8 @@ void multiply_block(const Block& block) {
   const std::int64_t last_lanes = part.columns - (Vectors - 1) * kLanes;
   const float* a = part.a;
   const float* b = part.b;
-  const float* upcoming = block.upcoming;
-  const std::int64_t upcoming_stride = block.upcoming_stride;
+  const float* upcoming = block.fetch.first;
+  const std::int64_t upcoming_stride = block.fetch.stride;
   float* packed = block.pack_into;
 
   std::array<std::array<FloatVector, Vectors>, Rows> sums;
@@ -57,6 +97,7 @@ void multiply_block(const Block& block) {
       if constexpr (Packs) store(panel[v], packed + v * kLanes);
     }
     __builtin_prefetch(upcoming, 0, 2);
+    __builtin_prefetch(upcoming + kLine, 0, 2);
     COVEY_UNROLLED for (int row = 0; row < Rows; ++row) {
       const FloatVector factor = splat(a[row * part.a_row_stride]);
       COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) sums[row][v] =
@@ -94,37 +135,27 @@ constexpr auto block_functions(std::index_sequence<Index...>) {
 constexpr auto kBlockFunctions =
     block_functions(std::make_index_sequence<kGemmRows * kVectors * 2>());
 
-/// The first block of rows packs the panel as it reads it. The others read the packed copy, and
-/// each fetches one column of cache lines of `next`.
-void multiply_panel(const Gemm& panel, bool adds_to_c, const float* next, float* scratch) {
-  constexpr std::int64_t kLine = 16;
-  const std::int64_t vectors = divide_up(panel.columns, kLanes);
-  Block block{.part = panel,
-              .pack_into = scratch,
-              .upcoming = scratch,
-              .upcoming_stride = 0,
-              .adds_to_c = adds_to_c};
-  std::int64_t rows_left = panel.rows;
-  for (std::int64_t fetched = 0; rows_left > 0; fetched += kLine) {
+/// The first block of rows packs the panel as it reads it, and the others read the packed copy.
+void multiply_panel(Block block, Fetcher& fetcher) {
+  const std::int64_t vectors = divide_up(block.part.columns, kLanes);
+  std::int64_t packs = 1;
+  for (std::int64_t left = block.part.rows; left > 0; packs = 0) {
     // Two blocks of middling height are faster than a full one and a sliver.
-    const std::int64_t rows = rows_left >= 2 * kGemmRows || rows_left <= kGemmRows
-                                  ? std::min(rows_left, kGemmRows)
-                                  : rows_left / 2;
-    const bool packs = rows_left == panel.rows;
-    const bool fetches = next != nullptr && fetched < kPanelWidth;
-    block.upcoming = fetches ? next + fetched : scratch;
-    block.upcoming_stride = fetches ? panel.b_stride : 0;
-    kBlockFunctions[((rows - 1) * kVectors + vectors - 1) * 2 + (packs ? 1 : 0)](block);
-    block.part.a += rows * panel.a_row_stride;
-    block.part.b = scratch;
-    block.part.c += rows * panel.c_stride;
-    rows_left -= rows;
+    const std::int64_t rows =
+        left > kGemmRows && left < 2 * kGemmRows ? left / 2 : std::min(left, kGemmRows);
+    block.fetch = packs == 1 ? Fetch{block.pack_into, 0} : fetcher.next(block.part.depth);
+    kBlockFunctions[((rows - 1) * kVectors + vectors - 1) * 2 + packs](block);
+    block.part.a += rows * block.part.a_row_stride;
+    block.part.b = block.pack_into;
+    block.part.c += rows * block.part.c_stride;
+    left -= rows;
   }
 }
 
-void multiply(const Gemm& product, float* scratch) {
+void multiply(const Gemm& product, const Upcoming& upcoming, float* scratch) {
   const Pieces depths = Pieces::even(product.depth, kGemmDepth);
   const std::int64_t layers = std::max<std::int64_t>(depths.count(), 1);
+  Fetcher fetcher(upcoming, scratch);
   for (std::int64_t column = 0; column < product.columns; column += kPanelWidth) {
     for (std::int64_t layer = 0; layer < layers; ++layer) {
       Gemm panel = product;
@@ -133,8 +164,9 @@ void multiply(const Gemm& product, float* scratch) {
       panel.a += depths.first(layer) * product.a_depth_stride;
       panel.b += depths.first(layer) * product.b_stride + column;
       panel.c += column;
-      const float* next = layer + 1 < layers ? panel.b + panel.depth * product.b_stride : nullptr;
-      multiply_panel(panel, layer > 0, next, scratch);
+      if (layer + 1 < layers)
+        fetcher.expect_panel(panel.b + panel.depth * panel.b_stride, panel.b_stride);
+      multiply_panel({panel, scratch, {}, layer > 0}, fetcher);
     }
   }
 }
@@ -148,7 +180,9 @@ namespace covey::cpu {
 
 HWY_EXPORT(multiply);
 
-void gemm(const Gemm& product, float* scratch) { HWY_DYNAMIC_DISPATCH(multiply)(product, scratch); }
+void gemm(const Gemm& product, const Upcoming& upcoming, float* scratch) {
+  HWY_DYNAMIC_DISPATCH(multiply)(product, upcoming, scratch);
+}
 
 }  // namespace covey::cpu
 #endif

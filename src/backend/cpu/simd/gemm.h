@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -15,6 +16,16 @@ inline constexpr std::size_t kGemmScratchBytes = kGemmDepth * kGemmColumns * siz
 
 /// For estimates of work.
 inline constexpr double kProductsPerCycle = 24;
+
+/// Memory that will be needed right after a product, and is fetched while it is computed.
+struct Upcoming {
+  static constexpr std::size_t kMostArrays = 4;
+
+  std::array<const float*, kMostArrays> arrays{};
+  std::size_t count = 0;
+  /// Of each array.
+  std::int64_t elements = 0;
+};
 
 /// c = a b, where `a` may lie in memory by rows or by columns.
 struct Gemm {
@@ -32,6 +43,6 @@ struct Gemm {
 
 /// The order of each element's sum depends on the depth alone, so a row of the result has the same
 /// bits in a batch of any size.
-void gemm(const Gemm& product, float* scratch);
+void gemm(const Gemm& product, const Upcoming& upcoming, float* scratch);
 
 }  // namespace covey::cpu
