@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(Covey VERSION 0.1.0 LANGUAGES CXX
+project(Covey VERSION 0.1.0 LANGUAGES NONE
         DESCRIPTION "Trains and runs many neural networks at once in one process")
 
-option(COVEY_BUILD_TESTS "Build the tests, examples and benchmarks" OFF)
+option(COVEY_BUILD_PYTHON "Build the Python package" OFF)
+option(COVEY_BUILD_TESTS "Build the tests and the examples" OFF)
 option(COVEY_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -11,9 +12,10 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/compile_options.cmake)
+include(GNUInstallDirs)
 
-# The library's code is compiled once. The shared library exports its public API, and the command
-# and the tests, which also use its inner parts, link the archive.
+# The library's code is compiled once. The shared library exports its public API. The command,
+# the Python package and the tests, which also use its inner parts, link the archive.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(covey_objects OBJECT ${library_sources})
@@ -30,7 +32,9 @@ add_library(Covey::covey ALIAS covey)
 target_link_libraries(covey PRIVATE covey_objects)
 target_include_directories(covey PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(covey PUBLIC cxx_std_20)
-set_target_properties(covey PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_link_options(covey PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(covey PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(FILTER command_sources EXCLUDE REGEX "/main.cpp$")
@@ -43,6 +47,12 @@ covey_compile_options(covey_command)
 target_link_libraries(covey_command PRIVATE covey_cli)
 set_target_properties(covey_command PROPERTIES OUTPUT_NAME covey)
 
+# One file alone sees oneDNN's headers.
+if(NOT COVEY_dnnl_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+  set_source_files_properties(src/backend/cpu/onednn.cpp PROPERTIES
+    COMPILE_OPTIONS "-isystem;${COVEY_dnnl_INCLUDE_DIR}")
+endif()
+
 # Vector kernels are built for AVX-512, AVX2, NEON and a plain fallback. Their registers must have
 # a size that is known when compiling, which rules out SVE.
 file(GLOB vector_sources CONFIGURE_DEPENDS src/backend/cpu/simd/*.cpp)
@@ -50,7 +60,18 @@ set_source_files_properties(${vector_sources} PROPERTIES
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>"
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+else()
+  set_target_properties(covey_internal covey_cli covey_command PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+if(COVEY_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+
 if(COVEY_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples/cpp)
   add_subdirectory(tests)
 endif()

@@ -55,6 +55,12 @@ class COVEY_API FileError : public Error {
   std::error_code code_;
 };
 
+/// A file or a folder to be read does not exist.
+class COVEY_API MissingFileError : public FileError {
+ public:
+  explicit MissingFileError(std::string message);
+};
+
 /// The system refused to write a file. Whatever was there before is unchanged.
 class COVEY_API WriteError : public FileError {
  public:

@@ -46,7 +46,7 @@ struct FitOptions {
 
 /// Trains all trials at once, on one reading of the data for each epoch. A trial that throws,
 /// diverges or is too large is marked failed, and the others go on; but if no trial can even be
-/// built, the first one's exception is thrown.
+/// built, the first one's exception is thrown. So, at once, is any that is no `std::exception`.
 COVEY_API Results fit(const std::vector<Trial>& trials, const data::Source& train,
                       const FitOptions& options = {});
 

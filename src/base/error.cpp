@@ -21,6 +21,9 @@ void Error::add_note(std::string_view note) { message_ += fmt::format(" ({})", n
 FileError::FileError(std::string message, std::error_code code)
     : Error(std::move(message)), code_(code) {}
 
+MissingFileError::MissingFileError(std::string message)
+    : FileError(std::move(message), std::make_error_code(std::errc::no_such_file_or_directory)) {}
+
 std::string message_of(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);

@@ -45,6 +45,8 @@ void sync_parent(const std::filesystem::path& path) {
 // O_NONBLOCK keeps a named pipe from blocking here; it means nothing to a regular file.
 InputFile::InputFile(const std::filesystem::path& path)
     : name_(path.string()), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0 && errno == ENOENT)
+    fail<MissingFileError>("{}: there is no such file", name_);
   if (descriptor_ < 0) refuse<FileError>(name_, "open it", errno);
   struct stat status{};
   if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {

@@ -20,6 +20,9 @@ inline constexpr Names<Activation, 9> kActivations = {{{"none", Activation::none
                                                        {"tanh", Activation::tanh},
                                                        {"softplus", Activation::softplus}}};
 
+inline constexpr Names<Padding, 2> kPaddings = {
+    {{"same", Padding::same()}, {"valid", Padding::valid()}}};
+
 Value activate(const Value& x, Activation activation);
 
 /// Returns `build()`, with its nodes labelled, its errors prefixed and its output recorded under

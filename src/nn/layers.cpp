@@ -133,8 +133,8 @@ Value flatten(const Scope& scope, const Value& x) {
   return layer(scope, "flatten", [&] { return covey::flatten(x); });
 }
 
-Value reshape(const Scope& scope, const Value& x, const Shape& sample) {
-  return layer(scope, "reshape", [&] { return reshape_samples(x, sample); });
+Value reshape(const Scope& scope, const Value& x, const Shape& shape) {
+  return layer(scope, "reshape", [&] { return reshape_samples(x, shape); });
 }
 
 Value batch_norm(const Scope& scope, const Value& x, const BatchNormOptions& options) {

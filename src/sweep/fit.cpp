@@ -18,7 +18,7 @@ Results fit(const std::vector<Trial>& trials, const data::Source& train,
   for (const Trial& trial : trials) {
     try {
       sweep.add(trial, data);
-    } catch (...) {
+    } catch (const std::exception&) {
       sweep.add_failed(trial, errors.emplace_back(std::current_exception()));
     }
   }

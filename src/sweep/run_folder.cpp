@@ -139,13 +139,11 @@ void RunFolder::finish(const Results& results) {
 Model load(const std::filesystem::path& folder) {
   if (holds_model(folder)) return Model::load(folder);
   const std::filesystem::path summary = folder / kSummaryName;
+  if (!is_present(folder)) fail<MissingFileError>("{}: there is no such folder", folder.string());
   if (!is_present(summary)) {
-    throw FileError(fmt::format("{}: {}", folder.string(),
-                                is_present(folder)
-                                    ? "is neither a run folder nor a folder with a model, such as "
-                                      "that of a trial that is done"
-                                    : "there is no such folder"),
-                    std::make_error_code(std::errc::no_such_file_or_directory));
+    fail<MissingFileError>(
+        "{}: is neither a run folder nor one with a model, as that of a trial that is done",
+        folder.string());
   }
   const std::string id =
       at_place(summary.string(), [&] { return formats::read_json(read_file(summary), winner_of); });

@@ -27,7 +27,7 @@ TEST(File, AFailedWriteLeavesTheOldFileAndNoOther) {
 
 TEST(File, ErrorsNameThePathAndTheCause) {
   const Folder folder;
-  EXPECT_ERROR(FileError, read_file(folder / "absent"), "absent: cannot open it: No such file");
+  EXPECT_ERROR(MissingFileError, read_file(folder / "absent"), "absent: there is no such file");
   EXPECT_ERROR(FileError, read_file(folder.path()), "Is a directory");
   EXPECT_ERROR(WriteError, write_file(folder / "no/such", ""), "no/such: cannot write it");
 }

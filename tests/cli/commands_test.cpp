@@ -152,7 +152,7 @@ TEST_F(Command, BadArgumentsExitWithTwo) {
       {"train sweep.toml --out run --set train.epoch=2",
        "--set train.epoch=2: unknown key \"epoch\" in [train]"},
       {"train sweep.toml --out data.npz", "is a file"},
-      {"train absent.toml --out run", "absent.toml: cannot open it"},
+      {"train absent.toml --out run", "absent.toml: there is no such file"},
       {"predict run data.npz --out p.txt", "must end in .csv or .npy"},
       {"evaluate run data.npz", "run: there is no such folder"}};
   for (const auto& [arguments, message] : expected) {

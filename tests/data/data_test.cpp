@@ -42,7 +42,7 @@ TEST(Open, GoesByContentsAndKnowsTheUsualNamesOfArrays) {
 
 TEST(Open, ExplainsWhatItCannotUse) {
   const Folder folder;
-  EXPECT_ERROR(FileError, data::open(folder / "absent"), "absent: cannot open it");
+  EXPECT_ERROR(FileError, data::open(folder / "absent"), "absent: there is no such file");
   EXPECT_ERROR(DataError, data::open(folder.write("empty", "")), "empty: the file is empty");
   EXPECT_ERROR(DataError, data::open(folder.write("text", "hello")),
                "text: this is not a data set");

@@ -75,8 +75,8 @@ COVEY_API Value global_average_pool(const Scope& scope, const Value& x);
 /// One axis for all but the first, in row-major order.
 COVEY_API Value flatten(const Scope& scope, const Value& x);
 
-/// Gives each sample the shape `sample`, in which one size may be `kAny`.
-COVEY_API Value reshape(const Scope& scope, const Value& x, const Shape& sample);
+/// Gives each sample the shape `shape`, in which one size may be `kAny`.
+COVEY_API Value reshape(const Scope& scope, const Value& x, const Shape& shape);
 
 struct BatchNormOptions {
   /// moving = decay × moving + (1 - decay) × batch.

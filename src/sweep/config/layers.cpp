@@ -96,9 +96,8 @@ Size2d read_size(Section& layer, std::string_view key, Item fallback, const Boun
 }
 
 Padding read_padding(Section& layer, const std::string& fallback) {
-  constexpr Names<Padding, 2> kNamed = {{{"same", Padding::same()}, {"valid", Padding::valid()}}};
   const Item& item = layer.with_default("padding", {fallback});
-  if (item.as<std::string>() != nullptr) return layer.choice("padding", kNamed, fallback);
+  if (item.as<std::string>() != nullptr) return layer.choice("padding", nn::kPaddings, fallback);
   const Array cells = item.as<Array>() != nullptr ? *item.as<Array>() : Array{item, item};
   const auto cell = [&](std::size_t index) {
     return layer.integer_of(cells[index], "padding", kCountOrZero);

@@ -1,0 +1,10 @@
+# A project of its own, given an installed Covey; and a part of Covey's test build.
+cmake_minimum_required(VERSION 3.22)
+project(CoveyExample LANGUAGES CXX)
+
+if(NOT TARGET Covey::covey)
+  find_package(Covey REQUIRED)
+endif()
+
+add_executable(sweep sweep.cpp)
+target_link_libraries(sweep PRIVATE Covey::covey)
