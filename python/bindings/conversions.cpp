@@ -1,0 +1,132 @@
+#include "conversions.h"
+
+#include <nanobind/ndarray.h>
+
+#include <array>
+
+#include "base/dtype.h"
+#include "base/names.h"
+#include "nn/layer.h"
+
+namespace covey::python {
+namespace {
+
+constexpr std::array kDTypes = {DType::f32,     DType::i32, DType::u8,
+                                DType::boolean, DType::f64, DType::i64};
+
+nb::dlpack::dtype dlpack_type(DType dtype) {
+  return with_element_type(dtype, []<class T>(T) { return nb::dtype<T>(); });
+}
+
+}  // namespace
+
+Tensor to_tensor(const ArrayLike& array) {
+  const nb::object plain = call_helper("covey._arrays", "as_plain_array", nb::make_tuple(array));
+  const auto view = nb::cast<nb::ndarray<nb::ro, nb::c_contig>>(plain, false);
+  for (const DType dtype : kDTypes) {
+    if (view.dtype() == dlpack_type(dtype)) {
+      return Tensor::borrow(dtype, Shape(std::span(view.shape_ptr(), view.ndim())), view.data(),
+                            share(plain));
+    }
+  }
+  throw nb::type_error("the array's type is not one of Covey's");
+}
+
+NamedTensors to_tensors(const NamedArrays& arrays) {
+  NamedTensors tensors;
+  for (const auto& [name, array] : arrays) tensors[name] = to_tensor(array);
+  return tensors;
+}
+
+nb::object to_array(const Tensor& tensor) {
+  auto* owned = new Tensor(tensor);
+  const nb::capsule owner(owned,
+                          [](void* pointer) noexcept { delete static_cast<Tensor*>(pointer); });
+  const std::vector<std::size_t> sizes(tensor.shape().begin(), tensor.shape().end());
+  return nb::ndarray<nb::numpy>(owned->mutable_bytes(), sizes.size(), sizes.data(), owner, nullptr,
+                                dlpack_type(tensor.dtype()))
+      .cast();
+}
+
+DType to_dtype(const DTypeLike& dtype) {
+  if (nb::isinstance<DType>(dtype)) return nb::cast<DType>(dtype);
+  return parse_dtype(
+      nb::cast<std::string>(call_helper("covey._arrays", "name_of_dtype", nb::make_tuple(dtype))));
+}
+
+nb::object enumerator_named(nb::handle type, const std::string& name) {
+  nb::dict members;
+  members.update(type.attr("__members__"));
+  if (members.contains(name.c_str())) return members[name.c_str()];
+  fail<ArgumentError>("unknown {} \"{}\"; {}", nb::cast<std::string>(type.attr("__name__")), name,
+                      suggest(name, nb::cast<std::vector<std::string>>(members.keys())));
+}
+
+Size2d to_size(const Numbers& size) {
+  if (const auto* both = std::get_if<std::int64_t>(&size)) return *both;
+  const auto& pair = std::get<std::vector<std::int64_t>>(size);
+  if (pair.size() != 2)
+    fail<ArgumentError>("a size is one number or (height, width), not {} numbers", pair.size());
+  return {pair[0], pair[1]};
+}
+
+Padding to_padding(const PaddingLike& padding) {
+  if (const auto* name = std::get_if<std::string>(&padding))
+    return choose(nn::kPaddings, "padding", *name);
+  if (const auto* all = std::get_if<std::int64_t>(&padding)) return *all;
+  const auto& cells = std::get<std::vector<std::int64_t>>(padding);
+  if (cells.size() == 2) return {cells[0], cells[1]};
+  if (cells.size() == 4) return {cells[0], cells[1], cells[2], cells[3]};
+  fail<ArgumentError>("padding is (height, width) or (top, bottom, left, right), not {} numbers",
+                      cells.size());
+}
+
+PoolingOptions to_pooling(const Numbers& kernel, const std::optional<Numbers>& stride,
+                          const PaddingLike& padding) {
+  return {to_size(kernel), to_size(stride.value_or(kernel)), to_padding(padding)};
+}
+
+std::string represent(nb::handle object, const std::vector<const char*>& attributes) {
+  std::vector<std::string> parts;
+  parts.reserve(attributes.size());
+  for (const char* name : attributes)
+    parts.push_back(fmt::format("{}={}", name, nb::repr(object.attr(name)).c_str()));
+  return fmt::format("{}({})", nb::cast<std::string>(object.type().attr("__name__")), join(parts));
+}
+
+}  // namespace covey::python
+
+namespace nanobind::detail {
+
+handle type_caster<covey::Tensor>::from_cpp(const covey::Tensor& tensor, rv_policy,
+                                            cleanup_list*) noexcept {
+  try {
+    return covey::python::to_array(tensor).release();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+    return {};
+  }
+}
+
+bool type_caster<covey::Shape>::from_python(handle source, std::uint32_t flags,
+                                            cleanup_list* cleanup) noexcept {
+  make_caster<std::vector<std::optional<std::int64_t>>> sizes;
+  if (!sizes.from_python(source, flags, cleanup)) return false;
+  try {
+    for (const std::optional<std::int64_t>& size : sizes.value)
+      value = value.joined({size.value_or(covey::kAny)});
+  } catch (const covey::Error&) {
+    return false;
+  }
+  return true;
+}
+
+handle type_caster<covey::Shape>::from_cpp(const covey::Shape& shape, rv_policy,
+                                           cleanup_list*) noexcept {
+  list sizes;
+  for (const std::int64_t size : shape)
+    sizes.append(size == covey::kAny ? std::nullopt : std::optional(size));
+  return PyList_AsTuple(sizes.ptr());
+}
+
+}  // namespace nanobind::detail

@@ -1,0 +1,155 @@
+#pragma once
+
+// How Covey's value types look in Python. Every file of the bindings includes this first.
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <functional>
+
+#include "covey/covey.h"
+#include "interpreter.h"
+
+namespace covey::python {
+
+using namespace nb::literals;
+
+inline bool is_anything(PyObject*) { return true; }
+
+class ArrayLike : public nb::object {
+  NB_OBJECT_DEFAULT(ArrayLike, object, "numpy.typing.ArrayLike", is_anything)
+};
+
+class DTypeLike : public nb::object {
+  NB_OBJECT_DEFAULT(DTypeLike, object, "covey.DType | numpy.typing.DTypeLike", is_anything)
+};
+
+class SourceLike : public nb::object {
+  NB_OBJECT_DEFAULT(SourceLike, object,
+                    "covey.data.Source | tuple[numpy.typing.ArrayLike, numpy.typing.ArrayLike] | "
+                    "collections.abc.Mapping[str, numpy.typing.ArrayLike] | str | os.PathLike[str]",
+                    is_anything)
+};
+
+using NamedArrays = std::map<std::string, ArrayLike>;
+
+/// Borrows the array's memory if its type and layout allow.
+Tensor to_tensor(const ArrayLike& array);
+NamedTensors to_tensors(const NamedArrays& arrays);
+
+/// A NumPy array that shares, and keeps alive, the tensor's elements.
+nb::object to_array(const Tensor& tensor);
+
+DType to_dtype(const DTypeLike& dtype);
+data::Source to_source(const SourceLike& given);
+
+/// An enumerator, or its name.
+template <class Enum>
+using Named = std::variant<Enum, std::string>;
+
+nb::object enumerator_named(nb::handle type, const std::string& name);
+
+template <class Enum>
+Enum to_enum(const Named<Enum>& given) {
+  if (const auto* value = std::get_if<Enum>(&given)) return *value;
+  return nb::cast<Enum>(enumerator_named(nb::type<Enum>(), std::get<std::string>(given)));
+}
+
+using Numbers = std::variant<std::int64_t, std::vector<std::int64_t>>;
+using PaddingLike = std::variant<std::string, std::int64_t, std::vector<std::int64_t>>;
+
+Size2d to_size(const Numbers& size);
+Padding to_padding(const PaddingLike& padding);
+PoolingOptions to_pooling(const Numbers& kernel, const std::optional<Numbers>& stride,
+                          const PaddingLike& padding);
+
+/// "Name(a=1, b=2)" from the object's attributes.
+std::string represent(nb::handle object, const std::vector<const char*>& attributes);
+
+/// Calls `function` while other Python threads run.
+template <class Function>
+auto without_gil(const Function& function) {
+  const WithoutGil released;
+  return function();
+}
+
+/// A Python callable as a C++ one, for any thread.
+template <class Result, class... Arguments>
+struct PythonFunction {
+  Shared callable;
+
+  Result operator()(Arguments... arguments) const {
+    const WithGil gil;
+    const nb::object returned =
+        call(callable.get(), nb::make_tuple<nb::rv_policy::copy>(arguments...));
+    if constexpr (!std::is_void_v<Result>) {
+      if (nb::isinstance<Result>(returned)) return nb::cast<Result>(returned);
+      PyErr_Format(PyExc_TypeError, "%R must return a %U, not %U", callable.get(),
+                   nb::type_name(nb::type<Result>()).ptr(), nb::inst_name(returned).ptr());
+      throw_pending();
+    }
+  }
+};
+
+void bind_graph(nb::module_& module);
+void bind_ops(nb::module_& module);
+void bind_session(nb::module_& module);
+void bind_layers(nb::module_& module, nb::module_& nn);
+void bind_objectives(nb::module_& nn);
+void bind_optimizers(nb::module_& nn);
+void bind_data(nb::module_& data);
+void bind_model(nb::module_& module);
+void bind_trials(nb::module_& module);
+void bind_fit(nb::module_& module);
+
+}  // namespace covey::python
+
+namespace nanobind::detail {
+
+/// Only out of C++. Going in, `ArrayLike` and `to_tensor` can say what is wrong with an argument.
+template <>
+struct type_caster<covey::Tensor> {
+  NB_TYPE_CASTER(covey::Tensor, const_name("numpy.typing.NDArray[typing.Any]"))
+  static handle from_cpp(const covey::Tensor& tensor, rv_policy, cleanup_list*) noexcept;
+};
+
+/// A tuple, with None for an open size.
+template <>
+struct type_caster<covey::Shape> {
+  NB_TYPE_CASTER(covey::Shape,
+                 io_name("collections.abc.Sequence[int | None]", "tuple[int | None, ...]"))
+  bool from_python(handle source, std::uint32_t flags, cleanup_list* cleanup) noexcept;
+  static handle from_cpp(const covey::Shape& shape, rv_policy, cleanup_list*) noexcept;
+};
+
+/// In place of nanobind's own, which neither keeps an exception for later nor survives an exit.
+template <class Result, class... Arguments>
+struct type_caster<std::function<Result(Arguments...)>> {
+  using Wrapped = covey::python::PythonFunction<Result, Arguments...>;
+  using Returned = make_caster<std::conditional_t<std::is_void_v<Result>, object, Result>>;
+  NB_TYPE_CASTER(std::function<Result(Arguments...)>, const_name("collections.abc.Callable[[") +
+                                                          concat(make_caster<Arguments>::Name...) +
+                                                          const_name("], ") + Returned::Name +
+                                                          const_name("]"))
+
+  bool from_python(handle source, std::uint32_t, cleanup_list*) noexcept {
+    if (source.is_none()) return true;
+    if (PyCallable_Check(source.ptr()) == 0) return false;
+    value = Wrapped{covey::python::share(source)};
+    return true;
+  }
+
+  static handle from_cpp(const Value& function, rv_policy, cleanup_list*) noexcept {
+    if (const auto* wrapped = function.template target<Wrapped>())
+      return handle(wrapped->callable.get()).inc_ref();
+    return function ? cpp_function(function).release() : none().release();
+  }
+};
+
+}  // namespace nanobind::detail

@@ -1,0 +1,138 @@
+#include "conversions.h"
+
+namespace covey::python {
+namespace {
+
+void bind_values(nb::module_& module) {
+  nb::enum_<DType>(module, "DType",
+                   "Element types. Wherever one is asked for, its name or NumPy's type will do.")
+      .value("f32", DType::f32)
+      .value("i32", DType::i32)
+      .value("u8", DType::u8)
+      .value("boolean", DType::boolean)
+      .value("f64", DType::f64)
+      .value("i64", DType::i64);
+
+  nb::class_<Value>(
+      module, "Value",
+      "One result of a node: a type and a shape now, an array once a Session runs it.")
+      .def_prop_ro("dtype", &Value::dtype, "The type of its elements.")
+      .def_prop_ro("shape", &Value::shape, "Its sizes, with None for those left open until a run.")
+      .def_prop_ro("graph", &Value::graph, "The graph that it belongs to.")
+      .def("__bool__",
+           [](const Value&) -> bool {
+             throw nb::type_error("a Value has no truth until it is run; use covey.select");
+           })
+      .def("__repr__", [](const Value& value) {
+        return "<Value " + to_string(value.dtype()) + " " + to_string(value.shape()) + ">";
+      });
+
+  nb::class_<Variable, Value>(module, "Variable",
+                              "A value that lasts from run to run. Each Session holds its own.")
+      .def_prop_ro("name", &Variable::name, "Its path, such as 'mlp/hidden/weight'.")
+      .def_prop_ro("trainable", &Variable::trainable, "Whether Scope.parameters lists it.")
+      .def("__repr__", [](const Variable& variable) {
+        return "<Variable " + variable.name() + " " + to_string(variable.dtype()) + " " +
+               to_string(variable.shape()) + ">";
+      });
+
+  using Pairs = std::vector<std::pair<Variable, Value>>;
+  nb::class_<Update>(module, "Update",
+                     "New values for variables. They take effect together, when their run ends.")
+      .def(
+          "__init__",
+          [](Update* self, const Pairs& assignments) {
+            auto* update = new (self) Update();
+            for (const auto& [variable, value] : assignments)
+              update->assignments.push_back({variable, value});
+          },
+          "assignments"_a)
+      .def_prop_ro(
+          "assignments",
+          [](const Update& update) {
+            Pairs pairs;
+            for (const auto& [variable, value] : update.assignments)
+              pairs.emplace_back(variable, value);
+            return pairs;
+          },
+          "Each variable with its new value.")
+      .def("__repr__", [](const Update& update) {
+        return "<Update of " + std::to_string(update.assignments.size()) + " variables>";
+      });
+}
+
+void bind_scope(nb::module_& module) {
+  nb::class_<Scope>(
+      module, "Scope",
+      "A place in a graph's tree of names, and how to build there. scope / 'name' goes deeper.")
+      .def("__truediv__", &Scope::operator/, nb::is_operator())
+      .def("unique", &Scope::unique, "kind"_a,
+           "A scope for a layer without a name: 'kind_0', then 'kind_1', and so on.")
+      .def("reusing", &Scope::reusing, "reuse"_a = true,
+           "This scope, where declaring a variable gives the existing one.")
+      .def("training", &Scope::training, "training"_a = true,
+           "This scope, with dropout, noise and the batch's statistics on.")
+      .def_prop_ro("is_reusing", &Scope::is_reusing,
+                   "Whether declaring a variable gives the existing one.")
+      .def_prop_ro("is_training", &Scope::is_training, "Whether layers are built for training.")
+      .def_prop_ro("path", &Scope::path, "The names from the root to here, with '/' between them.")
+      .def_prop_ro("graph", &Scope::graph, "The graph that it belongs to.")
+      .def(
+          "variable",
+          [](const Scope& scope, std::string_view name, const Shape& shape,
+             const Initializer& initializer,
+             bool trainable) { return scope.variable(name, shape, initializer, {trainable}); },
+          "name"_a, "shape"_a, "initializer"_a, nb::kw_only(),
+          "trainable"_a = VariableOptions().trainable,
+          "Declares a variable. Its name must be new, or under reusing(), must exist with this "
+          "shape.")
+      .def("variables", &Scope::variables,
+           "The variables in and under this scope, in the order of their declaration.")
+      .def("parameters", &Scope::parameters, "The trainable ones among variables().")
+      .def("__repr__",
+           [](nb::handle self) { return represent(self, {"path", "is_training", "is_reusing"}); });
+}
+
+}  // namespace
+
+void bind_graph(nb::module_& module) {
+  bind_values(module);
+  bind_scope(module);
+  nb::class_<Graph>(module, "Graph",
+                    "A description of computations, which holds no weights and only ever grows.")
+      .def(nb::init<>())
+      .def(
+          "input",
+          [](const Graph& graph, std::string_view name, const DTypeLike& dtype,
+             const Shape& shape) { return graph.input(name, to_dtype(dtype), shape); },
+          "name"_a, "dtype"_a, "shape"_a,
+          "Declares a value that each run is given. None leaves a size open.")
+      .def(
+          "constant",
+          [](const Graph& graph, const ArrayLike& value, const std::optional<DTypeLike>& dtype) {
+            const Tensor tensor = to_tensor(value);
+            return graph.constant(dtype ? tensor.to(to_dtype(*dtype)) : tensor);
+          },
+          "value"_a, "dtype"_a = nb::none(),
+          "A copy of an array or a number as a value: f32 for floats, i32 for integers.")
+      .def(
+          "scope",
+          [](const Graph& graph, std::optional<std::string_view> name) {
+            return name ? graph.scope(*name) : graph.scope();
+          },
+          "name"_a = nb::none(), "The root scope, or the scope `name` within it.")
+      .def(
+          "__eq__", [](const Graph& a, const Graph& b) { return a == b; }, nb::is_operator(),
+          nb::sig("def __eq__(self, other: object, /) -> bool"))
+      .def("__hash__", [](const Graph& graph) { return std::hash<const void*>()(&graph.state()); })
+      .def("__repr__", [](const Graph& graph) {
+        return "<Graph with " + std::to_string(graph.scope().variables().size()) + " variables>";
+      });
+
+  module.def("gradients", nb::overload_cast<const Value&, const std::vector<Value>&>(gradients),
+             "loss"_a, "values"_a,
+             "The gradient of a scalar with respect to each of `values`; zero for those that it "
+             "does not depend on.");
+}
+
+}  // namespace covey::python

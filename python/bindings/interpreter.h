@@ -1,0 +1,70 @@
+#pragma once
+
+// Crossing between C++ and Python: the GIL, references, calls and exceptions.
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <stdexcept>
+
+namespace nb = nanobind;
+
+namespace covey::python {
+
+/// Lets other Python threads run while it lives.
+class WithoutGil {
+ public:
+  WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+ private:
+  PyThreadState* state_;
+};
+
+/// Holds the GIL while it lives, on any thread.
+class WithGil {
+ public:
+  WithGil();
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+  ~WithGil();
+
+ private:
+  PyGILState_STATE state_;
+};
+
+/// A reference that may be copied and dropped without the GIL.
+using Shared = std::shared_ptr<PyObject>;
+Shared share(nb::handle object);
+
+/// A Python `Exception` on its way through C++, with its traceback.
+class PythonError : public std::runtime_error {
+ public:
+  PythonError(const std::string& message, Shared raised)
+      : std::runtime_error(message), raised_(std::move(raised)) {}
+  nb::handle raised() const { return raised_.get(); }
+
+ private:
+  Shared raised_;
+};
+
+/// `KeyboardInterrupt` or `SystemExit`. Not being a `std::exception`, it ends all of `fit`.
+struct PythonExit {
+  Shared raised;
+};
+
+/// Throws the pending Python exception as one of the two above.
+[[noreturn]] void throw_pending();
+
+/// Calls Python code. The caller holds the GIL.
+nb::object call(nb::handle function, const nb::tuple& arguments);
+
+/// Calls a function of one of the package's private Python modules.
+nb::object call_helper(const char* module, const char* function, const nb::tuple& arguments);
+
+/// Adds the exception classes to `module`, and has C++ exceptions raised as them.
+void bind_errors(nb::module_& module);
+
+}  // namespace covey::python

@@ -1,0 +1,76 @@
+#include "conversions.h"
+#include "data/sample_reader.h"
+
+namespace covey::python {
+namespace {
+
+/// Binds a method that takes some data, which `convert` makes ready, and `PredictOptions` as
+/// keywords.
+template <class Given, class Convert, class Method>
+void define_with_options(nb::class_<Model>& model, const char* name, const char* argument,
+                         Convert convert, Method method, const char* doc) {
+  model.def(
+      name,
+      [=](const Model& self, const Given& given, std::int64_t batch_size, int threads,
+          const std::optional<Pool>& pool) {
+        const auto ready = convert(given);
+        return without_gil(
+            [&] { return method(self, ready, PredictOptions{batch_size, threads, pool}); });
+      },
+      nb::arg(argument), nb::kw_only(), "batch_size"_a = PredictOptions().batch_size,
+      "threads"_a = 0, "pool"_a = nb::none(), doc);
+}
+
+nb::bytes to_bytes(const Model& model) {
+  const std::string bytes = model.to_bytes();
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+Model from_bytes(const nb::bytes& bytes) {
+  return Model::from_bytes({bytes.c_str(), bytes.size()});
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  nb::class_<Model> model(
+      module, "Model",
+      "A trained network as data, which needs none of the code that built it.\n\n"
+      "It never changes, can be pickled, and may be called from any number of threads.");
+  const auto predict = [](const Model& self, const auto& inputs, const PredictOptions& options) {
+    return self.predict(inputs, options);
+  };
+  define_with_options<data::Source>(model, "predict", "x", std::identity(), predict,
+                                    "All outputs for a data set, by name.");
+  define_with_options<NamedArrays>(model, "predict", "x", to_tensors, predict,
+                                   "All outputs for a dict of inputs, by name.");
+  define_with_options<ArrayLike>(model, "predict", "x", to_tensor, predict,
+                                 "A row of class probabilities, or of values, for each row of `x`. "
+                                 "Give samples as in training.");
+  define_with_options<SourceLike>(model, "evaluate", "source", to_source,
+                                  std::mem_fn(&Model::evaluate),
+                                  "The loss, and the metrics that the model was trained with.");
+  model
+      .def_static("load", &Model::load, "folder"_a, nb::call_guard<WithoutGil>(),
+                  "Reads a folder that save wrote, such as a trial's.")
+      .def("save", &Model::save, "folder"_a, nb::call_guard<WithoutGil>(),
+           "Writes model.json and weights.safetensors into a folder.")
+      .def("to_bytes", to_bytes, "The same two files as one string of bytes.")
+      .def_static("from_bytes", from_bytes, "bytes"_a, "The inverse of to_bytes.")
+      .def("__getstate__", to_bytes)
+      .def("__setstate__",
+           [](Model& self, const nb::bytes& bytes) { new (&self) Model(from_bytes(bytes)); })
+      .def_prop_ro("inputs", &Model::inputs, "What predict needs.")
+      .def_prop_ro("outputs", &Model::outputs, "What predict gives.")
+      .def_prop_ro("classes", &Model::classes,
+                   "The class of each column of the output, if that holds class probabilities.")
+      .def("weights", &Model::weights, "Copies of the weights and batch-norm statistics, by name.")
+      .def("__repr__", [](const Model& self) {
+        return "<Model from " + data::describe_fields(self.inputs()) + " to " +
+               data::describe_fields(self.outputs()) + ">";
+      });
+  module.def("load", load, "folder"_a, nb::call_guard<WithoutGil>(),
+             "The model in a folder that Model.save wrote, or the winner in a run folder.");
+}
+
+}  // namespace covey::python

@@ -1,0 +1,28 @@
+// The extension is the package's __init__, so that every name is born where it is used.
+
+#include "cli/command_line.h"
+#include "conversions.h"
+
+NB_MODULE(covey, module) {
+  using namespace covey::python;
+  // A thread that is still training at exit rightly holds objects.
+  nb::set_leak_warnings(false);
+  module.doc() = "Trains and runs many neural networks at once in one process.";
+  module.attr("__version__") = covey::version();
+  nb::module_ nn =
+      module.def_submodule("nn", "Layers, losses, metrics and optimizers. They only build graphs.");
+  nb::module_ data = module.def_submodule("data", "Data sets.");
+
+  bind_errors(module);
+  bind_graph(module);
+  bind_ops(module);
+  bind_session(module);
+  bind_layers(module, nn);
+  bind_objectives(nn);
+  bind_optimizers(nn);
+  bind_data(data);
+  bind_model(module);
+  bind_trials(module);
+  bind_fit(module);
+  module.def("_run_command", covey::cli::run, "arguments"_a, nb::call_guard<WithoutGil>());
+}

@@ -1,0 +1,101 @@
+// Losses and metrics.
+
+#include <algorithm>
+
+#include "records.h"
+
+namespace covey::python {
+namespace {
+
+void bind_losses(nb::module_& nn) {
+  bind_record(nn, "CrossEntropy", "A trial's loss: see cross_entropy.",
+              Member{"label_smoothing", &nn::CrossEntropy::label_smoothing},
+              Member{"class_weights", &nn::CrossEntropy::class_weights});
+  bind_record(nn, "BinaryCrossEntropy", "A trial's loss: see binary_cross_entropy.",
+              Member{"class_weights", &nn::BinaryCrossEntropy::class_weights});
+  bind_record<nn::SquaredError>(nn, "SquaredError", "A trial's loss: see squared_error.");
+  bind_record<nn::AbsoluteError>(nn, "AbsoluteError", "A trial's loss: see absolute_error.");
+
+  using Weights = std::vector<double>;
+  nn.def(
+      "cross_entropy",
+      [](const Value& logits, const Value& targets, double label_smoothing,
+         const Weights& class_weights) {
+        return nn::cross_entropy(logits, targets, {label_smoothing, class_weights});
+      },
+      "logits"_a, "targets"_a, nb::kw_only(), "label_smoothing"_a = 0.0,
+      "class_weights"_a = nb::tuple(),
+      "The mean cross-entropy over the last axis, against i32 labels without that axis or f32 "
+      "probabilities with it.");
+  nn.def(
+      "binary_cross_entropy",
+      [](const Value& logits, const Value& targets, const Weights& class_weights) {
+        return nn::binary_cross_entropy(logits, targets, {class_weights});
+      },
+      "logits"_a, "targets"_a, nb::kw_only(), "class_weights"_a = nb::tuple(),
+      "The mean cross-entropy of each logit against a target from 0 to 1. The weights are of class "
+      "0 and class 1.");
+  nn.def("squared_error", nn::squared_error, "outputs"_a, "targets"_a,
+         "The mean squared error. The shapes must be equal.");
+  nn.def("absolute_error", nn::absolute_error, "outputs"_a, "targets"_a,
+         "The mean absolute error. The shapes must be equal.");
+}
+
+void bind_metrics(nb::module_& nn) {
+  nb::enum_<nn::Goal>(nn, "Goal", "Which way a metric is better.")
+      .value("minimize", nn::Goal::minimize)
+      .value("maximize", nn::Goal::maximize);
+  nb::class_<nn::Metric>(
+      nn, "Metric",
+      "A score over a whole data set, which does not depend on how that is cut into batches.")
+      .def_ro("values", &nn::Metric::values, "What to compute for each batch, and give to a Meter.")
+      .def_ro("goal", &nn::Metric::goal, "Which way it is better.")
+      .def("__repr__", [](nb::handle self) { return represent(self, {"goal", "values"}); });
+  nb::class_<nn::Meter>(nn, "Meter", "Puts a metric together in a loop of your own.")
+      .def(nb::init<const nn::Metric&>(), "metric"_a)
+      .def(
+          "add",
+          [](nn::Meter& meter, const std::vector<ArrayLike>& batch) {
+            std::vector<Tensor> tensors(batch.size());
+            std::ranges::transform(batch, tensors.begin(), to_tensor);
+            meter.add(tensors);
+          },
+          "batch"_a, "Takes what a run gave for the metric's values.")
+      .def("value", &nn::Meter::value, "The score of all batches since the last reset.")
+      .def("reset", &nn::Meter::reset, "Forgets all batches.")
+      .def("__repr__",
+           [](const nn::Meter& meter) { return nb::str("<Meter at {:g}>").format(meter.value()); });
+
+  nn.def(
+      "weighted_mean",
+      [](const Value& sum, const Value& weight, const Named<nn::Goal>& goal) {
+        return nn::weighted_mean(sum, weight, to_enum(goal));
+      },
+      "sum"_a, "weight"_a, "goal"_a = "minimize",
+      "The total of the scalar `sum` over all batches, divided by that of `weight`.");
+  nn.def("accuracy", nn::accuracy, "scores"_a, "labels"_a,
+         "The share of samples whose label has the highest score.");
+  nn.def("top_k_accuracy", nn::top_k_accuracy, "scores"_a, "labels"_a, "k"_a,
+         "The share of samples whose label is among the k highest.");
+  nn.def("balanced_accuracy", nn::balanced_accuracy, "scores"_a, "labels"_a,
+         "The mean recall of the classes that occur.");
+  nn.def("f1", nn::f1, "scores"_a, "labels"_a,
+         "F1 of class 1 if there are two, and else the mean over classes.");
+  nn.def("roc_auc", nn::roc_auc, "probabilities"_a, "labels"_a,
+         "The exact area under the ROC curve: of class 1, or the mean over classes.");
+  nn.def("average_precision", nn::average_precision, "probabilities"_a, "labels"_a,
+         "Exact average precision: of class 1, or the mean over classes.");
+  nn.def("mae", nn::mae, "outputs"_a, "targets"_a, "The mean absolute error.");
+  nn.def("rmse", nn::rmse, "outputs"_a, "targets"_a, "The root of the mean squared error.");
+  nn.def("r2", nn::r2, "outputs"_a, "targets"_a,
+         "1 - squared error / variance of the targets, averaged over the outputs.");
+}
+
+}  // namespace
+
+void bind_objectives(nb::module_& nn) {
+  bind_losses(nn);
+  bind_metrics(nn);
+}
+
+}  // namespace covey::python

@@ -1,0 +1,23 @@
+"""Writes the type stubs of the package that was built in the folder given as the argument."""
+
+import importlib
+import re
+import sys
+from pathlib import Path
+
+from nanobind.stubgen import StubGen
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    sys.path.insert(0, str(folder))
+    for name, file in (("covey", "__init__"), ("covey.nn", "nn"), ("covey.data", "data")):
+        module = importlib.import_module(name)
+        generator = StubGen(module, include_private=True)
+        generator.put(module)
+        text = re.sub(r"os\.PathLike(?!\[)", "os.PathLike[str]", generator.get())
+        (folder / "covey" / f"{file}.pyi").write_text(text)
+
+
+if __name__ == "__main__":
+    main()

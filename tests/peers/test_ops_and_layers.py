@@ -1,0 +1,315 @@
+"""The values and gradients of every op, layer and loss, against PyTorch's."""
+
+import inspect
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F  # noqa: N812 - as all PyTorch code has it.
+
+import covey as cv
+from covey import nn
+
+
+def compare(ours, theirs, shapes, positive=False):
+    """Feeds both the same random inputs, and compares outputs and the gradients of a random sum.
+
+    `ours(scope, *inputs)` may declare variables, which `theirs` gets after its inputs, in doubles.
+    """
+    random = np.random.default_rng(0)
+    graph = cv.Graph()
+    inputs = [graph.input(str(i), "f32", shape) for i, shape in enumerate(shapes)]
+    output = ours(graph.scope("layer").training(), *inputs)
+    session, variables = cv.Session(graph), graph.scope().parameters()
+    low = 0.2 if positive else -1.5
+    arrays = [random.uniform(low, 1.5, each.shape).astype("f4") for each in inputs + variables]
+    for variable, array in zip(variables, arrays[len(inputs) :], strict=True):
+        session.set(variable, array)
+    fed = dict(zip(inputs, arrays, strict=False))
+
+    tensors = [torch.tensor(array, dtype=torch.float64, requires_grad=True) for array in arrays]
+    expected = theirs(*tensors)
+    results, expected_results = [output], [expected.detach()]
+    if output.dtype == cv.DType.f32:
+        weights = random.normal(size=output.shape)
+        results += cv.gradients(cv.sum(output * weights), inputs + variables)
+        total = (expected * torch.tensor(weights)).sum() + sum(0 * each.sum() for each in tensors)
+        expected_results += torch.autograd.grad(total, tensors)
+    for found, wanted in zip(session.run(results, fed), expected_results, strict=True):
+        assert found.shape == wanted.shape
+        scale = max(1, wanted.double().abs().max().item())
+        np.testing.assert_allclose(found.astype("f8"), wanted.double(), rtol=0, atol=3e-6 * scale)
+
+
+def channels_first(function):
+    return lambda x, *rest: function(x.permute(0, 3, 1, 2), *rest).permute(0, 2, 3, 1)
+
+
+def conv(pad=(0, 0, 0, 0), **options):
+    return channels_first(
+        lambda x, w, b=None: F.conv2d(F.pad(x, pad), w.permute(3, 2, 0, 1), b, **options)
+    )
+
+
+def conv_transpose(groups=1, **options):
+    def function(x, w, b=None):
+        grouped = torch.cat(w.chunk(groups, 3), 2).permute(2, 3, 0, 1)
+        return F.conv_transpose2d(x, grouped, b, groups=groups, **options)
+
+    return channels_first(function)
+
+
+MATRIX, PAIR, CUBE, IMAGES = [(7, 19)], [(5, 1, 19), (3, 1)], [(3, 5, 7)], [(3, 9, 11, 4)]
+LABELS = np.array([3, 0, 18, 3, 7, 7, 1])
+WEIGHTS = np.linspace(0.5, 2, 19)
+SAME_NAME = {
+    torch: "negative square abs floor exp expm1 sin cos erf relu sigmoid tanh",
+    F: "leaky_relu elu gelu silu softplus",
+}
+
+# name[:variant]: (Covey's, PyTorch's, the inputs' shapes, whether they must be positive)
+OPS = {
+    **{n: (getattr(cv, n), getattr(m, n), MATRIX) for m in SAME_NAME for n in SAME_NAME[m].split()},
+    **{n: (getattr(cv, n), getattr(torch, n), MATRIX, True) for n in ("sqrt", "log", "log1p")},
+    **{n: (getattr(cv, n), getattr(torch, n), PAIR, True) for n in ("divide", "pow")},
+    **{n: (getattr(cv, n), getattr(torch, n), PAIR) for n in ("add", "subtract", "multiply")},
+    **{
+        n: (
+            lambda a, b, n=n: getattr(cv, n)(cv.relu(a), cv.relu(b)),
+            lambda a, b, t=t: getattr(torch, t)(a.relu(), b.relu()),
+            PAIR,
+        )
+        for n, t in [
+            *(
+                (n, n)
+                for n in (
+                    "minimum",
+                    "maximum",
+                    "not_equal",
+                    "less",
+                    "less_equal",
+                    "greater",
+                    "greater_equal",
+                )
+            ),
+            ("equal", "eq"),
+        ]
+    },
+    **{
+        n: (
+            lambda a, b, n=n: getattr(cv, n)(a > 0, b > 0),
+            lambda a, b, n=n: getattr(torch, n)(a > 0, b > 0),
+            PAIR,
+        )
+        for n in ("logical_and", "logical_or")
+    },
+    **{
+        f"{n}:{axes}": (
+            lambda x, n=n, axes=axes: getattr(cv, n)(cv.relu(x), axes),
+            lambda x, t=t, axes=axes: t(x.relu(), axes),
+            CUBE,
+        )
+        for n, t in [
+            ("sum", torch.sum),
+            ("mean", torch.mean),
+            ("max", torch.amax),
+            ("min", torch.amin),
+            ("variance", lambda x, axes: x.var(axes, correction=0)),
+        ]
+        for axes in (1, (0, 2))
+    },
+    **{
+        f"{n}:{axis}": (
+            lambda x, n=n, axis=axis: getattr(cv, n)(x, axis),
+            lambda x, n=n, axis=axis: getattr(torch, n)(x, axis),
+            CUBE,
+        )
+        for n in ("softmax", "log_softmax", "argmax", "argmin")
+        for axis in (0, -1)
+    },
+    "logical_not": (lambda x: cv.logical_not(x > 0), lambda x: x <= 0, MATRIX),
+    "clip": (lambda x: cv.clip(x, -1, 0.5), lambda x: x.clamp(-1, 0.5), MATRIX),
+    "select": (
+        lambda a, b: cv.select(a > b, a, b * 2),
+        lambda a, b: torch.where(a > b, a, b * 2),
+        PAIR,
+    ),
+    "cast": (lambda x: cv.cast(x * 9, "i32"), lambda x: (x * 9).int(), MATRIX),
+    "stop_gradient": (lambda x: x * cv.stop_gradient(x), lambda x: x * x.detach(), MATRIX),
+    "element_count": (lambda x: x / cv.element_count(x, [0, 2]), lambda x: x / 21, CUBE),
+    "matmul": (cv.matmul, torch.matmul, [(2, 1, 7, 33), (3, 33, 19)]),
+    "matmul:transposed": (
+        lambda a, b: cv.matmul(a, b, transpose_a=True, transpose_b=True),
+        lambda a, b: a.T @ b.T,
+        [(33, 7), (70, 33)],
+    ),
+    "reshape": (lambda x: cv.reshape(x, (-1, 3)), lambda x: x.reshape(-1, 3), CUBE),
+    "flatten": (cv.flatten, lambda x: x.flatten(1), CUBE),
+    "expand_dims": (lambda x: cv.expand_dims(x, -2), lambda x: x.unsqueeze(-2), CUBE),
+    "squeeze": (lambda x: cv.squeeze(x, 1), lambda x: x.squeeze(1), PAIR[:1]),
+    "broadcast_to": (
+        lambda x: cv.broadcast_to(x, (2, 3, 4)),
+        lambda x: x.expand(2, 3, 4),
+        PAIR[1:],
+    ),
+    "transpose": (lambda x: cv.transpose(x, (2, 0, 1)), lambda x: x.permute(2, 0, 1), CUBE),
+    "slice": (lambda x: cv.slice(x, 1, -15, -2, 4), lambda x: x[:, -15:-2:4], MATRIX),
+    "concat": (lambda *v: cv.concat(v, 1), lambda *v: torch.cat(v, 1), [(3, 2), (3, 17)]),
+    "pad": (
+        lambda x: cv.pad(x, [(1, 0), (2, 3)], 5),
+        lambda x: F.pad(x, (2, 3, 1, 0), value=5),
+        MATRIX,
+    ),
+    "gather": (lambda x: cv.gather(x, x.graph.constant(LABELS), 1), lambda x: x[:, LABELS], MATRIX),
+    "one_hot": (
+        lambda x: x * cv.one_hot(x.graph.constant(LABELS), 19),
+        lambda x: x * F.one_hot(torch.tensor(LABELS), 19),
+        MATRIX,
+    ),
+    "conv2d": (cv.conv2d, conv(padding="same"), [*IMAGES, (3, 5, 4, 17)]),
+    "conv2d_transpose": (
+        lambda x, w: cv.conv2d_transpose(x, w, stride=2),
+        conv_transpose(stride=2, padding=1),
+        [*IMAGES, (4, 4, 4, 3)],
+    ),
+    # Rounding makes ties, and the second input shows which of them gets the gradient.
+    "max_pool": (
+        lambda x, y: cv.max_pool(cv.floor(x) + (y - cv.stop_gradient(y))),
+        lambda x, y: channels_first(F.max_pool2d)(x.floor() + (y - y.detach()), 2),
+        IMAGES * 2,
+    ),
+    "average_pool": (
+        lambda x: cv.average_pool(x, (2, 3)),
+        channels_first(lambda x: F.avg_pool2d(x, (2, 3))),
+        IMAGES,
+    ),
+}
+
+LOSSES = {
+    "cross_entropy": (
+        lambda x: nn.cross_entropy(
+            x, x.graph.constant(LABELS), label_smoothing=0.1, class_weights=WEIGHTS
+        ),
+        lambda x: F.cross_entropy(
+            x, torch.tensor(LABELS), torch.tensor(WEIGHTS), label_smoothing=0.1
+        ),
+        MATRIX,
+    ),
+    "cross_entropy:soft": (
+        lambda x, t: nn.cross_entropy(x, cv.softmax(t), class_weights=WEIGHTS),
+        lambda x, t: F.cross_entropy(x, t.softmax(-1), torch.tensor(WEIGHTS)),
+        MATRIX * 2,
+    ),
+    "binary_cross_entropy": (
+        lambda x, t: nn.binary_cross_entropy(x, cv.sigmoid(t), class_weights=[1, 3]),
+        lambda x, t: F.binary_cross_entropy_with_logits(
+            x, t.sigmoid(), pos_weight=torch.tensor(3.0)
+        ),
+        MATRIX * 2,
+    ),
+    "squared_error": (nn.squared_error, F.mse_loss, MATRIX * 2),
+    "absolute_error": (nn.absolute_error, F.l1_loss, MATRIX * 2),
+}
+
+
+def noise_of(layer, x):
+    """What a random layer makes of ones in its first run, which PyTorch cannot draw for itself."""
+    graph = cv.Graph()
+    output = layer(graph.scope("layer").training(), graph.constant(np.ones(x.shape)))
+    return torch.tensor(cv.Session(graph).run(output))
+
+
+def layer(function, *arguments, **options):
+    return lambda scope, x: function(scope, x, *arguments, **options)
+
+
+LAYERS = {
+    **{
+        f"activation:{name}": (layer(nn.activation, name), getattr(F, name), MATRIX)
+        for name in cv.Activation.__members__
+        if name != "none"
+    },
+    "dense": (
+        layer(nn.dense, 21, activation="tanh"),
+        lambda x, w, b: F.linear(x, w.T, b).tanh(),
+        CUBE,
+    ),
+    "conv2d:same": (layer(nn.conv2d, 5, (2, 4), stride=2), conv((1, 2, 0, 1), stride=2), IMAGES),
+    "conv2d:valid": (
+        layer(nn.conv2d, 6, dilation=(2, 3), groups=2, padding="valid", bias=False),
+        conv(dilation=(2, 3), groups=2),
+        IMAGES,
+    ),
+    "conv2d:explicit": (
+        layer(nn.conv2d, 4, groups=4, stride=(1, 3), padding=(2, 1)),
+        conv(groups=4, stride=(1, 3), padding=(2, 1)),
+        IMAGES,
+    ),
+    "conv2d_transpose": (
+        layer(
+            nn.conv2d_transpose, 6, stride=3, padding=1, dilation=2, groups=2, output_padding=(2, 0)
+        ),
+        conv_transpose(2, stride=3, padding=1, dilation=2, output_padding=(2, 0)),
+        IMAGES,
+    ),
+    "max_pool": (
+        layer(nn.max_pool, 3, stride=2, padding=1),
+        channels_first(lambda x: F.max_pool2d(x, 3, 2, 1)),
+        IMAGES,
+    ),
+    "average_pool": (
+        layer(nn.average_pool, 3, stride=2, padding="same"),
+        channels_first(lambda x: F.avg_pool2d(x, 3, 2, 1, count_include_pad=False)),
+        IMAGES,
+    ),
+    "global_max_pool": (nn.global_max_pool, lambda x: x.amax((1, 2)), IMAGES),
+    "global_average_pool": (nn.global_average_pool, lambda x: x.mean((1, 2)), IMAGES),
+    "flatten": (nn.flatten, lambda x: x.flatten(1), IMAGES),
+    "reshape": (layer(nn.reshape, (7, -1)), lambda x: x.reshape(3, 7, -1), CUBE),
+    "batch_norm:images": (
+        nn.batch_norm,
+        channels_first(lambda x, g, b: F.batch_norm(x, None, None, g, b, True)),
+        IMAGES,
+    ),
+    "batch_norm:rows": (
+        layer(nn.batch_norm, epsilon=0.1),
+        lambda x, g, b: F.batch_norm(x, None, None, g, b, True, eps=0.1),
+        MATRIX,
+    ),
+    "dropout": (
+        layer(nn.dropout, 0.3),
+        lambda x: x * (noise_of(layer(nn.dropout, 0.3), x) > 0) / 0.7,
+        MATRIX,
+    ),
+    "gaussian_noise": (nn.gaussian_noise, lambda x: x + noise_of(nn.gaussian_noise, x) - 1, MATRIX),
+    "residual": (
+        layer(nn.residual, layer(nn.dense, 19), activation="relu"),
+        lambda x, w, b: (x + x @ w + b).relu(),
+        MATRIX,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OPS | LOSSES)
+def test_an_op_or_a_loss_matches(name):
+    ours, *rest = (OPS | LOSSES)[name]
+    compare(lambda _, *inputs: ours(*inputs), *rest)
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_layer_matches(name):
+    compare(*LAYERS[name])
+
+
+def functions_of(module, signature):
+    members = inspect.getmembers(module, lambda each: callable(each) and not inspect.isclass(each))
+    return {name for name, function in members if signature in (function.__doc__ or "")}
+
+
+def test_no_op_layer_or_loss_is_left_out():
+    def names(cases):
+        return {name.split(":")[0] for name in cases}
+
+    random = {f"random_{kind}{like}" for kind in ("uniform", "normal") for like in ("", "_like")}
+    assert functions_of(cv, ") -> covey.Value\n") == names(OPS) | random
+    assert functions_of(nn, ") -> covey.Value\n") == names(LAYERS | LOSSES)

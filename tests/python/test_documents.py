@@ -1,0 +1,63 @@
+"""Runs the examples, and the code in the README and the manual."""
+
+import re
+import sys
+
+import pytest
+
+from support import BUILD, ROOT, last_number, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def snippets(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def pages_with(language):
+    return pytest.mark.parametrize(
+        "page", [page for page in PAGES if snippets(page, language)], ids=lambda page: page.name
+    )
+
+
+@pytest.mark.parametrize(
+    "example", sorted((ROOT / "examples" / "python").glob("*.py")), ids=lambda path: path.name
+)
+def test_a_python_example_learns(example, tmp_path):
+    assert last_number(run(sys.executable, example, cwd=tmp_path)) > 0.83
+
+
+def test_the_config_example_learns(tmp_path):
+    config = ROOT / "examples" / "fashion_mnist" / "sweep.toml"
+    table = run(BUILD / "covey", "train", config, "--out", tmp_path, "--set", "train.epochs=1")
+    assert float(table.splitlines()[1].split()[-3]) > 0.83
+    assert table.splitlines()[16].startswith("16 ")
+
+
+@pages_with("python")
+def test_a_pages_python_runs_as_one_program(page, tmp_path):
+    assert run(sys.executable, "-c", "\n".join(snippets(page, "python")), cwd=tmp_path)
+
+
+@pages_with("cpp")
+def test_each_of_a_pages_cpp_programs_runs(page, tmp_path):
+    for snippet in snippets(page, "cpp"):
+        flags = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lcovey"]
+        run(
+            "g++",
+            "-std=c++20",
+            "-Wall",
+            "-Werror",
+            "-xc++",
+            "-",
+            *flags,
+            input=snippet,
+            cwd=tmp_path,
+        )
+        assert run(tmp_path / "a.out", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
