@@ -40,7 +40,9 @@ def run_covey(command: str, workload: str) -> Run:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
         config = HERE / "configs" / f"{workload}.toml"
         began = time.perf_counter()
-        process = subprocess.Popen([command, "train", config, "--out", folder], stdout=log, stderr=log)
+        process = subprocess.Popen(
+            [command, "train", config, "--out", folder], stdout=log, stderr=log
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         if status != 0:
@@ -68,7 +70,9 @@ def pytorch_arrangements() -> dict[str, list[str]]:
         "a process per core, stacked": [*per_core, "--stack", "16"],
         "a process per core, stacked in fours": [*per_core, "--stack", "4"],
     }
-    compiled = {f"{name}, compiled": [*flags, "--compile"] for name, flags in eager.items() if flags}
+    compiled = {
+        f"{name}, compiled": [*flags, "--compile"] for name, flags in eager.items() if flags
+    }
     return eager | compiled
 
 
@@ -79,7 +83,10 @@ def sweep(command: str, repeats: int) -> None:
     for name, flags in arrangements.items():
         result = run_pytorch(flags)
         first[name] = result["training"]
-        print(f"  PyTorch, {name:48} {result['training']:6.2f} s   loss {result['loss']:.3f}", flush=True)
+        print(
+            f"  PyTorch, {name:48} {result['training']:6.2f} s   loss {result['loss']:.3f}",
+            flush=True,
+        )
 
     fastest = sorted(first, key=first.__getitem__)[:2]
     ours: list[Run] = []
@@ -88,7 +95,9 @@ def sweep(command: str, repeats: int) -> None:
         ours.append(run_covey(command, "sweep"))
         for name in fastest:
             theirs[name].append(run_pytorch(arrangements[name]))
-    training = {name: statistics.median(run["training"] for run in theirs[name]) for name in fastest}
+    training = {
+        name: statistics.median(run["training"] for run in theirs[name]) for name in fastest
+    }
     best = min(fastest, key=training.__getitem__)
     reading = statistics.median(run["reading"] for run in theirs[best])
     seconds = statistics.median(run.seconds for run in ours)

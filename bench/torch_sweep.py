@@ -65,8 +65,12 @@ def first_weights(seed: int) -> list[torch.Tensor]:
 
 def make_step(trials: list[tuple[float, int]], loss_of: Callable[..., torch.Tensor]) -> Step:
     """One training step of `trials`, stacked if they are several."""
-    stacks = [torch.stack(same) for same in zip(*(first_weights(s) for _, s in trials), strict=True)]
-    weights = [(stack if len(trials) > 1 else stack[0]).detach().requires_grad_() for stack in stacks]
+    stacks = [
+        torch.stack(same) for same in zip(*(first_weights(s) for _, s in trials), strict=True)
+    ]
+    weights = [
+        (stack if len(trials) > 1 else stack[0]).detach().requires_grad_() for stack in stacks
+    ]
     # Fused Adam takes one rate for each group, so a group is a view of the models that share one.
     groups, views, first = [], [], 0
     for rate, members in itertools.groupby(trials, key=lambda trial: trial[0]):
@@ -112,7 +116,9 @@ def work(
     start.wait()
     began = time.perf_counter()
     seen = [step(x, y) for step in steps for x, y in batches]
-    results.put((time.perf_counter() - began, reading, torch.stack(seen).sum().item() / len(batches)))
+    results.put(
+        (time.perf_counter() - began, reading, torch.stack(seen).sum().item() / len(batches))
+    )
 
 
 def main() -> None:
@@ -135,7 +141,11 @@ def main() -> None:
         if worker.exitcode != 0:
             raise SystemExit("a PyTorch process failed")
     training, reading, losses = zip(*(results.get() for _ in workers), strict=True)
-    print(json.dumps({"training": max(training), "reading": max(reading), "loss": sum(losses) / len(TRIALS)}))
+    print(
+        json.dumps(
+            {"training": max(training), "reading": max(reading), "loss": sum(losses) / len(TRIALS)}
+        )
+    )
 
 
 if __name__ == "__main__":

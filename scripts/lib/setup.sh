@@ -72,3 +72,12 @@ python_environment() {
   fi
   echo "$folder"
 }
+
+# build_for_tests: builds everything into build/release, and sets `tools` to the Python environment.
+build_for_tests() {
+  install_packages "${build_packages[@]}" libgtest-dev librandom123-dev dataset-fashion-mnist
+  tools=$(python_environment tools)
+  configure release -DCOVEY_BUILD_TESTS=ON -DCOVEY_WARNINGS_AS_ERRORS=ON \
+    -DCOVEY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$tools/bin/python"
+  build release
+}
