@@ -13,5 +13,7 @@ function(covey_compile_options target)
     -Wno-missing-field-initializers
     # GCC 12 raises these falsely within the standard library and its own intrinsics.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+    # Clang finds a deprecated call within std::stable_sort of GCC 12's library.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
     $<$<BOOL:${COVEY_WARNINGS_AS_ERRORS}>:-Werror>)
 endfunction()

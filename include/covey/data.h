@@ -50,9 +50,10 @@ class COVEY_API Source {
 /// file beside it if there is one; npz; or npy. Inputs become the field "x" and targets "y".
 COVEY_API Source open(const std::filesystem::path& path);
 
-/// A sample for each entry of the arrays' first axis. `f64` becomes `f32`; `i64`, and `u8` with one
-/// value a sample, become `i32`; `u8` images without a channel axis get one. Arrays that need no
-/// conversion are shared, and must not change while the source lives.
+/// A sample for each entry of the arrays' first axis. `f64` becomes `f32`, and `i64` becomes `i32`.
+/// So does `u8` that is not pixels: one value a sample, or a "y" of only 0 and 1. `u8` images
+/// without a channel axis get one. Arrays that need no conversion are shared, and must not change
+/// meanwhile.
 COVEY_API Source from_arrays(const NamedTensors& arrays);
 COVEY_API Source from_arrays(const Tensor& x, const Tensor& y);
 

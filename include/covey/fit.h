@@ -38,7 +38,7 @@ struct FitOptions {
   std::int64_t memory_limit = 0;
   /// A request stops each trial within a step, and leaves it unfinished.
   std::stop_token stop = {};
-  /// Called about 20 times a second, and at the end.
+  /// Called about 20 times a second, and at the start and the end.
   std::function<void(const Progress&)> on_progress = nullptr;
   /// Called when a trial has ended, or has finished one epoch or more since its last call.
   std::function<void(const TrialResult&)> on_result = nullptr;

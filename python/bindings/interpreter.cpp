@@ -108,7 +108,7 @@ nb::object call_helper(const char* module, const char* function, const nb::tuple
 }
 
 void bind_errors(nb::module_& module) {
-  const auto bases = [](auto... types) { return nb::make_tuple(nb::handle(types)...); };
+  const auto bases = [](const auto&... types) { return nb::make_tuple(nb::handle(types)...); };
   const nb::object error = add_error<Error>(module, "Error", bases(PyExc_Exception),
                                             "The base of every error that Covey raises.");
   const nb::object argument =

@@ -13,7 +13,7 @@ void define_with_options(nb::class_<Model>& model, const char* name, const char*
       name,
       [=](const Model& self, const Given& given, std::int64_t batch_size, int threads,
           const std::optional<Pool>& pool) {
-        const auto ready = convert(given);
+        const auto& ready = convert(given);
         return without_gil(
             [&] { return method(self, ready, PredictOptions{batch_size, threads, pool}); });
       },

@@ -14,19 +14,23 @@
 namespace covey::cli {
 namespace {
 
-/// The one piece of global state in Covey: a signal handler can reach no other kind.
-std::atomic<bool> interrupted = false;
+enum class Phase : std::uint8_t { preparing, training, interrupted };
 
-/// The first signal asks training to stop, and a second ends the process at once.
+/// The one piece of global state in Covey: a signal handler can reach no other kind.
+std::atomic<Phase> phase = Phase::preparing;
+
+/// A signal asks training to stop. Before training, or a second time, it ends the process at once.
 void note_signal(int) {
-  if (interrupted.exchange(true)) _exit(kInterrupted);
+  if (phase.exchange(Phase::interrupted) != Phase::training) _exit(kInterrupted);
 }
 
 Results train_with_display(const Arguments& arguments) {
   ProgressDisplay display;
   const std::stop_source stop;
   const auto on_progress = [&, source = stop](const Progress& progress) mutable {
-    if (interrupted) source.request_stop();
+    Phase seen = Phase::preparing;
+    phase.compare_exchange_strong(seen, Phase::training);
+    if (seen == Phase::interrupted) source.request_stop();
     display.show(progress);
   };
   return covey::train(arguments.config, arguments.out,

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 
 #include "base/fail.h"
@@ -26,12 +27,13 @@ class ArrayReader final : public SampleReader {
   std::vector<std::size_t> sample_bytes_;
 };
 
-Tensor normalized(const Tensor& array) {
+Tensor normalized(std::string_view name, const Tensor& array) {
   const Shape& shape = array.shape();
   if (shape.rank() == 0) fail<DataError>("it is one number, not an entry for each sample");
   if (shape.size() == 0) fail<DataError>("it is empty: its shape is {}", shape);
   if (array.dtype() != DType::u8) return array.to(graph_dtype(array.dtype()));
-  if (shape.slice(1).size() == 1) return array.to(DType::i32);
+  const bool is_flags = name == kTargetField && std::ranges::max(array.values<std::uint8_t>()) <= 1;
+  if (is_flags || shape.slice(1).size() == 1) return array.to(DType::i32);
   return shape.rank() == 3 ? array.reshape(shape.joined({1})) : array;
 }
 
@@ -44,7 +46,7 @@ Source make_array_source(const NamedTensors& arrays, const std::string& name,
   std::vector<Tensor> stored;
   for (const auto& entry : arrays) {
     const Tensor array = at_place(fmt::format("{}: \"{}\"", name, entry.first),
-                                  [&] { return normalized(entry.second); });
+                                  [&] { return normalized(entry.first, entry.second); });
     if (!stored.empty() && array.shape()[0] != description.size) {
       fail<DataError>(
           "{}: \"{}\" has {} samples, but \"{}\" has {}; all need an entry for each sample", name,

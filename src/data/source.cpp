@@ -65,8 +65,10 @@ const Field& require_field(const Source& source, std::string_view name) {
         "\"labels\" for \"images\" and \"idx1\" for \"idx3\"",
         name_of(source));
   }
-  fail<DataError>("{}: has no field \"{}\", only {}; name the inputs x and the targets y",
-                  name_of(source), name, describe_fields(source.fields()));
+  fail<DataError>(
+      "{}: has no field \"{}\", only {}; save the inputs as x and the targets as y, with a file "
+      "for each split",
+      name_of(source), name, describe_fields(source.fields()));
 }
 
 std::string describe_fields(const std::vector<Field>& fields) {

@@ -28,6 +28,22 @@ void scan(const Source& source, const Field& field, const Visit& visit) {
   }
 }
 
+void add_sample(Survey& found, std::span<const double> values, std::int64_t sample) {
+  const std::int64_t last_axis = found.field.shape.rank() > 0 ? found.field.shape[-1] : 1;
+  double sum = 0;
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+    const double value = values[i];
+    if (value < found.lowest.value) found.lowest = {value, sample};
+    if (value > found.highest.value) found.highest = {value, sample};
+    if (!found.fraction && value != std::floor(value)) found.fraction = {value, sample};
+    found.means[i] += value;
+    sum += value;
+    if ((i + 1) % last_axis != 0) continue;
+    if (!found.odd_sum && std::abs(sum - 1) > 0.02) found.odd_sum = {sum, sample};
+    sum = 0;
+  }
+}
+
 }  // namespace
 
 double Survey::majority_share() const {
@@ -59,11 +75,26 @@ void Survey::require_labels(std::int64_t classes) const {
   }
 }
 
-void Survey::require_probabilities() const {
-  if (lowest.value >= 0 && highest.value <= 1) return;
-  const Sighting& outside = lowest.value < 0 ? lowest : highest;
-  fail<DataError>("{}: sample {} has the target {:g}, but this loss needs targets from 0 to 1",
-                  source_name, outside.sample, outside.value);
+void Survey::require(TargetKind kind, std::int64_t classes) const {
+  if (kind == TargetKind::numbers) return;
+  if (kind == TargetKind::labels) return require_labels(classes);
+  const bool is_pixels = kind == TargetKind::probabilities && field.dtype == DType::u8;
+  if (lowest.value < 0 || (highest.value > 1 && !is_pixels)) {
+    const Sighting& outside = lowest.value < 0 ? lowest : highest;
+    fail<DataError>("{}: sample {} has the target {:g}, but this loss needs targets from 0 to 1",
+                    source_name, outside.sample, outside.value);
+  }
+  if (kind == TargetKind::distributions && odd_sum) {
+    fail<DataError>(
+        "{}: the targets of sample {} add up to {:g}, but cross_entropy needs 1; for several "
+        "labels "
+        "a sample, use binary_cross_entropy",
+        source_name, odd_sum->sample, odd_sum->value);
+  }
+}
+
+bool Survey::has_a_column_per_class() const {
+  return field.shape.rank() == 1 && field.shape[0] > 1 && highest.value <= 1;
 }
 
 Survey survey(const Source& source, std::string_view field) {
@@ -77,18 +108,14 @@ Survey survey(const Source& source, std::string_view field) {
   bool countable = true;
   scan(source, found.field, [&](std::int64_t first, const Tensor& part) {
     const Tensor numbers = part.to(DType::f64);
-    std::int64_t position = 0;
-    for (const double value : numbers.values<double>()) {
-      const auto sighting = [&] {
-        return Sighting{value, source.reader().number_of(first + position / width)};
-      };
-      if (value < found.lowest.value) found.lowest = sighting();
-      if (value > found.highest.value) found.highest = sighting();
-      if (!found.fraction && value != std::floor(value)) found.fraction = sighting();
-      countable = countable && !found.fraction && std::abs(value) <= 0x1p31 &&
+    for (std::int64_t row = 0; row < part.shape()[0]; ++row) {
+      const auto values = numbers.values<double>().subspan(row * width, width);
+      add_sample(found, values, source.reader().number_of(first + row));
+      countable = countable && !found.fraction &&
+                  std::max(-found.lowest.value, found.highest.value) <= 0x1p31 &&
                   std::ssize(found.counts) <= kMostClasses;
-      if (countable) ++found.counts[static_cast<std::int64_t>(value)];
-      found.means[position++ % width] += value;
+      for (const double value : values.first(countable ? width : 0))
+        ++found.counts[static_cast<std::int64_t>(value)];
     }
   });
   for (double& mean : found.means) mean /= static_cast<double>(source.size());
@@ -102,6 +129,13 @@ void require_finite(const Source& source, const Field& field) {
 
 std::vector<double> balanced_class_weights(const Source& source) {
   const Survey targets = survey(source, kTargetField);
+  if (targets.has_a_column_per_class() && !targets.odd_sum) {
+    std::vector<double> weights = targets.means;
+    const auto classes =
+        static_cast<double>(std::ranges::count_if(weights, [](double share) { return share > 0; }));
+    for (double& share : weights) share = share > 0 ? 1 / (classes * share) : 1;
+    return weights;
+  }
   targets.require_labels(kMostClasses);
   const auto values = static_cast<double>(source.size() * targets.field.shape.size());
   std::vector<double> weights(static_cast<std::size_t>(targets.highest.value) + 1, 1);

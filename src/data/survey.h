@@ -18,6 +18,9 @@ struct Sighting {
   std::int64_t sample;
 };
 
+/// What a loss asks of its targets.
+enum class TargetKind : std::uint8_t { numbers, labels, probabilities, distributions };
+
 /// What one pass over a field finds.
 struct Survey {
   std::string source_name;
@@ -25,6 +28,8 @@ struct Survey {
   Sighting lowest{};
   Sighting highest{};
   std::optional<Sighting> fraction;
+  /// A sum along the last axis that is not 1.
+  std::optional<Sighting> odd_sum;
   /// How often each value occurs, if all are whole and there are not too many to be classes.
   std::map<std::int64_t, std::int64_t> counts;
   /// Of each entry of a sample.
@@ -36,8 +41,11 @@ struct Survey {
   /// Throws a `DataError` that names a sample unless all values are among 0 to `classes` - 1.
   void require_labels(std::int64_t classes) const;
 
-  /// Likewise, unless all values are from 0 to 1.
-  void require_probabilities() const;
+  /// Likewise for any kind of target.
+  void require(TargetKind kind, std::int64_t classes) const;
+
+  /// Whether the samples are such as [0, 1, 0] or [0.1, 0.8, 0.1], rather than labels.
+  bool has_a_column_per_class() const;
 };
 
 /// Also throws as `require_finite` does.

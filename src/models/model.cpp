@@ -41,17 +41,18 @@ NamedTensors predict_batches(const ModelState& model, std::int64_t count,
   return outputs;
 }
 
-void require_fields(const data::Source& source, const std::vector<data::Field>& fields) {
-  for (const data::Field& field : fields) data::require_field(source, field.name);
-}
-
-/// A label that a model does not know is better reported with its sample than from within a batch.
-void check_labels(const ModelState& model, const data::Source& source) {
-  const ModelGraph& graph = model.graph();
-  const auto target = graph.inputs.find(std::string(data::kTargetField));
-  if (graph.classes.empty() || target == graph.inputs.end() || target->second.dtype() != DType::i32)
-    return;
-  data::survey(source, data::kTargetField).require_labels(std::ssize(graph.classes));
+/// The checks that training makes, which can name the sample as one within a batch could not.
+void check_fields(const ModelGraph& model, const data::Source& source,
+                  const std::vector<data::Field>& needed) {
+  for (const data::Field& field : needed) {
+    const data::Field& given = data::require_field(source, field.name);
+    if (!model.target_kind) continue;
+    if (field.name == data::kTargetField) {
+      data::survey(source, field.name).require(*model.target_kind, std::ssize(model.classes));
+    } else {
+      data::require_finite(source, given);
+    }
+  }
 }
 
 }  // namespace
@@ -106,7 +107,7 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
 }
 
 NamedTensors Model::predict(const data::Source& source, const PredictOptions& options) const {
-  require_fields(source, inputs());
+  check_fields(state_->graph(), source, inputs());
   return at_place(data::name_of(source), [&] {
     return predict_batches(*state_, source.size(), options,
                            std::bind_front(&data::Source::read, source));
@@ -115,9 +116,8 @@ NamedTensors Model::predict(const data::Source& source, const PredictOptions& op
 
 Metrics Model::evaluate(const data::Source& source, const PredictOptions& options) const {
   nn::Scoreboard scoreboard(state_->graph().metrics);
-  require_fields(source, state_->inputs_of(scoreboard.values()));
+  check_fields(state_->graph(), source, state_->inputs_of(scoreboard.values()));
   at_place(data::name_of(source), [&] {
-    check_labels(*state_, source);
     state_->run_batches(
         scoreboard.values(), source.size(), options, std::bind_front(&data::Source::read, source),
         [&](std::int64_t, const std::vector<Tensor>& batch) { scoreboard.add(batch); });

@@ -30,6 +30,12 @@ constexpr Names<MetricKind, 7> kMetricKinds = {
 constexpr Names<nn::Goal, 2> kGoals = {
     {{"minimize", nn::Goal::minimize}, {"maximize", nn::Goal::maximize}}};
 
+constexpr Names<data::TargetKind, 4> kTargetKinds = {
+    {{"numbers", data::TargetKind::numbers},
+     {"labels", data::TargetKind::labels},
+     {"probabilities", data::TargetKind::probabilities},
+     {"distributions", data::TargetKind::distributions}}};
+
 /// JSON has no numbers for these.
 constexpr Names<double, 3> kNotFinite = {{{"nan", std::numeric_limits<double>::quiet_NaN()},
                                           {"inf", std::numeric_limits<double>::infinity()},
@@ -144,6 +150,10 @@ class Decoder {
 ModelGraph decode_document(const Json& document) {
   formats::require_format(document, kFormat);
   ModelGraph model{.classes = document.at("classes").get<std::vector<std::string>>()};
+  if (document.contains("targets")) {
+    model.target_kind =
+        choose(kTargetKinds, "kind of targets", document.at("targets").get<std::string>());
+  }
   const Decoder decoder(document.at("nodes"), model);
   for (const auto& output : document.at("outputs").items())
     model.outputs[output.key()] = decoder.value(output.value());
@@ -173,6 +183,7 @@ std::string encode_model_graph(const ModelGraph& model) {
                    {"classes", model.classes},
                    {"outputs", Json::object()},
                    {"metrics", Json::object()}};
+  if (model.target_kind) document["targets"] = name_of(kTargetKinds, *model.target_kind);
   for (const auto& [name, output] : model.outputs)
     document["outputs"][name] = encoder.reference(graph.edge(output));
   for (const auto& [name, metric] : model.metrics) {

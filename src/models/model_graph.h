@@ -1,12 +1,14 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "covey/graph.h"
 #include "covey/nn/metrics.h"
+#include "data/survey.h"
 
 namespace covey {
 
@@ -19,6 +21,8 @@ struct ModelGraph {
   /// Includes "loss".
   std::map<std::string, nn::Metric> metrics = {};
   std::vector<std::string> classes = {};
+  /// What "y" must hold. A model with an objective of its own makes no demands on its data.
+  std::optional<data::TargetKind> target_kind = {};
 };
 
 /// The text of "model.json": the nodes that the outputs and metrics depend on, and no others.

@@ -103,6 +103,7 @@ void Sweep::run() {
     ++progress_.failed;
     if (options_.on_result) options_.on_result(result);
   }
+  report_progress();
   for (const std::vector<Entry*>& wave : plan_waves()) {
     if (!options_.stop.stop_requested()) run_wave(wave);
     for (Entry* entry : wave) entry->runner.reset();

@@ -54,6 +54,7 @@ struct Comparison {
   Value labels = {};
   Value wanted = {};
   nn::LossTerms loss = {};
+  data::TargetKind target_kind = data::TargetKind::numbers;
 };
 
 Shape sample_of(const Value& batch) { return batch.shape().slice(1); }
@@ -73,8 +74,7 @@ Value fitted_to(const Value& output, const Value& target) {
       output.shape(), target.shape());
 }
 
-Comparison compare(const nn::CrossEntropy& loss, const Value& logits, const Value& target,
-                   const Surveys& surveys) {
+Comparison compare(const nn::CrossEntropy& loss, const Value& logits, const Value& target) {
   const Shape sample = sample_of(logits);
   if (sample.rank() == 0 || sample[-1] == 1) {
     fail<ShapeError>(
@@ -89,7 +89,7 @@ Comparison compare(const nn::CrossEntropy& loss, const Value& logits, const Valu
   Comparison result{softmax(logits), logits};
   result.probabilities = result.prediction;
   if (sample_of(target) == sample) {
-    for (const data::Survey& survey : surveys) survey.require_probabilities();
+    result.target_kind = data::TargetKind::distributions;
     result.labels = argmax(cast(target, DType::f32));
     result.loss = nn::loss_terms(logits, cast(target, DType::f32), loss);
     return result;
@@ -101,19 +101,15 @@ Comparison compare(const nn::CrossEntropy& loss, const Value& logits, const Valu
         "flatten or a global pooling layer missing?",
         logits.shape(), target.shape());
   }
-  for (const data::Survey& survey : surveys) survey.require_labels(sample[-1]);
+  result.target_kind = data::TargetKind::labels;
   result.labels = cast(*labels, DType::i32);
   result.loss = nn::loss_terms(logits, result.labels, loss);
   return result;
 }
 
 /// Each output counts as a decision of its own between two classes.
-Comparison compare(const nn::BinaryCrossEntropy& loss, const Value& logits, const Value& target,
-                   const Surveys& surveys) {
+Comparison compare(const nn::BinaryCrossEntropy& loss, const Value& logits, const Value& target) {
   const Value wanted = fitted_to(logits, target);
-  for (const data::Survey& survey : surveys) {
-    if (target.dtype() != DType::u8) survey.require_probabilities();
-  }
   const Value both =
       concat({expand_dims(sigmoid(-logits), -1), expand_dims(sigmoid(logits), -1)}, -1);
   return {
@@ -121,24 +117,23 @@ Comparison compare(const nn::BinaryCrossEntropy& loss, const Value& logits, cons
       .scores = both,
       .probabilities = both,
       .labels = cast(wanted > 0.5, DType::i32),
-      .loss = nn::loss_terms(logits, wanted, loss)};
+      .loss = nn::loss_terms(logits, wanted, loss),
+      .target_kind = data::TargetKind::probabilities};
 }
 
 template <class NumericLoss>
-Comparison compare(const NumericLoss& loss, const Value& output, const Value& target,
-                   const Surveys&) {
+Comparison compare(const NumericLoss& loss, const Value& output, const Value& target) {
   const Value wanted = fitted_to(output, target);
   return {.prediction = output, .wanted = wanted, .loss = nn::loss_terms(output, wanted, loss)};
 }
 
-Comparison compare(const std::monostate&, const Value&, const Value&, const Surveys&) {
+Comparison compare(const std::monostate&, const Value&, const Value&) {
   fail<Error>("the loss was not resolved");
 }
 
 /// The loss takes the targets as they are, and each kind of metric is offered if the shapes allow
 /// it.
-Comparison compare(const nn::LossFunction& loss, const Value& output, const Value& target,
-                   const Surveys&) {
+Comparison compare(const nn::LossFunction& loss, const Value& output, const Value& target) {
   if (!loss) fail<ArgumentError>("the loss function is empty");
   const Value rows = element_count(output, {0});
   const Value value = loss(output, scale_pixels(target));
@@ -178,12 +173,6 @@ bool classifies(const nn::Loss& loss) {
          std::holds_alternative<nn::BinaryCrossEntropy>(loss);
 }
 
-/// Targets such as [0, 1, 0] or [0.1, 0.8, 0.1] rather than a label.
-bool has_a_column_per_class(const data::Survey& targets) {
-  return targets.field.shape.rank() == 1 && targets.field.shape[0] > 1 &&
-         targets.highest.value <= 1;
-}
-
 }  // namespace
 
 nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets) {
@@ -197,20 +186,28 @@ std::string usual_metric(const nn::Loss& loss, const data::Survey& targets) {
   if (std::holds_alternative<nn::LossFunction>(loss)) return "loss";
   if (!classifies(loss)) return "rmse";
   const bool by_column =
-      std::holds_alternative<nn::CrossEntropy>(loss) && has_a_column_per_class(targets);
+      std::holds_alternative<nn::CrossEntropy>(loss) && targets.has_a_column_per_class();
   const double majority = by_column ? std::ranges::max(targets.means) : targets.majority_share();
   return majority > 0.8 ? "balanced_accuracy" : "accuracy";
 }
 
 std::int64_t outputs_needed(const nn::Loss& loss, const Surveys& targets) {
   const Shape& shape = targets[0].field.shape;
-  if (!std::holds_alternative<nn::CrossEntropy>(loss) || has_a_column_per_class(targets[0])) {
+  if (!std::holds_alternative<nn::CrossEntropy>(loss) || targets[0].has_a_column_per_class()) {
     return shape.rank() == 0 ? 1 : shape[-1];
   }
   double highest = 1;
   for (const data::Survey& survey : targets) {
     survey.require_labels(std::numeric_limits<std::int32_t>::max());
     highest = std::max(highest, survey.highest.value);
+  }
+  constexpr double kSureClasses = 1000;
+  if (highest >= std::max(kSureClasses, 10 * static_cast<double>(targets[0].counts.size()))) {
+    fail<DataError>(
+        "{}: the targets go up to {} with only {} different values, which does not look like "
+        "classes; "
+        "use the loss squared_error, or give the last layer's units as a number",
+        targets[0].source_name, highest, targets[0].counts.size());
   }
   return static_cast<std::int64_t>(highest) + 1;
 }
@@ -229,12 +226,14 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
   const nn::Loss loss = resolve_loss(trial.loss, targets[0]);
   const Value& target = inputs.at(std::string(data::kTargetField));
   const Comparison comparison =
-      std::visit([&](const auto& kind) { return compare(kind, output, target, targets); }, loss);
+      std::visit([&](const auto& kind) { return compare(kind, output, target); }, loss);
 
   Supervised built{
       {{{std::string(data::kTargetField), comparison.prediction}}, comparison.loss.mean()},
       output,
-      {}};
+      {},
+      comparison.target_kind};
+  for (const data::Survey& survey : targets) survey.require(built.target_kind, output.shape()[-1]);
   std::vector<std::string> names = trial.metrics;
   names.insert(names.end(), {"loss", usual_metric(loss, targets[0])});
   if (classifies(loss)) names.emplace_back("accuracy");

@@ -28,6 +28,7 @@ struct Supervised {
   /// The model's own output: logits or values.
   Value raw_output;
   std::vector<std::string> classes;
+  data::TargetKind target_kind;
 };
 
 /// Builds the model on `inputs`, which are not yet scaled, and checks the targets against its

@@ -87,6 +87,7 @@ class Builder {
     if (trial_.model) {
       Supervised supervised = build_supervised(trial_, scope, built_.model.inputs, data_.targets());
       built_.model.classes = std::move(supervised.classes);
+      built_.model.target_kind = supervised.target_kind;
       built_.raw_output = supervised.raw_output.shape().slice(1);
       return std::move(supervised.objective);
     }

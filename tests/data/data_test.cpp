@@ -97,6 +97,13 @@ TEST(Split, IsRandomForIntegersThatAreNoClasses) {
   EXPECT_ERROR(ArgumentError, data::split(numbered(prices), 1), "must be above 0 and below 1");
 }
 
+TEST(BalancedClassWeights, AreTheSameForLabelsAndForOneHotRows) {
+  const Tensor x(DType::f32, {4, 1});
+  for (const Tensor& y : {Tensor({4}, {0, 1, 1, 1}), Tensor({4, 2}, {1, 0, 0, 1, 0, 1, 0, 1})}) {
+    EXPECT_TRUE(close(data::balanced_class_weights(data::from_arrays(x, y)), {2, 2.0 / 3}));
+  }
+}
+
 /// The indices that a reader with this batch size sees in two epochs of 100 + 10 samples.
 std::vector<int> stream(std::int64_t width, std::int64_t batch, std::int64_t seed = 0) {
   data::Feed feed(

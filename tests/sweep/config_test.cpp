@@ -58,6 +58,8 @@ std::vector<Mistake> mistakes() {
       {"label_outside", "\"outputs\"", "2", "has the label 2, but the model's classes are 0 to 1"},
       {"window_too_large", "kernel = 2", "kernel = 13",
        "sweep.toml:9: max_pool_0: max_pool: a window 13 cells high does not fit"},
+      {"absurd_window", "kernel = 5", "dilation = 2000000000", "and the limit is 1024"},
+      {"prices", "data.npz", "prices.npz", "which does not look like classes"},
       {"no_flatten", "{ type = \"flatten\" },", "",
        "is a flatten or a global pooling layer missing?"},
       {"too_large", "256]", "2000000000]",
@@ -78,6 +80,8 @@ class BadConfig : public CommandTest, public testing::WithParamInterface<Mistake
 
 TEST_P(BadConfig, GetsOneMessageAndExitTwoBeforeAnythingIsWritten) {
   folder.write("cut.npz", text_of("data.npz").substr(0, 5000));
+  folder.write_npz("prices.npz", {{"x", Tensor(DType::f32, {5, 2})},
+                                  {"y", Tensor({5}, {9000, 9000, 9000, 7000, 7000})}});
   folder.write("images", idx_bytes(banded_images(10).at("x")));
   edit_config(GetParam().from, GetParam().to);
   const Outcome outcome = shell("covey train sweep.toml --out run");
@@ -106,6 +110,22 @@ TEST_F(Config, AnAssignmentTakesItsKeyOutOfTheGridOrPutsOneIn) {
   EXPECT_EQ(std::get<nn::Sgd>(trials[1].trial.optimizer).learning_rate, 0.5);
   EXPECT_EQ(std::get<nn::Sgd>(trials[1].trial.optimizer).momentum, 0.2);
   EXPECT_EQ(trials[0].data, trials[3].data);
+}
+
+TEST_F(Config, AnAssignmentWithinASweptTableHolds) {
+  const auto trials =
+      read({"sweep.grid.train.optimizer=['sgd', 'rmsprop']", "train.optimizer.momentum=0.9"});
+  EXPECT_EQ(std::get<nn::RmsProp>(trials.back().trial.optimizer).momentum, 0.9);
+}
+
+TEST_F(Config, IntegerImagesWithoutChannelsTrain) {
+  NamedTensors arrays = banded_images(60, 12);
+  arrays["x"] = arrays["x"].to(DType::i64);
+  folder.write_npz("data.npz", arrays);
+  EXPECT_GT(train(folder / "sweep.toml", folder / "run", {.set = {"train.epochs=10"}})
+                .best()
+                .metrics.at("validation_accuracy"),
+            0.9);
 }
 
 TEST_F(Config, EveryKindOfLayerTrainsAndItsCompleteConfigReadsBackUnchanged) {

@@ -186,6 +186,20 @@ TEST(Fit, ExplainsDataThatDoesNotFitTheModel) {
   EXPECT_ERROR(ArgumentError, fit({}, banded(9)), "from 1 to 100000 trials");
 }
 
+TEST(Fit, TakesEightBitFlagsAsLabelsAndChecksThemAgainstTheLoss) {
+  const Tensor x = random_floats({3, 2}, 1);
+  const Tensor flags({3, 2}, {1, 0, 1, 1, 0, 1});
+  const Trial trial{.model = linear(2), .loss = nn::BinaryCrossEntropy{}};
+  const Model model = fit({trial}, data::from_arrays(x, flags))[0].model();
+  const data::Source as_bytes = data::from_arrays(x, flags.to(DType::u8));
+  EXPECT_TRUE(same_bits(fit({trial}, as_bytes)[0].model().weights(), model.weights()));
+  EXPECT_ERROR(DataError, fit({{.model = linear(2)}}, as_bytes), "sample 1 add up to 2");
+  EXPECT_ERROR(DataError, model.evaluate(data::from_arrays(x, x)), "needs targets from 0 to 1");
+  EXPECT_ERROR(DataError,
+               model.predict(data::from_arrays({{"x", floats({1, 2}, {0, std::nan("")})}})),
+               "holds nan in sample 0");
+}
+
 /// Counts its reads, and fails from the `failing`th on.
 class CountingReader : public detail::SampleReader {
  public:

@@ -10,6 +10,9 @@
 namespace covey {
 namespace {
 
+/// Unless the image itself is larger. Kernels take ages to build for absurd windows.
+constexpr std::int64_t kMostPadding = 1024;
+
 /// `side` is 0 for the height and 1 for the width.
 WindowAxis resolve_side(const Attributes& attributes, const Shape& images, std::int64_t kernel,
                         std::size_t side) {
@@ -31,6 +34,13 @@ WindowAxis resolve_side(const Attributes& attributes, const Shape& images, std::
     const std::int64_t padding = std::max<std::int64_t>(covered - axis.input, 0);
     axis.before = padding / 2;
     axis.after = padding - axis.before;
+  }
+  if (const std::int64_t most = std::max(axis.input, kMostPadding);
+      std::max(axis.before, axis.after) > most) {
+    fail<ShapeError>(
+        "the window needs {} cells of padding on one side of images of shape {}, and the limit is "
+        "{}",
+        std::max(axis.before, axis.after), images, most);
   }
   const std::int64_t padded = axis.before + axis.input + axis.after;
   if (axis.input == 0 || padded < axis.span()) {

@@ -96,7 +96,8 @@ void Grid::apply(std::string_view assignment, Item& root) {
   std::erase_if(keys_, [&](const Entry& entry) { return entry.key == key; });
   if (is_for_grid) return add(key, value);
   set_key(root, key, value);
-  if (key == "sweep.grid") *this = Grid(root);
+  assigned_.push_back({key, value});
+  if (key == "sweep.grid") keys_ = Grid(root).keys_;
 }
 
 std::size_t Grid::size() const {
@@ -120,6 +121,10 @@ Item Grid::apply_combination(std::size_t index, Item& root) const {
   }
   // "train.optimizer" must be set before "train.optimizer.momentum", or it would undo that.
   Table outer_first = chosen;
+  std::ranges::copy_if(assigned_, std::back_inserter(outer_first), [&](const Entry& entry) {
+    return std::ranges::any_of(
+        chosen, [&](const Entry& outer) { return entry.key.starts_with(outer.key + "."); });
+  });
   std::ranges::stable_sort(outer_first, {},
                            [](const Entry& entry) { return std::ranges::count(entry.key, '.'); });
   for (const auto& [key, value] : outer_first) set_key(root, key, value);

@@ -32,6 +32,8 @@ class Grid {
   void add(const std::string& key, const Item& values);
 
   Table keys_;
+  /// What `apply` has set, which must be set again where a combination replaces what holds it.
+  Table assigned_;
 };
 
 }  // namespace covey::config

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "covey/ops.h"
 #include "nn/layer.h"
 #include "sweep/config/section.h"
 
@@ -84,7 +85,7 @@ std::int64_t read_width(Section& layer, std::string_view key, const Outputs& out
     return layer.integer(key, std::nullopt, kCount);
   if (*item->as<std::string>() != "outputs")
     layer.refuse(*item, key, "a whole number or \"outputs\"");
-  return outputs();
+  return at_place(item->origin, outputs);
 }
 
 Size2d read_size(Section& layer, std::string_view key, Item fallback, const Bounds& bounds) {
@@ -126,8 +127,10 @@ ModelFunction read_convolution(Section& layer, const Outputs& outputs) {
     options.output_padding =
         read_size(layer, "output_padding", {options.output_padding.height}, kCountOrZero);
   read_weights(layer, options);
-  return Transposed ? with_options<nn::conv2d_transpose>(options)
-                    : with_options<nn::conv2d>(options);
+  return [options](const Scope& scope, const Value& x) {
+    const Value images = x.shape().rank() == 3 ? expand_dims(x, -1) : x;
+    return (Transposed ? nn::conv2d_transpose : nn::conv2d)(scope, images, options);
+  };
 }
 
 template <auto Layer>

@@ -1,5 +1,6 @@
 #include "sweep/config/sweep_config.h"
 
+#include "covey/ops.h"
 #include "sweep/config/datasets.h"
 #include "sweep/config/grid.h"
 #include "sweep/config/layers.h"
@@ -61,8 +62,11 @@ void read_trial(TrialConfig& config, Datasets& datasets) {
   Section model(*find(root, "model"), "in [model]");
   Item* layers = model.required("layers");
   model.finish();
-  trial.model =
+  const ModelFunction sequence =
       read_layers(*layers, [&] { return outputs_needed(trial.loss, config.data->targets()); });
+  trial.model = [sequence](const Scope& scope, const Value& x) {
+    return sequence(scope, cast(x, DType::f32));
+  };
 }
 
 /// The first trial decides the metric, unless the config does.
