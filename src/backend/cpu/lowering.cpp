@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "base/axis.h"
@@ -171,12 +172,12 @@ class Lowering {
     std::ranges::for_each(program_.results, use);
     std::ranges::for_each(program_.assignments, use, &Program::Assignment::value);
     std::vector<Instruction> kept;
-    for (auto each = program_.instructions.rbegin(); each != program_.instructions.rend(); ++each) {
+    for (Instruction& each : std::views::reverse(program_.instructions)) {
       const bool needed = std::ranges::any_of(
-          each->outputs, [&](ValueId output) { return used[output] && program_.size(output) > 0; });
+          each.outputs, [&](ValueId output) { return used[output] && program_.size(output) > 0; });
       if (!needed) continue;
-      std::ranges::for_each(each->inputs, use);
-      kept.push_back(std::move(*each));
+      std::ranges::for_each(each.inputs, use);
+      kept.push_back(std::move(each));
     }
     program_.instructions.assign(std::make_move_iterator(kept.rbegin()),
                                  std::make_move_iterator(kept.rend()));

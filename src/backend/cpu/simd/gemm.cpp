@@ -128,8 +128,9 @@ void multiply_block(const Block& block) {
 /// Indexed by rows, then vectors, then packing.
 template <std::size_t... Index>
 constexpr auto block_functions(std::index_sequence<Index...>) {
-  return std::array{multiply_block < Index / (2 * kVectors) + 1, Index / 2 % kVectors + 1,
-                    Index % 2 == 1 > ...};
+  constexpr std::size_t kForEachHeight = 2 * kVectors;
+  return std::array{multiply_block<(Index / kForEachHeight + 1), (Index / 2 % kVectors + 1),
+                                   (Index % 2 == 1)>...};
 }
 
 constexpr auto kBlockFunctions =
