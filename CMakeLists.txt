@@ -13,6 +13,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/compile_options.cmake)
 include(GNUInstallDirs)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # The library's code is compiled once. The shared library exports its public API. The command,
 # the Python package and the tests, which also use its inner parts, link the archive.
