@@ -9,6 +9,9 @@ cache=${COVEY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/covey}
 build_packages=(g++ cmake ninja-build ccache libdnnl-dev libhwy-dev libisal-dev libzip-dev
   libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libcli11-dev)
 
+# Off for users, whose compiler may know warnings that ours does not. CI turns it on.
+export COVEY_WARNINGS_AS_ERRORS=${COVEY_WARNINGS_AS_ERRORS:-OFF}
+
 say() { echo "covey: $*" >&2; }
 
 # install_packages PACKAGE...: installs those that are missing. Without apt, lists them all.
@@ -43,7 +46,8 @@ configure() {
   if command -v ccache >/dev/null; then
     export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
   fi
-  cmake -S "$root" --preset "$@" --log-level=WARNING >/dev/null
+  cmake -S "$root" --preset "$@" --log-level=WARNING \
+    -DCOVEY_WARNINGS_AS_ERRORS="$COVEY_WARNINGS_AS_ERRORS" >/dev/null
 }
 
 # build PRESET [TARGET...]
@@ -77,7 +81,7 @@ python_environment() {
 build_for_tests() {
   install_packages "${build_packages[@]}" libgtest-dev librandom123-dev dataset-fashion-mnist
   tools=$(python_environment tools)
-  configure release -DCOVEY_BUILD_TESTS=ON -DCOVEY_WARNINGS_AS_ERRORS=ON \
+  configure release -DCOVEY_BUILD_TESTS=ON \
     -DCOVEY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$tools/bin/python"
   build release
 }

@@ -18,7 +18,8 @@ def _shared_compiler_cache(monkeypatch, tmp_path):
     """Has each build see the paths and flags of build/release, so that ccache knows most files."""
     shutil.rmtree(ROOT / "build" / "pip", ignore_errors=True)
     monkeypatch.setitem(CLEAN, "SKBUILD_BUILD_DIR", "build/pip")
-    monkeypatch.setitem(CLEAN, "CMAKE_ARGS", "-DCOVEY_WARNINGS_AS_ERRORS=ON")
+    strict = CLEAN.get("COVEY_WARNINGS_AS_ERRORS", "OFF")
+    monkeypatch.setitem(CLEAN, "CMAKE_ARGS", f"-DCOVEY_WARNINGS_AS_ERRORS={strict}")
     monkeypatch.setitem(CLEAN, "TMPDIR", str(tmp_path))
 
 
