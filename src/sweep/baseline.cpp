@@ -46,8 +46,9 @@ std::optional<double> score_baseline(const Trial& trial, const TrialGraph& built
     return broadcast_like(scope.graph().constant(0), one_each) +
            broadcast_to(scope.graph().constant(guess), shape);
   };
-  const auto graph = std::make_shared<const ModelGraph>(
+  const auto graph = std::make_shared<ModelGraph>(
       build_inference_graph({.model = always_guess, .loss = trial.loss}, data, built.ranking));
+  graph->target_kind.reset();  // The data has been checked, and need not be read for that again.
   const data::Dataset& dataset = data.dataset();
   return Model(std::make_shared<ModelState>(graph, NamedTensors()))
       .evaluate(built.ranking.on_validation ? *dataset.validation : dataset.train,
