@@ -25,6 +25,13 @@ auto parking_at_exit(const Function& function) {
   return result;
 }
 
+/// Once the interpreter is shutting down, `PyGILState_Ensure` would crash in making a new state for
+/// a thread whose own has been freed. Only the main thread can still run Python then.
+PyGILState_STATE take_gil() {
+  while (Py_IsInitialized() == 0 && gettid() != getpid()) pause();
+  return PyGILState_Ensure();
+}
+
 void raise(nb::handle exception) { PyErr_SetObject(exception.type().ptr(), exception.ptr()); }
 
 /// Bytes that are not UTF-8, as a path may have, must not hide the error.
@@ -75,7 +82,7 @@ WithoutGil::~WithoutGil() {
   });
 }
 
-WithGil::WithGil() : state_(parking_at_exit(PyGILState_Ensure)) {}
+WithGil::WithGil() : state_(parking_at_exit(take_gil)) {}
 
 WithGil::~WithGil() { PyGILState_Release(state_); }
 
