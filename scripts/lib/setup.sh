@@ -60,7 +60,8 @@ build() {
 # build_command: leaves build/release/covey and libcovey.so.
 build_command() {
   configure release
-  build release covey_command covey
+  # To Ninja, "covey" is the command's file, not the library's target.
+  build release covey_command libcovey.so
 }
 
 # python_environment NAME: makes or updates a virtual environment outside the checkout from
