@@ -25,19 +25,13 @@ constexpr std::int64_t kPanelWidth = kVectors * kLanes;
 
 constexpr std::int64_t kLine = 16;
 
-/// Two cache lines to fetch at each step through the depth.
+/// The cache lines to fetch at each step through the depth: as many as a row of a panel has, or
+/// two.
+constexpr std::int64_t kFetchWidth = kPanelWidth > kLine ? 2 * kLine : kLine;
+
 struct Fetch {
   const float* first;
   std::int64_t stride;
-};
-
-/// A few rows of `a` times a panel of `b`.
-struct Block {
-  Gemm part;
-  /// Where to leave a copy of the panel without gaps.
-  float* pack_into;
-  Fetch fetch;
-  bool adds_to_c;
 };
 
 /// Deals out what is to be fetched, a block's worth at a time: first the next panel of `b`, and
@@ -51,13 +45,13 @@ class Fetcher {
     panel_columns_ = kPanelWidth;
   }
 
-  Fetch next(std::int64_t depth) {
+  HWY_INLINE Fetch next(std::int64_t depth) {
     if (panel_columns_ > 0) {
-      panel_columns_ -= 2 * kLine;
-      return {std::exchange(panel_.first, panel_.first + 2 * kLine), panel_.stride};
+      panel_columns_ -= kFetchWidth;
+      return {std::exchange(panel_.first, panel_.first + kFetchWidth), panel_.stride};
     }
     if (offset_ >= upcoming_.elements || upcoming_.count == 0) return {idle_, 0};
-    const Fetch fetch{upcoming_.arrays[array_] + offset_, 2 * kLine};
+    const Fetch fetch{upcoming_.arrays[array_] + offset_, kFetchWidth};
     if (++array_ == upcoming_.count) {
       array_ = 0;
       offset_ += depth * fetch.stride;
@@ -74,17 +68,22 @@ class Fetcher {
   std::int64_t offset_ = 0;
 };
 
+/// Some rows of `a` times a panel of `b`.
+struct Strip {
+  Gemm part;
+  /// A copy of the panel without gaps.
+  float* packed;
+  bool adds_to_c;
+};
+
+template <int Rows, int Vectors>
+using Sums = FloatVector[Rows][Vectors];  // GCC would keep parts of a std::array in memory.
+
 template <int Rows, int Vectors, bool Packs>
-void multiply_block(const Block& block) {
-  const Gemm part = block.part;
-  const std::int64_t last_lanes = part.columns - (Vectors - 1) * kLanes;
+HWY_INLINE void multiply_block(const Gemm& part, float* packed, Fetch fetch,
+                               Sums<Rows, Vectors>& sums) {
   const float* a = part.a;
   const float* b = part.b;
-  const float* upcoming = block.fetch.first;
-  const std::int64_t upcoming_stride = block.fetch.stride;
-  float* packed = block.pack_into;
-
-  std::array<std::array<FloatVector, Vectors>, Rows> sums;
   COVEY_UNROLLED for (int row = 0; row < Rows; ++row) {
     COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) sums[row][v] = hn::Zero(Floats());
   }
@@ -92,83 +91,123 @@ void multiply_block(const Block& block) {
   for (std::int64_t left = part.depth; left > 0; --left) {
     std::array<FloatVector, Vectors> panel;
     COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) {
-      panel[v] =
-          Packs && v == Vectors - 1 ? load_first(b + v * kLanes, last_lanes) : load(b + v * kLanes);
+      panel[v] = load((Packs ? b : packed) + v * kLanes);
       if constexpr (Packs) store(panel[v], packed + v * kLanes);
     }
-    __builtin_prefetch(upcoming, 0, 2);
-    __builtin_prefetch(upcoming + kLine, 0, 2);
+    COVEY_UNROLLED for (int line = 0; line < kFetchWidth; line += kLine) {
+      if constexpr (!Packs) __builtin_prefetch(fetch.first + line, 0, 2);
+    }
     COVEY_UNROLLED for (int row = 0; row < Rows; ++row) {
       const FloatVector factor = splat(a[row * part.a_row_stride]);
       COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) sums[row][v] =
           hn::MulAdd(factor, panel[v], sums[row][v]);
     }
     a += part.a_depth_stride;
-    b += Packs ? part.b_stride : Vectors * kLanes;
-    upcoming += upcoming_stride;
-    if constexpr (Packs) packed += Vectors * kLanes;
+    b += part.b_stride;
+    packed += Vectors * kLanes;
+    fetch.first += fetch.stride;
   }
-  if (block.adds_to_c) {
-    COVEY_UNROLLED for (int row = 0; row < Rows; ++row) {
-      COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) {
-        const float* c = part.c + row * part.c_stride + v * kLanes;
-        sums[row][v] =
-            hn::Add(sums[row][v], v == Vectors - 1 ? load_first(c, last_lanes) : load(c));
-      }
-    }
-  }
-  COVEY_UNROLLED for (int row = 0; row < Rows; ++row) {
+}
+
+template <int Rows, int Vectors>
+HWY_INLINE void write_block(const Sums<Rows, Vectors>& sums, float* c, std::int64_t stride,
+                            std::int64_t last_lanes, bool adds) {
+  COVEY_UNROLLED for (int row = 0; row < Rows; ++row, c += stride) {
     COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) {
-      store_first(sums[row][v], v == Vectors - 1 ? last_lanes : kLanes,
-                  part.c + row * part.c_stride + v * kLanes);
+      const std::int64_t lanes = v == Vectors - 1 ? last_lanes : kLanes;
+      float* place = c + v * kLanes;
+      store_first(adds ? hn::Add(sums[row][v], load_first(place, lanes)) : sums[row][v], lanes,
+                  place);
     }
+  }
+}
+
+/// Goes through the strip `Rows` at a time. One that `Packs` has no more rows than that.
+template <int Rows, int Vectors, bool Packs>
+void multiply_strip(const Strip& strip, Fetcher& fetcher) {
+  Gemm part = strip.part;
+  const std::int64_t last_lanes = part.columns - (Vectors - 1) * kLanes;
+  for (; part.rows > 0; part.rows -= Rows) {
+    Sums<Rows, Vectors> sums;
+    multiply_block<Rows, Vectors, Packs>(part, strip.packed,
+                                         Packs ? Fetch{} : fetcher.next(part.depth), sums);
+    // The usual cases get code of their own, without a branch for each vector.
+    if (last_lanes < kLanes) {
+      write_block<Rows, Vectors>(sums, part.c, part.c_stride, last_lanes, strip.adds_to_c);
+    } else if (strip.adds_to_c) {
+      write_block<Rows, Vectors>(sums, part.c, part.c_stride, kLanes, true);
+    } else {
+      write_block<Rows, Vectors>(sums, part.c, part.c_stride, kLanes, false);
+    }
+    part.a += Rows * part.a_row_stride;
+    part.c += Rows * part.c_stride;
   }
 }
 
 /// Indexed by rows, then vectors, then packing.
 template <std::size_t... Index>
-constexpr auto block_functions(std::index_sequence<Index...>) {
+constexpr auto strip_functions(std::index_sequence<Index...>) {
   constexpr std::size_t kForEachHeight = 2 * kVectors;
-  return std::array{multiply_block<(Index / kForEachHeight + 1), (Index / 2 % kVectors + 1),
+  return std::array{multiply_strip<(Index / kForEachHeight + 1), (Index / 2 % kVectors + 1),
                                    (Index % 2 == 1)>...};
 }
 
-constexpr auto kBlockFunctions =
-    block_functions(std::make_index_sequence<kGemmRows * kVectors * 2>());
+constexpr auto kStripFunctions =
+    strip_functions(std::make_index_sequence<kGemmRows * kVectors * 2>());
 
-/// The first block of rows packs the panel as it reads it, and the others read the packed copy.
-void multiply_panel(Block block, Fetcher& fetcher) {
-  const std::int64_t vectors = divide_up(block.part.columns, kLanes);
-  std::int64_t packs = 1;
-  for (std::int64_t left = block.part.rows; left > 0; packs = 0) {
-    // Two blocks of middling height are faster than a full one and a sliver.
-    const std::int64_t rows =
-        left > kGemmRows && left < 2 * kGemmRows ? left / 2 : std::min(left, kGemmRows);
-    block.fetch = packs == 1 ? Fetch{block.pack_into, 0} : fetcher.next(block.part.depth);
-    kBlockFunctions[((rows - 1) * kVectors + vectors - 1) * 2 + packs](block);
-    block.part.a += rows * block.part.a_row_stride;
-    block.part.b = block.pack_into;
-    block.part.c += rows * block.part.c_stride;
-    left -= rows;
+void pack_with_zeros(const Gemm& part, float* packed) {
+  for (std::int64_t step = 0; step < part.depth; ++step) {
+    for (std::int64_t column = 0; column < part.columns; column += kLanes, packed += kLanes)
+      store(load_first(part.b + step * part.b_stride + column, part.columns - column), packed);
   }
 }
 
+/// The first block of rows packs a panel of whole vectors as it reads it, and the others read the
+/// packed copy. Blocks differ in height by one at most: two middling ones are faster than a full
+/// one and a sliver.
+void multiply_panel(Strip strip, Fetcher& fetcher) {
+  const std::int64_t vectors = divide_up(strip.part.columns, kLanes);
+  const std::int64_t blocks = divide_up(strip.part.rows, kGemmRows);
+  const std::int64_t tall = divide_up(strip.part.rows, blocks);
+  const std::int64_t short_blocks = blocks * tall - strip.part.rows;
+  const auto multiply_blocks = [&](std::int64_t count, std::int64_t height, int packs) {
+    if (count == 0) return;
+    strip.part.rows = count * height;
+    kStripFunctions[((height - 1) * kVectors + vectors - 1) * 2 + packs](strip, fetcher);
+    strip.part.a += strip.part.rows * strip.part.a_row_stride;
+    strip.part.c += strip.part.rows * strip.part.c_stride;
+  };
+  const int packing_blocks = strip.part.columns % kLanes == 0 ? 1 : 0;
+  if (packing_blocks == 0) pack_with_zeros(strip.part, strip.packed);
+  multiply_blocks(packing_blocks, tall, 1);
+  multiply_blocks(blocks - short_blocks - packing_blocks, tall, 0);
+  multiply_blocks(short_blocks, tall - 1, 0);
+}
+
+/// A panel is some columns of one layer of the depth. Going layer by layer reads `a` once and `c`
+/// for each layer; going column by column does the opposite. The smaller is the one read again.
 void multiply(const Gemm& product, const Upcoming& upcoming, float* scratch) {
   const Pieces depths = Pieces::even(product.depth, kGemmDepth);
+  const Pieces columns{product.columns, kPanelWidth};
   const std::int64_t layers = std::max<std::int64_t>(depths.count(), 1);
+  const std::int64_t widths = columns.count();
+  const bool by_layers = product.columns < product.depth;
+  const auto strip_at = [&](std::int64_t index) {
+    const std::int64_t layer = by_layers ? index / widths : index % layers;
+    const std::int64_t width = by_layers ? index % widths : index / layers;
+    Gemm part = product;
+    part.columns = columns.length(width);
+    part.depth = depths.length(layer);
+    part.a += depths.first(layer) * product.a_depth_stride;
+    part.b += depths.first(layer) * product.b_stride + columns.first(width);
+    part.c += columns.first(width);
+    return Strip{part, scratch, layer > 0};
+  };
   Fetcher fetcher(upcoming, scratch);
-  for (std::int64_t column = 0; column < product.columns; column += kPanelWidth) {
-    for (std::int64_t layer = 0; layer < layers; ++layer) {
-      Gemm panel = product;
-      panel.columns = std::min(kPanelWidth, product.columns - column);
-      panel.depth = depths.length(layer);
-      panel.a += depths.first(layer) * product.a_depth_stride;
-      panel.b += depths.first(layer) * product.b_stride + column;
-      panel.c += column;
-      if (layer + 1 < layers)
-        fetcher.expect_panel(panel.b + panel.depth * panel.b_stride, panel.b_stride);
-      multiply_panel({panel, scratch, {}, layer > 0}, fetcher);
-    }
+  for (std::int64_t index = 0; index < layers * widths; ++index) {
+    if (layers > 1 && index + 1 < layers * widths)
+      fetcher.expect_panel(strip_at(index + 1).part.b, product.b_stride);
+    multiply_panel(strip_at(index), fetcher);
   }
 }
 
