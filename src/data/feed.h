@@ -46,6 +46,8 @@ class Feed {
   /// The positions below this have been filled.
   std::int64_t ready() const { return ready_; }
 
+  bool is_all_ready() const { return ready_ == end_; }
+
   /// The next chunk, if there is room for it while positions from `oldest_needed` on are kept.
   std::optional<Chunk> claim(std::int64_t oldest_needed);
   void fill(const Chunk& chunk);

@@ -36,6 +36,7 @@ class TrialRunner {
   std::int64_t position() const { return position_; }
   std::int64_t batch_end() const;
 
+  bool is_in_last_epoch() const { return position_ / epoch_length_ + 1 == graph_.epochs; }
   std::int64_t samples_trained() const { return samples_trained_; }
 
   /// Runs batches that end by `limit`, for a few hundredths of a second at most. What goes wrong

@@ -47,6 +47,15 @@ void Wave::dispatch() {
   while (tasks_ < pool_.workers() && !stop_.stop_requested() && start_task()) ++tasks_;
 }
 
+// The trial that lags holds the feed up. Once nothing can, trials that are nearly done finish one
+// after another, so that their owner saves each while the others still train.
+std::set<Wave::Place>::iterator Wave::choose_trial() {
+  const auto leader = std::prev(waiting_.end());
+  const bool finishes = feed_.is_all_ready() && runners_[leader->second]->is_in_last_epoch() &&
+                        waiting_.size() + running_.size() > 2U * pool_.workers();
+  return finishes ? leader : waiting_.begin();
+}
+
 bool Wave::start_task() {
   if (waiting_.empty() && running_.empty()) return false;
   std::int64_t oldest = std::numeric_limits<std::int64_t>::max();
@@ -58,9 +67,10 @@ bool Wave::start_task() {
     return true;
   }
 
-  if (waiting_.empty() || runners_[waiting_.begin()->second]->batch_end() > feed_.ready())
-    return false;
-  const Place place = *running_.insert(waiting_.extract(waiting_.begin())).position;
+  if (waiting_.empty()) return false;
+  const auto next = choose_trial();
+  if (runners_[next->second]->batch_end() > feed_.ready()) return false;
+  const Place place = *running_.insert(waiting_.extract(next)).position;
   // Leaving half of the window lets the feed be filled while a lone trial trains.
   const std::int64_t limit = std::clamp(place.first + feed_.capacity() / 2,
                                         runners_[place.second]->batch_end(), feed_.ready());

@@ -47,6 +47,7 @@ class Wave {
 
   // All but `fill` and `advance`, which are the tasks, are called with the lock held.
   void dispatch();
+  std::set<Place>::iterator choose_trial();
   bool start_task();
   void fill(const data::Feed::Chunk& chunk);
   void advance(Place place, std::int64_t limit, Workspace workspace);
