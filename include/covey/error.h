@@ -73,8 +73,26 @@ class COVEY_API MemoryLimitError : public Error {
   using Error::Error;
 };
 
-/// A trial's loss or weights stopped being finite.
+/// A loss, a weight or, under `check_numerics`, any op's result stopped being finite.
 class COVEY_API DivergenceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A call waited for longer than its timeout.
+class COVEY_API TimeoutError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A call was ended by its stop token.
+class COVEY_API StoppedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A run needed a batch from an iterator that has no more, or one was pushed to a closed queue.
+class COVEY_API EndOfDataError : public Error {
  public:
   using Error::Error;
 };

@@ -12,6 +12,7 @@
 #include "covey/export.h"
 #include "covey/pool.h"
 #include "covey/results.h"
+#include "covey/session_creator.h"
 #include "covey/trial.h"
 
 namespace covey {
@@ -42,6 +43,8 @@ struct FitOptions {
   std::function<void(const Progress&)> on_progress = nullptr;
   /// Called when a trial has ended, or has finished one epoch or more since its last call.
   std::function<void(const TrialResult&)> on_result = nullptr;
+  /// Gives each trial its session when it starts; by default `new_session()`.
+  std::optional<SessionCreator> session_creator = std::nullopt;
 };
 
 /// Trains all trials at once, on one reading of the data for each epoch. A trial that throws,

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "covey/custom_op.h"
 #include "covey/data.h"
 #include "covey/export.h"
 #include "covey/pool.h"
@@ -30,13 +31,18 @@ struct PredictOptions {
   std::optional<Pool> pool = std::nullopt;
 };
 
+struct LoadOptions {
+  /// The custom ops that the model uses, which are found by their names.
+  std::vector<CustomOp> custom_ops = {};
+};
+
 /// A trained network as data: its inference graph, with the scaling of its inputs, and its weights.
 /// It needs none of the code that built it. Copies are handles to the same model, which never
 /// changes, and any number of threads may call it at once.
 class COVEY_API Model {
  public:
   /// Reads a folder that `save` wrote, such as a trial's.
-  static Model load(const std::filesystem::path& folder);
+  static Model load(const std::filesystem::path& folder, const LoadOptions& options = {});
 
   /// Writes "model.json" and "weights.safetensors" into `folder`, making it if need be. However
   /// this ends, the folder holds either this model or the one that it held before.
@@ -44,7 +50,7 @@ class COVEY_API Model {
 
   /// The same two files as one string, and back.
   std::string to_bytes() const;
-  static Model from_bytes(std::string_view bytes);
+  static Model from_bytes(std::string_view bytes, const LoadOptions& options = {});
 
   /// For a model with one input and one output: a row of class probabilities, or of values, for
   /// each row of `x`. Give samples as in training; `u8` pixels are scaled to 0..1.
@@ -66,6 +72,12 @@ class COVEY_API Model {
 
   /// Copies of the weights and batch-norm statistics, by names such as "hidden/weight".
   NamedTensors weights() const;
+
+  /// A table of its layers, with their shapes and parameter counts.
+  std::string summary() const;
+
+  /// A model on the same weights that predicts the output of the layer at `path`, for features.
+  Model end_with(std::string_view path) const;
 
   /// For Covey's own use.
   explicit Model(std::shared_ptr<const detail::ModelState> state);

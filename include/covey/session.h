@@ -1,34 +1,66 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
+#include "covey/device.h"
 #include "covey/export.h"
 #include "covey/graph.h"
+#include "covey/iterator.h"
 #include "covey/pool.h"
+#include "covey/waiting.h"
+#include "covey/weights.h"
 
 namespace covey {
 
 namespace detail {
-struct LockedRunner;
-}
+class SessionCore;
+struct Instruments;
+}  // namespace detail
 
+/// Graph inputs that a session fills from an iterator, by the names of their fields.
+struct Connection {
+  NamedValues inputs;
+  data::Iterator iterator;
+};
+
+/// They belong to one session, and owe nothing to any that was made before it.
 struct SessionOptions {
-  /// Decides initial weights and every random draw.
-  std::int64_t seed = 0;
+  /// Decides initial weights and every random draw; by default 0.
+  std::optional<std::int64_t> seed = std::nullopt;
   /// How many cores to use, if there is no `pool`; 0 means all. It never changes a result.
   int threads = 0;
   std::optional<Pool> pool = std::nullopt;
   /// In bytes, for variables and one run's values; 0 means the machine's or container's memory.
   std::int64_t memory_limit = 0;
+  /// By default the CPU.
+  std::optional<Device> device = std::nullopt;
+  /// Is given each warning, on the calling thread. Without it they are dropped.
+  std::function<void(const std::string& message)> on_warning = nullptr;
+  /// Restored in place of initialising, so that other initial values and tables build on them.
+  Weights start_from = {};
+  /// As by `Session::connect`, but in time for initializers.
+  std::vector<Connection> connections = {};
+  /// For creating the session, and for whatever a later call's own options leave out.
+  WaitOptions wait = {};
+};
+
+/// Values that a run adds to a queue as one batch, by the names of its fields.
+struct Push {
+  data::Queue queue;
+  NamedValues values;
 };
 
 /// What a run computes. Everything in it reads the values that the variables had when it started.
 struct RunRequest {
   std::vector<Value> outputs = {};
   std::vector<Update> updates = {};
+  std::vector<Push> pushes = {};
 };
 
 /// A tensor for one of a graph's inputs. It is converted to the input's type as by `Tensor::to`.
@@ -38,30 +70,69 @@ struct FedInput {
 };
 
 /// Runs a graph, and owns all that changes as it does: variables, the count of random draws and
-/// compiled plans. Sessions share nothing but a pool, if given the same one. Any thread may call
-/// one, and calls that overlap take turns. The graph may go on growing: new variables are
-/// initialised at the next call.
+/// compiled plans. Copies are handles to the same session. Any thread may call one; calls that
+/// overlap take turns, but one that waits for a batch or for room in a queue holds up no other.
+///
+/// A new session initialises saved variables, then local ones, then lookup tables, each after what
+/// it depends on. The graph may go on growing, and what is new is initialised at the next call. A
+/// variable whose initializer needs an input waits for the first call that feeds it, unless the
+/// input is connected: then it sees the next batch, which stays for the next run, and there is a
+/// warning, since that can block.
 class COVEY_API Session {
  public:
   explicit Session(const Graph& graph, const SessionOptions& options = {});
-  Session(Session&& other) noexcept;
-  Session& operator=(Session&& other) noexcept;
-  ~Session();
 
   /// Returns new tensors for the outputs, in their order. Only the inputs that the request depends
-  /// on have to be fed. A run that throws changes nothing.
-  std::vector<Tensor> run(const RunRequest& request, const std::vector<FedInput>& inputs = {});
+  /// on have to be fed or connected. A run that throws changes no variable, and one that gives up
+  /// waiting loses no batch.
+  std::vector<Tensor> run(const RunRequest& request, const std::vector<FedInput>& inputs = {},
+                          const WaitOptions& wait = {}) const;
+
+  /// From now on, a run that needs any of `inputs` and is not fed it takes one batch of `iterator`
+  /// for all of them, or throws an `EndOfDataError`. It replaces their earlier connections.
+  void connect(const NamedValues& inputs, const data::Iterator& iterator) const;
+
+  /// Initialises the variables that have no value yet, from `inputs` where they need any.
+  void initialize(const std::vector<FedInput>& inputs = {}, const WaitOptions& wait = {}) const;
+
+  /// Gives `variables` their initial values again, as for counters at the end of an epoch.
+  void reset(const std::vector<Variable>& variables, const std::vector<FedInput>& inputs = {},
+             const WaitOptions& wait = {}) const;
 
   /// A copy of a variable's current value.
-  Tensor get(const Variable& variable);
+  Tensor get(const Variable& variable) const;
 
   /// Copies `value` into a variable, converting its type.
-  void set(const Variable& variable, const Tensor& value);
+  void set(const Variable& variable, const Tensor& value) const;
+
+  /// Copies of all variables that are not local, optimizers' state included.
+  NamedTensors weights() const;
+
+  /// Writes `weights()` as a safetensors file, with the count of random draws: a session with the
+  /// same seed that restores it whole goes on with the same bits.
+  void save(const std::filesystem::path& path) const;
+
+  /// Sets variables from `weights`, or else changes nothing and throws a `DataError` that lists
+  /// every missing, unused and mis-shaped name.
+  RestoreReport restore(const Weights& weights, const RestoreOptions& options = {}) const;
 
   Graph graph() const;
+  std::int64_t seed() const;
+  Pool pool() const;
+  Device device() const;
+  std::int64_t memory_limit() const;
+
+  bool operator==(const Session& other) const { return core_ == other.core_; }
+
+  /// For Covey's own use.
+  Session(std::shared_ptr<detail::SessionCore> core,
+          std::shared_ptr<const detail::Instruments> instruments);
+  const std::shared_ptr<detail::SessionCore>& core() const { return core_; }
+  const detail::Instruments& instruments() const { return *instruments_; }
 
  private:
-  std::unique_ptr<detail::LockedRunner> state_;
+  std::shared_ptr<detail::SessionCore> core_;
+  std::shared_ptr<const detail::Instruments> instruments_;
 };
 
 }  // namespace covey

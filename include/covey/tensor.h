@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "covey/device.h"
 #include "covey/export.h"
 #include "covey/shape.h"
 
@@ -71,6 +72,7 @@ class COVEY_API Tensor {
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
+  Device device() const { return Device::cpu(); }
   std::int64_t size() const { return size_; }
   std::size_t byte_size() const { return static_cast<std::size_t>(size_) * size_of(dtype_); }
 
@@ -105,6 +107,9 @@ class COVEY_API Tensor {
   /// The values as `dtype`; this tensor itself if it has that type already. Floats are rounded.
   /// A value that an integer or boolean type cannot hold exactly is a `DataError`.
   Tensor to(DType dtype) const;
+
+  /// The values in `device`'s memory; this tensor itself if they are there already.
+  Tensor to(const Device& device) const;
 
  private:
   static Tensor copy_of(DType dtype, const Shape& shape, const void* values, std::size_t count);

@@ -27,6 +27,6 @@ COVEY_API Results train(const std::filesystem::path& config, const std::filesyst
                         const TrainOptions& options = {});
 
 /// The model in a folder that `Model::save` wrote, or the winner in a run folder.
-COVEY_API Model load(const std::filesystem::path& folder);
+COVEY_API Model load(const std::filesystem::path& folder, const LoadOptions& options = {});
 
 }  // namespace covey

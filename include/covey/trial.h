@@ -11,10 +11,9 @@
 #include "covey/nn/losses.h"
 #include "covey/nn/metrics.h"
 #include "covey/nn/optimizers.h"
+#include "covey/weights.h"
 
 namespace covey {
-
-using NamedValues = std::map<std::string, Value>;
 
 /// What a trial computes from a batch.
 struct Objective {
@@ -55,6 +54,11 @@ struct Trial {
   ObjectiveFunction objective = nullptr;
   /// Passed on to the result; it has no effect on training.
   Settings settings = {};
+  /// Weights to begin with, such as an earlier `Model`. Each of this model's variables must be
+  /// among them or be ignored. The optimizer starts afresh.
+  Weights start_from = {};
+  /// Patterns, as in `Scope`, of the layers and variables that training leaves as they are.
+  std::vector<std::string> freeze = {};
 };
 
 }  // namespace covey

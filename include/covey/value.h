@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -36,6 +37,8 @@ class COVEY_API Value {
   int output_ = 0;
 };
 
+using NamedValues = std::map<std::string, Value>;
+
 /// A value that lasts from run to run. The graph declares it, and each `Session` holds its own.
 class COVEY_API Variable : public Value {
  public:
@@ -43,7 +46,12 @@ class COVEY_API Variable : public Value {
 
   /// Its path, such as "mlp/hidden/weight".
   const std::string& name() const;
+
+  /// Whether optimizers change it. A frozen variable is not trainable.
   bool trainable() const;
+
+  /// Whether it is left out when weights are saved and restored.
+  bool local() const;
 
  private:
   friend class detail::GraphState;

@@ -86,6 +86,11 @@ PoolingOptions to_pooling(const Numbers& kernel, const std::optional<Numbers>& s
   return {to_size(kernel), to_size(stride.value_or(kernel)), to_padding(padding)};
 }
 
+std::vector<std::string> to_patterns(const Patterns& patterns) {
+  if (const auto* one = std::get_if<std::string>(&patterns)) return {*one};
+  return std::get<std::vector<std::string>>(patterns);
+}
+
 std::string represent(nb::handle object, const std::vector<const char*>& attributes) {
   std::vector<std::string> parts;
   parts.reserve(attributes.size());

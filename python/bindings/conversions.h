@@ -37,6 +37,13 @@ class SourceLike : public nb::object {
                     is_anything)
 };
 
+class WeightsLike : public nb::object {
+  NB_OBJECT_DEFAULT(WeightsLike, object,
+                    "covey.Weights | covey.Model | collections.abc.Mapping[str, "
+                    "numpy.typing.ArrayLike] | str | os.PathLike[str]",
+                    is_anything)
+};
+
 using NamedArrays = std::map<std::string, ArrayLike>;
 
 /// Borrows the array's memory if its type and layout allow.
@@ -48,6 +55,20 @@ nb::object to_array(const Tensor& tensor);
 
 DType to_dtype(const DTypeLike& dtype);
 data::Source to_source(const SourceLike& given);
+
+/// None gives none.
+Weights to_weights(const std::optional<WeightsLike>& given);
+
+using DeviceLike = std::variant<Device, std::string>;
+Device to_device(const DeviceLike& device);
+
+/// The keywords `timeout` and `stop`. Ctrl-C ends the wait too.
+using Timeout = std::optional<double>;
+using Stop = std::optional<std::stop_source>;
+WaitOptions to_wait(const Timeout& timeout, const Stop& stop);
+
+using ValidationLike = std::optional<std::variant<double, SourceLike>>;
+decltype(FitOptions::validation) to_validation(const ValidationLike& validation);
 
 /// An enumerator, or its name.
 template <class Enum>
@@ -72,11 +93,24 @@ PoolingOptions to_pooling(const Numbers& kernel, const std::optional<Numbers>& s
 /// "Name(a=1, b=2)" from the object's attributes.
 std::string represent(nb::handle object, const std::vector<const char*>& attributes);
 
+/// One pattern, or several.
+using Patterns = std::variant<std::string, std::vector<std::string>>;
+std::vector<std::string> to_patterns(const Patterns& patterns);
+
 /// Calls `function` while other Python threads run.
 template <class Function>
 auto without_gil(const Function& function) {
   const WithoutGil released;
   return function();
+}
+
+/// What `callable` has `returned`, which must be a `Result`.
+template <class Result>
+Result checked_result(nb::handle callable, nb::handle returned) {
+  if (nb::isinstance<Result>(returned)) return nb::cast<Result>(returned);
+  PyErr_Format(PyExc_TypeError, "%R must return a %U, not %U", callable.ptr(),
+               nb::type_name(nb::type<Result>()).ptr(), nb::inst_name(returned).ptr());
+  throw_pending();
 }
 
 /// A Python callable as a C++ one, for any thread.
@@ -88,18 +122,18 @@ struct PythonFunction {
     const WithGil gil;
     const nb::object returned =
         call(callable.get(), nb::make_tuple<nb::rv_policy::copy>(arguments...));
-    if constexpr (!std::is_void_v<Result>) {
-      if (nb::isinstance<Result>(returned)) return nb::cast<Result>(returned);
-      PyErr_Format(PyExc_TypeError, "%R must return a %U, not %U", callable.get(),
-                   nb::type_name(nb::type<Result>()).ptr(), nb::inst_name(returned).ptr());
-      throw_pending();
-    }
+    if constexpr (!std::is_void_v<Result>) return checked_result<Result>(callable.get(), returned);
   }
 };
 
 void bind_graph(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_extensions(nb::module_& module);
+void bind_resources(nb::module_& module);
+void bind_iterators(nb::module_& data);
+void bind_weights(nb::module_& module);
 void bind_session(nb::module_& module);
+void bind_creators(nb::module_& module);
 void bind_layers(nb::module_& module, nb::module_& nn);
 void bind_objectives(nb::module_& nn);
 void bind_optimizers(nb::module_& nn);
@@ -107,6 +141,7 @@ void bind_data(nb::module_& data);
 void bind_model(nb::module_& module);
 void bind_trials(nb::module_& module);
 void bind_fit(nb::module_& module);
+void bind_jobs(nb::module_& module);
 
 }  // namespace covey::python
 

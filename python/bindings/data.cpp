@@ -18,9 +18,20 @@ data::Source to_source(const SourceLike& given) {
                            .c_str());
 }
 
+decltype(FitOptions::validation) to_validation(const ValidationLike& validation) {
+  if (!validation) return {};
+  if (const auto* share = std::get_if<double>(&*validation)) return *share;
+  return to_source(std::get<SourceLike>(*validation));
+}
+
 void bind_data(nb::module_& data) {
   nb::class_<data::Field>(data, "Field",
                           "One of the named arrays that make up a sample. u8 fields are pixels.")
+      .def(
+          "__init__",
+          [](data::Field* self, const std::string& name, const DTypeLike& dtype,
+             const Shape& shape) { new (self) data::Field{name, to_dtype(dtype), shape}; },
+          "name"_a, "dtype"_a, "shape"_a = nb::tuple())
       .def_ro("name", &data::Field::name, "Its name, such as 'x'.")
       .def_ro("dtype", &data::Field::dtype, "The type of its elements.")
       .def_ro("shape", &data::Field::shape, "The shape of one sample.")

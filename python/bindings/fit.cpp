@@ -44,54 +44,36 @@ Results run_sweep(Options options, const Running& running, const Sweep& sweep) {
 }  // namespace
 
 void bind_fit(nb::module_& module) {
-  nb::class_<std::stop_source>(
-      module, "StopSource",
-      "Lets any thread or callback stop a sweep, which then returns what it has.")
-      .def(nb::init<>())
-      .def(
-          "request_stop", [](std::stop_source& stop) { stop.request_stop(); },
-          "Stops each trial within a step, and leaves it unfinished.")
-      .def_prop_ro(
-          "stop_requested", [](const std::stop_source& stop) { return stop.stop_requested(); },
-          "Whether that was asked for.")
-      .def("__repr__", [](nb::handle self) { return represent(self, {"stop_requested"}); });
-
   module.def(
       "fit",
       [](const std::vector<Trial>& trials, const SourceLike& train,
-         const std::optional<std::variant<double, SourceLike>>& validation,
-         const std::optional<std::string>& metric, std::int64_t data_seed, bool shuffle,
-         std::int64_t memory_limit, int workers, const std::optional<Pool>& pool,
-         const std::optional<std::stop_source>& stop, bool progress, const OnProgress& on_progress,
-         const OnResult& on_result) {
+         const ValidationLike& validation, const std::optional<std::string>& metric,
+         std::int64_t data_seed, bool shuffle, std::int64_t memory_limit, int workers,
+         const std::optional<Pool>& pool, const std::optional<std::stop_source>& stop,
+         bool progress, const OnProgress& on_progress, const OnResult& on_result,
+         const std::optional<SessionCreator>& session_creator) {
         const data::Source source = to_source(train);
-        FitOptions options{.metric = metric.value_or(""),
-                           .data_seed = data_seed,
-                           .shuffle = shuffle,
-                           .memory_limit = memory_limit};
-        if (validation && std::holds_alternative<double>(*validation))
-          options.validation = std::get<double>(*validation);
-        if (validation && std::holds_alternative<SourceLike>(*validation))
-          options.validation = to_source(std::get<SourceLike>(*validation));
+        const FitOptions options{.validation = to_validation(validation),
+                                 .metric = metric.value_or(""),
+                                 .data_seed = data_seed,
+                                 .shuffle = shuffle,
+                                 .memory_limit = memory_limit,
+                                 .session_creator = session_creator};
         return run_sweep(options, {workers, pool, stop, progress, on_progress, on_result},
                          [&](const FitOptions& all) { return fit(trials, source, all); });
       },
       "trials"_a, "train"_a, nb::kw_only(), "validation"_a = nb::none(), "metric"_a = nb::none(),
       "data_seed"_a = 0, "shuffle"_a = true, "memory_limit"_a = 0, "workers"_a = 0,
       "pool"_a = nb::none(), "stop"_a = nb::none(), "progress"_a = true,
-      "on_progress"_a = nb::none(), "on_result"_a = nb::none(),
+      "on_progress"_a = nb::none(), "on_result"_a = nb::none(), "session_creator"_a = nb::none(),
       "Trains all trials at once, on one reading of the data for each epoch.\n\n"
-      "`train` is a pair (x, y), a dict of arrays, a path or a data.Source. `validation` is the "
-      "same, or\n"
-      "the share of `train` to set aside. `metric` ranks the trials and picks each one's best "
-      "epoch.\n"
-      "`workers` is the number of cores, by default all; it never changes a result. `on_progress` "
-      "is\n"
-      "called about 20 times a second, and `on_result` when a trial has finished epochs or has "
-      "ended.\n\n"
-      "A trial that raises, diverges or is too large is marked failed, and the others go on. If no "
-      "trial\n"
-      "can even be built, the first one's exception is raised.");
+      "`train` is a pair (x, y), a dict of arrays, a path or a data.Source. `validation` is the\n"
+      "same, or the share of `train` to set aside. `metric` ranks the trials and picks each one's\n"
+      "best epoch. `workers` is the number of cores, by default all; it never changes a result.\n"
+      "`on_progress` is called about 20 times a second, and `on_result` when a trial has finished\n"
+      "epochs or has ended. `session_creator` gives each trial its session.\n\n"
+      "A trial that raises, diverges or is too large is marked failed, and the others go on. If\n"
+      "no trial can even be built, the first one's exception is raised.");
 
   module.def(
       "train",

@@ -31,6 +31,8 @@ void bind_values(nb::module_& module) {
                               "A value that lasts from run to run. Each Session holds its own.")
       .def_prop_ro("name", &Variable::name, "Its path, such as 'mlp/hidden/weight'.")
       .def_prop_ro("trainable", &Variable::trainable, "Whether Scope.parameters lists it.")
+      .def_prop_ro("local", &Variable::local,
+                   "Whether it is left out when weights are saved and restored.")
       .def("__repr__", [](const Variable& variable) {
         return "<Variable " + variable.name() + " " + to_string(variable.dtype()) + " " +
                to_string(variable.shape()) + ">";
@@ -64,14 +66,29 @@ void bind_values(nb::module_& module) {
 void bind_scope(nb::module_& module) {
   nb::class_<Scope>(
       module, "Scope",
-      "A place in a graph's tree of names, and how to build there. scope / 'name' goes deeper.")
+      "A place in a graph's tree of names, and how to build there. scope / 'name' goes deeper.\n\n"
+      "A pattern is a path within the scope, and picks all under it; or a glob such as '*/bias'.")
       .def("__truediv__", &Scope::operator/, nb::is_operator())
       .def("unique", &Scope::unique, "kind"_a,
            "A scope for a layer without a name: 'kind_0', then 'kind_1', and so on.")
       .def("reusing", &Scope::reusing, "reuse"_a = true,
            "This scope, where declaring a variable gives the existing one.")
-      .def("training", &Scope::training, "training"_a = true,
+      .def("training", nb::overload_cast<bool>(&Scope::training, nb::const_), "training"_a = true,
            "This scope, with dropout, noise and the batch's statistics on.")
+      .def("training", nb::overload_cast<const Value&>(&Scope::training, nb::const_), "training"_a,
+           "This scope, where those follow a boolean scalar, such as an input.")
+      .def(
+          "frozen",
+          [](const Scope& scope, const std::optional<Patterns>& patterns) {
+            return patterns ? scope.frozen(to_patterns(*patterns)) : scope.frozen();
+          },
+          "patterns"_a = nb::none(),
+          "This scope, where new variables are not trainable and batch norm keeps to its stored\n"
+          "statistics: all of them, or those that `patterns` pick.")
+      .def("if_training", &Scope::if_training, "then"_a, "otherwise"_a,
+           "One of two values, by this scope's mode or flag.")
+      .def_prop_ro("is_frozen", &Scope::is_frozen,
+                   "Whether variables that are declared here are frozen.")
       .def_prop_ro("is_reusing", &Scope::is_reusing,
                    "Whether declaring a variable gives the existing one.")
       .def_prop_ro("is_training", &Scope::is_training, "Whether layers are built for training.")
@@ -80,15 +97,32 @@ void bind_scope(nb::module_& module) {
       .def(
           "variable",
           [](const Scope& scope, std::string_view name, const Shape& shape,
-             const Initializer& initializer,
-             bool trainable) { return scope.variable(name, shape, initializer, {trainable}); },
+             const Initializer& initializer, bool trainable,
+             bool local) { return scope.variable(name, shape, initializer, {trainable, local}); },
           "name"_a, "shape"_a, "initializer"_a, nb::kw_only(),
-          "trainable"_a = VariableOptions().trainable,
+          "trainable"_a = VariableOptions().trainable, "local"_a = false,
           "Declares a variable. Its name must be new, or under reusing(), must exist with this "
-          "shape.")
-      .def("variables", &Scope::variables,
-           "The variables in and under this scope, in the order of their declaration.")
-      .def("parameters", &Scope::parameters, "The trainable ones among variables().")
+          "shape.\nA `local` one is never trained, saved or restored.")
+      .def(
+          "variables",
+          [](const Scope& scope, std::optional<std::string_view> pattern) {
+            return pattern ? scope.variables(*pattern) : scope.variables();
+          },
+          "pattern"_a = nb::none(),
+          "The variables in and under this scope, or those that `pattern` picks, in the order of "
+          "declaration.")
+      .def(
+          "parameters",
+          [](const Scope& scope, std::optional<std::string_view> pattern) {
+            return pattern ? scope.parameters(*pattern) : scope.parameters();
+          },
+          "pattern"_a = nb::none(), "The trainable ones among variables().")
+      .def("outputs", &Scope::outputs, "pattern"_a,
+           "The outputs of the layers that `pattern` picks, as built in this scope's mode.")
+      .def("output", &Scope::output, "path"_a,
+           "The output of the one layer at `path`, as built in this scope's mode.")
+      .def("summary", &Scope::summary,
+           "A table of the layers, with their shapes and parameter counts.")
       .def("__repr__",
            [](nb::handle self) { return represent(self, {"path", "is_training", "is_reusing"}); });
 }

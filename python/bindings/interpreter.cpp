@@ -86,6 +86,8 @@ WithGil::WithGil() : state_(parking_at_exit(take_gil)) {}
 
 WithGil::~WithGil() { PyGILState_Release(state_); }
 
+bool holds_gil() { return PyGILState_Check() != 0; }
+
 Shared share(nb::handle object) {
   return {object.inc_ref().ptr(), [](PyObject* owned) {
             if (Py_IsInitialized() == 0) return;
@@ -101,9 +103,9 @@ void throw_pending() {
   throw PythonError(message.c_str(), share(error.value()));
 }
 
-nb::object call(nb::handle function, const nb::tuple& arguments) {
-  PyObject* result =
-      parking_at_exit([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); });
+nb::object call(nb::handle function, const nb::tuple& arguments, nb::handle keywords) {
+  PyObject* result = parking_at_exit(
+      [&] { return PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr()); });
   if (result == nullptr) throw_pending();
   return nb::steal(result);
 }
@@ -134,7 +136,14 @@ void bind_errors(nb::module_& module) {
   add_error<MemoryLimitError>(module, "MemoryLimitError", bases(error, PyExc_MemoryError),
                               "Something would need more memory than its limit.");
   add_error<DivergenceError>(module, "DivergenceError", bases(error, PyExc_ArithmeticError),
-                             "A trial's loss or weights stopped being finite.");
+                             "A loss, a weight or a checked op's result stopped being finite.");
+  add_error<TimeoutError>(module, "TimeoutError", bases(error, PyExc_TimeoutError),
+                          "A call waited for longer than its timeout.");
+  add_error<StoppedError>(module, "StoppedError", bases(error),
+                          "A call was ended by its StopSource.");
+  add_error<EndOfDataError>(module, "EndOfDataError", bases(error, PyExc_EOFError),
+                            "A run needed a batch from an iterator that has no more, or one was "
+                            "pushed to a closed queue.");
   nb::register_exception_translator(translate_python_errors);
 }
 

@@ -5,6 +5,7 @@
 #include <nanobind/nanobind.h>
 
 #include <memory>
+#include <optional>
 #include <stdexcept>
 
 namespace nb = nanobind;
@@ -35,9 +36,23 @@ class WithGil {
   PyGILState_STATE state_;
 };
 
+bool holds_gil();
+
 /// A reference that may be copied and dropped without the GIL.
 using Shared = std::shared_ptr<PyObject>;
 Shared share(nb::handle object);
+
+/// `owner`, whose last copy lets go of the GIL before it lets go of the object. For what waits, as
+/// it ends, for a thread that may be calling Python.
+template <class T>
+std::shared_ptr<T> dropped_without_gil(std::shared_ptr<T> owner) {
+  T* object = owner.get();
+  return {object, [kept = std::move(owner)](T*) mutable {
+            std::optional<WithoutGil> released;
+            if (holds_gil()) released.emplace();
+            kept.reset();
+          }};
+}
 
 /// A Python `Exception` on its way through C++, with its traceback.
 class PythonError : public std::runtime_error {
@@ -59,7 +74,7 @@ struct PythonExit {
 [[noreturn]] void throw_pending();
 
 /// Calls Python code. The caller holds the GIL.
-nb::object call(nb::handle function, const nb::tuple& arguments);
+nb::object call(nb::handle function, const nb::tuple& arguments, nb::handle keywords = {});
 
 /// Calls a function of one of the package's private Python modules.
 nb::object call_helper(const char* module, const char* function, const nb::tuple& arguments);

@@ -11,10 +11,12 @@ Activation to_activation(const ActivationLike& activation) {
 }
 
 template <class Options>
-Options with_weights(Options options, const ActivationLike& activation, bool bias,
-                     const Initializer& weight_initializer, const Initializer& bias_initializer) {
+Options with_weights(Options options, const ActivationLike& activation, const nn::Bias& bias,
+                     const std::optional<Value>& weight, const Initializer& weight_initializer,
+                     const Initializer& bias_initializer) {
   options.activation = to_activation(activation);
   options.bias = bias;
+  options.weight = weight.value_or(Value());
   if (weight_initializer) options.weight_initializer = weight_initializer;
   if (bias_initializer) options.bias_initializer = bias_initializer;
   return options;
@@ -46,36 +48,39 @@ void bind_weighted_layers(nb::module_& nn) {
   nn.def(
       "dense",
       [](const Scope& scope, const Value& x, std::int64_t units, const ActivationLike& activation,
-         bool bias, const Initializer& weight_initializer, const Initializer& bias_initializer) {
+         const nn::Bias& bias, const Initializer& weight_initializer,
+         const Initializer& bias_initializer, const std::optional<Value>& weight) {
         return nn::dense(scope, x,
-                         with_weights(nn::DenseOptions{units}, activation, bias, weight_initializer,
-                                      bias_initializer));
+                         with_weights(nn::DenseOptions{units}, activation, bias, weight,
+                                      weight_initializer, bias_initializer));
       },
-      "scope"_a, "x"_a, "units"_a, nb::kw_only(), "activation"_a = nb::none(), "bias"_a = true,
+      "scope"_a, "x"_a, "units"_a = 0, nb::kw_only(), "activation"_a = nb::none(), "bias"_a = true,
       "weight_initializer"_a = nb::none(), "bias_initializer"_a = nb::none(),
-      "activation(x @ weight + bias) over the last axis. By default weights start as "
-      "glorot_uniform, and biases as zeros.");
+      "weight"_a = nb::none(),
+      "activation(x @ weight + bias) over the last axis.\n\nBy default weights start as "
+      "glorot_uniform, and biases as zeros. A `weight` or a `bias` that is\na Value is used "
+      "instead of declaring one.");
 
   const auto convolution = [&](const char* name, decltype(&nn::conv2d) layer, const char* doc) {
     nn.def(
         name,
         [layer](const Scope& scope, const Value& x, std::int64_t filters, const Numbers& kernel,
                 const Numbers& stride, const PaddingLike& padding, const Numbers& dilation,
-                std::int64_t groups, const ActivationLike& activation, bool bias,
+                std::int64_t groups, const ActivationLike& activation, const nn::Bias& bias,
                 const Initializer& weight_initializer, const Initializer& bias_initializer,
-                const Numbers& output_padding) {
+                const Numbers& output_padding, const std::optional<Value>& weight) {
           nn::Conv2dOptions options{filters,           to_size(kernel),
                                     to_size(stride),   to_padding(padding),
                                     to_size(dilation), groups};
           options.output_padding = to_size(output_padding);
-          return layer(
-              scope, x,
-              with_weights(options, activation, bias, weight_initializer, bias_initializer));
+          return layer(scope, x,
+                       with_weights(options, activation, bias, weight, weight_initializer,
+                                    bias_initializer));
         },
-        "scope"_a, "x"_a, "filters"_a, "kernel"_a = nn::Conv2dOptions().kernel.height,
+        "scope"_a, "x"_a, "filters"_a = 0, "kernel"_a = nn::Conv2dOptions().kernel.height,
         nb::kw_only(), "stride"_a = 1, "padding"_a = "same", "dilation"_a = 1, "groups"_a = 1,
         "activation"_a = nb::none(), "bias"_a = true, "weight_initializer"_a = nb::none(),
-        "bias_initializer"_a = nb::none(), "output_padding"_a = 0, doc);
+        "bias_initializer"_a = nb::none(), "output_padding"_a = 0, "weight"_a = nb::none(), doc);
   };
   convolution("conv2d", nn::conv2d,
               "A convolution of images [batch, height, width, channels].\n\n`padding` is 'same', "
@@ -146,6 +151,12 @@ void bind_plain_layers(nb::module_& nn) {
       "activation"_a = nb::none(),
       "activation(x + body(scope, x)). If the body changes the shape, `shortcut` must do the same "
       "to x.");
+  nn.def(
+      "time_distributed", nn::time_distributed, "scope"_a, "x"_a, "body"_a,
+      "Applies body(scope, rows), with one set of variables, to each step of [batch, time, ...].");
+  nn.def("layer", nn::layer, "scope"_a, "kind"_a, "build"_a,
+         "Returns build() as a layer: summaries list it, Scope.output finds it, and errors carry "
+         "its path.");
 }
 
 }  // namespace

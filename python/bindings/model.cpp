@@ -26,8 +26,15 @@ nb::bytes to_bytes(const Model& model) {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
-Model from_bytes(const nb::bytes& bytes) {
-  return Model::from_bytes({bytes.c_str(), bytes.size()});
+using CustomOps = std::vector<CustomOp>;
+
+Model from_bytes(const nb::bytes& bytes, const CustomOps& custom_ops) {
+  return Model::from_bytes({bytes.c_str(), bytes.size()}, {custom_ops});
+}
+
+template <auto Load>
+Model load_with(const std::filesystem::path& folder, const CustomOps& custom_ops) {
+  return without_gil([&] { return Load(folder, {custom_ops}); });
 }
 
 }  // namespace
@@ -51,25 +58,31 @@ void bind_model(nb::module_& module) {
                                   std::mem_fn(&Model::evaluate),
                                   "The loss, and the metrics that the model was trained with.");
   model
-      .def_static("load", &Model::load, "folder"_a, nb::call_guard<WithoutGil>(),
-                  "Reads a folder that save wrote, such as a trial's.")
+      .def_static(
+          "load", load_with<Model::load>, "folder"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
+          "Reads a folder that save wrote, such as a trial's. `custom_ops` are those that it uses.")
       .def("save", &Model::save, "folder"_a, nb::call_guard<WithoutGil>(),
            "Writes model.json and weights.safetensors into a folder.")
       .def("to_bytes", to_bytes, "The same two files as one string of bytes.")
-      .def_static("from_bytes", from_bytes, "bytes"_a, "The inverse of to_bytes.")
+      .def_static("from_bytes", from_bytes, "bytes"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
+                  "The inverse of to_bytes.")
       .def("__getstate__", to_bytes)
       .def("__setstate__",
-           [](Model& self, const nb::bytes& bytes) { new (&self) Model(from_bytes(bytes)); })
+           [](Model& self, const nb::bytes& bytes) { new (&self) Model(from_bytes(bytes, {})); })
       .def_prop_ro("inputs", &Model::inputs, "What predict needs.")
       .def_prop_ro("outputs", &Model::outputs, "What predict gives.")
       .def_prop_ro("classes", &Model::classes,
                    "The class of each column of the output, if that holds class probabilities.")
       .def("weights", &Model::weights, "Copies of the weights and batch-norm statistics, by name.")
+      .def("summary", &Model::summary,
+           "A table of its layers, with their shapes and parameter counts.")
+      .def("end_with", &Model::end_with, "path"_a,
+           "A model on the same weights that predicts the output of one layer.")
       .def("__repr__", [](const Model& self) {
         return "<Model from " + data::describe_fields(self.inputs()) + " to " +
                data::describe_fields(self.outputs()) + ">";
       });
-  module.def("load", load, "folder"_a, nb::call_guard<WithoutGil>(),
+  module.def("load", load_with<load>, "folder"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
              "The model in a folder that Model.save wrote, or the winner in a run folder.");
 }
 

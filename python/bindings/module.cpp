@@ -11,18 +11,24 @@ NB_MODULE(covey, module) {
   module.attr("__version__") = covey::version();
   nb::module_ nn =
       module.def_submodule("nn", "Layers, losses, metrics and optimizers. They only build graphs.");
-  nb::module_ data = module.def_submodule("data", "Data sets.");
+  nb::module_ data = module.def_submodule("data", "Data sets, iterators and queues.");
 
   bind_errors(module);
   bind_graph(module);
   bind_ops(module);
-  bind_session(module);
+  bind_extensions(module);
+  bind_resources(module);
   bind_layers(module, nn);
   bind_objectives(nn);
   bind_optimizers(nn);
   bind_data(data);
+  bind_iterators(data);
   bind_model(module);
+  bind_weights(module);
+  bind_session(module);
+  bind_creators(module);
   bind_trials(module);
   bind_fit(module);
+  bind_jobs(module);
   module.def("_run_command", covey::cli::run, "arguments"_a, nb::call_guard<WithoutGil>());
 }

@@ -35,22 +35,22 @@ void bind_trial(nb::module_& module) {
   constexpr auto kCopy = nb::rv_policy::copy;
   nb::class_<Trial>(
       module, "Trial",
-      "One model to train. Its weights depend on these settings and the data, and on nothing "
-      "else.\n\n"
-      "`model(scope, x)` gives logits or values for the targets. By default the loss is "
-      "cross-entropy\n"
-      "for integer targets and else squared error, and the optimizer is Adam. `metrics` are names "
-      "such\n"
-      "as 'f1'. For several inputs or outputs, give `objective(scope, inputs)` in place of those "
-      "three.\n"
-      "`settings` only label the result. The functions are called twice, before training starts.")
+      "One model to train. Its weights depend on these settings and the data, and nothing else.\n\n"
+      "`model(scope, x)` gives logits or values for the targets. By default the loss is\n"
+      "cross-entropy for integer targets and else squared error, and the optimizer is Adam.\n"
+      "`metrics` are names such as 'f1'. For several inputs or outputs, give\n"
+      "`objective(scope, inputs)` in place of those three. The functions are called twice, before\n"
+      "training starts. `settings` only label the result. `start_from` is an earlier model or "
+      "other\n"
+      "weights, and `freeze` has patterns of what training leaves as it is.")
       .def(
           "__init__",
           [](Trial* self, const ModelFunction& model, const nn::Loss& loss,
              const std::optional<nn::Optimizer>& optimizer, std::int64_t batch_size,
              std::int64_t epochs, std::int64_t seed, const std::optional<nn::Schedule>& schedule,
              double clip_norm, double clip_value, const std::vector<std::string>& metrics,
-             const ObjectiveFunction& objective, const std::optional<Settings>& settings) {
+             const ObjectiveFunction& objective, const std::optional<Settings>& settings,
+             const std::optional<WeightsLike>& start_from, const Patterns& freeze) {
             new (self) Trial{model,
                              loss,
                              optimizer.value_or(Trial().optimizer),
@@ -62,13 +62,15 @@ void bind_trial(nb::module_& module) {
                              clip_value,
                              metrics,
                              objective,
-                             settings.value_or(Settings())};
+                             settings.value_or(Settings()),
+                             to_weights(start_from),
+                             to_patterns(freeze)};
           },
           "model"_a = nb::none(), nb::kw_only(), "loss"_a = nb::none(), "optimizer"_a = nb::none(),
           "batch_size"_a = usual.batch_size, "epochs"_a = usual.epochs, "seed"_a = usual.seed,
           "schedule"_a = nb::none(), "clip_norm"_a = usual.clip_norm,
           "clip_value"_a = usual.clip_value, "metrics"_a = nb::tuple(), "objective"_a = nb::none(),
-          "settings"_a = nb::none())
+          "settings"_a = nb::none(), "start_from"_a = nb::none(), "freeze"_a = nb::tuple())
       .def_rw("model", &Trial::model)
       .def_rw("loss", &Trial::loss, kCopy)
       .def_rw("optimizer", &Trial::optimizer, kCopy)
@@ -81,6 +83,13 @@ void bind_trial(nb::module_& module) {
       .def_rw("metrics", &Trial::metrics)
       .def_rw("objective", &Trial::objective)
       .def_rw("settings", &Trial::settings)
+      .def_prop_rw(
+          "start_from", [](const Trial& self) { return self.start_from; },
+          [](Trial& self, const std::optional<WeightsLike>& given) {
+            self.start_from = to_weights(given);
+          },
+          "value"_a.none())
+      .def_rw("freeze", &Trial::freeze)
       .def("__repr__", [](nb::handle self) {
         return represent(self, {self.attr("model").is_none() ? "objective" : "model", "optimizer",
                                 "batch_size", "epochs", "seed"});

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 
 #include "backend/program.h"
+#include "covey/custom_op.h"
 #include "covey/pool.h"
 
 namespace covey {
@@ -22,6 +25,17 @@ class Workspace {
   std::size_t size_ = 0;
 };
 
+/// Is told of each kernel of a run, on the thread that runs it.
+class KernelObserver {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  virtual ~KernelObserver() = default;
+
+  /// `ops` are those that it fuses, as in "matmul+add+relu".
+  virtual void on_kernel(std::string_view layer, std::string_view ops, Time start, Time end) = 0;
+};
+
 /// All that differs from one run of a plan to the next.
 struct Invocation {
   /// The memory of the program's arguments, then of its results. Only results and the arguments
@@ -32,6 +46,8 @@ struct Invocation {
   std::uint64_t draw;
   Workspace& workspace;
   const Pool& pool;
+  std::span<const CustomOp> custom_ops;
+  std::span<const std::shared_ptr<KernelObserver>> observers;
 };
 
 /// A compiled program. It never changes, and any number of threads may run it at once.
@@ -44,14 +60,20 @@ class Plan {
 
   virtual std::size_t workspace_bytes(int workers) const = 0;
 
-  /// Gives the same bits whatever the pool. If it throws a `DataError`, no argument has changed.
+  /// Gives the same bits whatever the pool. If it throws, no argument has changed.
   virtual void run(const Invocation& invocation) const = 0;
 };
 
-/// Switches that let tests compare a plan with its plain counterpart.
+/// None of these changes a result.
 struct CompileOptions {
   bool fuse = true;
   bool reuse_buffers = true;
+  /// Whether to run op by op, and throw a `DivergenceError` at the first result that is not finite.
+  bool check_numerics = false;
+
+  std::int64_t key() const {
+    return (fuse ? 1 : 0) + (reuse_buffers ? 2 : 0) + (check_numerics ? 4 : 0);
+  }
 };
 
 std::shared_ptr<const Plan> compile_for_cpu(const Program& program, const CompileOptions& options);

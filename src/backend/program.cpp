@@ -30,6 +30,10 @@ class Encoder {
 
 }  // namespace
 
+std::string Instruction::op_name() const {
+  return custom_name.empty() ? std::string(definition_of(op).name) : custom_name;
+}
+
 ValueId Program::add_value(const TensorType& type) {
   values.push_back(type);
   return static_cast<ValueId>(values.size()) - 1;
@@ -43,6 +47,7 @@ std::string fingerprint(const Program& program) {
     encoder.numbers(type.shape);
   }
   encoder.numbers(program.arguments);
+  for (const std::string& name : program.argument_names) encoder.text(name);
   encoder.numbers(program.results);
   encoder.number(std::ssize(program.instructions));
   for (const Instruction& instruction : program.instructions) {
@@ -50,6 +55,7 @@ std::string fingerprint(const Program& program) {
     encoder.numbers(instruction.inputs);
     encoder.numbers(instruction.outputs);
     encoder.text(instruction.label);
+    encoder.text(instruction.custom_name);
     encoder.number(std::ssize(instruction.attributes.entries()));
     for (const auto& [name, list] : instruction.attributes.entries()) {
       encoder.text(name);

@@ -17,6 +17,10 @@ struct Instruction {
   std::vector<ValueId> outputs;
   Attributes attributes = {};
   std::string label = {};
+  /// Of a custom op, whose attribute "function" is its place among an invocation's.
+  std::string custom_name = {};
+
+  std::string op_name() const;
 };
 
 /// The part of a graph that one run needs, with every size known. It holds no data: inputs,
@@ -29,6 +33,8 @@ struct Program {
 
   TensorTypes values;
   std::vector<ValueId> arguments;
+  /// What messages call each.
+  std::vector<std::string> argument_names;
   /// Each comes after those that compute its inputs.
   std::vector<Instruction> instructions;
   std::vector<ValueId> results;

@@ -106,4 +106,6 @@ Tensor Tensor::to(DType dtype) const {
   return result;
 }
 
+Tensor Tensor::to(const Device&) const { return *this; }
+
 }  // namespace covey

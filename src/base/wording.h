@@ -14,6 +14,9 @@ std::string join(std::span<const std::string> parts, std::string_view separator 
 /// The parts of `text` between separators, empty ones included.
 std::vector<std::string> split(std::string_view text, char separator);
 
+/// Edits between two words, where swapping neighbours is one edit and letter case is none.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+
 /// The end of a message about an unknown `word`: the nearest of `known`, or else a list of them.
 std::string suggest(std::string_view word, std::span<const std::string> known);
 

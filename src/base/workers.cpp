@@ -56,10 +56,12 @@ class Workers::Crew {
 
   bool is_inherited() const { return process_ != getpid(); }
 
-  void submit(std::function<void()> task) {
+  void submit(std::shared_ptr<Account> account, std::function<void()> task) {
     const std::scoped_lock lock(mutex_);
     announce(static_cast<int>(tasks_.size()) + 1);
-    tasks_.push_back(std::move(task));
+    // An account that is new, or was idle, has no claim to the time that it did not use.
+    if (account->nanoseconds < served_up_to_) account->nanoseconds = served_up_to_;
+    tasks_.push_back({std::move(account), std::move(task)});
   }
 
   void share(std::int64_t count, const void* context, TileFunction function) {
@@ -83,6 +85,11 @@ class Workers::Crew {
   }
 
  private:
+  struct Task {
+    std::shared_ptr<Account> account;
+    std::function<void()> function;
+  };
+
   struct Tiles {
     std::int64_t count;
     const void* context;
@@ -133,9 +140,17 @@ class Workers::Crew {
 
   bool run_task(std::unique_lock<std::mutex>& lock) {
     if (tasks_.empty()) return false;
-    std::function<void()> task = std::move(tasks_.front());
-    tasks_.pop_front();
-    work_unlocked(lock, [&] { std::exchange(task, nullptr)(); });
+    const auto next = std::ranges::min_element(
+        tasks_, {}, [](const Task& each) { return each.account->nanoseconds.load(); });
+    Task task = std::move(*next);
+    tasks_.erase(next);
+    served_up_to_ = std::max(served_up_to_, task.account->nanoseconds.load());
+    work_unlocked(lock, [&] {
+      const auto start = std::chrono::steady_clock::now();
+      std::exchange(task.function, nullptr)();
+      task.account->nanoseconds +=
+          std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+    });
     return true;
   }
 
@@ -174,7 +189,9 @@ class Workers::Crew {
   std::condition_variable work_announced_;
   std::condition_variable helper_left_;
   std::atomic<std::uint64_t> announcements_ = 0;
-  std::deque<std::function<void()>> tasks_;
+  std::deque<Task> tasks_;
+  /// The time that the account of the latest task had had.
+  std::int64_t served_up_to_ = 0;
   std::vector<Tiles*> open_;
   std::vector<std::thread> threads_;
   int busy_ = 0;
@@ -196,7 +213,9 @@ Workers::Crew& Workers::crew() {
   return crew_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
 }
 
-void Workers::submit(std::function<void()> task) { crew().submit(std::move(task)); }
+void Workers::submit(std::shared_ptr<Account> account, std::function<void()> task) {
+  crew().submit(std::move(account), std::move(task));
+}
 
 void Workers::share(std::int64_t count, const void* context, TileFunction function) {
   crew().share(count, context, function);

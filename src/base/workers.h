@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -13,10 +14,19 @@ namespace covey {
 /// `pool` if there is one, or else a new pool of `workers`, the value of the option so named.
 Pool resolve_pool(const std::optional<Pool>& pool, std::string_view option, int workers);
 
+/// The workers' time that one user of a pool, such as a job, has had.
+struct Account {
+  std::atomic<std::int64_t> nanoseconds = 0;
+
+  /// Puts the tasks that it has queued before all others.
+  void hurry() { nanoseconds = -1; }
+};
+
 namespace detail {
 
-/// The threads behind a `Pool`. They run tasks in the order submitted, and a thread that has no
-/// task helps with the tiles of one that has. Any thread may call any function.
+/// The threads behind a `Pool`. They run the oldest task of the account that has had least time,
+/// and a thread that has no task helps with the tiles of one that has. Any thread may call any
+/// function.
 class Workers {
  public:
   explicit Workers(int size);
@@ -29,7 +39,7 @@ class Workers {
   int size() const { return size_; }
 
   /// Queues `task`, which must not throw.
-  void submit(std::function<void()> task);
+  void submit(std::shared_ptr<Account> account, std::function<void()> task);
 
   /// Calls `function(tile, seat)` for each tile below `count`, on this thread and on idle workers,
   /// without allocating. Calls that overlap have different seats, all below `size()`. If tiles

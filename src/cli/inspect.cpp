@@ -11,6 +11,8 @@
 #include "data/sample_reader.h"
 #include "formats/json.h"
 #include "formats/safetensors.h"
+#include "graph/summary.h"
+#include "models/model_state.h"
 #include "sweep/config/sweep_config.h"
 
 namespace covey::cli {
@@ -52,17 +54,26 @@ Json describe_weights(const std::string& format, const NamedTensors& weights) {
   return {{"format", format}, {"parameters", total}, {"tensors", list_fields(tensors)}};
 }
 
+void add_layers(const Graph& graph, Json& document) {
+  const std::vector<SummaryRow> rows = summarize(graph.scope());
+  std::int64_t total = 0;
+  for (const SummaryRow& row : rows) total += row.parameters;
+  document.emplace("parameters", total);
+  for (const SummaryRow& row : rows) {
+    document["layers"].push_back(
+        {{"name", row.path},
+         {"type", row.kind},
+         {"shape", formats::shape_to_json(row.output.value_or(Shape()).slice(1))},
+         {"parameters", row.parameters}});
+  }
+}
+
 Json describe_model(const Model& model) {
   Json document = describe_weights("model", model.weights());
   document["inputs"] = list_fields(model.inputs());
   document["outputs"] = list_fields(model.outputs());
+  add_layers(model.state().graph().graph, document);
   return document;
-}
-
-std::int64_t parameter_count(const Scope& scope) {
-  std::int64_t count = 0;
-  for (const Variable& variable : scope.parameters()) count += variable.shape().size();
-  return count;
 }
 
 /// Of a sweep, the first trial's model.
@@ -71,16 +82,9 @@ Json describe_config(const config::SweepConfig& sweep) {
   Graph graph;
   first.at_its_place(
       [&] { graph = build_inference_graph(first.trial, *first.data, sweep.ranking).graph; });
-  Json document = {{"format", "config"},
-                   {"trials", sweep.trials.size()},
-                   {"metric", sweep.ranking.full_name()},
-                   {"parameters", parameter_count(graph.scope())}};
-  for (const auto& [path, kind, output] : graph.state().building().layers) {
-    document["layers"].push_back({{"name", path},
-                                  {"type", kind},
-                                  {"shape", formats::shape_to_json(output.type().shape.slice(1))},
-                                  {"parameters", parameter_count(graph.scope(path))}});
-  }
+  Json document = {
+      {"format", "config"}, {"trials", sweep.trials.size()}, {"metric", sweep.ranking.full_name()}};
+  add_layers(graph, document);
   return document;
 }
 

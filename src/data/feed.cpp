@@ -18,6 +18,13 @@ constexpr std::int64_t kChunksInWindow = 16;
 
 }  // namespace
 
+std::vector<std::int64_t> Dataset::order(std::int64_t epoch) const {
+  std::vector<std::int64_t> indices(train.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  if (shuffle) covey::shuffle(indices, derive_key(derive_key(seed, "order"), epoch));
+  return indices;
+}
+
 Feed::Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch)
     : dataset_(std::move(dataset)), end_(epochs * dataset_.epoch_length()) {
   std::int64_t sample_bytes = 0;
@@ -33,18 +40,14 @@ Feed::Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch)
   }
 }
 
-void Feed::start_epoch(std::int64_t epoch) {
-  std::vector<std::int64_t> order(dataset_.train.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (dataset_.shuffle) shuffle(order, derive_key(derive_key(dataset_.seed, "order"), epoch));
-  order_ = std::make_shared<const std::vector<std::int64_t>>(std::move(order));
-}
-
 std::optional<Feed::Chunk> Feed::claim(std::int64_t oldest_needed) {
   const std::int64_t within_epoch = claimed_ % dataset_.epoch_length();
   const std::int64_t count = std::min(chunk_size_, dataset_.epoch_length() - within_epoch);
   if (claimed_ == end_ || claimed_ + count > oldest_needed + capacity_) return std::nullopt;
-  if (within_epoch == 0) start_epoch(claimed_ / dataset_.epoch_length());
+  if (within_epoch == 0) {
+    order_ = std::make_shared<const std::vector<std::int64_t>>(
+        dataset_.order(claimed_ / dataset_.epoch_length()));
+  }
   claimed_ += count;
   return Chunk{claimed_ - count, count, order_};
 }

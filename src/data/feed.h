@@ -21,6 +21,9 @@ struct Dataset {
 
   /// The positions that one epoch takes up in a feed.
   std::int64_t epoch_length() const { return train.size() + (validation ? validation->size() : 0); }
+
+  /// The indices of the training samples, as an epoch takes them. Epochs count from 0.
+  std::vector<std::int64_t> order(std::int64_t epoch) const;
 };
 
 /// One stream of samples for any number of readers: for each epoch, the training samples in that
@@ -63,8 +66,6 @@ class Feed {
 
     std::byte* at(std::int64_t slot) const { return memory.get() + slot * sample_bytes; }
   };
-
-  void start_epoch(std::int64_t epoch);
 
   Dataset dataset_;
   std::int64_t end_;

@@ -73,6 +73,9 @@ const Field* find_field(const Source& source, std::string_view name);
 /// Throws a `DataError` that lists the fields if there is no such field.
 const Field& require_field(const Source& source, std::string_view name);
 
+/// All fields of the samples at `indices`.
+NamedTensors read_samples(const Source& source, std::span<const std::int64_t> indices);
+
 /// One field of `count` samples from `first` on.
 Tensor read_field(const Source& source, const Field& field, std::int64_t first, std::int64_t count);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/fail.h"
 #include "base/wording.h"
@@ -7,26 +8,31 @@
 namespace covey::data {
 namespace {
 
-/// Reads the fields that `wanted` accepts.
-template <class Wanted>
-NamedTensors read_fields(const Source& source, std::int64_t first, std::int64_t count,
-                         const Wanted& wanted) {
+auto checked_range(const Source& source, std::int64_t first, std::int64_t count) {
   if (first < 0 || count < 0 || count > source.size() - first) {
     fail<ArgumentError>("{}: has {}, so not {} from sample {} on", name_of(source),
                         count_of(source.size(), "sample"), count, first);
   }
+  return std::views::iota(first, first + count);
+}
+
+/// Reads the field `only`, or all if that is null.
+template <class Indices>
+NamedTensors read_fields(const Source& source, const Indices& indices,
+                         const Field* only = nullptr) {
+  const auto count = static_cast<std::int64_t>(indices.size());
   const std::vector<Field>& fields = source.fields();
   NamedTensors batch;
   std::vector<std::byte*> destinations(fields.size());
   std::vector<std::size_t> strides(fields.size());
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (!wanted(fields[i])) continue;
+    if (only != nullptr && fields[i].name != only->name) continue;
     Tensor& tensor = batch[fields[i].name] =
         Tensor::uninitialized(fields[i].dtype, Shape{count}.joined(fields[i].shape));
     destinations[i] = tensor.mutable_bytes();
     strides[i] = byte_size(fields[i]);
   }
-  for (std::int64_t index = first; index < first + count; ++index) {
+  for (const std::int64_t index : indices) {
     source.reader().read(index, destinations);
     for (std::size_t i = 0; i < fields.size(); ++i) destinations[i] += strides[i];
   }
@@ -42,14 +48,16 @@ const std::vector<Field>& Source::fields() const { return reader_->description()
 const std::string& Source::format() const { return reader_->description().format; }
 
 NamedTensors Source::read(std::int64_t first, std::int64_t count) const {
-  return read_fields(*this, first, count, [](const Field&) { return true; });
+  return read_fields(*this, checked_range(*this, first, count));
+}
+
+NamedTensors read_samples(const Source& source, std::span<const std::int64_t> indices) {
+  return read_fields(source, indices);
 }
 
 Tensor read_field(const Source& source, const Field& field, std::int64_t first,
                   std::int64_t count) {
-  return read_fields(source, first, count,
-                     [&](const Field& each) { return each.name == field.name; })
-      .at(field.name);
+  return read_fields(source, checked_range(source, first, count), &field).at(field.name);
 }
 
 const Field* find_field(const Source& source, std::string_view name) {

@@ -12,6 +12,7 @@ namespace covey::formats {
 namespace {
 
 constexpr std::size_t kLengthBytes = 8;
+constexpr const char* kMetadataKey = "__metadata__";
 
 constexpr Names<DType, 6> kTypes = {{{"F32", DType::f32},
                                      {"I32", DType::i32},
@@ -42,7 +43,7 @@ bool is_safetensors(std::string_view first_bytes) {
          first_bytes[kLengthBytes] == '{';
 }
 
-NamedTensors decode_safetensors(std::string_view bytes) {
+NamedTensors decode_safetensors(std::string_view bytes, Metadata* metadata) {
   if (!is_safetensors(bytes)) fail<DataError>("this is not a safetensors file");
   std::uint64_t length = 0;
   std::memcpy(&length, bytes.data(), kLengthBytes);
@@ -52,7 +53,11 @@ NamedTensors decode_safetensors(std::string_view bytes) {
     NamedTensors tensors;
     std::size_t total = 0;
     for (const auto& entry : header.items()) {
-      if (entry.key() == "__metadata__") continue;
+      if (entry.key() == kMetadataKey) {
+        if (metadata != nullptr && !entry.value().is_null())
+          *metadata = entry.value().get<Metadata>();
+        continue;
+      }
       const Tensor tensor =
           at_place(entry.key(), [&] { return decode_tensor(entry.value(), bytes.substr(length)); });
       total += tensor.byte_size();
@@ -64,12 +69,13 @@ NamedTensors decode_safetensors(std::string_view bytes) {
   });
 }
 
-std::string encode_safetensors(const NamedTensors& tensors) {
+std::string encode_safetensors(const NamedTensors& tensors, const Metadata& metadata) {
   // The widest elements go first, which keeps every tensor aligned.
   std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
   std::ranges::stable_sort(ordered, std::greater(),
                            [](const auto& entry) { return size_of(entry.second.dtype()); });
   Json entries = Json::object();
+  if (!metadata.empty()) entries[kMetadataKey] = metadata;
   std::size_t offset = 0;
   for (const auto& [name, tensor] : ordered) {
     entries[name] = {{"dtype", name_of(kTypes, tensor.dtype())},

@@ -3,6 +3,7 @@
 // safetensors: a 64-bit length, a JSON header that gives each tensor's type, shape and range of
 // bytes, and those bytes.
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -12,9 +13,12 @@ namespace covey::formats {
 
 bool is_safetensors(std::string_view first_bytes);
 
-NamedTensors decode_safetensors(std::string_view bytes);
+using Metadata = std::map<std::string, std::string>;
+
+/// Also fills `metadata`, if that is given.
+NamedTensors decode_safetensors(std::string_view bytes, Metadata* metadata = nullptr);
 
 /// Equal tensors always give equal bytes.
-std::string encode_safetensors(const NamedTensors& tensors);
+std::string encode_safetensors(const NamedTensors& tensors, const Metadata& metadata = {});
 
 }  // namespace covey::formats

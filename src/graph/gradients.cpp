@@ -26,9 +26,15 @@ std::set<Edge> influenced_edges(const std::vector<const Node*>& nodes, std::set<
   return sources;
 }
 
+/// The side that some flags are taken to have.
+using Sides = std::map<Edge, bool>;
+
+/// Each flag doubles the walks. Past this many, both sides of a branch are computed instead.
+constexpr std::size_t kMostSides = 4;
+
 /// Adds what `node` contributes to the gradients of its inputs.
 void propagate(GraphState& graph, const Node& node, const std::set<Edge>& influenced,
-               std::map<Edge, Value>& totals) {
+               const Sides& sides, std::map<Edge, Value>& totals) {
   const auto reached = totals.lower_bound({&node, 0});
   if (reached == totals.end() || reached->first.node != &node) return;
   if (std::ranges::none_of(node.inputs, [&](Edge input) { return influenced.contains(input); })) {
@@ -39,15 +45,54 @@ void propagate(GraphState& graph, const Node& node, const std::set<Edge>& influe
     fail<ArgumentError>("gradients: none can be taken through the op {}", definition.name);
   }
 
-  const NodeLabel label(graph, node.label);
+  const NodeLabel label(graph, node.label.empty() ? "gradient" : node.label + " (gradient)");
   Backward backward{{}, node.attributes, graph.value(reached->first), reached->second};
   for (const Edge input : node.inputs) backward.inputs.push_back(graph.value(input));
-  const std::vector<Value> parts = definition.gradient_rule(backward);
+  std::vector<Value> parts(node.inputs.size());
+  if (node.op == Op::branch && sides.contains(node.inputs[0])) {
+    parts[sides.at(node.inputs[0]) ? 1 : 2] = backward.gradient;
+  } else {
+    parts = definition.gradient_rule(backward);
+  }
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (parts[i].empty() || !influenced.contains(node.inputs[i])) continue;
     Value& total = totals[node.inputs[i]];
     total = total.empty() ? parts[i] : total + parts[i];
   }
+}
+
+Value or_zeros(const Value& gradient, const Value& value) {
+  return gradient.empty() ? broadcast_like(value.graph().constant(0), value) : gradient;
+}
+
+/// Walks back from `loss` once for each side of each flag, so that a run which is fed one side
+/// computes nothing of the other.
+std::vector<Value> walk_back(const Value& loss, const std::vector<Value>& values,
+                             const std::vector<const Node*>& nodes,
+                             const std::set<Edge>& influenced, Sides sides) {
+  GraphState& graph = GraphState::of(loss);
+  const auto undecided = std::ranges::find_if(nodes, [&](const Node* node) {
+    return node->op == Op::branch && !sides.contains(node->inputs[0]);
+  });
+  std::vector<Value> result;
+  if (undecided == nodes.end() || sides.size() == kMostSides) {
+    std::map<Edge, Value> totals = {{graph.edge(loss), loss.graph().constant(1)}};
+    std::for_each(nodes.rbegin(), nodes.rend(),
+                  [&](const Node* node) { propagate(graph, *node, influenced, sides, totals); });
+    for (const Value& value : values) result.push_back(totals[graph.edge(value)]);
+    return result;
+  }
+  const Edge flag = (*undecided)->inputs[0];
+  sides[flag] = true;
+  result = walk_back(loss, values, nodes, influenced, sides);
+  sides[flag] = false;
+  const std::vector<Value> otherwise = walk_back(loss, values, nodes, influenced, sides);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (result[i].empty() && otherwise[i].empty()) continue;
+    result[i] = branch(graph.value(flag), or_zeros(result[i], values[i]),
+                       or_zeros(otherwise[i], values[i]));
+  }
+  return result;
 }
 
 }  // namespace
@@ -69,22 +114,12 @@ std::vector<Value> gradients_where_connected(const Value& loss, const std::vecto
 
   const Edge root = graph.edge(loss);
   const std::vector<const Node*> nodes = ancestors({&root, 1});
-  const std::set<Edge> influenced = influenced_edges(nodes, std::move(sources));
-  std::map<Edge, Value> totals = {{root, loss.graph().constant(1)}};
-  std::for_each(nodes.rbegin(), nodes.rend(),
-                [&](const Node* node) { propagate(graph, *node, influenced, totals); });
-
-  std::vector<Value> result;
-  result.reserve(values.size());
-  for (const Value& value : values) result.push_back(totals[graph.edge(value)]);
-  return result;
+  return walk_back(loss, values, nodes, influenced_edges(nodes, std::move(sources)), {});
 }
 
 std::vector<Value> gradients(const Value& loss, const std::vector<Value>& values) {
   std::vector<Value> result = gradients_where_connected(loss, values);
-  for (std::size_t i = 0; i < result.size(); ++i) {
-    if (result[i].empty()) result[i] = broadcast_like(loss.graph().constant(0), values[i]);
-  }
+  std::ranges::transform(result, values, result.begin(), or_zeros);
   return result;
 }
 

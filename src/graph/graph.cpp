@@ -14,7 +14,9 @@ Graph Value::graph() const { return Graph(GraphState::of(*this).shared_from_this
 
 const std::string& Variable::name() const { return edge_of(*this).node->label; }
 
-bool Variable::trainable() const { return edge_of(*this).node->trainable; }
+bool Variable::trainable() const { return edge_of(*this).node->role == Role::trainable; }
+
+bool Variable::local() const { return !is_saved(edge_of(*this).node->role); }
 
 Graph::Graph() : state_(std::make_shared<GraphState>()) {}
 
@@ -28,8 +30,9 @@ Value Graph::input(std::string_view name, DType dtype, const Shape& shape) const
         "converted when they are fed",
         name, dtype, graph_dtype(dtype), dtype);
   }
-  return state_->value(
-      {&state_->add({.op = Op::input, .outputs = {{dtype, shape}}, .label = std::string(name)})});
+  if (!state_->building().input_names.emplace(name).second)
+    fail<ArgumentError>("the graph already has an input named \"{}\"; choose another name", name);
+  return state_->add_input(std::string(name), {dtype, shape});
 }
 
 Value Graph::constant(const Tensor& tensor) const {

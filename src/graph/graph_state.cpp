@@ -5,9 +5,16 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/paths.h"
+#include "graph/ops/custom.h"
 
 namespace covey {
 namespace detail {
+
+bool Pattern::matches(std::string_view path) const {
+  const std::optional<std::string_view> rest = path_within(scope, path);
+  return rest && path_matches(text, *rest);
+}
 
 GraphState& GraphState::of(const Value& value) {
   if (value.empty()) fail<ArgumentError>("an empty Value was given where one of a graph is needed");
@@ -34,18 +41,29 @@ Variable GraphState::variable(const Node& node) { return Variable(value({&node})
 
 const Node& GraphState::add(Node node) {
   const std::scoped_lock lock(mutex_);
-  const bool is_variable = node.op == Op::variable;
-  const bool is_named = is_variable || node.op == Op::input;
-  auto& names = is_variable ? variables_by_name_ : inputs_by_name_;
-  if (is_named && names.contains(node.label)) {
-    fail<ArgumentError>("the graph already has {} named \"{}\"; choose another name",
-                        is_variable ? "a variable" : "an input", node.label);
-  }
   node.id = static_cast<int>(nodes_.size());
   const Node& added = nodes_.emplace_back(std::move(node));
-  if (is_named) names[added.label] = &added;
-  if (is_variable) variables_.push_back(&added);
+  if (added.op == Op::variable) {
+    variables_by_name_[added.label] = &added;
+    variables_.push_back(&added);
+  }
   return added;
+}
+
+Value GraphState::add_input(std::string name, const TensorType& type) {
+  return value({&add({.op = Op::input, .outputs = {type}, .label = std::move(name)})});
+}
+
+Scope GraphState::continuing_scope() {
+  Scope root(shared_from_this());
+  root.counts_ = std::make_shared<std::map<std::string, int>>();
+  const std::scoped_lock lock(mutex_);
+  root.earlier_nodes_ = static_cast<int>(nodes_.size());
+  return root;
+}
+
+Edge GraphState::flag_of(const Scope& scope) const {
+  return scope.training_flag_.empty() ? Edge() : edge(scope.training_flag_);
 }
 
 const Node* GraphState::find_variable(const std::string& name) const {
@@ -61,16 +79,26 @@ std::vector<const Node*> GraphState::variables(std::size_t first) const {
 
 }  // namespace detail
 
-std::vector<Value> add_node(Op op, const std::vector<Value>& inputs, Attributes attributes) {
-  Node node{.op = op, .attributes = std::move(attributes)};
+TensorTypes infer_types(const Node& node, std::span<const TensorType> inputs) {
+  return node.op == Op::custom ? custom_type(node.custom.value(), inputs)
+                               : infer_types(node.op, inputs, node.attributes);
+}
+
+std::string name_of_op(Op op, const std::optional<CustomOp>& custom) {
+  return custom ? custom->name() : std::string(definition_of(op).name);
+}
+
+std::vector<Value> add_node(Op op, const std::vector<Value>& inputs, Attributes attributes,
+                            std::optional<CustomOp> custom) {
+  Node node{.op = op, .attributes = std::move(attributes), .custom = std::move(custom)};
   TensorTypes types;
-  at_place(definition_of(op).name, [&] {
+  at_place(name_of_op(op, node.custom), [&] {
     for (const Value& input : inputs) {
       node.inputs.push_back(GraphState::of(inputs.front()).edge(input));
       types.push_back(node.inputs.back().type());
     }
   });
-  node.outputs = infer_types(op, types, node.attributes);
+  node.outputs = infer_types(node, types);
 
   GraphState& graph = GraphState::of(inputs.front());
   node.label = graph.building().layer_path;

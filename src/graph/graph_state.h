@@ -5,10 +5,13 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "covey/custom_op.h"
 #include "covey/graph.h"
 #include "graph/op.h"
 
@@ -24,6 +27,12 @@ struct Edge {
   auto operator<=>(const Edge& other) const = default;
 };
 
+/// What a variable is for. Sessions initialise the first three, which are saved, and then the
+/// others in this order.
+enum class Role : std::uint8_t { trainable, frozen, state, local, table };
+
+inline bool is_saved(Role role) { return role <= Role::state; }
+
 /// Never changes or moves once it is in a graph, so it is read without a lock.
 struct Node {
   Op op = Op::constant;
@@ -33,9 +42,10 @@ struct Node {
   /// The name of an input or a variable. Otherwise the path of the layer that added the node.
   std::string label = {};
   Tensor constant = {};
-  /// A variable's first value, and whether it is trained.
+  std::optional<CustomOp> custom = std::nullopt;
+  /// Of a variable: its first value, and what it is for.
   Edge initial = {};
-  bool trainable = false;
+  Role role = Role::state;
   /// Counts up through the graph, so inputs have lower ids than their users.
   int id = 0;
 };
@@ -48,12 +58,25 @@ struct MovingAverage {
   const Node* variable;
   Edge sample;
   double decay;
+  /// If it has a node, the average moves only while this is true.
+  Edge flag;
 };
 
 struct LayerRecord {
   std::string path;
   std::string kind;
   Edge output;
+  bool for_training = false;
+  bool for_inference = true;
+};
+
+/// A pattern, and the scope that it is relative to.
+struct Pattern {
+  std::string scope;
+  std::string text;
+
+  bool matches(std::string_view path) const;
+  auto operator<=>(const Pattern& other) const = default;
 };
 
 /// What the handles to one graph share.
@@ -66,8 +89,18 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   Value value(Edge edge);
   Variable variable(const Node& node);
 
-  /// Takes `node` as it is. Inputs and variables must have new names.
+  /// Takes `node` as it is. A variable must have a new name.
   const Node& add(Node node);
+
+  /// Unlike `Graph::input`, it allows a name that another input has.
+  Value add_input(std::string name, const TensorType& type);
+
+  /// The root scope for building a model again that the graph may hold already, in whole or in
+  /// part: variables that exist now are reused, and others are declared.
+  Scope continuing_scope();
+
+  /// The flag that `scope` follows, if it has one.
+  Edge flag_of(const Scope& scope) const;
 
   const Node* find_variable(const std::string& name) const;
 
@@ -81,6 +114,9 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
     std::map<std::string, int> draws;
     std::vector<MovingAverage> moving_averages;
     std::vector<LayerRecord> layers;
+    std::set<std::string, std::less<>> input_names;
+    /// Each must pick a variable by the time that an optimizer is built.
+    std::set<Pattern> frozen;
   };
   Building& building() { return building_; }
 
@@ -89,7 +125,6 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   std::deque<Node> nodes_;
   std::vector<const Node*> variables_;
   std::map<std::string, const Node*> variables_by_name_;
-  std::map<std::string, const Node*> inputs_by_name_;
   Building building_;
 };
 
@@ -98,11 +133,19 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
 using detail::Edge;
 using detail::GraphState;
 using detail::Node;
+using detail::Role;
 
 inline Edge edge_of(const Value& value) { return GraphState::of(value).edge(value); }
 
 /// Adds a node to the graph of `inputs`, checking their shapes, and returns its outputs.
-std::vector<Value> add_node(Op op, const std::vector<Value>& inputs, Attributes attributes = {});
+std::vector<Value> add_node(Op op, const std::vector<Value>& inputs, Attributes attributes = {},
+                            std::optional<CustomOp> custom = std::nullopt);
+
+/// The types of `node`'s outputs, if its inputs have these.
+TensorTypes infer_types(const Node& node, std::span<const TensorType> inputs);
+
+/// The name of an op, or the one that a custom op was given.
+std::string name_of_op(Op op, const std::optional<CustomOp>& custom);
 
 /// `add_node` for an op with one output.
 Value add_op(Op op, const std::vector<Value>& inputs, Attributes attributes = {});

@@ -22,7 +22,7 @@ enum class Op : std::uint8_t {
   // activations
   relu, relu_gradient, sigmoid, tanh, softplus, softmax, log_softmax,
   // logic
-  equal, less, less_equal, logical_and, logical_or, logical_not, select, cast,
+  equal, less, less_equal, logical_and, logical_or, logical_not, select, branch, cast,
   // training
   batch_normalize, adam,
   // matmul
@@ -30,11 +30,15 @@ enum class Op : std::uint8_t {
   // reductions
   sum, max, min, sum_like, argmax, element_count,
   // views
-  reshape, reshape_like, same_shape, stop_gradient, broadcast_to, broadcast_like,
+  reshape, reshape_like, split_rows, same_shape, stop_gradient, broadcast_to, broadcast_like,
   // movement
   transpose, slice, slice_gradient, concat, concat_gradient, pad,
   // indexing
   gather, gather_gradient, one_hot,
+  // lookup
+  sort_keys, find_keys,
+  // custom
+  custom, custom_gradient,
   // convolution
   conv2d, conv2d_transpose, conv2d_input_gradient, conv2d_weight_gradient,
   // pooling

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/paths.h"
 #include "base/wording.h"
 #include "graph/graph_state.h"
+#include "graph/ops/internal_ops.h"
 
 namespace covey {
 namespace {
@@ -26,6 +28,12 @@ const Node& existing_variable(const GraphState& graph, const std::string& name,
   return *found;
 }
 
+Role role_of(const VariableOptions& options, bool is_frozen) {
+  if (options.local) return Role::local;
+  if (!options.trainable) return Role::state;
+  return is_frozen ? Role::frozen : Role::trainable;
+}
+
 }  // namespace
 
 Scope::Scope(std::shared_ptr<GraphState> graph) : graph_(std::move(graph)) {}
@@ -35,25 +43,66 @@ Scope Scope::operator/(std::string_view name) const {
     fail<ArgumentError>("\"{}\" cannot name a scope: no part of a path may be empty", name);
   }
   Scope inner = *this;
-  inner.path_ = path_.empty() ? std::string(name) : fmt::format("{}/{}", path_, name);
+  inner.path_ = join_path(path_, name);
   return inner;
 }
 
 Scope Scope::unique(std::string_view kind) const {
-  auto& counts = is_reusing() ? *reuse_counts_ : graph_->building().unnamed_layers;
-  return *this / fmt::format("{}_{}", kind, counts[(*this / kind).path_]++);
+  const std::string stem = (*this / kind).path_;
+  int& in_graph = graph_->building().unnamed_layers[stem];
+  const int number = counts_ ? (*counts_)[stem]++ : in_graph;
+  if (!reusing_) in_graph = std::max(in_graph, number + 1);
+  return *this / fmt::format("{}_{}", kind, number);
 }
 
 Scope Scope::reusing(bool reuse) const {
   Scope scope = *this;
-  scope.reuse_counts_ = reuse ? std::make_shared<std::map<std::string, int>>() : nullptr;
+  if (reuse) scope.counts_ = std::make_shared<std::map<std::string, int>>();
+  if (!reuse && reusing_) scope.counts_ = nullptr;
+  scope.reusing_ = reuse;
   return scope;
 }
 
 Scope Scope::training(bool training) const {
   Scope scope = *this;
   scope.training_ = training;
+  scope.training_flag_ = {};
   return scope;
+}
+
+Scope Scope::training(const Value& flag) const {
+  if (graph_->edge(flag).type() != TensorType{DType::boolean, {}}) {
+    fail<ShapeError>("a training flag must be a boolean scalar, but is {} {}", flag.dtype(),
+                     flag.shape());
+  }
+  Scope scope = training();
+  scope.training_flag_ = flag;
+  return scope;
+}
+
+Value Scope::if_training(const Value& then, const Value& otherwise) const {
+  if (!training_flag_.empty()) return branch(training_flag_, then, otherwise);
+  return training_ ? then : otherwise;
+}
+
+Scope Scope::frozen() const { return frozen({""}); }
+
+Scope Scope::frozen(const std::vector<std::string>& patterns) const {
+  std::vector<detail::Pattern> all = frozen_ ? *frozen_ : std::vector<detail::Pattern>();
+  for (const std::string& pattern : patterns) {
+    all.push_back({path_, pattern});
+    if (!pattern.empty()) graph_->building().frozen.insert(all.back());
+  }
+  Scope scope = *this;
+  scope.frozen_ = std::make_shared<const std::vector<detail::Pattern>>(std::move(all));
+  return scope;
+}
+
+bool Scope::is_frozen() const { return freezes(path_); }
+
+bool Scope::freezes(std::string_view path) const {
+  return frozen_ &&
+         std::ranges::any_of(*frozen_, [&](const auto& each) { return each.matches(path); });
 }
 
 Graph Scope::graph() const { return Graph(graph_); }
@@ -61,8 +110,10 @@ Graph Scope::graph() const { return Graph(graph_); }
 Variable Scope::variable(std::string_view name, const Shape& shape, const Initializer& initializer,
                          const VariableOptions& options) const {
   const Scope own = *this / name;
-  if (is_reusing()) return graph_->variable(existing_variable(*graph_, own.path_, shape));
-  if (const Node* taken = graph_->find_variable(own.path_)) {
+  const Node* taken = graph_->find_variable(own.path_);
+  if (reusing_ || (taken != nullptr && taken->id < earlier_nodes_))
+    return graph_->variable(existing_variable(*graph_, own.path_, shape));
+  if (taken != nullptr) {
     fail<ArgumentError>(
         "{} already exists with shape {}; pass scope.reusing() to share it, or choose another name",
         own.path_, taken->outputs[0].shape);
@@ -75,30 +126,15 @@ Variable Scope::variable(std::string_view name, const Shape& shape, const Initia
     if (edge.type().shape != shape) {
       fail<ShapeError>("its initializer gives shape {}, not {}", edge.type().shape, shape);
     }
+    if (graph_->find_variable(own.path_) != nullptr)
+      fail<ArgumentError>("its initializer declares it again");
     return edge;
   });
   return graph_->variable(graph_->add({.op = Op::variable,
                                        .outputs = {initial.type()},
                                        .label = own.path_,
                                        .initial = initial,
-                                       .trainable = options.trainable}));
-}
-
-std::vector<Variable> Scope::variables() const {
-  const std::string prefix = path_.empty() ? "" : path_ + "/";
-  std::vector<Variable> found;
-  for (const Node* node : graph_->variables()) {
-    if (node->label.starts_with(prefix) || node->label == path_) {
-      found.push_back(graph_->variable(*node));
-    }
-  }
-  return found;
-}
-
-std::vector<Variable> Scope::parameters() const {
-  std::vector<Variable> found = variables();
-  std::erase_if(found, [](const Variable& variable) { return !variable.trainable(); });
-  return found;
+                                       .role = role_of(options, own.is_frozen())}));
 }
 
 }  // namespace covey

@@ -8,6 +8,7 @@
 #include "data/survey.h"
 #include "models/model_state.h"
 #include "nn/scoreboard.h"
+#include "runtime/weights.h"
 
 namespace covey {
 namespace {
@@ -76,6 +77,24 @@ NamedTensors Model::weights() const {
   return copies;
 }
 
+std::string Model::summary() const { return state_->graph().graph.scope().summary(); }
+
+Model Model::end_with(std::string_view path) const {
+  const ModelGraph& whole = state_->graph();
+  const Value output = whole.graph.scope().output(path);
+  const auto graph = std::make_shared<const ModelGraph>(extract_model_graph(
+      {.graph = whole.graph, .outputs = {{std::string(path), output}}, .layers = whole.layers}));
+  NamedTensors weights = state_->weights();
+  std::erase_if(weights, [&](const auto& entry) {
+    return graph->graph.state().find_variable(entry.first) == nullptr;
+  });
+  return Model(std::make_shared<ModelState>(graph, std::move(weights)));
+}
+
+Weights::Weights(const Model& model, const WeightsOptions& options)
+    : parts_{std::make_shared<detail::WeightsPart>(
+          detail::WeightsPart{model.state().weights(), options, "the model's weights"})} {}
+
 Tensor Model::predict(const Tensor& x, const PredictOptions& options) const {
   const std::vector<data::Field> fields = inputs();
   if (fields.size() != 1 || state_->graph().outputs.size() != 1) {
@@ -115,6 +134,8 @@ NamedTensors Model::predict(const data::Source& source, const PredictOptions& op
 }
 
 Metrics Model::evaluate(const data::Source& source, const PredictOptions& options) const {
+  if (state_->graph().metrics.empty())
+    fail<ArgumentError>("a model that was cut with end_with has no loss to evaluate");
   nn::Scoreboard scoreboard(state_->graph().metrics);
   check_fields(state_->graph(), source, state_->inputs_of(scoreboard.values()));
   at_place(data::name_of(source), [&] {

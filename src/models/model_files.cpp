@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "formats/safetensors.h"
 #include "models/model_state.h"
+#include "runtime/weights.h"
 
 namespace covey {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 struct Files {
   explicit Files(const std::filesystem::path& folder)
       : graph(folder / "model.json"),
-        weights(folder / "weights.safetensors"),
+        weights(folder / kWeightsFile),
         next_graph(folder / "model.json.next"),
         next_weights(folder / "weights.safetensors.next") {}
 
@@ -34,9 +35,9 @@ struct Files {
   std::filesystem::path next_weights;
 };
 
-std::shared_ptr<const ModelGraph> decode_graph(std::string_view text) {
+std::shared_ptr<const ModelGraph> decode_graph(std::string_view text, const LoadOptions& options) {
   try {
-    return std::make_shared<const ModelGraph>(decode_model_graph(text));
+    return std::make_shared<const ModelGraph>(decode_model_graph(text, options.custom_ops));
   } catch (const ArgumentError& error) {
     fail<DataError>("the model is damaged, or from a newer Covey: {}", error.what());
   }
@@ -50,13 +51,14 @@ bool holds_model(const std::filesystem::path& folder) {
 }
 
 void Model::save(const std::filesystem::path& folder) const {
+  const std::string graph = encode_model_graph(state_->graph());
   make_folder(folder);
   const Files files(folder);
   if (files.is_half_renamed()) replace_file(files.next_graph, files.graph);
   files.remove_next();
   try {
     write_file(files.next_weights, formats::encode_safetensors(state_->weights()));
-    write_file(files.next_graph, encode_model_graph(state_->graph()));
+    write_file(files.next_graph, graph);
     replace_file(files.next_weights, files.weights);
   } catch (...) {
     files.remove_next();
@@ -65,12 +67,12 @@ void Model::save(const std::filesystem::path& folder) const {
   replace_file(files.next_graph, files.graph);
 }
 
-Model Model::load(const std::filesystem::path& folder) {
+Model Model::load(const std::filesystem::path& folder, const LoadOptions& options) {
   const Files files(folder);
   const std::filesystem::path& graph_path =
       files.is_half_renamed() ? files.next_graph : files.graph;
   const auto graph =
-      at_place(graph_path.string(), [&] { return decode_graph(read_file(graph_path)); });
+      at_place(graph_path.string(), [&] { return decode_graph(read_file(graph_path), options); });
   return at_place(files.weights.string(), [&] {
     return Model(
         std::make_shared<ModelState>(graph, formats::decode_safetensors(read_file(files.weights))));
@@ -83,11 +85,11 @@ std::string Model::to_bytes() const {
          formats::encode_safetensors(state_->weights());
 }
 
-Model Model::from_bytes(std::string_view bytes) {
+Model Model::from_bytes(std::string_view bytes, const LoadOptions& options) {
   const std::size_t end = bytes.find('\0');
   if (end == std::string_view::npos)
     fail<DataError>("these are not the bytes of a model, or not all of them");
-  const auto graph = decode_graph(bytes.substr(0, end));
+  const auto graph = decode_graph(bytes.substr(0, end), options);
   return Model(
       std::make_shared<ModelState>(graph, formats::decode_safetensors(bytes.substr(end + 1))));
 }

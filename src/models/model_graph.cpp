@@ -1,209 +1,42 @@
 #include "models/model_graph.h"
 
-#include <cmath>
-#include <limits>
-
-#include "base/dtype.h"
-#include "base/names.h"
-#include "covey/nn/initializers.h"
-#include "covey/ops.h"
-#include "formats/json.h"
-#include "graph/graph_state.h"
-
 namespace covey {
-namespace {
 
-using formats::Json;
-using nn::MetricKind;
-
-constexpr int kFormat = 1;
-
-constexpr Names<MetricKind, 7> kMetricKinds = {
-    {{"mean", MetricKind::mean},
-     {"root_mean", MetricKind::root_mean},
-     {"balanced_accuracy", MetricKind::balanced_accuracy},
-     {"f1", MetricKind::f1},
-     {"roc_auc", MetricKind::roc_auc},
-     {"average_precision", MetricKind::average_precision},
-     {"r2", MetricKind::r2}}};
-
-constexpr Names<nn::Goal, 2> kGoals = {
-    {{"minimize", nn::Goal::minimize}, {"maximize", nn::Goal::maximize}}};
-
-constexpr Names<data::TargetKind, 4> kTargetKinds = {
-    {{"numbers", data::TargetKind::numbers},
-     {"labels", data::TargetKind::labels},
-     {"probabilities", data::TargetKind::probabilities},
-     {"distributions", data::TargetKind::distributions}}};
-
-/// JSON has no numbers for these.
-constexpr Names<double, 3> kNotFinite = {{{"nan", std::numeric_limits<double>::quiet_NaN()},
-                                          {"inf", std::numeric_limits<double>::infinity()},
-                                          {"-inf", -std::numeric_limits<double>::infinity()}}};
-
-Json encode_values(const Tensor& tensor) {
-  const Tensor numbers = tensor.to(DType::f64);
-  Json values = Json::array();
-  for (const double number : numbers.values<double>()) {
-    if (std::isfinite(number)) {
-      values.push_back(number);
-    } else {
-      values.push_back(std::isnan(number) ? "nan" : name_of(kNotFinite, number));
-    }
-  }
-  return values;
-}
-
-Tensor decode_values(const Json& values, const TensorType& type) {
-  std::vector<double> numbers;
-  for (const Json& value : values) {
-    numbers.push_back(value.is_string() ? choose(kNotFinite, "number", value.get<std::string>())
-                                        : value.get<double>());
-  }
-  return Tensor(type.shape, numbers).to(type.dtype);
-}
-
-/// A value is written as [the node's position, its output].
-class Encoder {
- public:
-  explicit Encoder(const std::vector<Edge>& roots) {
-    for (const Node* node : ancestors(roots)) {
-      positions_[node] = nodes_.size();
-      nodes_.push_back(encode(*node));
-    }
-  }
-
-  const Json& nodes() const { return nodes_; }
-  Json reference(Edge edge) const { return {positions_.at(edge.node), edge.output}; }
-
- private:
-  Json encode(const Node& node) const {
-    Json entry = {{"op", definition_of(node.op).name}};
-    if (!node.label.empty()) entry["name"] = node.label;
-    if (node.inputs.empty()) {
-      entry["dtype"] = to_string(node.outputs[0].dtype);
-      entry["shape"] = formats::shape_to_json(node.outputs[0].shape);
-    }
-    if (node.op == Op::variable) entry["trainable"] = node.trainable;
-    if (node.op == Op::constant) entry["values"] = encode_values(node.constant);
-    for (const Edge input : node.inputs) entry["inputs"].push_back(reference(input));
-    for (const auto& [name, list] : node.attributes.entries()) entry["attributes"][name] = list;
-    return entry;
-  }
-
-  Json nodes_ = Json::array();
-  std::map<const Node*, std::size_t> positions_;
-};
-
-class Decoder {
- public:
-  Decoder(const Json& nodes, ModelGraph& model) : model_(model) {
-    for (const Json& entry : nodes) {
-      outputs_.push_back(
-          at_place(fmt::format("node {}", outputs_.size()), [&] { return decode(entry); }));
-    }
-  }
-
-  Value value(const Json& reference) const {
-    const auto [node, output] = reference.get<std::pair<std::size_t, std::size_t>>();
-    if (node >= outputs_.size() || output >= outputs_[node].size()) {
-      fail<DataError>("there is no output {} of a node {}", output, node);
-    }
-    return outputs_[node][output];
-  }
-
- private:
-  std::vector<Value> decode(const Json& entry) {
-    const Op op = definition_of(entry.at("op").get<std::string>()).op;
-    const std::string name = entry.value("name", "");
-    if (definition_of(op).input_count == 0) return {decode_leaf(op, name, entry)};
-    std::vector<Value> inputs;
-    for (const Json& input : entry.at("inputs")) inputs.push_back(value(input));
-    Attributes attributes;
-    const Json lists = entry.value("attributes", Json::object());
-    for (const auto& list : lists.items())
-      attributes.set(list.key(), list.value().get<std::vector<std::int64_t>>());
-    const NodeLabel label(model_.graph.state(), name);
-    return add_node(op, inputs, std::move(attributes));
-  }
-
-  Value decode_leaf(Op op, const std::string& name, const Json& entry) {
-    const TensorType type{parse_dtype(entry.at("dtype").get<std::string>()),
-                          formats::shape_from_json(entry.at("shape"))};
-    if (op == Op::constant) return model_.graph.constant(decode_values(entry.at("values"), type));
-    if (op == Op::input) {
-      if (type.shape.rank() == 0 || !type.shape.slice(1).is_known())
-        fail<DataError>("{} is no batch of samples", type.shape);
-      return model_.inputs[name] = model_.graph.input(name, type.dtype, type.shape);
-    }
-    const auto unused = [&](const Scope& scope, const Shape& shape) {
-      return cast(nn::zeros()(scope, shape), type.dtype);
-    };
-    return model_.graph.scope().variable(name, type.shape, unused,
-                                         {.trainable = entry.at("trainable").get<bool>()});
-  }
-
-  ModelGraph& model_;
-  std::vector<std::vector<Value>> outputs_;
-};
-
-ModelGraph decode_document(const Json& document) {
-  formats::require_format(document, kFormat);
-  ModelGraph model{.classes = document.at("classes").get<std::vector<std::string>>()};
-  if (document.contains("targets")) {
-    model.target_kind =
-        choose(kTargetKinds, "kind of targets", document.at("targets").get<std::string>());
-  }
-  const Decoder decoder(document.at("nodes"), model);
-  for (const auto& output : document.at("outputs").items())
-    model.outputs[output.key()] = decoder.value(output.value());
-  for (const auto& entry : document.at("metrics").items()) {
-    nn::Metric& metric = model.metrics[entry.key()];
-    metric.kind =
-        choose(kMetricKinds, "kind of metric", entry.value().at("kind").get<std::string>());
-    metric.goal = choose(kGoals, "goal", entry.value().at("goal").get<std::string>());
-    for (const Json& value : entry.value().at("values"))
-      metric.values.push_back(decoder.value(value));
-  }
-  return model;
-}
-
-}  // namespace
-
-std::string encode_model_graph(const ModelGraph& model) {
-  const GraphState& graph = model.graph.state();
+std::vector<Edge> ModelGraph::roots() const {
   std::vector<Edge> roots;
-  for (const auto& [name, output] : model.outputs) roots.push_back(graph.edge(output));
-  for (const auto& [name, metric] : model.metrics) {
-    for (const Value& value : metric.values) roots.push_back(graph.edge(value));
+  for (const auto& [name, output] : outputs) roots.push_back(graph.state().edge(output));
+  for (const auto& [name, metric] : metrics) {
+    for (const Value& value : metric.values) roots.push_back(graph.state().edge(value));
   }
-  const Encoder encoder(roots);
-
-  Json document = {{"format", kFormat},
-                   {"classes", model.classes},
-                   {"outputs", Json::object()},
-                   {"metrics", Json::object()}};
-  if (model.target_kind) document["targets"] = name_of(kTargetKinds, *model.target_kind);
-  for (const auto& [name, output] : model.outputs)
-    document["outputs"][name] = encoder.reference(graph.edge(output));
-  for (const auto& [name, metric] : model.metrics) {
-    Json& entry = document["metrics"][name];
-    entry = {{"kind", name_of(kMetricKinds, metric.kind)}, {"goal", name_of(kGoals, metric.goal)}};
-    for (const Value& value : metric.values)
-      entry["values"].push_back(encoder.reference(graph.edge(value)));
-  }
-
-  // A line for each node keeps the file readable and short.
-  std::string text = formats::write_json(document);
-  text.back() = ',';
-  text += "\n\"nodes\":[";
-  for (const Json& node : encoder.nodes())
-    text += (text.back() == '[' ? "\n" : ",\n") + formats::write_json(node);
-  return text + "\n]}\n";
+  return roots;
 }
 
-ModelGraph decode_model_graph(std::string_view text) {
-  return formats::read_json(text, decode_document);
+ModelGraph extract_model_graph(const ModelGraph& model,
+                               const std::function<Tensor(const Node&)>& value_of) {
+  ModelGraph copy{{}, {}, model.outputs, model.metrics, model.classes, model.target_kind};
+  GraphState& graph = copy.graph.state();
+  std::map<const Node*, const Node*> copies;
+  const auto copy_of = [&](Edge edge) { return Edge{copies.at(edge.node), edge.output}; };
+  for (const Node* original : ancestors(model.roots())) {
+    Node node = *original;
+    for (Edge& input : node.inputs) input = copy_of(input);
+    node.initial = {};  // A model's variables are given their weights, and never initialised.
+    if (node.op == Op::variable && !is_saved(node.role))
+      node = {.op = Op::constant, .outputs = node.outputs, .constant = value_of(*original)};
+    const Node* added = copies[original] = &graph.add(std::move(node));
+    if (added->op == Op::input) copy.inputs[added->label] = graph.value({added});
+  }
+
+  for (auto& [name, output] : copy.outputs) output = graph.value(copy_of(edge_of(output)));
+  for (auto& [name, metric] : copy.metrics) {
+    for (Value& value : metric.values) value = graph.value(copy_of(edge_of(value)));
+  }
+  for (const detail::LayerRecord& layer : model.layers) {
+    if (copies.contains(layer.output.node))
+      copy.layers.push_back({layer.path, layer.kind, copy_of(layer.output)});
+  }
+  graph.building().layers = copy.layers;
+  return copy;
 }
 
 }  // namespace covey

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "covey/graph.h"
 #include "covey/nn/metrics.h"
 #include "data/survey.h"
+#include "graph/graph_state.h"
 
 namespace covey {
 
@@ -23,13 +24,23 @@ struct ModelGraph {
   std::vector<std::string> classes = {};
   /// What "y" must hold. A model with an objective of its own makes no demands on its data.
   std::optional<data::TargetKind> target_kind = {};
+  /// Those of the graph's layers that are the model's. The graph may be growing on another thread.
+  std::vector<detail::LayerRecord> layers = {};
+
+  /// The outputs and the metrics' values.
+  std::vector<Edge> roots() const;
 };
 
-/// The text of "model.json": the nodes that the outputs and metrics depend on, and no others.
+/// A copy in a new graph, with only the nodes that `roots()` depend on. Local variables and tables,
+/// which are not among a model's weights, become constants of `value_of` them.
+ModelGraph extract_model_graph(const ModelGraph& model,
+                               const std::function<Tensor(const Node&)>& value_of = nullptr);
+
+/// The text of "model.json", for a graph that was extracted or decoded.
 std::string encode_model_graph(const ModelGraph& model);
 
 /// Builds a new graph. Every node passes its shape rule again, so a damaged file cannot mislead a
 /// kernel.
-ModelGraph decode_model_graph(std::string_view text);
+ModelGraph decode_model_graph(std::string_view text, const std::vector<CustomOp>& custom_ops);
 
 }  // namespace covey

@@ -64,7 +64,7 @@ std::vector<data::Field> ModelState::inputs_of(const std::vector<Value>& values)
   std::vector<Edge> edges(values.size());
   std::ranges::transform(values, edges.begin(), edge_of);
   std::vector<data::Field> fields;
-  for (const Node* input : needed_inputs(edges)) {
+  for (const Node* input : needed_leaves({.outputs = edges}, Op::input)) {
     fields.push_back({input->label, input->outputs[0].dtype, input->outputs[0].shape.slice(1)});
   }
   return fields;
@@ -91,7 +91,7 @@ void ModelState::run_batches(
                                  uses_all_cores ? environment_->workers : options.threads);
   const std::vector<data::Field> fields = inputs_of(values);
   // A model that draws random numbers even in inference draws the same ones in every call.
-  runner->state(pool).set_draws(0);
+  runner->state().set_draws(0);
 
   const Pieces batches{count, options.batch_size};
   for (std::int64_t batch = 0; batch < std::max<std::int64_t>(batches.count(), 1); ++batch) {

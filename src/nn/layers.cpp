@@ -3,7 +3,9 @@
 #include "base/axis.h"
 #include "base/bounds.h"
 #include "covey/ops.h"
+#include "graph/graph_state.h"
 #include "graph/ops/internal_ops.h"
+#include "graph/ops/rules.h"
 #include "graph/ops/window.h"
 #include "nn/layer.h"
 
@@ -23,16 +25,34 @@ std::int64_t width_of(const Value& x) {
   return x.shape()[-1];
 }
 
+/// The given weight, or else a new one. The last size of `shape` may be 0 if one is given.
 template <class Options>
-Value with_bias_and_activation(const Scope& scope, const Value& x, const Options& options) {
-  return activate(
-      options.bias ? x + scope.variable("bias", {x.shape()[-1]}, options.bias_initializer) : x,
-      options.activation);
+Value weight_of(const Scope& scope, const Shape& shape, std::string_view last,
+                const Options& options) {
+  if (options.weight.empty()) {
+    kCount.check(last, shape[-1]);
+    return scope.variable("weight", shape, options.weight_initializer);
+  }
+  require_shape("the given weight", options.weight.shape(),
+                shape[-1] == 0 ? shape.with(-1, kAny) : shape);
+  return options.weight;
+}
+
+template <class Options>
+Value with_bias_and_activation(const Scope& scope, Value x, const Options& options) {
+  const Shape shape{x.shape()[-1]};
+  if (const auto* given = std::get_if<Value>(&options.bias)) {
+    require_shape("the given bias", given->shape(), shape);
+    x = x + *given;
+  } else if (std::get<bool>(options.bias)) {
+    x = x + scope.variable("bias", shape, options.bias_initializer);
+  }
+  return activate(x, options.activation);
 }
 
 template <auto Convolve>
 Value convolution(const Scope& scope, const Value& x, const Conv2dOptions& options) {
-  kCount.check("filters", options.filters);
+  if (options.filters != 0) kCount.check("filters", options.filters);
   kCount.check("kernel", options.kernel.height);
   kCount.check("kernel", options.kernel.width);
   kCount.check("groups", options.groups);
@@ -41,30 +61,33 @@ Value convolution(const Scope& scope, const Value& x, const Conv2dOptions& optio
   if (channels % options.groups != 0) {
     fail<ShapeError>("{} input channels cannot be split into {} groups", channels, options.groups);
   }
-  const Variable weight = scope.variable(
-      "weight",
+  const Value weight = weight_of(
+      scope,
       {options.kernel.height, options.kernel.width, channels / options.groups, options.filters},
-      options.weight_initializer);
+      "filters", options);
   const Value y = Convolve(
       x, weight,
       {options.stride, options.padding, options.dilation, options.groups, options.output_padding});
   return with_bias_and_activation(scope, y, options);
 }
 
-Value normalize_by_batch(const Value& x, const Variable& gamma, const Variable& beta,
-                         const Variable& moving_mean, const Variable& moving_variance,
-                         const BatchNormOptions& options) {
+Value normalize_by_batch(const Scope& scope, const Value& x, const Variable& gamma,
+                         const Variable& beta, const Variable& moving_mean,
+                         const Variable& moving_variance, const BatchNormOptions& options) {
   const Axes axes = leading_axes(x);
-  const Value fixed = stop_gradient(x);
-  const Value batch_mean = mean(fixed, axes);
-  const Value batch_variance = mean(square(fixed - batch_mean), axes);
+  const Value batch_mean = mean(x, axes);
+  const Value batch_variance = mean(square(x - batch_mean), axes);
   Value y = batch_normalize(x, batch_mean, 1 / sqrt(batch_variance + options.epsilon), gamma, beta);
 
   const Value count = element_count(x, axes);
   const Value unbiased = batch_variance * (count / maximum(count - 1, 1));
-  auto& averages = GraphState::of(x).building().moving_averages;
-  averages.push_back({edge_of(y), edge_of(moving_mean).node, edge_of(batch_mean), options.decay});
-  averages.push_back({edge_of(y), edge_of(moving_variance).node, edge_of(unbiased), options.decay});
+  GraphState& graph = GraphState::of(x);
+  const auto follow = [&](const Variable& average, const Value& sample) {
+    graph.building().moving_averages.push_back(
+        {edge_of(y), edge_of(average).node, edge_of(sample), options.decay, graph.flag_of(scope)});
+  };
+  follow(moving_mean, batch_mean);
+  follow(moving_variance, unbiased);
   return y;
 }
 
@@ -91,9 +114,8 @@ Value activation(const Scope& scope, const Value& x, Activation activation) {
 
 Value dense(const Scope& scope, const Value& x, const DenseOptions& options) {
   return layer(scope, "dense", [&] {
-    kCount.check("units", options.units);
-    const Variable weight =
-        scope.variable("weight", {width_of(x), options.units}, options.weight_initializer);
+    if (options.units != 0) kCount.check("units", options.units);
+    const Value weight = weight_of(scope, {width_of(x), options.units}, "units", options);
     return with_bias_and_activation(scope, matmul(x, weight), options);
   });
 }
@@ -147,10 +169,12 @@ Value batch_norm(const Scope& scope, const Value& x, const BatchNormOptions& opt
     const Variable mean = scope.variable("moving_mean", shape, zeros(), {.trainable = false});
     const Variable variance =
         scope.variable("moving_variance", shape, ones(), {.trainable = false});
-    return activate(scope.is_training()
-                        ? normalize_by_batch(x, gamma, beta, mean, variance, options)
-                        : (x - mean) * (gamma / sqrt(variance + options.epsilon)) + beta,
-                    options.activation);
+    const bool is_frozen =
+        (scope / "moving_mean").is_frozen() || (!gamma.trainable() && !beta.trainable());
+    Value y = (x - mean) * (gamma / sqrt(variance + options.epsilon)) + beta;
+    if (scope.is_training() && !is_frozen)
+      y = scope.if_training(normalize_by_batch(scope, x, gamma, beta, mean, variance, options), y);
+    return activate(y, options.activation);
   });
 }
 
@@ -158,7 +182,8 @@ Value dropout(const Scope& scope, const Value& x, const DropoutOptions& options)
   return layer(scope, "dropout", [&] {
     kZeroToBelowOne.check("rate", options.rate);
     if (!scope.is_training() || options.rate == 0) return x;
-    return x * select(random_uniform_like(scope, x) < options.rate, 0, 1 / (1 - options.rate));
+    const Value dropped = random_uniform_like(scope, x) < options.rate;
+    return scope.if_training(x * select(dropped, 0, 1 / (1 - options.rate)), x);
   });
 }
 
@@ -166,7 +191,7 @@ Value gaussian_noise(const Scope& scope, const Value& x, const GaussianNoiseOpti
   return layer(scope, "gaussian_noise", [&] {
     kNotNegative.check("deviation", options.deviation);
     if (!scope.is_training() || options.deviation == 0) return x;
-    return x + options.deviation * random_normal_like(scope, x);
+    return scope.if_training(x + options.deviation * random_normal_like(scope, x), x);
   });
 }
 
@@ -183,6 +208,15 @@ Value residual(const Scope& scope, const Value& x, const ModelFunction& body,
           change.shape(), kept.shape());
     }
     return activate(same_shape(change, kept) + kept, options.activation);
+  });
+}
+
+Value time_distributed(const Scope& scope, const Value& x, const ModelFunction& body) {
+  return layer(scope, "time_distributed", [&] {
+    if (!body) fail<ArgumentError>("it needs a body");
+    if (x.shape().rank() < 2)
+      fail<ShapeError>("takes [batch, time, ...], but was given shape {}", x.shape());
+    return split_rows(body(scope, merge_rows(x)), x);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/bounds.h"
 #include "base/fail.h"
@@ -98,7 +99,9 @@ class Stepper {
     kZeroToBelowOne.check("beta2", beta2);
     kPositive.check("epsilon", epsilon);
     // 1 - beta^t would lose most of its digits in f32.
-    const auto correction = [&](double beta) { return -expm1((steps_done_ + 1) * std::log(beta)); };
+    const auto correction = [&](double beta) {
+      return -expm1((steps_done_ + 1) * std::log(std::max(beta, 1e-300)));
+    };
     const Graph graph = scope_.graph();
     return {.first_rate = graph.constant(1 - beta1),
             .second_rate = graph.constant(1 - beta2),
@@ -134,11 +137,30 @@ std::vector<Assignment> paired(const std::vector<Variable>& variables,
   }
   std::vector<Assignment> pairs;
   for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (!variables[i].trainable())
+      fail<ArgumentError>("{} is frozen or not trainable, so no optimizer may change it",
+                          variables[i].name());
     require_shape("the gradient of " + variables[i].name(), gradients[i].shape(),
                   variables[i].shape());
     pairs.push_back({variables[i], same_shape(gradients[i], variables[i])});
   }
   return pairs;
+}
+
+void check_frozen_patterns(const Graph& graph) {
+  for (const auto& [scope, pattern] : graph.state().building().frozen)
+    at_place("freeze",
+             [&] { (scope.empty() ? graph.scope() : graph.scope(scope)).variables(pattern); });
+}
+
+/// The trainable ones, each once: a list that was joined from patterns may name one twice.
+std::vector<Variable> trainable_among(const std::vector<Variable>& variables) {
+  std::vector<Variable> found;
+  std::set<Edge> seen;
+  for (const Variable& variable : variables) {
+    if (variable.trainable() && seen.insert(edge_of(variable)).second) found.push_back(variable);
+  }
+  return found;
 }
 
 void clip_gradients(std::vector<Assignment>& gradients, const UpdateOptions& options) {
@@ -160,6 +182,7 @@ void clip_gradients(std::vector<Assignment>& gradients, const UpdateOptions& opt
 Update apply(const Scope& scope, const Optimizer& optimizer, const std::vector<Value>& gradients,
              const std::vector<Variable>& variables, const UpdateOptions& options) {
   const NodeLabel label(scope.graph().state(), scope.path());
+  check_frozen_patterns(scope.graph());
   std::vector<Assignment> pairs = paired(variables, gradients);
   clip_gradients(pairs, options);
   return std::visit(
@@ -178,32 +201,34 @@ Update update_statistics(const Value& loss) {
   const std::vector<const Node*> used = ancestors({&root, 1});
   Update update;
   std::map<const Node*, std::size_t> positions;
-  for (const auto& [trigger, node, sample, decay] : graph.building().moving_averages) {
+  for (const auto& [trigger, node, sample, decay, flag] : graph.building().moving_averages) {
     if (!std::ranges::binary_search(used, trigger.node->id, {}, &Node::id)) continue;
     // A layer that is used twice moves its statistics twice, in the order of its uses.
     const auto [position, is_first] = positions.try_emplace(node, update.assignments.size());
     if (is_first) update.assignments.push_back({graph.variable(*node), graph.variable(*node)});
     Value& average = update.assignments[position->second].value;
-    average = decay * average + (1 - decay) * graph.value(sample);
+    const Value moved = decay * average + (1 - decay) * graph.value(sample);
+    average = flag.node == nullptr ? moved : branch(graph.value(flag), moved, average);
   }
   return update;
 }
 
 Update minimize(const Scope& scope, const Optimizer& optimizer, const Value& loss,
                 const std::vector<Variable>& variables, const UpdateOptions& options) {
+  const std::vector<Variable> trainable = trainable_among(variables);
   const std::vector<Value> all =
-      gradients_where_connected(loss, {variables.begin(), variables.end()});
+      gradients_where_connected(loss, {trainable.begin(), trainable.end()});
   std::vector<Value> gradients;
   std::vector<Variable> connected;
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (all[i].empty()) continue;
     gradients.push_back(all[i]);
-    connected.push_back(variables[i]);
+    connected.push_back(trainable[i]);
   }
   if (connected.empty()) {
     fail<ArgumentError>(
         "there is nothing to train: the loss depends on none of {} trainable variables",
-        variables.size());
+        trainable.size());
   }
   Update update = apply(scope, optimizer, gradients, connected, options);
   for (const Assignment& statistic : update_statistics(loss).assignments)

@@ -16,6 +16,15 @@ struct Need {
   bool computed = false;
 };
 
+/// The side that a branch takes, if its flag is fed.
+std::optional<Edge> side_taken(const Signature& signature, const Node& node) {
+  if (node.op != Op::branch) return std::nullopt;
+  const auto fed =
+      std::ranges::find(signature.inputs, node.inputs[0].node, &Signature::Input::node);
+  return fed == signature.inputs.end() ? std::nullopt
+                                       : std::optional(node.inputs[fed->flag ? 1 : 2]);
+}
+
 /// What the run needs of each node, by id. A shape that is known anyway needs nothing.
 std::map<int, Need> find_needs(const Signature& signature) {
   std::map<int, Need> needs;
@@ -32,6 +41,10 @@ std::map<int, Need> find_needs(const Signature& signature) {
   // What is added on the way has a lower id, and so is still to come.
   for (auto next = needs.end(); next != needs.begin();) {
     const auto [node, computed] = (--next)->second;
+    if (const std::optional<Edge> side = side_taken(signature, *node)) {
+      need(*side, computed);
+      continue;
+    }
     const int data_inputs = definition_of(node->op).data_input_count;
     for (int i = 0; i < std::ssize(node->inputs); ++i)
       need(node->inputs[i], computed && i < data_inputs);
@@ -65,6 +78,10 @@ class Binder {
   void add(const Node& node, bool computed) {
     if (signature_.uninitialized.contains(&node)) {
       values_[{&node}] = values_.at(node.initial);
+    } else if (const std::optional<Edge> side = side_taken(signature_, node)) {
+      values_[{&node}] = computed ? values_.at(*side) : binding_.program.add_value(type_of(*side));
+    } else if (node.op == Op::branch && computed) {
+      fail<ArgumentError>("a training flag must be fed");
     } else if (node.op == Op::input) {
       add_argument(node, {node.outputs[0].dtype, fed_shape(node)}, {&node, {}});
     } else if (node.op == Op::variable) {
@@ -80,11 +97,8 @@ class Binder {
 
   Shape fed_shape(const Node& input) const {
     const auto fed = std::ranges::find(signature_.inputs, &input, &Signature::Input::node);
-    if (fed == signature_.inputs.end()) {
-      fail<ArgumentError>(
-          "input \"{}\" is needed {}, but was not fed", input.label,
-          signature_.uninitialized.empty() ? "for this run" : "to initialise a variable");
-    }
+    if (fed == signature_.inputs.end())
+      fail<ArgumentError>("input \"{}\" is needed for this run, but was not fed", input.label);
     return fed->shape;
   }
 
@@ -98,14 +112,17 @@ class Binder {
 
   void add_argument(const Node& node, const TensorType& type, Binding::Argument argument) {
     binding_.program.arguments.push_back(values_[{&node}] = binding_.program.add_value(type));
+    binding_.program.argument_names.push_back(
+        argument.node == nullptr
+            ? "a constant"
+            : fmt::format("{} \"{}\"", definition_of(node.op).name, node.label));
     binding_.arguments.push_back(std::move(argument));
   }
 
   void add_instruction(const Node& node, bool computed) {
     TensorTypes inputs;
     for (const Edge input : node.inputs) inputs.push_back(type_of(input));
-    const TensorTypes outputs =
-        at_place(node.label, [&] { return infer_types(node.op, inputs, node.attributes); });
+    const TensorTypes outputs = at_place(node.label, [&] { return infer_types(node, inputs); });
     Instruction instruction{node.op, {}, {}, node.attributes, node.label};
     for (int output = 0; output < std::ssize(outputs); ++output) {
       instruction.outputs.push_back(values_[{&node, output}] =
@@ -116,6 +133,11 @@ class Binder {
         std::min<std::size_t>(definition_of(node.op).data_input_count, inputs.size());
     for (const Edge input : std::span(node.inputs).first(data_inputs))
       instruction.inputs.push_back(values_.at(input));
+    if (node.custom) {
+      instruction.custom_name = node.custom->name();
+      instruction.attributes.set("function", {std::ssize(binding_.custom_ops)});
+      binding_.custom_ops.push_back(*node.custom);
+    }
     binding_.draws = binding_.draws || node.op == Op::random_uniform;
     binding_.program.instructions.push_back(std::move(instruction));
   }
@@ -127,48 +149,14 @@ class Binder {
 
 }  // namespace
 
-void Signature::add_output(const GraphState& graph, const Value& output) {
-  outputs.push_back(graph.edge(output));
-}
-
-void Signature::add_update(const GraphState& graph, const Update& update) {
-  for (const auto& [variable, value] : update.assignments) {
-    const Node* node = graph.edge(variable).node;
-    if (std::ranges::find(assignments, node, &Assignment::variable) != assignments.end()) {
-      fail<ArgumentError>("{} is given two new values in one run; run the updates in turn",
-                          node->label);
-    }
-    if (value.dtype() != variable.dtype()) {
-      fail<ShapeError>("{} holds {}, but its new value is {}", node->label, variable.dtype(),
-                       value.dtype());
-    }
-    assignments.push_back({node, graph.edge(value)});
-  }
-}
-
-void Signature::add_input(const GraphState& graph, const Value& input, const Shape& shape) {
-  const Node* node = graph.edge(input).node;
-  if (node->op != Op::input) {
-    fail<ArgumentError>("only a graph's inputs can be fed, not a {}", definition_of(node->op).name);
-  }
-  if (std::ranges::find(inputs, node, &Input::node) != inputs.end()) {
-    fail<ArgumentError>("input \"{}\" is fed twice", node->label);
-  }
-  if (!compatible(shape, input.shape())) {
-    fail<ShapeError>("input \"{}\" has shape {}, but was fed {}", node->label, input.shape(),
-                     shape);
-  }
-  inputs.push_back({node, shape});
-}
-
 Binding bind_shapes(const Signature& signature) { return Binder(signature).take(); }
 
-std::vector<const Node*> needed_inputs(const std::vector<Edge>& outputs) {
-  std::vector<const Node*> inputs;
-  for (const auto& [id, need] : find_needs({.outputs = outputs})) {
-    if (need.node->op == Op::input) inputs.push_back(need.node);
+std::vector<const Node*> needed_leaves(const Signature& signature, Op leaf) {
+  std::vector<const Node*> leaves;
+  for (const auto& [id, need] : find_needs(signature)) {
+    if (need.node->op == leaf) leaves.push_back(need.node);
   }
-  return inputs;
+  return leaves;
 }
 
 }  // namespace covey

@@ -13,12 +13,11 @@ class Runner {
  public:
   explicit Runner(SessionState state) : state_(std::move(state)) {}
 
-  /// The state, with any new variables initialised.
-  SessionState& state(const Pool& pool);
+  SessionState& state() { return state_; }
 
-  /// `Session::run`.
+  /// The request's outputs, and after them the values to push.
   std::vector<Tensor> run(const RunRequest& request, const std::vector<FedInput>& inputs,
-                          const Pool& pool);
+                          const Pool& pool, const Instruments& instruments = {});
 
  private:
   static constexpr std::size_t kRememberedRuns = 64;

@@ -1,58 +1,84 @@
 #include "covey/session.h"
 
-#include <algorithm>
-#include <mutex>
-
 #include "base/fail.h"
-#include "base/quota.h"
-#include "base/workers.h"
-#include "runtime/runner.h"
+#include "base/file.h"
+#include "runtime/session_core.h"
 
 namespace covey {
+namespace {
 
-struct detail::LockedRunner {
-  LockedRunner(const Graph& own_graph, const SessionOptions& options)
-      : graph(own_graph),
-        pool(resolve_pool(options.pool, "threads", options.threads)),
-        runner(
-            {graph, options.seed, {resolve_memory_limit(options.memory_limit), pool.workers()}}) {
-    runner.state(pool);
+NamedTensors saved_values(const SessionState& state) {
+  NamedTensors values;
+  for (const Node* variable : state.graph().state().variables()) {
+    if (is_saved(variable->role)) values[variable->label] = state.value_of(*variable).clone();
   }
+  return values;
+}
 
-  Graph graph;
-  Pool pool;
-  std::mutex mutex;
-  Runner runner;
-};
+}  // namespace
 
 Session::Session(const Graph& graph, const SessionOptions& options)
-    : state_(std::make_unique<detail::LockedRunner>(graph, options)) {}
+    : Session(std::make_shared<SessionCore>(graph, options, std::make_shared<PlanCache>()),
+              std::make_shared<Instruments>()) {}
 
-Session::Session(Session&& other) noexcept = default;
-Session& Session::operator=(Session&& other) noexcept = default;
-Session::~Session() = default;
+Session::Session(std::shared_ptr<SessionCore> core, std::shared_ptr<const Instruments> instruments)
+    : core_(std::move(core)), instruments_(std::move(instruments)) {}
 
-Graph Session::graph() const { return state_->graph; }
+Graph Session::graph() const { return core_->graph(); }
+std::int64_t Session::seed() const { return core_->seed(); }
+Pool Session::pool() const { return core_->pool(); }
+Device Session::device() const { return core_->device(); }
+std::int64_t Session::memory_limit() const { return core_->memory_limit(); }
 
-std::vector<Tensor> Session::run(const RunRequest& request, const std::vector<FedInput>& inputs) {
-  const std::scoped_lock turn(state_->mutex);
-  return state_->runner.run(request, inputs, state_->pool);
+std::vector<Tensor> Session::run(const RunRequest& request, const std::vector<FedInput>& inputs,
+                                 const WaitOptions& wait) const {
+  return core_->run(request, inputs, core_->deadline(wait), *instruments_);
 }
 
-Tensor Session::get(const Variable& variable) {
-  const std::scoped_lock turn(state_->mutex);
-  return state_->runner.state(state_->pool).value_of(variable).clone();
+void Session::connect(const NamedValues& inputs, const data::Iterator& iterator) const {
+  core_->connections().connect({inputs, iterator});
 }
 
-void Session::set(const Variable& variable, const Tensor& value) {
+void Session::initialize(const std::vector<FedInput>& inputs, const WaitOptions& wait) const {
+  const Deadline deadline = core_->deadline(wait);
+  core_->initialize({}, inputs, deadline);
+  const SessionCore::Access state(*core_, deadline);
+  for (const Node* left : state->pending()) state->value_of(*left);  // Says what it lacks.
+}
+
+void Session::reset(const std::vector<Variable>& variables, const std::vector<FedInput>& inputs,
+                    const WaitOptions& wait) const {
+  std::vector<const Node*> nodes;
+  nodes.reserve(variables.size());
+  for (const Variable& variable : variables) nodes.push_back(graph().state().edge(variable).node);
+  core_->initialize(nodes, inputs, core_->deadline(wait));
+}
+
+Tensor Session::get(const Variable& variable) const {
+  return SessionCore::Access(*core_)->value_of(*graph().state().edge(variable).node).clone();
+}
+
+void Session::set(const Variable& variable, const Tensor& value) const {
   if (value.shape() != variable.shape()) {
     fail<ShapeError>("{} has shape {}, but was given {}", variable.name(), variable.shape(),
                      value.shape());
   }
   const Tensor converted = at_place(variable.name(), [&] { return value.to(variable.dtype()); });
-  const std::scoped_lock turn(state_->mutex);
-  Tensor memory = state_->runner.state(state_->pool).value_of(variable);
-  std::copy_n(converted.bytes(), converted.byte_size(), memory.mutable_bytes());
+  SessionCore::Access(*core_)->assign(*graph().state().edge(variable).node, converted);
+}
+
+NamedTensors Session::weights() const { return saved_values(*SessionCore::Access(*core_)); }
+
+void Session::save(const std::filesystem::path& path) const {
+  const std::string contents = [&] {
+    const SessionCore::Access state(*core_);
+    return encode_session(saved_values(*state), state->draws());
+  }();
+  write_file(path, contents);
+}
+
+RestoreReport Session::restore(const Weights& weights, const RestoreOptions& options) const {
+  return core_->restore(weights, options);
 }
 
 }  // namespace covey

@@ -11,8 +11,14 @@ Results fit(const std::vector<Trial>& trials, const data::Source& train,
     fail<ArgumentError>("fit takes from 1 to {} trials, but was given {}", kMostTrials,
                         trials.size());
   }
-  const auto data =
-      std::make_shared<TrainingData>(make_dataset(train, options, data::SplitMethod::automatic));
+  if (trials.size() > 1 && options.session_creator && options.session_creator->graph()) {
+    fail<ArgumentError>(
+        "{} trials cannot reuse one session, whose weights they would all change; "
+        "fit them one at a time, or use new_session",
+        trials.size());
+  }
+  const auto data = std::make_shared<TrainingData>(
+      with_validation({train, {}, options.data_seed, options.shuffle}, options.validation));
   Sweep sweep(options, choose_ranking(options.metric, trials.front(), *data));
   std::vector<std::exception_ptr> errors;
   for (const Trial& trial : trials) {

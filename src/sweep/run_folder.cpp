@@ -136,8 +136,8 @@ void RunFolder::finish(const Results& results) {
   write_summary(results);
 }
 
-Model load(const std::filesystem::path& folder) {
-  if (holds_model(folder)) return Model::load(folder);
+Model load(const std::filesystem::path& folder, const LoadOptions& options) {
+  if (holds_model(folder)) return Model::load(folder, options);
   const std::filesystem::path summary = folder / kSummaryName;
   if (!is_present(folder)) fail<MissingFileError>("{}: there is no such folder", folder.string());
   if (!is_present(summary)) {
@@ -147,7 +147,7 @@ Model load(const std::filesystem::path& folder) {
   }
   const std::string id =
       at_place(summary.string(), [&] { return formats::read_json(read_file(summary), winner_of); });
-  return Model::load(folder / kTrialsName / id);
+  return Model::load(folder / kTrialsName / id, options);
 }
 
 }  // namespace covey

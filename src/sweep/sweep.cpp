@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/fail.h"
-#include "base/quota.h"
 #include "base/workers.h"
 #include "sweep/baseline.h"
 #include "train/supervised.h"
@@ -16,6 +15,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kReportInterval{50};
 
+}  // namespace
+
 Settings settings_of(const Trial& trial) {
   if (!trial.settings.empty()) return trial.settings;
   const double rate =
@@ -25,8 +26,6 @@ Settings settings_of(const Trial& trial) {
           {"epochs", trial.epochs},
           {"seed", trial.seed}};
 }
-
-}  // namespace
 
 Ranking choose_ranking(const std::string& metric, const Trial& trial, TrainingData& data) {
   const bool has_validation = data.dataset().validation.has_value();
@@ -39,21 +38,21 @@ Ranking choose_ranking(const std::string& metric, const Trial& trial, TrainingDa
 Sweep::Sweep(FitOptions options, Ranking ranking)
     : options_(std::move(options)),
       ranking_(std::move(ranking)),
-      pool_(resolve_pool(options_.pool, "workers", options_.workers)),
-      environment_{resolve_memory_limit(options_.memory_limit), pool_.workers()},
+      supply_(resolve_pool(options_.pool, "workers", options_.workers), options_.memory_limit,
+              options_.session_creator),
       progress_{.metric = ranking_.full_name()} {}
 
 void Sweep::add(const Trial& trial, const std::shared_ptr<TrainingData>& data,
                 std::int64_t memory_limit) {
-  Environment environment = environment_;
-  if (memory_limit > 0) environment.memory_limit = memory_limit;
+  SessionSupply supply = supply_;
+  if (memory_limit > 0) supply.environment.memory_limit = memory_limit;
   auto runner = std::make_unique<TrialRunner>(
-      build_trial_graph(trial, *data, ranking_, environment.memory_limit), data->dataset(),
-      environment);
+      build_trial_graph(trial, *data, ranking_, supply.environment.memory_limit, supply.reused()),
+      data->dataset(), supply);
   const TrialRunner::Footprint footprint = runner->footprint();
   if (entries_.empty()) {
     goal_ = runner->graph().model.metrics.at(ranking_.metric).goal;
-    baseline_ = score_baseline(trial, runner->graph(), *data, pool_);
+    baseline_ = score_baseline(trial, runner->graph(), *data, supply_.pool);
   }
   entries_.push_back({results_.size(), data, std::move(runner), footprint});
   results_.push_back({.index = results_.size(), .settings = settings_of(trial)});
@@ -84,9 +83,11 @@ std::vector<std::vector<Sweep::Entry*>> Sweep::plan_waves() {
     filling.held += entry.footprint.held;
     filling.largest_step = std::max(filling.largest_step, entry.footprint.borrowed);
     const std::int64_t steps_at_once =
-        is_first ? 1 : std::min<std::int64_t>(std::ssize(waves[filling.wave]) + 1, pool_.workers());
+        is_first
+            ? 1
+            : std::min<std::int64_t>(std::ssize(waves[filling.wave]) + 1, supply_.pool.workers());
     if (is_first || filling.held + filling.largest_step * static_cast<double>(steps_at_once) >
-                        static_cast<double>(environment_.memory_limit)) {
+                        static_cast<double>(supply_.environment.memory_limit)) {
       filling = {waves.size(), entry.footprint.held, entry.footprint.borrowed};
       waves.emplace_back();
     }
@@ -115,7 +116,7 @@ void Sweep::run_wave(const std::vector<Entry*>& entries) {
   std::ranges::transform(entries, runners.begin(),
                          [](const Entry* entry) { return entry->runner.get(); });
   const Progress before = progress_;
-  Wave wave(runners, entries.front()->data->dataset(), pool_, options_.stop);
+  Wave wave(runners, entries.front()->data->dataset(), supply_.pool, options_.stop);
   for (bool is_over = false; !is_over;) {
     Wave::Report report = wave.wait(kReportInterval);
     is_over = report.is_over;
@@ -136,12 +137,7 @@ void Sweep::run_wave(const std::vector<Entry*>& entries) {
 
 void Sweep::record(std::size_t index, TrialResult news) {
   TrialResult& result = results_[index];
-  result.history.insert(result.history.end(), news.history.begin(), news.history.end());
-  news.history = std::move(result.history);
-  news.settings = std::move(result.settings);
-  news.index = index;
-  result = std::move(news);
-
+  merge_news(result, std::move(news));
   if (result.status == Status::done) ++progress_.done;
   if (result.status == Status::failed) ++progress_.failed;
   if (!result.trained) return;

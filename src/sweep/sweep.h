@@ -15,6 +15,9 @@ inline constexpr std::size_t kMostTrials = 100'000;
 /// The ranking that `metric`, which may be empty, stands for with this trial and data.
 Ranking choose_ranking(const std::string& metric, const Trial& trial, TrainingData& data);
 
+/// What a trial's result is labelled with.
+Settings settings_of(const Trial& trial);
+
 /// Trials that have been built and checked, and then are trained: in waves of those that have the
 /// same data and fit in memory together.
 class Sweep {
@@ -49,8 +52,7 @@ class Sweep {
 
   FitOptions options_;
   Ranking ranking_;
-  Pool pool_;
-  Environment environment_;
+  SessionSupply supply_;
   nn::Goal goal_ = nn::Goal::minimize;
   std::optional<double> baseline_;
   std::vector<Entry> entries_;

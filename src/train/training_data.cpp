@@ -34,13 +34,11 @@ const std::vector<data::Survey>& TrainingData::targets() {
   return targets_ = std::move(surveys);
 }
 
-data::Dataset make_dataset(const data::Source& source, const FitOptions& options,
-                           data::SplitMethod method) {
-  data::Dataset dataset{source, std::nullopt, options.data_seed, options.shuffle};
-  if (const auto* given = std::get_if<data::Source>(&options.validation))
-    dataset.validation = *given;
-  if (const auto* share = std::get_if<double>(&options.validation)) {
-    const data::Split parts = data::split(source, *share, {method, options.data_seed});
+data::Dataset with_validation(data::Dataset dataset, const Validation& validation,
+                              data::SplitMethod method) {
+  if (const auto* given = std::get_if<data::Source>(&validation)) dataset.validation = *given;
+  if (const auto* share = std::get_if<double>(&validation)) {
+    const data::Split parts = data::split(dataset.train, *share, {method, dataset.seed});
     dataset.train = parts.train;
     dataset.validation = parts.validation;
   }

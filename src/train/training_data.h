@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <variant>
 #include <vector>
 
-#include "covey/fit.h"
 #include "data/feed.h"
 #include "data/survey.h"
 
@@ -26,8 +26,11 @@ class TrainingData {
   std::vector<data::Survey> targets_;
 };
 
-/// The data set that `options` make of `source`.
-data::Dataset make_dataset(const data::Source& source, const FitOptions& options,
-                           data::SplitMethod method);
+/// As `FitOptions::validation`.
+using Validation = std::variant<std::monostate, data::Source, double>;
+
+/// `dataset` with its validation data, which may be split off its training data.
+data::Dataset with_validation(data::Dataset dataset, const Validation& validation,
+                              data::SplitMethod method = data::SplitMethod::automatic);
 
 }  // namespace covey

@@ -9,6 +9,7 @@
 #include "models/pixels.h"
 #include "nn/schedule_factor.h"
 #include "runtime/session_state.h"
+#include "runtime/weights.h"
 #include "train/supervised.h"
 
 namespace covey {
@@ -47,24 +48,30 @@ Objective build_general(const Trial& trial, const Scope& scope, const NamedValue
 /// One trial's graph while it is built.
 class Builder {
  public:
-  Builder(Trial trial, TrainingData& data, const Ranking& ranking)
-      : trial_(std::move(trial)), data_(data) {
+  Builder(Trial trial, TrainingData& data, const Ranking& ranking, const Graph& graph = {})
+      : trial_(std::move(trial)),
+        data_(data),
+        root_(graph.state().continuing_scope().frozen(trial_.freeze)),
+        built_{{graph}} {
     check_trial(trial_);
     if (trial_.model) trial_.metrics.push_back(ranking.metric);
     built_.ranking = ranking;
     for (const data::Field& field : data.dataset().train.fields()) {
       built_.model.inputs[field.name] =
-          root().graph().input(field.name, field.dtype, Shape{kAny}.joined(field.shape));
+          graph.state().add_input(field.name, {field.dtype, Shape{kAny}.joined(field.shape)});
     }
   }
 
-  Scope root() const { return built_.model.graph.scope(); }
+  const Scope& root() const { return root_; }
   TrialGraph take() { return std::move(built_); }
 
   void add_training() { built_.training = objective(root().training()); }
 
   void add_inference(const Scope& scope) {
+    const auto& layers = built_.model.graph.state().building().layers;
+    const std::ptrdiff_t earlier = std::ssize(layers);
     Objective inference = objective(scope);
+    built_.model.layers.assign(layers.begin() + earlier, layers.end());
     built_.model.outputs = std::move(inference.outputs);
     built_.model.metrics = std::move(inference.metrics);
   }
@@ -76,10 +83,13 @@ class Builder {
     const std::int64_t steps_per_epoch = divide_up(data_.dataset().train.size(), trial_.batch_size);
     kCount.check("the number of steps",
                  static_cast<double>(steps_per_epoch) * static_cast<double>(trial_.epochs));
-    built_.update = nn::minimize(root().unique("optimizer"), trial_.optimizer, built_.training.loss,
-                                 root().parameters(),
-                                 {nn::in_steps(trial_.schedule, steps_per_epoch, trial_.epochs),
-                                  trial_.clip_norm, trial_.clip_value});
+    const Scope optimizer = built_.model.graph.scope().unique("optimizer");
+    built_.start_from = without_training_state(trial_.start_from, optimizer.path());
+    match_weights(built_.start_from, built_.model.graph.state(), {});  // To fail before training.
+    built_.update =
+        nn::minimize(optimizer, trial_.optimizer, built_.training.loss, root().parameters(),
+                     {nn::in_steps(trial_.schedule, steps_per_epoch, trial_.epochs),
+                      trial_.clip_norm, trial_.clip_value});
   }
 
  private:
@@ -102,6 +112,7 @@ class Builder {
 
   Trial trial_;
   TrainingData& data_;
+  Scope root_;
   TrialGraph built_;
 };
 
@@ -135,7 +146,10 @@ Signature TrialGraph::signature(const std::vector<Value>& outputs, std::int64_t 
 }
 
 TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ranking,
-                             std::int64_t memory_limit) {
+                             std::int64_t memory_limit, const std::optional<Graph>& reused) {
+  if (reused && !trial.start_from.empty())
+    fail<ArgumentError>(
+        "a reused session keeps its weights; restore them in it instead of giving start_from");
   if (trial.model) {
     // Before the loss and the metrics, which make lists as long as the model's output.
     trial.model = [memory_limit, model = trial.model](const Scope& scope, const Value& x) {
@@ -144,7 +158,7 @@ TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ran
       return output;
     };
   }
-  Builder builder(std::move(trial), data, ranking);
+  Builder builder(std::move(trial), data, ranking, reused.value_or(Graph()));
   builder.add_training();
   builder.add_inference(builder.root().reusing());
   builder.add_update();

@@ -42,15 +42,17 @@ struct TrialGraph {
   std::int64_t epochs = 0;
   std::int64_t seed = 0;
   Ranking ranking = {};
+  Weights start_from = {};
 
   /// A run that gives `outputs` for a batch of `rows` samples, whose fields are in the order of
   /// their names; and that takes a step of training if `trains`.
   Signature signature(const std::vector<Value>& outputs, std::int64_t rows, bool trains) const;
 };
 
-/// Checks the trial, and builds it for training and for inference on one set of variables.
+/// Checks the trial, and builds it for training and for inference on one set of variables: in a
+/// new graph, or in that of a session that is `reused`.
 TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ranking,
-                             std::int64_t memory_limit);
+                             std::int64_t memory_limit, const std::optional<Graph>& reused);
 
 /// Builds only the inference side, with new variables.
 ModelGraph build_inference_graph(Trial trial, TrainingData& data, const Ranking& ranking);

@@ -8,18 +8,37 @@
 #include <vector>
 
 #include "covey/results.h"
+#include "covey/session_creator.h"
 #include "data/feed.h"
 #include "nn/scoreboard.h"
-#include "runtime/session_state.h"
+#include "runtime/session_core.h"
 #include "train/trial_graph.h"
 
 namespace covey {
+
+/// Where a sweep's or a job's trials get their sessions.
+struct SessionSupply {
+  /// A `memory_limit` of 0 stands for the machine's.
+  SessionSupply(const Pool& workers, std::int64_t memory_limit,
+                std::optional<SessionCreator> given);
+
+  Pool pool;
+  /// Its plans are shared by all of them.
+  Environment environment;
+  std::optional<SessionCreator> creator;
+
+  /// The graph of the session that is reused, if one is.
+  std::optional<Graph> reused() const { return creator ? creator->graph() : std::nullopt; }
+};
+
+/// Adds what `TrialRunner::take_news` gave to a trial's result.
+void merge_news(TrialResult& result, TrialResult news);
 
 /// Takes one trial through a feed, a stretch at a time, on whichever thread calls it next. Between
 /// calls it holds its weights, its optimizer's state and its best epoch's weights, and no more.
 class TrialRunner {
  public:
-  TrialRunner(TrialGraph graph, const data::Dataset& dataset, Environment environment);
+  TrialRunner(TrialGraph graph, const data::Dataset& dataset, SessionSupply supply);
 
   /// Compiles a full batch's step, and returns the bytes that the trial holds and that a step
   /// borrows.
@@ -41,8 +60,12 @@ class TrialRunner {
 
   /// Runs batches that end by `limit`, for a few hundredths of a second at most. What goes wrong
   /// ends the trial, and is not thrown.
-  void advance(const data::Feed& feed, std::int64_t limit, const Loan& loan,
+  void advance(const data::Feed& feed, std::int64_t limit, Workspace& workspace,
                const std::stop_token& stop);
+
+  /// The model as it is between two steps; or nothing before the first, or after the end. Unlike
+  /// the rest, any thread may call this at any time.
+  std::optional<Model> snapshot(const Deadline& deadline);
 
   void fail_with(const std::exception_ptr& error);
 
@@ -65,16 +88,19 @@ class TrialRunner {
   };
 
   std::vector<Value> outputs_of(const Phase& phase) const;
-  void run_batch(const data::Feed& feed, const Loan& loan);
-  void finish_epoch();
-  NamedTensors finite_weights() const;
-  void end(Status status);
+  void start(const data::Feed& feed);
+  void run_batch(SessionState& state, const data::Feed& feed, const Loan& loan);
+  void finish_epoch(const SessionState& state);
+  NamedTensors weights_in(const SessionState& state);
+  void release();
 
   TrialGraph graph_;
   std::int64_t train_size_;
   std::int64_t epoch_length_;
-  Environment environment_;
-  std::optional<SessionState> session_;
+  SessionSupply supply_;
+  /// Guards `session_` and `model_graph_` against snapshots.
+  Turns turns_{"the trial"};
+  std::optional<Session> session_;
   Phase training_;
   Phase validation_;
   std::shared_ptr<const ModelGraph> model_graph_;

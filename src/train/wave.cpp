@@ -4,8 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "base/workers.h"
-
 namespace covey {
 namespace {
 
@@ -18,29 +16,48 @@ std::int64_t largest(const std::vector<TrialRunner*>& runners, std::int64_t Tria
 }  // namespace
 
 Wave::Wave(std::vector<TrialRunner*> runners, const data::Dataset& dataset, Pool pool,
-           const std::stop_token& stop)
+           const std::stop_token& token)
     : runners_(std::move(runners)),
       train_size_(dataset.train.size()),
-      feed_(dataset, largest(runners_, &TrialGraph::epochs),
+      feed_(std::in_place, dataset, largest(runners_, &TrialGraph::epochs),
             largest(runners_, &TrialGraph::batch_size)),
       pool_(std::move(pool)),
-      pass_on_stop_(stop, [this] { stop_.request_stop(); }) {
+      pass_on_stop_(token, [this] { stop(); }) {
   const std::scoped_lock lock(mutex_);
   for (std::size_t index = 0; index < runners_.size(); ++index) waiting_.emplace(0, index);
   dispatch();
 }
 
 Wave::~Wave() {
+  stop();
+  wait_for_end({});
+}
+
+void Wave::stop() {
   stop_.request_stop();
+  account_->hurry();
+}
+
+void Wave::wait_for_end(const Deadline& deadline) {
   std::unique_lock lock(mutex_);
-  idle_.wait(lock, [&] { return tasks_ == 0; });
+  deadline.wait(lock, changed_, "the job to end", [&] { return tasks_ == 0; });
+}
+
+void Wave::wait_for_start(const Deadline& deadline) {
+  std::unique_lock lock(mutex_);
+  deadline.wait(lock, changed_, "the job to start",
+                [&] { return tasks_ == 0 || report_.samples_trained > 0; });
 }
 
 Wave::Report Wave::wait(std::chrono::milliseconds time) {
   std::unique_lock lock(mutex_);
-  report_.is_over = idle_.wait_for(lock, time, [&] { return tasks_ == 0; });
+  report_.is_over = changed_.wait_for(lock, time, [&] { return tasks_ == 0; });
   return {std::exchange(report_.news, {}), report_.samples_trained, report_.samples_dropped,
-          report_.is_over};
+          report_.is_over ? report_.seconds : seconds_so_far(), report_.is_over};
+}
+
+double Wave::seconds_so_far() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
 void Wave::dispatch() {
@@ -51,7 +68,7 @@ void Wave::dispatch() {
 // after another, so that their owner saves each while the others still train.
 std::set<Wave::Place>::iterator Wave::choose_trial() {
   const auto leader = std::prev(waiting_.end());
-  const bool finishes = feed_.is_all_ready() && runners_[leader->second]->is_in_last_epoch() &&
+  const bool finishes = feed_->is_all_ready() && runners_[leader->second]->is_in_last_epoch() &&
                         waiting_.size() + running_.size() > 2U * pool_.workers();
   return finishes ? leader : waiting_.begin();
 }
@@ -62,20 +79,20 @@ bool Wave::start_task() {
   for (const std::set<Place>* places : {&waiting_, &running_}) {
     if (!places->empty()) oldest = std::min(oldest, places->begin()->first);
   }
-  if (const auto chunk = read_error_ ? std::nullopt : feed_.claim(oldest)) {
-    pool_.state().submit([this, claimed = *chunk] { fill(claimed); });
+  if (const auto chunk = read_error_ ? std::nullopt : feed_->claim(oldest)) {
+    pool_.state().submit(account_, [this, claimed = *chunk] { fill(claimed); });
     return true;
   }
 
   if (waiting_.empty()) return false;
   const auto next = choose_trial();
-  if (runners_[next->second]->batch_end() > feed_.ready()) return false;
+  if (runners_[next->second]->batch_end() > feed_->ready()) return false;
   const Place place = *running_.insert(waiting_.extract(next)).position;
   // Leaving half of the window lets the feed be filled while a lone trial trains.
-  const std::int64_t limit = std::clamp(place.first + feed_.capacity() / 2,
-                                        runners_[place.second]->batch_end(), feed_.ready());
+  const std::int64_t limit = std::clamp(place.first + feed_->capacity() / 2,
+                                        runners_[place.second]->batch_end(), feed_->ready());
   if (workspaces_.empty()) workspaces_.emplace_back();
-  pool_.state().submit([=, this, workspace = std::move(workspaces_.back())]() mutable {
+  pool_.state().submit(account_, [=, this, workspace = std::move(workspaces_.back())]() mutable {
     advance(place, limit, std::move(workspace));
   });
   workspaces_.pop_back();
@@ -85,12 +102,12 @@ bool Wave::start_task() {
 void Wave::fill(const data::Feed::Chunk& chunk) {
   std::exception_ptr error;
   try {
-    feed_.fill(chunk);
+    feed_->fill(chunk);
   } catch (...) {
     error = std::current_exception();
   }
   const std::scoped_lock lock(mutex_);
-  if (!error) feed_.complete(chunk);
+  if (!error) feed_->complete(chunk);
   if (!read_error_) read_error_ = error;
   finish_task();
 }
@@ -98,12 +115,13 @@ void Wave::fill(const data::Feed::Chunk& chunk) {
 void Wave::advance(Place place, std::int64_t limit, Workspace workspace) {
   TrialRunner& runner = *runners_[place.second];
   const std::int64_t samples_before = runner.samples_trained();
-  runner.advance(feed_, limit, {workspace, pool_}, stop_.get_token());
+  runner.advance(*feed_, limit, workspace, stop_.get_token());
 
   const std::scoped_lock lock(mutex_);
   workspaces_.push_back(std::move(workspace));
   running_.erase(place);
   if (!runner.has_ended()) waiting_.emplace(runner.position(), place.second);
+  if (report_.samples_trained == 0) changed_.notify_all();
   report_.samples_trained += runner.samples_trained() - samples_before;
   collect(place.second);
   finish_task();
@@ -128,7 +146,12 @@ void Wave::finish_task() {
     collect(index);
     dispatch();
   }
-  if (tasks_ == 0) idle_.notify_all();
+  if (tasks_ == 0) {
+    report_.seconds = seconds_so_far();
+    feed_.reset();
+    workspaces_.clear();
+    changed_.notify_all();
+  }
 }
 
 }  // namespace covey

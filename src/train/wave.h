@@ -9,6 +9,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "base/workers.h"
 #include "train/trial_runner.h"
 
 namespace covey {
@@ -20,7 +21,7 @@ class Wave {
  public:
   /// Starts at once. The runners must outlive the wave.
   Wave(std::vector<TrialRunner*> runners, const data::Dataset& dataset, Pool pool,
-       const std::stop_token& stop);
+       const std::stop_token& token);
   Wave(const Wave&) = delete;
   Wave& operator=(const Wave&) = delete;
 
@@ -34,6 +35,8 @@ class Wave {
     std::int64_t samples_trained;
     /// Samples that failed trials will never train on.
     std::int64_t samples_dropped;
+    /// From its start until now, or until it was over.
+    double seconds;
     bool is_over;
   };
 
@@ -41,9 +44,15 @@ class Wave {
   /// call.
   Report wait(std::chrono::milliseconds time);
 
+  /// These return when it is over, and when it is over or a step has been taken.
+  void wait_for_end(const Deadline& deadline);
+  void wait_for_start(const Deadline& deadline);
+
  private:
   /// A trial by its place in the feed, and its runner's position.
   using Place = std::pair<std::int64_t, std::size_t>;
+
+  void stop();
 
   // All but `fill` and `advance`, which are the tasks, are called with the lock held.
   void dispatch();
@@ -53,16 +62,21 @@ class Wave {
   void advance(Place place, std::int64_t limit, Workspace workspace);
   void collect(std::size_t index);
   void finish_task();
+  double seconds_so_far() const;
 
   std::vector<TrialRunner*> runners_;
   std::int64_t train_size_;
-  data::Feed feed_;
+  /// Freed, like the workspaces, as soon as the wave is over.
+  std::optional<data::Feed> feed_;
   Pool pool_;
+  std::shared_ptr<Account> account_ = std::make_shared<Account>();
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> pass_on_stop_;
 
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+
   std::mutex mutex_;
-  std::condition_variable idle_;
+  std::condition_variable_any changed_;
   int tasks_ = 0;
   std::set<Place> waiting_;
   std::set<Place> running_;

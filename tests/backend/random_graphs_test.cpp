@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "runtime/runner.h"
+#include "runtime/session_state.h"
 #include "support/expect.h"
 
 namespace covey::test {
@@ -35,14 +35,14 @@ class RandomGraph {
   /// The outputs of two runs, and then the variables.
   NamedTensors outcome(const CompileOptions& options, int workers) const {
     const Pool pool({.workers = workers});
-    Runner runner(
-        {graph_, 5, {std::int64_t{1} << 40, workers, std::make_shared<PlanCache>(options)}});
+    const Session session(Session(graph_, {.seed = 5, .pool = pool}).core(),
+                          std::make_shared<Instruments>(Instruments{options}));
     NamedTensors found;
     for (int run = 0; run < 2; ++run) {
-      for (const Tensor& output : runner.run(request_, inputs_, pool))
+      for (const Tensor& output : session.run(request_, inputs_))
         found["output " + std::to_string(found.size())] = output;
     }
-    for (const Variable& each : variables_) found[each.name()] = runner.state(pool).value_of(each);
+    for (const Variable& each : variables_) found[each.name()] = session.get(each);
     return found;
   }
 

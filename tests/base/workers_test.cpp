@@ -36,11 +36,35 @@ TEST(Workers, RunEachTileOnceForTasksAndCallersAlike) {
       workers.for_each_tile(100, [&](std::int64_t tile, int) { ++counts[tile]; });
     };
     for (int round = 0; round < 200; ++round) {
-      pool.state().submit(count_all);
+      pool.state().submit(std::make_shared<Account>(), count_all);
       count_all();
     }
   }
   for (const std::atomic<int>& count : counts) EXPECT_EQ(count, 400);
+}
+
+TEST(Workers, ServeTheAccountThatHasHadLeastTimeButOweANewOneNothing) {
+  const auto account_with = [](std::int64_t seconds) {
+    auto account = std::make_shared<Account>();
+    account->nanoseconds = seconds * 1'000'000'000;
+    return account;
+  };
+  std::string order;
+  const auto newcomer = account_with(0);
+  const auto hurried = account_with(9000);
+  {
+    const Pool pool({.workers = 1});
+    detail::Workers& workers = pool.state();
+    workers.submit(account_with(1000), [&] {
+      workers.submit(account_with(3000), [&] { order += "d"; });
+      workers.submit(account_with(2000), [&] { order += "c"; });
+      workers.submit(newcomer, [&] { order += "b"; });
+      workers.submit(hurried, [&] { order += "a"; });
+      hurried->hurry();
+    });
+  }
+  EXPECT_EQ(order, "abcd");
+  EXPECT_GT(newcomer->nanoseconds, account_with(1000)->nanoseconds);
 }
 
 TEST(Workers, ThrowTheLowestTilesException) {

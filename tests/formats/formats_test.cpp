@@ -95,7 +95,8 @@ TEST_F(Formats, TensorsOfEveryTypeSurviveNpzAndSafetensors) {
   EXPECT_TRUE(same_bits(formats::read_npz(folder.write_npz("a.npz", tensors)), tensors));
   EXPECT_TRUE(
       same_bits(formats::decode_safetensors(formats::encode_safetensors(tensors)), tensors));
-  expect_every_cut_refused(formats::encode_safetensors(tensors), formats::decode_safetensors);
+  expect_every_cut_refused(formats::encode_safetensors(tensors),
+                           [](const std::string& cut) { formats::decode_safetensors(cut); });
 }
 
 TEST_F(Formats, DamagedNpzIsRefused) {

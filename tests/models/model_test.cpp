@@ -110,5 +110,45 @@ TEST_F(ModelTest, RefusesFilesThatAreDamagedMismatchedOrNewer) {
   EXPECT_ERROR(DataError, Model::load(folder.path()), "cut short or damaged");
 }
 
+TEST(Model, KeepsItsLayersAndGivesAnyOnesOutputAsFeatures) {
+  const Model trained = fit({{.model = small_model, .freeze = {"hidden"}}}, banded(40))[0].model();
+  const Model model = Model::from_bytes(trained.to_bytes());
+  EXPECT_EQ(model.summary(),
+            "layer   type     output   parameters\n"
+            "hidden  dense    [?, 20]  740 (frozen)\n"
+            "drop    dropout  [?, 20]  0\n"
+            "out     dense    [?, 3]   63\n"
+            "total                     803 (740 frozen)\n");
+  const Model features = model.end_with("hidden");
+  EXPECT_EQ(features.weights().size(), 2U);
+  const Tensor x = banded_images(4).at("x");
+  const Graph graph;
+  const NamedTensors weights = model.weights();
+  const Value logits =
+      matmul(graph.constant(features.predict(x)), graph.constant(weights.at("out/weight"))) +
+      graph.constant(weights.at("out/bias"));
+  EXPECT_TRUE(close(numbers(evaluate(softmax(logits))), numbers(model.predict(x))));
+  EXPECT_ERROR(ArgumentError, model.end_with("hiden"), "the nearest are hidden");
+  EXPECT_ERROR(ArgumentError, features.evaluate(banded(4)), "has no loss");
+}
+
+TEST(Model, HoldsItsTablesAndWhatAFirstBatchInitialised) {
+  const auto objective = [](const Scope& scope, const NamedValues& in) {
+    const Graph graph = scope.graph();
+    const LookupTable table(graph.constant(Tensor({2}, {5, 3})),
+                            graph.constant(floats({2}, {50, 30})));
+    const Value x = table.lookup(in.at("id"));
+    const Value y =
+        x - scope.variable("centre", {}, [&](const Scope&, const Shape&) { return mean(x); });
+    return Objective{{{"y", y}}, mean(square(y))};
+  };
+  const Results results =
+      fit({{.optimizer = nn::Sgd{0}, .batch_size = 2, .objective = objective}},
+          data::from_arrays({{"id", Tensor({3}, {3, 5, 5})}}), {.shuffle = false});
+  const Model model = Model::from_bytes(results[0].model().to_bytes());
+  EXPECT_EQ(numbers(model.predict(Tensor({2}, {3, 5}))), (Numbers{-10, 10}));
+  EXPECT_EQ(model.weights().size(), 1U);
+}
+
 }  // namespace
 }  // namespace covey::test

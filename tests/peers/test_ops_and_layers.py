@@ -282,6 +282,30 @@ LAYERS = {
         MATRIX,
     ),
     "gaussian_noise": (nn.gaussian_noise, lambda x: x + noise_of(nn.gaussian_noise, x) - 1, MATRIX),
+    "batch_norm:gradient": (
+        lambda s, x: cv.gradients(cv.sum(cv.sin(nn.batch_norm(s, x, epsilon=0.1))), [x])[0],
+        lambda x, g, b: torch.autograd.grad(
+            F.batch_norm(x, None, None, g, b, True, eps=0.1).sin().sum(), x, create_graph=True
+        )[0],
+        MATRIX,
+    ),
+    "time_distributed": (
+        layer(nn.time_distributed, layer(nn.conv2d, 3)),
+        lambda x, w, b: torch.stack([conv(padding=1)(step, w, b) for step in x.unbind(1)], 1),
+        [(2, 3, 5, 6, 4)],
+    ),
+    "layer": (
+        lambda s, x: nn.layer(s, "scaled", lambda: x * s.variable("scale", (19,), nn.ones())),
+        lambda x, scale: x * scale,
+        MATRIX,
+    ),
+    "dense:shared": (
+        lambda s, x: nn.dense(
+            s / "b", nn.dense(s, x, 5), weight=cv.transpose(s.variables()[0]), bias=False
+        ),
+        lambda x, w, b: (x @ w + b) @ w.T,
+        MATRIX,
+    ),
     "residual": (
         layer(nn.residual, layer(nn.dense, 19), activation="relu"),
         lambda x, w, b: (x + x @ w + b).relu(),

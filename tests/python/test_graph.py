@@ -90,9 +90,9 @@ def test_every_public_cpp_function_and_class_has_a_python_name():
     headers = list((ROOT / "include" / "covey").rglob("*.h"))
     assert len(headers) > 20
     for header in headers:
-        module = nn if header.parent.name == "nn" else getattr(covey, header.stem, covey)
-        module = module if inspect.ismodule(module) else covey
-        pattern = r"^(?:class|struct) COVEY_API (\w+)|^COVEY_API [^(]*?(\w+)\("
+        module = covey.data if "namespace data" in header.read_text() else covey
+        module = nn if header.parent.name == "nn" else module
+        pattern = r"^(?:class|struct) COVEY_API (\w+)|^(?:\[\S+ )?COVEY_API [^(]*?(\w+)\("
         for match in re.finditer(pattern, header.read_text(), re.MULTILINE):
             name = match[1] or match[2]
             assert name in only_in_cpp or hasattr(module, name), f"{header.name}: {name}"

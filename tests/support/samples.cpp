@@ -88,4 +88,22 @@ Value convolutional_model(const Scope& scope, const Value& x) {
   return small_model(scope, y);
 }
 
+data::Source banded(std::int64_t count, std::int64_t side) {
+  return data::from_arrays(banded_images(count, side));
+}
+
+Training::Training(const ModelFunction& model)
+    : loss(nn::cross_entropy(model(net.training(), x), y)),
+      update(nn::minimize(graph.scope("adam"), nn::AdamW{0.01}, loss, net.variables())) {}
+
+void Training::step(const Session& session, int first, int end) const {
+  for (int number = first; number < end; ++number)
+    session.run({.updates = {update}}, batch(number));
+}
+
+std::vector<FedInput> Training::batch(int number, std::int64_t rows) const {
+  const NamedTensors images = banded_images(rows, 6, number);
+  return {{x, images.at("x").reshape({rows, 6, 6, 1})}, {y, images.at("y")}};
+}
+
 }  // namespace covey::test

@@ -48,4 +48,24 @@ Value small_model(const Scope& scope, const Value& x);
 /// Three outputs, behind a convolution, batch norm, pooling and dropout.
 Value convolutional_model(const Scope& scope, const Value& x);
 
+/// `banded_images` as a source.
+data::Source banded(std::int64_t count, std::int64_t side = 6);
+
+/// A model under "net", built for training on batches of banded images, with Adam under "adam".
+struct Training {
+  explicit Training(const ModelFunction& model = convolutional_model);
+
+  /// Takes the steps from `first` up to `end`, each on a batch that depends on its number.
+  void step(const Session& session, int first, int end) const;
+
+  std::vector<FedInput> batch(int number, std::int64_t rows = 8) const;
+
+  Graph graph;
+  Value x = graph.input("x", DType::f32, {kAny, 6, 6, 1});
+  Value y = graph.input("y", DType::i32, {kAny});
+  Scope net = graph.scope("net");
+  Value loss;
+  Update update;
+};
+
 }  // namespace covey::test

@@ -7,10 +7,6 @@
 namespace covey::test {
 namespace {
 
-data::Source banded(std::int64_t count, std::int64_t side = 6) {
-  return data::from_arrays(banded_images(count, side));
-}
-
 ModelFunction linear(std::int64_t units) {
   return [=](const Scope& scope, const Value& x) {
     return nn::dense(scope / "out", flatten(x), {.units = units});

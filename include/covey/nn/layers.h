@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <string_view>
+#include <variant>
 
 #include "covey/export.h"
 #include "covey/nn/initializers.h"
@@ -30,15 +32,26 @@ using ModelFunction = std::function<Value(Scope scope, Value x)>;
 
 namespace nn {
 
+/// Returns `build()` as a layer of the type `kind`: summaries list it, `Scope::output` finds it,
+/// and its errors and profiles carry the scope's path. A custom layer works without this too.
+COVEY_API Value layer(const Scope& scope, std::string_view kind,
+                      const std::function<Value()>& build);
+
+/// Whether a layer declares a bias; or the one that it is to use.
+using Bias = std::variant<bool, Value>;
+
 /// An activation as a layer of its own.
 COVEY_API Value activation(const Scope& scope, const Value& x, Activation activation);
 
 struct DenseOptions {
   std::int64_t units = 0;
   Activation activation = Activation::none;
-  bool bias = true;
+  Bias bias = true;
   Initializer weight_initializer = glorot_uniform();
   Initializer bias_initializer = zeros();
+  /// A weight to use instead of declaring one, such as another layer's. `units` may then be left
+  /// out.
+  Value weight = {};
 };
 
 /// activation(x weight + bias) over the last axis, with "weight" [in, units] and "bias" [units].
@@ -52,11 +65,13 @@ struct Conv2dOptions {
   Size2d dilation = 1;
   std::int64_t groups = 1;
   Activation activation = Activation::none;
-  bool bias = true;
+  Bias bias = true;
   Initializer weight_initializer = glorot_uniform();
   Initializer bias_initializer = zeros();
   /// Only for `conv2d_transpose`.
   Size2d output_padding = 0;
+  /// A weight to use instead of declaring one. `filters` may then be left out.
+  Value weight = {};
 };
 
 /// The ops of the same names on [batch, height, width, channels], with "weight"
@@ -87,7 +102,7 @@ struct BatchNormOptions {
 
 /// gamma (x - mean) / sqrt(variance + epsilon) + beta, for each entry of the last axis. In training
 /// the statistics are the batch's, and `minimize` keeps "moving_mean" and "moving_variance"
-/// (unbiased, but 0 for a single element) up to date. Otherwise those are used.
+/// (unbiased, but 0 for a single element) up to date. Otherwise, or if frozen, those are used.
 COVEY_API Value batch_norm(const Scope& scope, const Value& x,
                            const BatchNormOptions& options = {});
 
@@ -116,6 +131,10 @@ struct ResidualOptions {
 /// activation(x + body(scope, x)). The two must have equal shapes.
 COVEY_API Value residual(const Scope& scope, const Value& x, const ModelFunction& body,
                          const ResidualOptions& options = {});
+
+/// Applies `body`, with one set of variables, to each step of [batch, time, ...]. It sees all steps
+/// as the rows of one batch.
+COVEY_API Value time_distributed(const Scope& scope, const Value& x, const ModelFunction& body);
 
 }  // namespace nn
 }  // namespace covey

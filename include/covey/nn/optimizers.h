@@ -64,8 +64,8 @@ COVEY_API Update apply(const Scope& scope, const Optimizer& optimizer,
 /// Moves the statistics of each batch norm, built for training, that `loss` depends on.
 COVEY_API Update update_statistics(const Value& loss);
 
-/// `gradients`, `apply` and `update_statistics` in one. Variables that the loss does not depend on
-/// are left alone.
+/// `gradients`, `apply` and `update_statistics` in one. Variables that are not trainable, or
+/// that the loss does not depend on, are left alone.
 COVEY_API Update minimize(const Scope& scope, const Optimizer& optimizer, const Value& loss,
                           const std::vector<Variable>& variables,
                           const UpdateOptions& options = {});

@@ -22,9 +22,11 @@ constexpr double kCyclesWorthSharing = 300'000;
 class CpuPlan final : public Plan {
  public:
   CpuPlan(const LoweredProgram& program, const CompileOptions& options)
-      : locations_(program.values.size()) {
+      : checks_numerics_(options.check_numerics), locations_(program.values.size()) {
+    // Any op may fail the check, so none may write a variable in place.
     const Schedule schedule =
-        make_schedule(program, form_groups(program, options.fuse), options.reuse_buffers);
+        make_schedule(program, form_groups(program, options.fuse && !checks_numerics_),
+                      options.reuse_buffers && !checks_numerics_);
     place_in_slots(program, schedule);
     std::vector<Lifetime> lifetimes(program.values.size());
     int position = 0;
@@ -52,6 +54,8 @@ class CpuPlan final : public Plan {
     };
     const FloatMode mode;
     for (const Step& step : steps_) {
+      const bool is_timed = !invocation.observers.empty();
+      const auto start = is_timed ? std::chrono::steady_clock::now() : KernelObserver::Time();
       at_place(step.label, [&] {
         if (workers > 1 && step.tiles > 1 && step.cycles > kCyclesWorthSharing) {
           invocation.pool.state().for_each_tile(step.tiles, [&](std::int64_t tile, int seat) {
@@ -62,6 +66,8 @@ class CpuPlan final : public Plan {
           for (std::int64_t tile = 0; tile < step.tiles; ++tile) step.run(frame(0), tile);
         }
       });
+      for (const auto& observer : invocation.observers)
+        observer->on_kernel(step.layer, step.ops, start, std::chrono::steady_clock::now());
     }
   }
 
@@ -83,6 +89,7 @@ class CpuPlan final : public Plan {
     }
     KernelBuilder builder(program, group, schedule.in_place, static_cast<Buffer>(lifetimes.size()));
     builder.build();
+    if (checks_numerics_) add_numerics_check(builder);
     for (const std::size_t bytes : builder.temporaries())
       lifetimes.push_back({bytes, position, position});
     for (Step& step : builder.steps()) {
@@ -94,9 +101,12 @@ class CpuPlan final : public Plan {
   /// What was not computed in place is copied once everything else is done.
   void add_assignment(Buffer argument, Buffer value, std::size_t bytes) {
     if (locations_[value].slot == locations_[argument].slot || bytes == 0) return;
-    steps_.push_back({.run = [=](const Frame& frame, std::int64_t) {
-      std::memcpy(frame.data<std::byte>(argument), frame.data<std::byte>(value), bytes);
-    }});
+    steps_.push_back({.run =
+                          [=](const Frame& frame, std::int64_t) {
+                            std::memcpy(frame.data<std::byte>(argument),
+                                        frame.data<std::byte>(value), bytes);
+                          },
+                      .ops = "assign"});
   }
 
   void place_in_arena(const std::vector<Lifetime>& lifetimes) {
@@ -106,6 +116,7 @@ class CpuPlan final : public Plan {
     arena_bytes_ = layout.bytes;
   }
 
+  bool checks_numerics_;
   std::vector<Step> steps_;
   std::vector<Location> locations_;  ///< By buffer.
   std::size_t arena_bytes_ = 0;

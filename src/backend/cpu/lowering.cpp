@@ -35,6 +35,7 @@ class Lowering {
     switch (instruction.op) {
       case Op::reshape:
       case Op::reshape_like:
+      case Op::split_rows:
       case Op::same_shape:
       case Op::stop_gradient: return alias(output, instruction.inputs[0]);
       case Op::broadcast_to:

@@ -43,6 +43,9 @@ struct Step {
   std::function<void(const Frame& frame, std::int64_t tile)> run;
   /// The layer and the op, for messages.
   std::string label = {};
+  /// For profiles.
+  std::string layer = {};
+  std::string ops = {};
 };
 
 /// The elements that a tile of a simple kernel takes: a few arrays of them stay in the L2 cache.

@@ -48,7 +48,7 @@ Gradients log_softmax_gradient(const Backward& node) {
   return {node.gradient - exp(node.output) * sum(node.gradient, {-1}, true)};
 }
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::relu, "relu", 1, float_elementwise, relu_gradient},
     OpDefinition{Op::relu_gradient, "relu_gradient", 2, float_elementwise, relu_gradient_gradient},
     OpDefinition{Op::sigmoid, "sigmoid", 1, float_elementwise, sigmoid_gradient},

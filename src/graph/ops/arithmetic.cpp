@@ -64,7 +64,7 @@ Gradients erf_gradient(const Backward& node) {
   return {node.gradient * (2 * std::numbers::inv_sqrtpi) * exp(-square(node.inputs[0]))};
 }
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::add, "add", 2, numeric_elementwise, add_gradient},
     OpDefinition{Op::subtract, "subtract", 2, numeric_elementwise, subtract_gradient},
     OpDefinition{Op::multiply, "multiply", 2, numeric_elementwise, multiply_gradient},

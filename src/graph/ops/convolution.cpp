@@ -104,7 +104,7 @@ std::vector<Value> transpose_gradient(const Backward& node) {
       add_op(Op::conv2d_weight_gradient, {node.inputs[0], node.gradient, weight}, node.attributes)};
 }
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::conv2d, "conv2d", 2, conv2d_type, conv2d_gradient},
     OpDefinition{Op::conv2d_transpose, "conv2d_transpose", 2, conv2d_transpose_type,
                  transpose_gradient},

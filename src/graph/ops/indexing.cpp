@@ -50,7 +50,7 @@ TensorTypes one_hot_type(std::span<const TensorType> inputs, const Attributes& a
   return {{DType::boolean, inputs[0].shape.joined({attributes.integer("depth")})}};
 }
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::gather, "gather", 2, gather_type, gather_gradient},
     OpDefinition{Op::gather_gradient, "gather_gradient", 3, gather_gradient_type,
                  gather_gradient_gradient, 2},

@@ -21,6 +21,14 @@ Value same_shape(const Value& x, const Value& like);
 /// `x` with its first axis kept, and the others made into `sample`.
 Value reshape_samples(const Value& x, const Shape& sample);
 
+/// `x` with its first two axes as one; and `x` with its first axis as the first two of `like`.
+Value merge_rows(const Value& x);
+Value split_rows(const Value& x, const Value& like);
+
+/// One of two values of equal type and shape. If `flag` is an input, binding a run decides which,
+/// and the other is not computed.
+Value branch(const Value& flag, const Value& then, const Value& otherwise);
+
 /// The axes of `x` but its last.
 Axes leading_axes(const Value& x);
 

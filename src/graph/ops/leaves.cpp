@@ -17,7 +17,7 @@ TensorTypes random_type(std::span<const TensorType> inputs, const Attributes& at
   return {{DType::f32, inputs[0].shape}};
 }
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::input, "input", 0, nullptr},
     OpDefinition{Op::variable, "variable", 0, nullptr},
     OpDefinition{Op::constant, "constant", 0, nullptr},

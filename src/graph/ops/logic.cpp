@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/axis.h"
 #include "base/fail.h"
 #include "graph/graph_state.h"
 #include "graph/ops/families.h"
@@ -28,8 +29,15 @@ TensorTypes select_type(std::span<const TensorType> inputs, const Attributes&) {
   return {{shared_dtype(inputs.subspan(1)), broadcast_shapes(inputs)}};
 }
 
+TensorTypes branch_type(std::span<const TensorType> inputs, const Attributes&) {
+  if (inputs[0] != TensorType{DType::boolean, {}})
+    fail<ShapeError>("the flag must be a boolean scalar");
+  require_shape("the other side", inputs[2].shape, inputs[1].shape);
+  return {{shared_dtype(inputs.subspan(1)), broadcast_shapes(inputs)}};
+}
+
 /// The attribute "dtype" is the position of the target here, as saved models store it.
-constexpr std::array kCastTargets = {DType::f32, DType::i32, DType::u8, DType::boolean};
+constexpr auto kCastTargets = std::array{DType::f32, DType::i32, DType::u8, DType::boolean};
 
 TensorTypes cast_type(std::span<const TensorType> inputs, const Attributes& attributes) {
   const std::int64_t target = attributes.integer("dtype");
@@ -46,7 +54,7 @@ std::vector<Value> select_gradient(const Backward& node) {
           sum_like(select(condition, 0, node.gradient), node.inputs[2])};
 }
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::equal, "equal", 2, comparison_type},
     OpDefinition{Op::less, "less", 2, comparison_type},
     OpDefinition{Op::less_equal, "less_equal", 2, comparison_type},
@@ -54,6 +62,7 @@ constexpr std::array kOps = {
     OpDefinition{Op::logical_or, "logical_or", 2, logic_type},
     OpDefinition{Op::logical_not, "logical_not", 1, logic_type},
     OpDefinition{Op::select, "select", 3, select_type, select_gradient},
+    OpDefinition{Op::branch, "branch", 3, branch_type, select_gradient},
     OpDefinition{Op::cast, "cast", 1, cast_type},
 };
 
@@ -78,6 +87,11 @@ Value logical_not(const Value& x) { return add_op(Op::logical_not, {x}); }
 Value select(const Value& condition, const Operand& a, const Operand& b) {
   const std::vector<Value> choices = as_values(a, b, condition);
   return add_op(Op::select, {condition, choices[0], choices[1]});
+}
+
+Value branch(const Value& flag, const Value& then, const Value& otherwise) {
+  return add_op(edge_of(flag).node->op == Op::input ? Op::branch : Op::select,
+                {flag, then, otherwise});
 }
 
 Value cast(const Value& x, DType dtype) {

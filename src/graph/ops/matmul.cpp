@@ -48,7 +48,8 @@ std::vector<Value> matmul_gradient(const Backward& node) {
   return unbroadcast(node, of_a, of_b);
 }
 
-constexpr std::array kOps = {OpDefinition{Op::matmul, "matmul", 2, matmul_type, matmul_gradient}};
+constexpr auto kOps =
+    std::array{OpDefinition{Op::matmul, "matmul", 2, matmul_type, matmul_gradient}};
 
 }  // namespace
 

@@ -109,7 +109,7 @@ std::vector<Value> pad_gradient(const Backward& node) {
 
 constexpr int kVariadic = OpDefinition::kVariadic;
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::transpose, "transpose", 1, transpose_type, transpose_gradient},
     OpDefinition{Op::slice, "slice", 1, slice_type, slice_gradient},
     OpDefinition{Op::slice_gradient, "slice_gradient", 2, slice_gradient_type,

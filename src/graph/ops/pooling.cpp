@@ -38,7 +38,7 @@ std::vector<Value> pool_gradient(const Backward& node) {
   return {add_op(GradientOp, {node.gradient, node.inputs[0]}, node.attributes)};
 }
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::max_pool, "max_pool", 1, pool_type, pool_gradient<Op::max_pool_gradient>},
     OpDefinition{Op::max_pool_gradient, "max_pool_gradient", 2, pool_gradient_type},
     OpDefinition{Op::average_pool, "average_pool", 1, pool_type,

@@ -78,7 +78,7 @@ std::vector<Value> sum_like_gradient(const Backward& node) {
   return {broadcast_like(node.gradient, node.inputs[0])};
 }
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::sum, "sum", 1, sum_type, sum_gradient},
     OpDefinition{Op::max, "max", 1, extremum_type, extremum_gradient},
     OpDefinition{Op::min, "min", 1, extremum_type, extremum_gradient},

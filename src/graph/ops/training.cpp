@@ -32,7 +32,7 @@ TensorTypes adam_type(std::span<const TensorType> inputs, const Attributes& attr
   return {type, type, type};
 }
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::batch_normalize, "batch_normalize", 5, float_elementwise,
                  batch_normalize_gradient},
     OpDefinition{Op::adam, "adam", 9, adam_type},

@@ -54,6 +54,14 @@ TensorTypes reshape_like_type(std::span<const TensorType> inputs, const Attribut
   return {{inputs[0].dtype, inputs[1].shape}};
 }
 
+TensorTypes split_rows_type(std::span<const TensorType> inputs, const Attributes&) {
+  const Shape& rows = inputs[0].shape;
+  const Shape split = inputs[1].shape.slice(0, 2);
+  if (rows.rank() == 0 || split.rank() < 2 || !may_equal(rows[0], split.size()))
+    fail<ShapeError>("shape {} does not have a row for each entry of {}", rows, split);
+  return {{inputs[0].dtype, split.joined(rows.slice(1))}};
+}
+
 TensorTypes same_shape_type(std::span<const TensorType> inputs, const Attributes&) {
   if (!compatible(inputs[0].shape, inputs[1].shape)) {
     fail<ShapeError>("shapes {} and {} must be equal", inputs[0].shape, inputs[1].shape);
@@ -92,9 +100,10 @@ std::vector<Value> broadcast_gradient(const Backward& node) {
 
 std::vector<Value> no_gradient(const Backward&) { return {}; }
 
-constexpr std::array kOps = {
+constexpr auto kOps = std::array{
     OpDefinition{Op::reshape, "reshape", 1, reshape_type, reshape_gradient},
     OpDefinition{Op::reshape_like, "reshape_like", 2, reshape_like_type, reshape_gradient, 1},
+    OpDefinition{Op::split_rows, "split_rows", 2, split_rows_type, reshape_gradient, 1},
     OpDefinition{Op::same_shape, "same_shape", 2, same_shape_type, reshape_gradient, 1},
     OpDefinition{Op::stop_gradient, "stop_gradient", 1, unchanged_type, no_gradient},
     OpDefinition{Op::broadcast_to, "broadcast_to", 1, broadcast_to_type, broadcast_gradient},
@@ -123,6 +132,15 @@ Value reshape_samples(const Value& x, const Shape& sample) {
   codes.insert(codes.begin(), size_of_axis(0));
   return reshape_by_codes(x, std::move(codes));
 }
+
+Value merge_rows(const Value& x) {
+  std::vector<std::int64_t> codes = own_sizes(x);
+  codes.erase(codes.begin());
+  codes.front() = kAny;
+  return reshape_by_codes(x, std::move(codes));
+}
+
+Value split_rows(const Value& x, const Value& like) { return add_op(Op::split_rows, {x, like}); }
 
 Value flatten(const Value& x) { return reshape_samples(x, {kAny}); }
 

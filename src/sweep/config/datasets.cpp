@@ -35,8 +35,8 @@ data::Source Datasets::open(const Item& path) {
 
 std::shared_ptr<TrainingData> Datasets::read(Item& table) {
   Section section(table, "in [data]");
-  FitOptions options{.data_seed = section.integer("seed", 0, kFinite),
-                     .shuffle = section.flag("shuffle", true)};
+  const std::int64_t seed = section.integer("seed", 0, kFinite);
+  const bool shuffle = section.flag("shuffle", true);
   const data::SplitMethod method = section.choice("split", kSplitMethods, "automatic");
   section.text("train", std::nullopt);
   Item* validation = section.optional("validation");
@@ -44,20 +44,22 @@ std::shared_ptr<TrainingData> Datasets::read(Item& table) {
 
   Item& train = *section.optional("train");
   resolve_path(train);
+  Validation held_out;
   const bool has_validation_file =
       validation != nullptr && validation->as<std::string>() != nullptr;
   if (has_validation_file) {
     resolve_path(*validation);
   } else if (validation != nullptr) {
-    options.validation = section.number_of(*validation, "validation", kBetweenZeroAndOne);
+    held_out = section.number_of(*validation, "validation", kBetweenZeroAndOne);
   }
 
   std::shared_ptr<TrainingData>& made = datasets_[inline_text(table)];
   if (made) return made;
   const data::Source source = open(train);
-  if (has_validation_file) options.validation = open(*validation);
+  if (has_validation_file) held_out = open(*validation);
   made = at_place(validation != nullptr ? validation->origin : train.origin, [&] {
-    return std::make_shared<TrainingData>(make_dataset(source, options, method));
+    return std::make_shared<TrainingData>(
+        with_validation({source, {}, seed, shuffle}, held_out, method));
   });
   at_place(table.origin, [&] { made->targets(); });
   return made;

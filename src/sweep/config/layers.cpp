@@ -74,7 +74,7 @@ Activation read_activation(Section& layer) {
 template <class Options>
 void read_weights(Section& layer, Options& options) {
   options.activation = read_activation(layer);
-  options.bias = layer.flag("bias", options.bias);
+  options.bias = layer.flag("bias", std::get<bool>(options.bias));
   options.weight_initializer = read_initializer(layer, "weight_initializer", "glorot_uniform");
   options.bias_initializer = read_initializer(layer, "bias_initializer", "zeros");
 }

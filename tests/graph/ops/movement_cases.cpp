@@ -39,6 +39,15 @@ OpCases reordering_cases() {
       reshaping("flatten", {3, 4, 5}, {3, 20}, [](const Value& x) { return flatten(x); }),
       reshaping("expand_and_squeeze", {3, 1, 5}, {3, 5, 1},
                 [](const Value& x) { return expand_dims(squeeze(x, 1), -1); }),
+      reshaping("merge_and_split_rows", {3, 4, 6}, {3, 4, 2, 3},
+                [](const Value& x) { return split_rows(reshape(merge_rows(x), {kAny, 2, 3}), x); }),
+      reshaping("custom", {3, 5}, {3, 5},
+                [](const Value& x) {
+                  return CustomOp({"identity", [](const auto& inputs) { return inputs[0]; },
+                                   [](const auto&, const Tensor&, const Tensor& gradient) {
+                                     return std::vector{gradient};
+                                   }})(x);
+                }),
       reshaping("same_shape", {3, 5}, {3, 5}, [](const Value& x) { return same_shape(x, x); }),
       moving(
           "broadcast_to", {3, 1}, {2, 3, 19},
@@ -117,6 +126,18 @@ OpCases movement_cases() {
                    [](const Arrays& a) {
                      return tabulate({2, 3, 7}, [&](const Index& i) {
                        return a[0].at(i) + (kPicks[3 * i[0] + i[1]] == i[2] ? 1 : 0);
+                     });
+                   }});
+  cases.push_back({"lookup",
+                   {{2, 3}},
+                   [](const Values& v) {
+                     const LookupTable table(Tensor({3}, {6, 0, 4}), floats({3}, {60, 0, 40}),
+                                             {.fallback = 10});
+                     return v[0] + table.lookup(picks(v[0]));
+                   },
+                   [](const Arrays& a) {
+                     return tabulate({2, 3}, [&](const Index& i) {
+                       return a[0].at(i) + 10 * kPicks[3 * i[0] + i[1]];
                      });
                    }});
   cases.push_back({"moving_booleans",

@@ -139,8 +139,8 @@ INSTANTIATE_TEST_SUITE_P(Ops, OpTest, testing::ValuesIn(all_cases()),
                          [](const auto& each) { return each.param.name; });
 
 TEST(Ops, EveryOneOccursInACaseOrInItsGradient) {
-  // Declared values and random numbers have no reference; runtime/random_test.cpp pins the latter.
-  std::set<Op> seen = {Op::variable, Op::random_uniform};
+  // These need a session's state or a fed flag, and are pinned by the tests under runtime/ and nn/.
+  std::set<Op> seen = {Op::variable, Op::random_uniform, Op::branch, Op::sort_keys};
   for (const OpCase& op_case : all_cases()) {
     const Subject subject(op_case, true);
     std::vector<Edge> roots = {edge_of(subject.output)};

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/integers.h"
 #include "base/memory.h"
+#include "base/wording.h"
 
 namespace covey::cpu {
 
@@ -35,6 +36,10 @@ Kernel kernel_of(Op op) {
     case Op::gather_gradient: return {.build = build_gather_gradient, .can_fail = true};
     case Op::one_hot: return {.build = build_one_hot, .can_fail = true};
     case Op::random_uniform: return {.build = build_random_uniform, .takes_epilogue = true};
+    case Op::sort_keys: return {.build = build_sort_keys, .can_fail = true};
+    case Op::find_keys: return {.build = build_find_keys, .can_fail = true};
+    case Op::custom:
+    case Op::custom_gradient: return {.build = build_custom, .can_fail = true};
     default: return {};
   }
 }
@@ -77,8 +82,15 @@ Buffer KernelBuilder::temporary(std::size_t bytes) {
 }
 
 void KernelBuilder::add(Step step) {
-  const std::string& layer = instruction_.label;
-  step.label = fmt::format("{}{}{}", layer, layer.empty() ? "" : ": ", definition_of(op()).name);
+  step.layer = instruction_.label;
+  step.label =
+      fmt::format("{}{}{}", step.layer, step.layer.empty() ? "" : ": ", instruction_.op_name());
+  if (step.ops.empty()) {
+    std::vector<std::string> names;
+    if (group_.lead != nullptr) names.push_back(group_.lead->op_name());
+    for (const Instruction* fused : group_.elementwise) names.push_back(fused->op_name());
+    step.ops = join(names, "+");
+  }
   steps_.push_back(std::move(step));
 }
 

@@ -51,6 +51,8 @@ class KernelBuilder {
   std::vector<Step>& steps() { return steps_; }
   const std::vector<std::size_t>& temporaries() const { return temporaries_; }
 
+  const LoweredProgram& program() const { return program_; }
+  const Instruction& instruction() const { return instruction_; }
   Op op() const { return instruction_.op; }
   const Attributes& attributes() const { return instruction_.attributes; }
   std::size_t input_count() const { return instruction_.inputs.size(); }
@@ -111,6 +113,12 @@ void build_gather(KernelBuilder& builder);
 void build_gather_gradient(KernelBuilder& builder);
 void build_one_hot(KernelBuilder& builder);
 void build_random_uniform(KernelBuilder& builder);
+void build_sort_keys(KernelBuilder& builder);
+void build_find_keys(KernelBuilder& builder);
+void build_custom(KernelBuilder& builder);
+
+/// Adds a step that throws if an output of the instruction, which is not fused, is not finite.
+void add_numerics_check(KernelBuilder& builder);
 
 /// Adds steps that reduce `from`, of shape [outer, length, inner], along its middle axis into `to`.
 void add_reduction(KernelBuilder& builder, Op op, const TensorType& type, Buffer from, Buffer to);

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "covey/export.h"
+#include "covey/session.h"
+
+namespace covey {
+
+using SessionAdapter = std::function<Session(const Session& session)>;
+
+/// Says how to get a session for a graph, to code that has yet to build the graph, such as `fit`.
+/// A plain value; `fit` calls it once for each trial, on any thread, and for several at once.
+class COVEY_API SessionCreator {
+ public:
+  /// `defaults` are what the caller would choose itself: for a trial, its seed, pool, memory limit
+  /// and `start_from`.
+  using Function = std::function<Session(const Graph& graph, const SessionOptions& defaults)>;
+
+  /// A creator of your own. `function` must return a session of the graph that it is given.
+  explicit SessionCreator(Function function);
+
+  Session operator()(const Graph& graph, const SessionOptions& defaults = {}) const;
+
+  /// If it hands back an existing session, the graph of that, which is the only one it takes.
+  const std::optional<Graph>& graph() const { return graph_; }
+
+ private:
+  friend SessionCreator reuse_session(const Session& session);
+  friend SessionCreator adapt_session(const SessionCreator& creator, SessionAdapter adapter);
+
+  Function function_;
+  std::optional<Graph> graph_;
+};
+
+/// Makes a new session each time. What `options` set overrides the caller's defaults.
+COVEY_API SessionCreator new_session(const SessionOptions& options = {});
+
+/// Hands back `session` untouched. `fit` then builds its one trial in that session's graph, on the
+/// variables that exist there, and trains them in place.
+COVEY_API SessionCreator reuse_session(const Session& session);
+
+/// Passes the sessions of `creator` through `adapter`, such as `check_numerics` or a `Profiler`.
+COVEY_API SessionCreator adapt_session(const SessionCreator& creator, SessionAdapter adapter);
+
+}  // namespace covey

@@ -1,0 +1,116 @@
+// Session creators, and the adapters that come with Covey.
+
+#include "session_options.h"
+
+namespace covey::python {
+namespace {
+
+class CreatorFunction : public nb::object {
+  NB_OBJECT_DEFAULT(CreatorFunction, object, "collections.abc.Callable[..., covey.Session]",
+                    PyCallable_Check)
+};
+
+/// Those of `options` that are set, as `Session` takes them.
+nb::dict as_keywords(const SessionOptions& options) {
+  nb::dict keywords;
+  if (options.seed) keywords["seed"] = *options.seed;
+  if (options.threads != 0) keywords["threads"] = options.threads;
+  if (options.pool) keywords["pool"] = *options.pool;
+  if (options.memory_limit != 0) keywords["memory_limit"] = options.memory_limit;
+  if (options.device) keywords["device"] = *options.device;
+  if (options.on_warning) keywords["on_warning"] = options.on_warning;
+  if (!options.start_from.empty()) keywords["start_from"] = options.start_from;
+  if (options.wait.timeout) keywords["timeout"] = *options.wait.timeout;
+  ConnectionList connections;
+  for (const auto& [inputs, iterator] : options.connections)
+    connections.emplace_back(inputs, iterator);
+  if (!connections.empty()) keywords["connections"] = connections;
+  return keywords;
+}
+
+SessionCreator::Function from_python(nb::handle function) {
+  return [shared = share(function)](const Graph& graph, const SessionOptions& defaults) {
+    const WithGil gil;
+    return checked_result<Session>(
+        shared.get(),
+        call(shared.get(), nb::make_tuple<nb::rv_policy::copy>(graph), as_keywords(defaults)));
+  };
+}
+
+void bind_adapters(nb::module_& module) {
+  module.def("check_numerics", check_numerics, "session"_a,
+             "A handle to the same session whose runs go op by op, and raise a DivergenceError "
+             "that names\n"
+             "the first to yield NaN or infinity.");
+
+  nb::class_<OpTime>(module, "OpTime",
+                     "The time that one op, or one kernel of fused ops, has taken.")
+      .def_ro("layer", &OpTime::layer,
+              "Its path, with ' (gradient)' after it for the backward pass.")
+      .def_ro("ops", &OpTime::ops, "One, or several as in 'matmul+add+relu'.")
+      .def_ro("calls", &OpTime::calls, "How often it ran.")
+      .def_ro("seconds", &OpTime::seconds, "In all.")
+      .def("__repr__",
+           [](nb::handle self) { return represent(self, {"layer", "ops", "calls", "seconds"}); });
+
+  nb::class_<Profiler>(module, "Profiler",
+                       "Times the ops of all sessions that are passed through it.")
+      .def(
+          "__init__",
+          [](Profiler* self, bool fuse, std::int64_t trace_limit) {
+            new (self) Profiler({fuse, trace_limit});
+          },
+          nb::kw_only(), "fuse"_a = ProfilerOptions().fuse,
+          "trace_limit"_a = ProfilerOptions().trace_limit,
+          "Without `fuse`, each op is run and timed alone. The trace keeps the first `trace_limit` "
+          "calls.")
+      .def("__call__", &Profiler::operator(), "session"_a,
+           "A handle to the same session whose runs are timed.")
+      .def("times", &Profiler::times, "Each op's calls and time, the slowest first.")
+      .def("table", &Profiler::table, "times() for a terminal.")
+      .def("save_trace", &Profiler::save_trace, "path"_a, nb::call_guard<WithoutGil>(),
+           "Writes a trace that Perfetto and chrome://tracing open.")
+      .def("reset", &Profiler::reset, "Forgets all calls so far.")
+      .def("__repr__", &Profiler::table);
+}
+
+}  // namespace
+
+void bind_creators(nb::module_& module) {
+  nb::class_<SessionCreator> type(
+      module, "SessionCreator",
+      "Says how to get a session for a graph, to fit, to start or to code of yours.");
+  type.def(
+          "__init__",
+          [](SessionCreator* self, const CreatorFunction& function) {
+            new (self) SessionCreator(from_python(function));
+          },
+          "function"_a,
+          "A creator of your own. `function(graph, **defaults)` is given keywords of Session, and "
+          "returns one.")
+      .def_prop_ro("graph", &SessionCreator::graph, nb::rv_policy::copy,
+                   "That of the session that it reuses, if it does.")
+      .def("__repr__", [](nb::handle self) { return represent(self, {"graph"}); });
+  define_with_session_options<const SessionCreator&, const Graph&>(
+      type, "__call__",
+      "A session for `graph`. The keywords are defaults, which the creator may override.",
+      [](const SessionCreator& creator, const Graph& graph, const SessionOptions& defaults) {
+        return creator(graph, warning_in_python(defaults));
+      },
+      "graph"_a);
+
+  define_with_session_options<>(module, "new_session",
+                                "A creator that makes a new Session each time. What is given here "
+                                "overrides its caller's defaults.",
+                                new_session);
+  module.def("reuse_session", reuse_session, "session"_a,
+             "A creator that hands back `session`. fit then builds its one trial in that session's "
+             "graph, on\n"
+             "the variables that exist there, and trains them in place.");
+  module.def("adapt_session", adapt_session, "creator"_a, "adapter"_a,
+             "A creator that passes the sessions of another through `adapter`, such as "
+             "check_numerics or a Profiler.");
+  bind_adapters(module);
+}
+
+}  // namespace covey::python

@@ -1,0 +1,107 @@
+#include "conversions.h"
+
+namespace covey::python {
+namespace {
+
+using data::Iterator;
+using data::Queue;
+
+class Batches : public nb::object {
+  NB_OBJECT_DEFAULT(
+      Batches, object,
+      "collections.abc.Iterable[collections.abc.Mapping[str, numpy.typing.ArrayLike]]", is_anything)
+};
+
+data::Generator from_iterable(const Batches& batches) {
+  return
+      [iterator = share(nb::iter(batches))](const std::stop_token&) -> std::optional<NamedTensors> {
+        const WithGil gil;
+        const nb::object end = nb::capsule(&gil);
+        const nb::object batch =
+            call_helper("builtins", "next", nb::make_tuple(nb::handle(iterator.get()), end));
+        if (batch.is(end)) return std::nullopt;
+        if (NamedArrays arrays; nb::try_cast(batch, arrays)) return to_tensors(arrays);
+        PyErr_Format(PyExc_TypeError, "a batch is a dict of arrays, not %U",
+                     nb::inst_name(batch).ptr());
+        throw_pending();
+      };
+}
+
+Iterator prefetched(const Iterator& iterator, const DeviceLike& device, std::int64_t count) {
+  return Iterator(
+      dropped_without_gil(iterator.prefetch_to_device(to_device(device), count).stream()));
+}
+
+std::optional<NamedTensors> next(const Iterator& iterator, const Timeout& timeout,
+                                 const Stop& stop) {
+  return without_gil([&] { return iterator.next(to_wait(timeout, stop)); });
+}
+
+void bind_queue(nb::module_& data) {
+  nb::class_<Queue, Iterator>(
+      data, "Queue",
+      "An iterator over what is pushed into it. It holds `capacity` batches at most.")
+      .def(nb::init<std::vector<data::Field>, std::int64_t>(), "fields"_a, "capacity"_a)
+      .def(
+          "push",
+          [](const Queue& queue, const NamedArrays& batch, const Timeout& timeout,
+             const Stop& stop) {
+            const NamedTensors tensors = to_tensors(batch);
+            without_gil([&] { queue.push(tensors, to_wait(timeout, stop)); });
+          },
+          "batch"_a, nb::kw_only(), "timeout"_a = nb::none(), "stop"_a = nb::none(),
+          "Adds a copy of a dict of arrays, once there is room.")
+      .def("close", &Queue::close,
+           "Refuses further batches. The iterator ends after those that it holds.")
+      .def_prop_ro("size", &Queue::size, "How many batches it holds.")
+      .def_prop_ro("capacity", &Queue::capacity, "How many it can hold.");
+}
+
+}  // namespace
+
+void bind_iterators(nb::module_& data) {
+  nb::class_<Iterator>(
+      data, "Iterator",
+      "Gives batches, each a dict of arrays, until it ends. Those who share one share its batches.")
+      .def_prop_ro("fields", &Iterator::fields, nb::rv_policy::copy, "What a row of a batch holds.")
+      .def("next", next, nb::kw_only(), "timeout"_a = nb::none(), "stop"_a = nb::none(),
+           "The next batch, or None at the end.")
+      .def("__iter__", [](const Iterator& self) { return self; })
+      .def("__next__",
+           [](const Iterator& self) {
+             std::optional<NamedTensors> batch = next(self, {}, {});
+             if (!batch) throw nb::stop_iteration();
+             return *batch;
+           })
+      .def(
+          "prefetch",
+          [](const Iterator& self, std::int64_t count) {
+            return prefetched(self, Device::cpu(), count);
+          },
+          "count"_a, "An iterator whose own thread keeps the next `count` of these batches ready.")
+      .def("prefetch_to_device", prefetched, "device"_a, "count"_a,
+           "The same, with the batches in a device's memory.")
+      .def("inputs", &Iterator::inputs, "scope"_a,
+           "Declares a graph input for each field, for Session.connect.")
+      .def("__repr__", [](nb::handle self) { return represent(self, {"fields"}); });
+  bind_queue(data);
+
+  data.def(
+      "iterate",
+      [](const SourceLike& source, std::int64_t batch_size, std::int64_t epochs, bool shuffle,
+         std::int64_t seed, bool drop_last) {
+        return data::iterate(to_source(source), {batch_size, epochs, shuffle, seed, drop_last});
+      },
+      "source"_a, "batch_size"_a = data::IterateOptions().batch_size, nb::kw_only(), "epochs"_a = 1,
+      "shuffle"_a = false, "seed"_a = 0, "drop_last"_a = false,
+      "Batches of a data set. 0 epochs means without end.");
+  data.def(
+      "generate",
+      [](const std::vector<data::Field>& fields, const Batches& generator) {
+        return data::generate(fields, from_iterable(generator));
+      },
+      "fields"_a, "generator"_a,
+      "Copies of the dicts of arrays that any iterable gives, converted to the fields' types.");
+}
+
+}  // namespace covey::python

@@ -1,0 +1,60 @@
+#include "base/deadline.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/bounds.h"
+#include "base/fail.h"
+
+namespace covey {
+namespace {
+
+constexpr std::chrono::milliseconds kCallbackInterval{50};
+
+/// About 30 years. The clock could not count much further.
+constexpr double kForever = 1e9;
+
+void call_unlocked(std::unique_lock<std::mutex>& lock, const std::function<void()>& function) {
+  lock.unlock();
+  try {
+    function();
+  } catch (...) {
+    lock.lock();
+    throw;
+  }
+  lock.lock();
+}
+
+}  // namespace
+
+Deadline::Deadline(WaitOptions options) : options_(std::move(options)) {
+  if (options_.stop.stop_requested()) fail<StoppedError>("a stop was requested");
+  if (!options_.timeout || *options_.timeout > kForever) return;
+  kNotNegative.check("timeout", *options_.timeout);
+  end_ = Clock::now() +
+         std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(*options_.timeout));
+}
+
+void Deadline::block(std::unique_lock<std::mutex>& lock, std::condition_variable_any& changed,
+                     std::string_view what, const std::function<bool()>& is_ready) const {
+  const auto next_wake = [&] {
+    return options_.on_waiting ? std::min(end_, Clock::now() + kCallbackInterval) : end_;
+  };
+  while (!changed.wait_until(lock, options_.stop, next_wake(), is_ready)) {
+    if (options_.stop.stop_requested())
+      fail<StoppedError>("a stop was requested while waiting for {}", what);
+    if (Clock::now() >= end_)
+      fail<TimeoutError>("the timeout of {} s passed while waiting for {}", *options_.timeout,
+                         what);
+    if (options_.on_waiting) call_unlocked(lock, options_.on_waiting);
+  }
+}
+
+WaitOptions with_defaults(WaitOptions options, const WaitOptions& defaults) {
+  if (!options.timeout) options.timeout = defaults.timeout;
+  if (!options.stop.stop_possible()) options.stop = defaults.stop;
+  if (!options.on_waiting) options.on_waiting = defaults.on_waiting;
+  return options;
+}
+
+}  // namespace covey

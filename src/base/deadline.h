@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <string_view>
+
+#include "covey/waiting.h"
+
+namespace covey {
+
+/// One call's `WaitOptions`, from the moment at which it began. By default, no limits.
+class Deadline {
+ public:
+  Deadline() = default;
+
+  /// Throws at once if a stop has been requested.
+  explicit Deadline(WaitOptions options);
+
+  const std::stop_token& stop() const { return options_.stop; }
+
+  /// Returns once `is_ready()`. `what` ends the sentence "while waiting for ...". However this
+  /// ends, `lock` is held.
+  template <class Condition>
+  void wait(std::unique_lock<std::mutex>& lock, std::condition_variable_any& changed,
+            std::string_view what, const Condition& is_ready) const {
+    if (!is_ready()) block(lock, changed, what, std::cref(is_ready));
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void block(std::unique_lock<std::mutex>& lock, std::condition_variable_any& changed,
+             std::string_view what, const std::function<bool()>& is_ready) const;
+
+  WaitOptions options_;
+  Clock::time_point end_ = Clock::time_point::max();
+};
+
+/// `options`, with what they leave out taken from `defaults`.
+WaitOptions with_defaults(WaitOptions options, const WaitOptions& defaults);
+
+}  // namespace covey

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "covey/custom_op.h"
+#include "graph/op.h"
+
+namespace covey {
+
+/// The shape rule of one custom op.
+TensorTypes custom_type(const CustomOp& op, std::span<const TensorType> inputs);
+
+/// Calls the function behind `Op::custom`, or behind `Op::custom_gradient`, whose last inputs are
+/// the output and its gradient. Returns tensors of the types `outputs`, or throws.
+std::vector<Tensor> call_custom(const CustomOp& op, Op kind, const std::vector<Tensor>& inputs,
+                                const TensorTypes& outputs);
+
+}  // namespace covey

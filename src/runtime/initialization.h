@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/session_state.h"
+
+namespace covey {
+
+/// The variables of a session that are to get their initial values now, and what those depend on.
+class Initialization {
+ public:
+  /// Of the variables that have no value yet, and of `again`.
+  Initialization(SessionState& state, const std::vector<const Node*>& again);
+
+  struct Need {
+    const Node* variable;
+    const Node* input;
+  };
+
+  /// Each input that each of the variables depends on, however indirectly.
+  const std::vector<Need>& needs() const { return needs_; }
+
+  /// Initialises the saved variables, then the local ones, then the tables; but before each, any
+  /// that it depends on. Those that need an input which is not given are left as they are.
+  void run(const std::vector<FedInput>& inputs, const Pool& pool);
+
+ private:
+  std::vector<const Node*> leaves_behind(const std::vector<const Node*>& variables, Op leaf) const;
+
+  SessionState& state_;
+  std::set<const Node*> open_;
+  std::vector<const Node*> in_order_;
+  std::vector<Need> needs_;
+};
+
+}  // namespace covey

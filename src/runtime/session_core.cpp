@@ -1,0 +1,97 @@
+#include "runtime/session_core.h"
+
+#include <algorithm>
+#include <list>
+
+#include "base/fail.h"
+#include "base/quota.h"
+#include "base/workers.h"
+#include "data/batch_queue.h"
+#include "runtime/initialization.h"
+
+namespace covey::detail {
+
+SessionCore::Access::Access(SessionCore& core, const Deadline& deadline)
+    : turn_(core.turns_, deadline), state_(core.runner_.state()) {
+  if (!state_.pending().empty()) Initialization(state_, {}).run({}, core.pool_);
+}
+
+SessionCore::SessionCore(const Graph& graph, const SessionOptions& options,
+                         std::shared_ptr<PlanCache> plans)
+    : graph_(graph),
+      pool_(resolve_pool(options.pool, "threads", options.threads)),
+      device_(options.device.value_or(Device::cpu())),
+      seed_(options.seed.value_or(0)),
+      memory_limit_(resolve_memory_limit(options.memory_limit)),
+      on_warning_(options.on_warning),
+      wait_(options.wait),
+      connections_(graph),
+      runner_({graph, seed_, {memory_limit_, pool_.workers(), std::move(plans)}}) {
+  for (const Connection& connection : options.connections) connections_.connect(connection);
+  restore(options.start_from, {});
+  initialize({}, {}, deadline({}));
+}
+
+void SessionCore::initialize(const std::vector<const Node*>& again,
+                             const std::vector<FedInput>& inputs, const Deadline& deadline) {
+  std::optional<Turn> turn(std::in_place, turns_, deadline);
+  if (again.empty() && runner_.state().pending().empty()) return;
+  const std::vector<Initialization::Need> needs = Initialization(runner_.state(), again).needs();
+  Connections::Batches batches(connections_, inputs);
+  std::vector<std::string> warnings;
+  for (const auto& [variable, input] : needs) {
+    if (batches.has(*input)) continue;
+    const auto link = connections_.link_of(*input);
+    if (!link && std::ranges::find(again, variable) != again.end()) {
+      fail<ArgumentError>("resetting {} needs the input \"{}\", which was not fed", variable->label,
+                          input->label);
+    }
+    if (!link || !warned_.emplace(variable, input).second) continue;
+    warnings.push_back(fmt::format(
+        "the initializer of {} depends on the input \"{}\", which comes from {}; initialising "
+        "blocks until that has a batch",
+        variable->label, input->label, link->connection.iterator.stream()->name()));
+  }
+
+  turn.reset();
+  if (on_warning_) std::ranges::for_each(warnings, on_warning_);
+  for (const Initialization::Need& need : needs) batches.take_for(*need.input, deadline);
+  turn.emplace(turns_, deadline);
+  // Made anew, since another thread may have done some of it meanwhile.
+  Initialization(runner_.state(), again).run(batches.inputs(), pool_);
+}
+
+std::vector<Tensor> SessionCore::run(const RunRequest& request, const std::vector<FedInput>& inputs,
+                                     const Deadline& deadline, const Instruments& instruments) {
+  std::ranges::for_each(request.pushes, check_push);
+  initialize({}, inputs, deadline);
+  Connections::Batches batches(connections_, inputs);
+  for (const Node* input : connections_.inputs_for(request)) batches.take_for(*input, deadline);
+  std::list<BatchQueue::Place> places;
+  for (const Push& push : request.pushes) places.emplace_back(push.queue.state(), deadline);
+
+  const Turn turn(turns_, deadline);
+  // A batch that a run fails on is not offered again.
+  batches.consume();
+  std::vector<Tensor> results = runner_.run(request, batches.inputs(), pool_, instruments);
+  auto next = results.begin() + std::ssize(request.outputs);
+  for (const Push& push : request.pushes) {
+    NamedTensors batch;
+    for (const auto& [name, value] : push.values) batch[name] = std::move(*next++);
+    places.front().fill(std::move(batch));
+    places.pop_front();
+  }
+  results.resize(request.outputs.size());
+  return results;
+}
+
+RestoreReport SessionCore::restore(const Weights& weights, const RestoreOptions& options) {
+  Restoration restoration = match_weights(weights, graph_.state(), options);
+  if (!restoration.values.empty()) variable_bytes(graph_.state(), memory_limit_);
+  const Turn turn(turns_);
+  for (const auto& [variable, value] : restoration.values) runner_.state().assign(*variable, value);
+  if (restoration.draws) runner_.state().set_draws(*restoration.draws);
+  return std::move(restoration.report);
+}
+
+}  // namespace covey::detail

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "base/turns.h"
+#include "runtime/connections.h"
+#include "runtime/runner.h"
+#include "runtime/weights.h"
+
+namespace covey {
+namespace detail {
+
+/// What the handles to one session share. Any thread may call it. Waiting for batches and for room
+/// in queues is done without a turn, so that one thread can fill the queue that another waits on.
+class SessionCore {
+ public:
+  /// The state, for as long as this lives, and with new variables initialised where that needs no
+  /// input.
+  class Access {
+   public:
+    explicit Access(SessionCore& core, const Deadline& deadline = {});
+    SessionState* operator->() const { return &state_; }
+    SessionState& operator*() const { return state_; }
+
+   private:
+    Turn turn_;
+    SessionState& state_;
+  };
+
+  SessionCore(const Graph& graph, const SessionOptions& options, std::shared_ptr<PlanCache> plans);
+
+  const Graph& graph() const { return graph_; }
+  const Pool& pool() const { return pool_; }
+  const Device& device() const { return device_; }
+  std::int64_t seed() const { return seed_; }
+  std::int64_t memory_limit() const { return memory_limit_; }
+  Connections& connections() { return connections_; }
+
+  Deadline deadline(const WaitOptions& wait) const { return Deadline(with_defaults(wait, wait_)); }
+
+  /// Initialises new variables and `again`, as far as `inputs` and the connections allow.
+  void initialize(const std::vector<const Node*>& again, const std::vector<FedInput>& inputs,
+                  const Deadline& deadline);
+
+  std::vector<Tensor> run(const RunRequest& request, const std::vector<FedInput>& inputs,
+                          const Deadline& deadline, const Instruments& instruments);
+
+  RestoreReport restore(const Weights& weights, const RestoreOptions& options);
+
+ private:
+  const Graph graph_;
+  const Pool pool_;
+  const Device device_;
+  const std::int64_t seed_;
+  const std::int64_t memory_limit_;
+  const std::function<void(const std::string&)> on_warning_;
+  const WaitOptions wait_;
+  Connections connections_;
+
+  /// Guards the rest.
+  Turns turns_{"the session"};
+  Runner runner_;
+  /// Variables with an input that they have been warned of.
+  std::set<std::pair<const Node*, const Node*>> warned_;
+};
+
+}  // namespace detail
+
+using detail::SessionCore;
+
+}  // namespace covey

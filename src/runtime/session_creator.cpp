@@ -1,0 +1,65 @@
+#include "covey/session_creator.h"
+
+#include "base/deadline.h"
+#include "base/fail.h"
+
+namespace covey {
+namespace {
+
+SessionOptions completed(SessionOptions options, const SessionOptions& defaults) {
+  if (!options.seed) options.seed = defaults.seed;
+  if (!options.pool && options.threads == 0) {
+    options.pool = defaults.pool;
+    options.threads = defaults.threads;
+  }
+  if (options.memory_limit == 0) options.memory_limit = defaults.memory_limit;
+  if (!options.device) options.device = defaults.device;
+  if (!options.on_warning) options.on_warning = defaults.on_warning;
+  options.start_from = defaults.start_from.then(options.start_from);
+  options.connections.insert(options.connections.begin(), defaults.connections.begin(),
+                             defaults.connections.end());
+  options.wait = with_defaults(options.wait, defaults.wait);
+  return options;
+}
+
+}  // namespace
+
+SessionCreator::SessionCreator(Function function) : function_(std::move(function)) {
+  if (!function_) fail<ArgumentError>("a session creator needs a function");
+}
+
+Session SessionCreator::operator()(const Graph& graph, const SessionOptions& defaults) const {
+  if (graph_ && *graph_ != graph)
+    fail<ArgumentError>("the session to reuse runs another graph; build in session.graph()");
+  Session session = function_(graph, defaults);
+  if (session.graph() != graph) {
+    fail<ArgumentError>(
+        "a session creator or adapter returned a session of another graph; to hand "
+        "back an existing session, use reuse_session");
+  }
+  return session;
+}
+
+SessionCreator new_session(const SessionOptions& options) {
+  return SessionCreator([options](const Graph& graph, const SessionOptions& defaults) {
+    return Session(graph, completed(options, defaults));
+  });
+}
+
+SessionCreator reuse_session(const Session& session) {
+  SessionCreator creator([session](const Graph&, const SessionOptions&) { return session; });
+  creator.graph_ = session.graph();
+  return creator;
+}
+
+SessionCreator adapt_session(const SessionCreator& creator, SessionAdapter adapter) {
+  if (!adapter) fail<ArgumentError>("adapt_session needs a function");
+  SessionCreator adapted(
+      [creator, adapt = std::move(adapter)](const Graph& graph, const SessionOptions& defaults) {
+        return adapt(creator(graph, defaults));
+      });
+  adapted.graph_ = creator.graph_;
+  return adapted;
+}
+
+}  // namespace covey

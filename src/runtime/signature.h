@@ -1,0 +1,45 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "covey/session.h"
+#include "graph/graph_state.h"
+
+namespace covey {
+
+/// A run, short of its data.
+struct Signature {
+  struct Assignment {
+    const Node* variable;
+    Edge value;
+  };
+  struct Input {
+    const Node* node;
+    Shape shape;
+    /// The value of a boolean scalar, which decides branches.
+    bool flag = false;
+  };
+
+  std::vector<Edge> outputs = {};
+  std::vector<Assignment> assignments = {};
+  std::vector<Input> inputs = {};
+  /// Variables that have no value yet. Reading one gives its initial value.
+  std::set<const Node*> uninitialized = {};
+
+  /// These check that the parts belong to `graph` and fit.
+  void add_output(const GraphState& graph, const Value& output);
+  void add_update(const GraphState& graph, const Update& update);
+  void add_input(const GraphState& graph, const Value& input, const Shape& shape);
+
+  /// Adds the outputs, the values to push, and the updates.
+  void add_request(const GraphState& graph, const RunRequest& request);
+
+  /// Adds `inputs`, and returns their tensors in the inputs' types.
+  std::vector<Tensor> feed(const GraphState& graph, const std::vector<FedInput>& fed);
+
+  /// Numbers that are equal for two signatures of one graph exactly when those are.
+  std::vector<std::int64_t> key() const;
+};
+
+}  // namespace covey

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "covey/weights.h"
+#include "graph/graph_state.h"
+
+namespace covey {
+
+/// What a model's folder calls its weights.
+inline constexpr const char* kWeightsFile = "weights.safetensors";
+
+struct detail::WeightsPart {
+  /// Nothing writes them.
+  NamedTensors tensors;
+  WeightsOptions options;
+  /// For messages.
+  std::string origin;
+  /// The count of random draws, if a session saved them.
+  std::optional<std::uint64_t> draws = std::nullopt;
+};
+
+/// `weights` for a new trial: without what is in `scope`, and without a count of draws.
+Weights without_training_state(const Weights& weights, const std::string& scope);
+
+/// What restoring is to do.
+struct Restoration {
+  /// In their variables' types.
+  std::map<const Node*, Tensor> values;
+  std::optional<std::uint64_t> draws;
+  RestoreReport report;
+};
+
+/// Matches `weights` to the graph's saved variables, or throws a `DataError` with every difference.
+Restoration match_weights(const Weights& weights, const GraphState& graph,
+                          const RestoreOptions& options);
+
+/// The contents of the file that `Session::save` writes.
+std::string encode_session(const NamedTensors& weights, std::uint64_t draws);
+
+}  // namespace covey
