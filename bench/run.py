@@ -2,6 +2,7 @@
 
 sweep     16 small models for one epoch, beside each arrangement of PyTorch
 accuracy  the test accuracy of the models small, mlp and cnn, as a mean over three seeds
+latency   of single predictions while jobs train on the same pool
 """
 
 import argparse
@@ -122,8 +123,13 @@ def accuracy(command: str, _repeats: int) -> None:
         )
 
 
+def latency(command: str, _repeats: int) -> None:
+    package = {"PYTHONPATH": str(Path(command).parent / "python")}
+    subprocess.run([sys.executable, HERE / "latency.py"], env=os.environ | package, check=True)
+
+
 def main() -> None:
-    workloads = {"sweep": sweep, "accuracy": accuracy}
+    workloads = {"sweep": sweep, "accuracy": accuracy, "latency": latency}
     parser = argparse.ArgumentParser(
         "scripts/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -27,6 +27,14 @@ def test_a_python_example_learns(example, tmp_path):
     assert last_number(run(sys.executable, example, cwd=tmp_path)) > 0.83
 
 
+def test_the_service_example_answers_while_it_learns():
+    printed = run(BUILD / "examples" / "cpp" / "service")
+    answers = [int(count) for count in re.findall(r"is done, (\d+) answers", printed)]
+    assert len(answers) == 4
+    assert answers[0] > 0
+    assert last_number(printed) > 0.83
+
+
 def test_the_config_example_learns(tmp_path):
     config = ROOT / "examples" / "fashion_mnist" / "sweep.toml"
     table = run(BUILD / "covey", "train", config, "--out", tmp_path, "--set", "train.epochs=1")
