@@ -8,6 +8,7 @@ cache=${COVEY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/covey}
 
 build_packages=(g++ cmake ninja-build ccache libdnnl-dev libhwy-dev libisal-dev libzip-dev
   libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libcli11-dev)
+test_packages=(libgtest-dev librandom123-dev dataset-fashion-mnist)
 
 # Off for users, whose compiler may know warnings that ours does not. CI turns it on.
 export COVEY_WARNINGS_AS_ERRORS=${COVEY_WARNINGS_AS_ERRORS:-OFF}
@@ -80,7 +81,7 @@ python_environment() {
 
 # build_for_tests: builds everything into build/release, and sets `tools` to the Python environment.
 build_for_tests() {
-  install_packages "${build_packages[@]}" libgtest-dev librandom123-dev dataset-fashion-mnist
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
   tools=$(python_environment tools)
   configure release -DCOVEY_BUILD_TESTS=ON \
     -DCOVEY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$tools/bin/python"
