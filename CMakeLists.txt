@@ -56,7 +56,7 @@ endif()
 
 # Vector kernels are built for AVX-512, AVX2, NEON and a plain fallback. Their registers must have
 # a size that is known when compiling, which rules out SVE.
-file(GLOB vector_sources CONFIGURE_DEPENDS src/backend/cpu/simd/*.cpp)
+file(GLOB vector_sources CONFIGURE_DEPENDS src/backend/cpu/simd/*.cpp src/data/images/simd/*.cpp)
 set_source_files_properties(${vector_sources} PROPERTIES
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>"
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

@@ -19,6 +19,7 @@
 #include "covey/nn/metrics.h"
 #include "covey/nn/optimizers.h"
 #include "covey/nn/schedules.h"
+#include "covey/open.h"
 #include "covey/ops.h"
 #include "covey/pool.h"
 #include "covey/results.h"

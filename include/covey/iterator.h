@@ -53,20 +53,6 @@ class COVEY_API Iterator {
   std::shared_ptr<detail::BatchStream> stream_;
 };
 
-struct IterateOptions {
-  std::int64_t batch_size = 32;
-  /// How often to go through the samples; 0 means without end. No batch spans two epochs.
-  std::int64_t epochs = 1;
-  /// Each epoch in the order that `fit` takes with this `data_seed`.
-  bool shuffle = false;
-  std::int64_t seed = 0;
-  /// Whether to leave out an epoch's last batch if it is short.
-  bool drop_last = false;
-};
-
-/// Batches of a source, read on the thread that takes them.
-COVEY_API Iterator iterate(const Source& source, const IterateOptions& options = {});
-
 /// Gives a batch, or nothing at the end. One that may take long should heed `stop`.
 using Generator = std::function<std::optional<NamedTensors>(std::stop_token stop)>;
 

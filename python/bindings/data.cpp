@@ -51,8 +51,10 @@ void bind_data(nb::module_& data) {
                " samples: " + data::describe_fields(source.fields()) + ">";
       });
 
-  data.def("open", data::open, "path"_a, nb::call_guard<WithoutGil>(),
-           "Reads an IDX, npz or npy file. Inputs become the field 'x' and targets 'y'.");
+  data.def(
+      "open", [](const std::filesystem::path& path) { return data::open(path); }, "path"_a,
+      nb::call_guard<WithoutGil>(),
+      "Reads an IDX, npz or npy file. Inputs become the field 'x' and targets 'y'.");
   data.def(
       "from_arrays",
       [](const NamedArrays& arrays) { return data::from_arrays(to_tensors(arrays)); }, "arrays"_a,

@@ -86,15 +86,20 @@ void bind_iterators(nb::module_& data) {
       .def("__repr__", [](nb::handle self) { return represent(self, {"fields"}); });
   bind_queue(data);
 
-  data.def(
-      "iterate",
-      [](const SourceLike& source, std::int64_t batch_size, std::int64_t epochs, bool shuffle,
-         std::int64_t seed, bool drop_last) {
-        return data::iterate(to_source(source), {batch_size, epochs, shuffle, seed, drop_last});
-      },
-      "source"_a, "batch_size"_a = data::IterateOptions().batch_size, nb::kw_only(), "epochs"_a = 1,
-      "shuffle"_a = false, "seed"_a = 0, "drop_last"_a = false,
-      "Batches of a data set. 0 epochs means without end.");
+  nb::borrow<nb::class_<data::Source>>(nb::type<data::Source>())
+      .def(
+          "batch",
+          [](const data::Source& source, std::int64_t size, std::int64_t epochs, bool shuffle,
+             std::int64_t seed, bool drop_last, bool augment, int threads,
+             const std::optional<Pool>& pool) {
+            return source.batch(size, {epochs, shuffle, seed, drop_last, augment, threads, pool});
+          },
+          "size"_a, nb::kw_only(), "epochs"_a = 1, "shuffle"_a = false, "seed"_a = 0,
+          "drop_last"_a = false, "augment"_a = true, "threads"_a = 0, "pool"_a = nb::none(),
+          nb::call_guard<WithoutGil>(),
+          "An iterator over batches, whose samples are read in parallel and keep their order.\n\n"
+          "0 epochs means without end. `seed` decides orders and random transforms, which "
+          "`augment` turns off.");
   data.def(
       "generate",
       [](const std::vector<data::Field>& fields, const Batches& generator) {

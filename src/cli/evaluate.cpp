@@ -1,6 +1,7 @@
 #include "base/text_table.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "covey/open.h"
 #include "covey/train.h"
 #include "formats/json.h"
 #include "sweep/display.h"

@@ -7,6 +7,7 @@
 #include "base/wording.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "covey/open.h"
 #include "covey/train.h"
 #include "data/sample_reader.h"
 #include "formats/json.h"

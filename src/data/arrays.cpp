@@ -10,19 +10,23 @@ namespace {
 
 class ArrayReader final : public SampleReader {
  public:
-  ArrayReader(Description described, std::vector<Tensor> arrays)
-      : SampleReader(std::move(described)), arrays_(std::move(arrays)) {
-    for (const Field& field : description().fields) sample_bytes_.push_back(byte_size(field));
+  ArrayReader(Description described, std::vector<Field> fields, std::vector<Tensor> arrays)
+      : SampleReader(std::move(described)), fields_(std::move(fields)), arrays_(std::move(arrays)) {
+    for (const Field& field : fields_) sample_bytes_.push_back(byte_size(field));
   }
 
-  void read(std::int64_t index, std::span<std::byte* const> destinations) const override {
+  void read(const Visit& visit, std::span<std::byte* const> destinations) const override {
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
       if (destinations[i] == nullptr) continue;
-      std::memcpy(destinations[i], arrays_[i].bytes() + index * sample_bytes_[i], sample_bytes_[i]);
+      std::memcpy(destinations[i], arrays_[i].bytes() + visit.index * sample_bytes_[i],
+                  sample_bytes_[i]);
     }
   }
 
  private:
+  Schema make_schema() const override { return {.fields = fields_, .is_cheap = true}; }
+
+  std::vector<Field> fields_;
   std::vector<Tensor> arrays_;
   std::vector<std::size_t> sample_bytes_;
 };
@@ -43,6 +47,7 @@ Source make_array_source(const NamedTensors& arrays, const std::string& name,
                          const std::string& format) {
   if (arrays.empty()) fail<DataError>("{}: there are none", name);
   SampleReader::Description description{.name = name, .format = format};
+  std::vector<Field> fields;
   std::vector<Tensor> stored;
   for (const auto& entry : arrays) {
     const Tensor array = at_place(fmt::format("{}: \"{}\"", name, entry.first),
@@ -50,13 +55,14 @@ Source make_array_source(const NamedTensors& arrays, const std::string& name,
     if (!stored.empty() && array.shape()[0] != description.size) {
       fail<DataError>(
           "{}: \"{}\" has {} samples, but \"{}\" has {}; all need an entry for each sample", name,
-          description.fields[0].name, description.size, entry.first, array.shape()[0]);
+          fields[0].name, description.size, entry.first, array.shape()[0]);
     }
     description.size = array.shape()[0];
-    description.fields.push_back({entry.first, array.dtype(), array.shape().slice(1)});
+    fields.push_back({entry.first, array.dtype(), array.shape().slice(1)});
     stored.push_back(array);
   }
-  return Source(std::make_shared<ArrayReader>(std::move(description), std::move(stored)));
+  return Source(
+      std::make_shared<ArrayReader>(std::move(description), std::move(fields), std::move(stored)));
 }
 
 Source from_arrays(const NamedTensors& arrays) {

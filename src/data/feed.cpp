@@ -25,6 +25,11 @@ std::vector<std::int64_t> Dataset::order(std::int64_t epoch) const {
   return indices;
 }
 
+Visit Dataset::visit(std::int64_t epoch, std::int64_t index) const {
+  if (!train.reader().schema().is_random) return {index};
+  return {index, derive_key(derive_key(derive_key(seed, "augment"), epoch), index)};
+}
+
 Feed::Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch)
     : dataset_(std::move(dataset)), end_(epochs * dataset_.epoch_length()) {
   std::int64_t sample_bytes = 0;
@@ -61,9 +66,10 @@ void Feed::fill(const Chunk& chunk) {
                            [&](const Ring& ring) { return ring.at(slot); });
     const std::int64_t place = position % dataset_.epoch_length();
     if (place < train_size) {
-      dataset_.train.reader().read((*chunk.order)[place], destinations);
+      dataset_.train.reader().read(
+          dataset_.visit(position / dataset_.epoch_length(), (*chunk.order)[place]), destinations);
     } else {
-      dataset_.validation->reader().read(place - train_size, destinations);
+      dataset_.validation->reader().read({place - train_size}, destinations);
     }
     if (slot >= overhang_) continue;
     for (const Ring& ring : rings_)

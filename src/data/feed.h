@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "covey/data.h"
+#include "data/sample_reader.h"
 
 namespace covey::data {
 
@@ -23,7 +23,11 @@ struct Dataset {
   std::int64_t epoch_length() const { return train.size() + (validation ? validation->size() : 0); }
 
   /// The indices of the training samples, as an epoch takes them. Epochs count from 0.
-  std::vector<std::int64_t> order(std::int64_t epoch) const;
+  Indices order(std::int64_t epoch) const;
+
+  /// The visit to a training sample, whose draws depend on nothing but the seed, `epoch` and
+  /// `index`.
+  Visit visit(std::int64_t epoch, std::int64_t index) const;
 };
 
 /// One stream of samples for any number of readers: for each epoch, the training samples in that

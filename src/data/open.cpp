@@ -1,5 +1,7 @@
 // Tells a file's format from its first bytes, and finds its inputs and targets.
 
+#include "covey/open.h"
+
 #include <array>
 #include <optional>
 
@@ -72,7 +74,7 @@ NamedTensors with_usual_names(const NamedTensors& arrays) {
 
 }  // namespace
 
-Source open(const std::filesystem::path& path) {
+Source open(const std::filesystem::path& path, const OpenOptions&) {
   const std::string name = path.string();
   const std::string start = at_place(name, [&] { return first_bytes(path); });
   if (formats::is_idx(start)) return open_idx(path);

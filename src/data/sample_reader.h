@@ -1,27 +1,73 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "covey/data.h"
+#include "covey/error.h"
+#include "data/preparation.h"
 
 namespace covey {
+namespace data {
+
+using Indices = std::vector<std::int64_t>;
+
+/// One reading of one sample.
+struct Visit {
+  std::int64_t index;
+  /// Decides its random transforms. Without one, they give way to their plain counterparts.
+  std::optional<std::uint64_t> key = std::nullopt;
+
+  Visit at(std::int64_t other) const { return {other, key}; }
+};
+
+/// One field of one sample: its elements, or else an image file, which is left to be decoded so
+/// that a transform can decode only what it needs.
+struct Cell {
+  Tensor tensor = {};
+  std::string encoded = {};
+};
+
+/// These have an entry for each field.
+using Sample = std::vector<Cell>;
+using Wanted = std::vector<bool>;
+
+struct Schema {
+  /// Sorted by name, with types that graphs hold.
+  std::vector<Field> fields;
+  Preparation preparation = {};
+  /// Lines for the user.
+  std::vector<std::string> notes = {};
+  /// Whether "x" cannot hold NaN or infinity, so that nobody need read it all to see.
+  bool is_finite = false;
+  /// Whether visits with different keys may give different samples.
+  bool is_random = false;
+  /// Whether reading is little more than a copy, and so not worth sharing among threads.
+  bool is_cheap = false;
+};
+
+}  // namespace data
+
 namespace detail {
 
-/// What is behind a `Source`. Any number of threads may read at once.
-class SampleReader {
+/// What is behind a `Source`. Any number of threads may call it at once. A reader overrides `read`
+/// or `fetch`, or both; by default each goes through the other. Their errors name the file and the
+/// record.
+class SampleReader : public std::enable_shared_from_this<SampleReader> {
  public:
   struct Description {
     /// For messages: a path, or words such as "the arrays".
     std::string name;
     std::string format;
     std::int64_t size = 0;
-    /// Sorted by name, with types that graphs hold.
-    std::vector<data::Field> fields;
   };
 
   explicit SampleReader(Description description) : description_(std::move(description)) {}
@@ -31,14 +77,46 @@ class SampleReader {
 
   const Description& description() const { return description_; }
 
-  /// Writes each field of a sample to its destination, unless that is null.
-  virtual void read(std::int64_t index, std::span<std::byte* const> destinations) const = 0;
+  /// Made at the first call that succeeds, so that data which is only to be `reinterpreted` need
+  /// not make sense by itself.
+  const data::Schema& schema() const;
+
+  /// Writes each field of a sample to its destination, unless that is null. Only fields whose sizes
+  /// are all known have one.
+  virtual void read(const data::Visit& visit, std::span<std::byte* const> destinations) const;
+
+  /// The cells that are not wanted may be left empty.
+  virtual data::Sample fetch(const data::Visit& visit, const data::Wanted& wanted) const;
 
   /// The number that messages give a sample: its place in the file that it came from.
   virtual std::int64_t number_of(std::int64_t index) const { return index; }
 
+  /// How a message about a sample starts, such as "train.tfrecord: record 37 at byte 91204".
+  virtual std::string place_of(std::int64_t index) const;
+
+  /// What predictions call a sample, and the name of their column for that: by default its number,
+  /// and "row".
+  virtual std::string id_of(std::int64_t index) const { return std::to_string(number_of(index)); }
+  virtual std::string id_name() const { return "row"; }
+
+  /// The samples at `indices`, in that order. A table fits its coding anew, to those rows alone.
+  virtual data::Source subset(data::Indices indices) const;
+
+  /// The same samples, read as `preparation` has it as far as that concerns this reader: a table's
+  /// coding, the channels of image files, a record's features. Targets may then be absent. Class
+  /// names and image transforms are left to the caller.
+  virtual data::Source reinterpreted(const data::Preparation& preparation) const;
+
+  /// A number for each sample, for a split by `group` or `time`; or none if it has no such column.
+  virtual std::vector<double> split_keys(data::SplitMethod) const { return {}; }
+
  private:
+  virtual data::Schema make_schema() const = 0;
+
   Description description_;
+  mutable std::mutex mutex_;
+  mutable std::optional<data::Schema> schema_;
+  mutable std::atomic<bool> has_schema_ = false;
 };
 
 }  // namespace detail
@@ -47,12 +125,40 @@ namespace data {
 
 using detail::SampleReader;
 
+/// A reader over another source's samples, which by default passes everything on.
+class DerivedReader : public SampleReader {
+ public:
+  explicit DerivedReader(const Source& inner) : DerivedReader(inner, inner.size()) {}
+  DerivedReader(const Source& inner, std::int64_t size);
+
+  const Source& inner() const { return inner_; }
+
+  std::int64_t number_of(std::int64_t index) const override;
+  std::string place_of(std::int64_t index) const override;
+  std::string id_of(std::int64_t index) const override;
+  std::string id_name() const override { return inner_.reader().id_name(); }
+  std::vector<double> split_keys(SplitMethod method) const override;
+
+ protected:
+  /// Which of the inner samples is behind one of these.
+  virtual std::int64_t inner_index(std::int64_t index) const { return index; }
+
+ private:
+  Schema make_schema() const override { return inner_.reader().schema(); }
+
+  Source inner_;
+};
+
 /// The fields that a trial's `model` and `loss` take.
 inline constexpr std::string_view kInputField = "x";
 inline constexpr std::string_view kTargetField = "y";
 
 inline const std::string& name_of(const Source& source) {
   return source.reader().description().name;
+}
+
+inline const Preparation& preparation_of(const Source& source) {
+  return source.reader().schema().preparation;
 }
 
 inline std::size_t byte_size(const Field& field) {
@@ -67,17 +173,42 @@ inline bool same_but_for_channel(const Shape& a, const Shape& b) {
   return a == b || extends(a, b) || extends(b, a);
 }
 
+/// Calls `function`, and puts the sample's place before the message of an `Error` that it throws.
+template <class Function>
+decltype(auto) at_sample(const SampleReader& reader, std::int64_t index, const Function& function) {
+  try {
+    return function();
+  } catch (Error& error) {
+    error.add_context(reader.place_of(index));
+    throw;
+  }
+}
+
+/// The elements of `cell`, decoded if need be. Throws unless they have `field`'s type and shape.
+Tensor elements_of(const Cell& cell, const Field& field);
+
 /// Null if there is no such field.
 const Field* find_field(const Source& source, std::string_view name);
 
 /// Throws a `DataError` that lists the fields if there is no such field.
 const Field& require_field(const Source& source, std::string_view name);
 
-/// All fields of the samples at `indices`.
-NamedTensors read_samples(const Source& source, std::span<const std::int64_t> indices);
+/// Throws a `DataError` that explains what to do if samples differ in size.
+void require_known_sizes(const Source& source);
+
+/// All fields of one sample, whatever their sizes.
+NamedTensors read_sample(const Source& source, const Visit& visit);
+
+/// The fields `names` of some samples, stacked; read on this thread and on the idle ones of `pool`.
+NamedTensors read_samples(const Source& source, std::span<const Visit> visits,
+                          const std::vector<std::string>& names, const Pool* pool = nullptr);
+NamedTensors read_samples(const Source& source, std::int64_t first, std::int64_t count,
+                          const std::vector<std::string>& names, const Pool* pool = nullptr);
 
 /// One field of `count` samples from `first` on.
 Tensor read_field(const Source& source, const Field& field, std::int64_t first, std::int64_t count);
+
+std::vector<std::string> names_of(const std::vector<Field>& fields);
 
 /// "x u8 [28, 28, 1], y i32 []".
 std::string describe_fields(const std::vector<Field>& fields);
@@ -85,6 +216,9 @@ std::string describe_fields(const std::vector<Field>& fields);
 /// `from_arrays` for arrays that came from a file.
 Source make_array_source(const NamedTensors& arrays, const std::string& name,
                          const std::string& format);
+
+/// `source` with more notes.
+Source with_notes(const Source& source, std::vector<std::string> notes);
 
 }  // namespace data
 }  // namespace covey

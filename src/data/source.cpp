@@ -1,42 +1,19 @@
 #include <algorithm>
-#include <ranges>
 
 #include "base/fail.h"
+#include "base/integers.h"
 #include "base/wording.h"
+#include "base/workers.h"
 #include "data/sample_reader.h"
 
 namespace covey::data {
 namespace {
 
-auto checked_range(const Source& source, std::int64_t first, std::int64_t count) {
-  if (first < 0 || count < 0 || count > source.size() - first) {
-    fail<ArgumentError>("{}: has {}, so not {} from sample {} on", name_of(source),
-                        count_of(source.size(), "sample"), count, first);
-  }
-  return std::views::iota(first, first + count);
-}
-
-/// Reads the field `only`, or all if that is null.
-template <class Indices>
-NamedTensors read_fields(const Source& source, const Indices& indices,
-                         const Field* only = nullptr) {
-  const auto count = static_cast<std::int64_t>(indices.size());
-  const std::vector<Field>& fields = source.fields();
-  NamedTensors batch;
-  std::vector<std::byte*> destinations(fields.size());
-  std::vector<std::size_t> strides(fields.size());
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (only != nullptr && fields[i].name != only->name) continue;
-    Tensor& tensor = batch[fields[i].name] =
-        Tensor::uninitialized(fields[i].dtype, Shape{count}.joined(fields[i].shape));
-    destinations[i] = tensor.mutable_bytes();
-    strides[i] = byte_size(fields[i]);
-  }
-  for (const std::int64_t index : indices) {
-    source.reader().read(index, destinations);
-    for (std::size_t i = 0; i < fields.size(); ++i) destinations[i] += strides[i];
-  }
-  return batch;
+void require_known_size(const Source& source, const Field& field) {
+  if (field.shape.is_known()) return;
+  fail<DataError>(
+      "{}: its samples differ in size (\"{}\" has shape {}); set image_size, such as [224, 224]",
+      name_of(source), field.name, field.shape);
 }
 
 }  // namespace
@@ -44,20 +21,83 @@ NamedTensors read_fields(const Source& source, const Indices& indices,
 Source::Source(std::shared_ptr<const SampleReader> reader) : reader_(std::move(reader)) {}
 
 std::int64_t Source::size() const { return reader_->description().size; }
-const std::vector<Field>& Source::fields() const { return reader_->description().fields; }
+const std::vector<Field>& Source::fields() const { return reader_->schema().fields; }
 const std::string& Source::format() const { return reader_->description().format; }
+const std::vector<std::string>& Source::classes() const { return preparation_of(*this).classes; }
+const std::vector<std::string>& Source::notes() const { return reader_->schema().notes; }
 
 NamedTensors Source::read(std::int64_t first, std::int64_t count) const {
-  return read_fields(*this, checked_range(*this, first, count));
+  return read_samples(*this, first, count, names_of(fields()));
 }
 
-NamedTensors read_samples(const Source& source, std::span<const std::int64_t> indices) {
-  return read_fields(source, indices);
+void require_known_sizes(const Source& source) {
+  for (const Field& field : source.fields()) require_known_size(source, field);
+}
+
+NamedTensors read_sample(const Source& source, const Visit& visit) {
+  const std::vector<Field>& fields = source.fields();
+  const Sample sample = source.reader().fetch(visit, Wanted(fields.size(), true));
+  NamedTensors tensors;
+  at_sample(source.reader(), visit.index, [&] {
+    for (std::size_t i = 0; i < fields.size(); ++i)
+      tensors[fields[i].name] = elements_of(sample[i], fields[i]);
+  });
+  return tensors;
+}
+
+NamedTensors read_samples(const Source& source, std::span<const Visit> visits,
+                          const std::vector<std::string>& names, const Pool* pool) {
+  const std::vector<Field>& fields = source.fields();
+  NamedTensors batch;
+  std::vector<std::byte*> starts(fields.size());
+  std::vector<std::size_t> strides(fields.size());
+  for (const std::string& name : names) {
+    const Field& field = require_field(source, name);
+    require_known_size(source, field);
+    batch[name] = Tensor::uninitialized(field.dtype, Shape{std::ssize(visits)}.joined(field.shape));
+    starts[&field - fields.data()] = batch[name].mutable_bytes();
+    strides[&field - fields.data()] = byte_size(field);
+  }
+  const auto read_range = [&](std::int64_t first, std::int64_t end) {
+    std::vector<std::byte*> destinations(fields.size());
+    for (std::int64_t row = first; row < end; ++row) {
+      for (std::size_t i = 0; i < fields.size(); ++i)
+        destinations[i] = starts[i] + row * strides[i];
+      source.reader().read(visits[row], destinations);
+    }
+  };
+  if (pool == nullptr || pool->workers() == 1 || source.reader().schema().is_cheap) {
+    read_range(0, std::ssize(visits));
+  } else {
+    const Pieces pieces =
+        Pieces::even(std::ssize(visits), std::ssize(visits) / (8 * std::int64_t{pool->workers()}));
+    pool->state().for_each_tile(pieces.count(), [&](std::int64_t piece, int) {
+      read_range(pieces.first(piece), pieces.end(piece));
+    });
+  }
+  return batch;
+}
+
+NamedTensors read_samples(const Source& source, std::int64_t first, std::int64_t count,
+                          const std::vector<std::string>& names, const Pool* pool) {
+  if (first < 0 || count < 0 || count > source.size() - first) {
+    fail<ArgumentError>("{}: has {}, so not {} from sample {} on", name_of(source),
+                        count_of(source.size(), "sample"), count, first);
+  }
+  std::vector<Visit> visits(count);
+  for (Visit& visit : visits) visit.index = first++;
+  return read_samples(source, visits, names, pool);
 }
 
 Tensor read_field(const Source& source, const Field& field, std::int64_t first,
                   std::int64_t count) {
-  return read_fields(source, checked_range(source, first, count), &field).at(field.name);
+  return read_samples(source, first, count, {field.name}).at(field.name);
+}
+
+std::vector<std::string> names_of(const std::vector<Field>& fields) {
+  std::vector<std::string> names(fields.size());
+  std::ranges::transform(fields, names.begin(), &Field::name);
+  return names;
 }
 
 const Field* find_field(const Source& source, std::string_view name) {

@@ -12,30 +12,6 @@
 namespace covey::data {
 namespace {
 
-using Indices = std::vector<std::int64_t>;
-
-class SubsetReader final : public SampleReader {
- public:
-  SubsetReader(Source whole, Indices indices)
-      : SampleReader({name_of(whole), whole.format(), std::ssize(indices), whole.fields()}),
-        whole_(std::move(whole)),
-        indices_(std::move(indices)) {
-    std::ranges::sort(indices_);
-  }
-
-  void read(std::int64_t index, std::span<std::byte* const> destinations) const override {
-    whole_.reader().read(indices_[index], destinations);
-  }
-
-  std::int64_t number_of(std::int64_t index) const override {
-    return whole_.reader().number_of(indices_[index]);
-  }
-
- private:
-  Source whole_;
-  Indices indices_;
-};
-
 bool is_stratified(const Source& source, SplitMethod method) {
   if (method == SplitMethod::random) return false;
   const Field* target = find_field(source, kTargetField);
@@ -91,8 +67,9 @@ Split split(const Source& source, double share, const SplitOptions& options) {
     fail<ArgumentError>("{}: a share of {} of its {} leaves none for validation", name_of(source),
                         share, count_of(source.size(), "sample"));
   }
-  return {Source(std::make_shared<SubsetReader>(source, std::move(train))),
-          Source(std::make_shared<SubsetReader>(source, std::move(validation)))};
+  std::ranges::sort(train);
+  std::ranges::sort(validation);
+  return {source.reader().subset(std::move(train)), source.reader().subset(std::move(validation))};
 }
 
 }  // namespace covey::data

@@ -31,21 +31,20 @@ Batches drain(const data::Iterator& iterator) {
 }
 
 TEST(Iterator, GivesEachEpochInBatches) {
-  EXPECT_EQ(drain(data::iterate(source_of(3), {.batch_size = 2, .epochs = 2})),
-            (Batches{{0, 1}, {2}, {0, 1}, {2}}));
-  EXPECT_EQ(drain(data::iterate(source_of(3), {.batch_size = 2, .epochs = 2, .drop_last = true})),
+  EXPECT_EQ(drain(source_of(3).batch(2, {.epochs = 2})), (Batches{{0, 1}, {2}, {0, 1}, {2}}));
+  EXPECT_EQ(drain(source_of(3).batch(2, {.epochs = 2, .drop_last = true})),
             (Batches{{0, 1}, {0, 1}}));
-  Batches shuffled = drain(data::iterate(source_of(20), {.epochs = 2, .shuffle = true}));
+  Batches shuffled = drain(source_of(20).batch(32, {.epochs = 2, .shuffle = true}));
   EXPECT_NE(shuffled[0], shuffled[1]);
   std::ranges::sort(shuffled[1]);
   EXPECT_EQ(shuffled[1], counting(20));
-  EXPECT_ERROR(ArgumentError, data::iterate(source_of(3), {.epochs = 0, .drop_last = true}),
+  EXPECT_ERROR(ArgumentError, source_of(3).batch(32, {.epochs = 0, .drop_last = true}),
                "no batch of 32");
 }
 
 TEST(Iterator, TwoBuiltByTheSameCodeNeverMeetBesideEachOtherOrOnADevice) {
   const data::Source source = source_of(6);
-  const auto make = [&] { return data::iterate(source, {.batch_size = 1}); };
+  const auto make = [&] { return source.batch(1); };
   const std::vector<data::Iterator> all = {make(), make(), make().prefetch(2),
                                            make().prefetch_to_device(Device("cpu"), 2),
                                            make().prefetch_to_device(Device("cpu"), 2)};
@@ -57,7 +56,7 @@ TEST(Iterator, TwoBuiltByTheSameCodeNeverMeetBesideEachOtherOrOnADevice) {
 }
 
 TEST(Iterator, ThreadsThatShareOneGetEachBatchOnce) {
-  const data::Iterator plain = data::iterate(source_of(500), {.batch_size = 1});
+  const data::Iterator plain = source_of(500).batch(1);
   const data::Iterator prefetched = plain.prefetch(3);
   std::vector<Batches> taken(4);
   on_threads(4, [&](int thread) { taken[thread] = drain(thread < 2 ? plain : prefetched); });

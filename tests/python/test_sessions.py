@@ -18,7 +18,11 @@ FIELDS = [data.Field("x", "f32")]
 def build(seed=0, **options):
     """A session that trains `small_model` on its own iterator, and its step."""
     graph = covey.Graph()
-    batches = data.iterate(banded_images(), epochs=0, shuffle=True).prefetch_to_device("cpu", 2)
+    batches = (
+        data.from_arrays(*banded_images())
+        .batch(32, epochs=0, shuffle=True)
+        .prefetch_to_device("cpu", 2)
+    )
     inputs, net = batches.inputs(graph.scope()), graph.scope("net")
     logits = small_model(net.training(), covey.cast(inputs["x"], "f32") / 255)
     loss = nn.cross_entropy(logits, inputs["y"])

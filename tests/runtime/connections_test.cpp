@@ -88,7 +88,7 @@ TEST(Connections, TrainToTheBitsOfFit) {
   const Graph graph;
   const data::Source source = banded(50);
   const data::Iterator batches =
-      data::iterate(source, {.epochs = 2, .shuffle = true, .seed = 4}).prefetch(2);
+      source.batch(32, {.epochs = 2, .shuffle = true, .seed = 4}).prefetch(2);
   const NamedValues in = batches.inputs(graph.scope());
   const Value logits =
       small_model(graph.scope().training(), cast(in.at("x"), DType::f32) * (1.0F / 255));

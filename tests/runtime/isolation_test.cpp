@@ -106,7 +106,7 @@ void build_train_and_destroy(int round, const Folder& folder) {
   const data::Source source = banded(16);
   const Session session(training.graph, {.seed = round, .threads = 2});
   session.connect({{"x", training.x}, {"y", training.y}},
-                  data::iterate(source, {.epochs = 0}).prefetch(2));
+                  source.batch(32, {.epochs = 0}).prefetch(2));
   session.run({.updates = {training.update}});
   const Model model = start(session.pool(), {.model = small_model}, source).wait().model();
   model.predict(source);

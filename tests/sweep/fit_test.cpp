@@ -199,16 +199,17 @@ TEST(Fit, TakesEightBitFlagsAsLabelsAndChecksThemAgainstTheLoss) {
 /// Counts its reads, and fails from the `failing`th on.
 class CountingReader : public detail::SampleReader {
  public:
-  explicit CountingReader(int failing)
-      : SampleReader({"counted", "test", 50, {{"x", DType::f32, {}}}}), failing_(failing) {}
+  explicit CountingReader(int failing) : SampleReader({"counted", "test", 50}), failing_(failing) {}
 
-  void read(std::int64_t, std::span<std::byte* const> destinations) const override {
+  void read(const data::Visit&, std::span<std::byte* const> destinations) const override {
     if (++reads_ >= failing_) throw DataError("unreadable");
     *reinterpret_cast<float*>(destinations[0]) = 1;
   }
   int reads() const { return reads_; }
 
  private:
+  data::Schema make_schema() const override { return {{{"x", DType::f32, {}}}}; }
+
   int failing_;
   mutable std::atomic<int> reads_ = 0;
 };

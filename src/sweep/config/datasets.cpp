@@ -1,6 +1,7 @@
 #include "sweep/config/datasets.h"
 
 #include "base/file.h"
+#include "covey/open.h"
 #include "sweep/config/toml.h"
 
 namespace covey::config {

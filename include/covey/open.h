@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "covey/data.h"
+#include "covey/export.h"
+#include "covey/window_ops.h"
+
+namespace covey::data {
+
+enum class OnError : std::uint8_t {
+  /// A damaged record or image is a `DataError` for whoever reads it.
+  fail,
+  /// All are read once at the start, and the damaged ones are left out and counted in `notes`.
+  skip,
+};
+
+/// An option that does not apply to the format is an error. Data for a trained model needs none.
+struct OpenOptions {
+  /// The column or feature to predict, or several numeric ones.
+  std::vector<std::string> target = {};
+  /// Of two classes, the one that F1, ROC AUC and average precision are about; by default the
+  /// later.
+  std::string positive_class = {};
+  OnError on_error = OnError::fail;
+
+  // Tables. Names match whatever their letter case and padding.
+
+  /// A column that is no feature, and is copied to predictions.
+  std::string id = {};
+  std::vector<std::string> ignore = {};
+  /// Columns, targets too, to take as categories or as numbers, whatever they look like.
+  std::vector<std::string> categorical = {};
+  std::vector<std::string> numeric = {};
+  /// The columns that a split goes by. The group is no feature.
+  std::string group = {};
+  std::string time = {};
+  /// Found out unless they are given: such as ";", "," and "windows-1252".
+  std::string delimiter = {};
+  std::string decimal = {};
+  std::string encoding = {};
+
+  // Images.
+
+  /// Each is scaled until it just covers this size, and its centre is cut out.
+  std::optional<Size2d> image_size = std::nullopt;
+  /// 1 or 3, for image files; by default 3, unless all are grey.
+  std::int64_t channels = 0;
+  /// A Caffe mean image to subtract.
+  std::filesystem::path mean_file = {};
+  /// Of a TFRecord's image, if it is bare bytes or floats and the records do not say.
+  Shape shape = {};
+};
+
+/// Opens a data set, whose format is told from its contents. Inputs become the field "x" and
+/// targets "y". TFRecord shards are named by a glob, or by their folder.
+COVEY_API Source open(const std::filesystem::path& path, const OpenOptions& options = {});
+
+}  // namespace covey::data

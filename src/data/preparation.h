@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "covey/data.h"
+
+namespace covey::data {
+
+struct TableCoding;
+struct ImageRecipe;
+
+/// How a source makes its fields from what is stored. A model keeps that of its training data, so
+/// that other data can be made to look the same.
+struct Preparation {
+  /// What each label in "y" stands for, in sorted order; none if labels are plain numbers.
+  std::vector<std::string> classes = {};
+  /// Of two classes, the label that F1 and its kin are about.
+  std::int64_t positive_label = 1;
+  /// If there are any, one for each number of "y", which stays in its own units: a model learns
+  /// (y - mean) / deviation.
+  std::vector<double> target_means = {};
+  std::vector<double> target_deviations = {};
+
+  /// What image files are decoded to; 0 if there were none.
+  std::int64_t channels = 0;
+  /// `OpenOptions::target` and `shape`, for records with named features.
+  std::vector<std::string> target_features = {};
+  Shape image_shape = {};
+
+  std::shared_ptr<const TableCoding> table = nullptr;
+  /// The transforms that validation and prediction get.
+  std::shared_ptr<const ImageRecipe> images = nullptr;
+};
+
+}  // namespace covey::data

@@ -1,0 +1,136 @@
+// Sources that pick and order another's samples.
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/bounds.h"
+#include "base/fail.h"
+#include "base/quota.h"
+#include "base/random.h"
+#include "data/sample_reader.h"
+
+namespace covey {
+namespace data {
+namespace {
+
+/// Passes on what is read, for the sample that `inner_index` gives.
+class PassingReader : public DerivedReader {
+ public:
+  using DerivedReader::DerivedReader;
+
+  void read(const Visit& visit, std::span<std::byte* const> destinations) const override {
+    inner().reader().read(visit.at(inner_index(visit.index)), destinations);
+  }
+
+  Sample fetch(const Visit& visit, const Wanted& wanted) const override {
+    return inner().reader().fetch(visit.at(inner_index(visit.index)), wanted);
+  }
+};
+
+class SubsetReader final : public PassingReader {
+ public:
+  /// With a `shuffle_key`, `indices` are a shuffled order of all of `whole`.
+  SubsetReader(const Source& whole, Indices indices, std::optional<std::uint64_t> shuffle_key = {})
+      : PassingReader(whole, std::ssize(indices)),
+        indices_(std::move(indices)),
+        shuffle_key_(shuffle_key) {}
+
+  const std::optional<std::uint64_t>& shuffle_key() const { return shuffle_key_; }
+
+  Source subset(Indices indices) const override {
+    for (std::int64_t& index : indices) index = indices_[index];
+    return inner().reader().subset(std::move(indices));
+  }
+
+  Source reinterpreted(const Preparation& preparation) const override {
+    return Source(
+        std::make_shared<SubsetReader>(inner().reader().reinterpreted(preparation), indices_));
+  }
+
+ private:
+  std::int64_t inner_index(std::int64_t index) const override { return indices_[index]; }
+
+  Indices indices_;
+  std::optional<std::uint64_t> shuffle_key_;
+};
+
+class NotedReader final : public PassingReader {
+ public:
+  NotedReader(const Source& source, std::vector<std::string> notes)
+      : PassingReader(source), notes_(std::move(notes)) {}
+
+  Source subset(Indices indices) const override {
+    return with_notes(inner().reader().subset(std::move(indices)), notes_);
+  }
+
+  Source reinterpreted(const Preparation& preparation) const override {
+    return with_notes(inner().reader().reinterpreted(preparation), notes_);
+  }
+
+ private:
+  Schema make_schema() const override {
+    Schema schema = inner().reader().schema();
+    schema.notes.insert(schema.notes.end(), notes_.begin(), notes_.end());
+    return schema;
+  }
+
+  std::vector<std::string> notes_;
+};
+
+Indices counting(std::int64_t count) {
+  Indices indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+}  // namespace
+
+Source with_notes(const Source& source, std::vector<std::string> notes) {
+  return notes.empty() ? source : Source(std::make_shared<NotedReader>(source, std::move(notes)));
+}
+
+Source Source::shuffle(std::int64_t seed) const {
+  const std::uint64_t key = derive_key(seed, "shuffle");
+  Indices order = counting(size());
+  covey::shuffle(order, derive_key(key, 0));
+  return Source(std::make_shared<SubsetReader>(*this, std::move(order), key));
+}
+
+Source Source::repeat(std::int64_t count) const {
+  kCount.check("count", count);
+  check_memory("the order of the repeated samples",
+               8.0 * static_cast<double>(count) * static_cast<double>(size()),
+               resolve_memory_limit(0));
+  const auto* subset = dynamic_cast<const SubsetReader*>(reader_.get());
+  const bool is_shuffled = subset != nullptr && subset->shuffle_key();
+  Indices all;
+  for (std::int64_t pass = 0; pass < count; ++pass) {
+    Indices order = counting(size());
+    if (is_shuffled) covey::shuffle(order, derive_key(*subset->shuffle_key(), pass));
+    all.insert(all.end(), order.begin(), order.end());
+  }
+  return Source(
+      std::make_shared<SubsetReader>(is_shuffled ? subset->inner() : *this, std::move(all)));
+}
+
+Source Source::take(std::int64_t count) const {
+  Bounds{.low = 1}.check("count", count);
+  return reader_->subset(counting(std::min(count, size())));
+}
+
+Source Source::shard(std::int64_t count, std::int64_t index) const {
+  Bounds{1, static_cast<double>(size())}.check("count", count);
+  Bounds{0, static_cast<double>(count - 1)}.check("index", index);
+  Indices indices;
+  for (; index < size(); index += count) indices.push_back(index);
+  return reader_->subset(std::move(indices));
+}
+
+}  // namespace data
+
+data::Source detail::SampleReader::subset(data::Indices indices) const {
+  return data::Source(
+      std::make_shared<data::SubsetReader>(data::Source(shared_from_this()), std::move(indices)));
+}
+
+}  // namespace covey
