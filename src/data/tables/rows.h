@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "covey/data.h"
+#include "covey/open.h"
+
+namespace covey::data {
+
+/// A table's cells as UTF-8 text, wherever they are kept. It never changes, and any number of
+/// threads may read it at once.
+class Rows {
+ public:
+  struct Description {
+    /// For messages: a path, or words such as "the columns".
+    std::string name;
+    /// What `Source::format` gives, such as "csv".
+    std::string format;
+    std::vector<std::string> columns;
+    std::int64_t count = 0;
+  };
+
+  /// How numbers are written in the cells.
+  enum class Decimal : std::uint8_t {
+    point,
+    comma,
+    /// To be found out from the cells.
+    unknown,
+  };
+
+  explicit Rows(Description description) : description_(std::move(description)) {}
+  Rows(const Rows&) = delete;
+  Rows& operator=(const Rows&) = delete;
+  virtual ~Rows() = default;
+
+  const Description& description() const { return description_; }
+
+  /// Overwrites `cells`, which come with an entry for each column. A missing value is an empty
+  /// cell, and a number is best written in its shortest form that reads back the same. A damaged
+  /// row is a `DataError` whose message starts with its place.
+  virtual void read(std::int64_t row, std::vector<std::string>& cells) const = 0;
+
+  /// How a message about a row starts, such as "a.csv:14".
+  virtual std::string place_of(std::int64_t row) const = 0;
+
+  virtual Decimal decimal() const { return Decimal::point; }
+
+ private:
+  Description description_;
+};
+
+/// A source whose "x" is the coded features of a row, and whose "y" is `options.target`. The coding
+/// is fitted when the schema is first asked for.
+Source open_table(std::shared_ptr<const Rows> rows, const OpenOptions& options);
+
+}  // namespace covey::data
