@@ -27,7 +27,10 @@ class Rows {
   enum class Decimal : std::uint8_t {
     point,
     comma,
-    /// To be found out from the cells.
+    /// With the rest, the cells decide. If they do not, a lone mark before three digits is taken
+    /// for the decimal mark if it is the likely one, and is otherwise an error.
+    likely_point,
+    likely_comma,
     unknown,
   };
 
@@ -47,6 +50,9 @@ class Rows {
   virtual std::string place_of(std::int64_t row) const = 0;
 
   virtual Decimal decimal() const { return Decimal::point; }
+
+  /// What was assumed in reading them, for the user.
+  virtual std::vector<std::string> notes() const { return {}; }
 
  private:
   Description description_;

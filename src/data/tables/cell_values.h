@@ -1,0 +1,40 @@
+#pragma once
+
+// A cell's value in a column of a known kind. Errors name the column and the cell's text, and the
+// caller adds the row.
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "covey/error.h"
+#include "data/tables/coding.h"
+#include "data/tables/column_survey.h"
+
+namespace covey::data {
+
+/// A cell can be read in two ways. The row is not damaged, so this is never skipped.
+class AmbiguityError : public DataError {
+ public:
+  using DataError::DataError;
+};
+
+/// A coding, and where and how one table holds its column.
+struct BoundColumn {
+  ColumnCoding coding;
+  std::size_t index = 0;
+  Notation notation = {};
+  bool is_target = false;
+  /// Whether "NA" and the like are values.
+  bool is_literal = false;
+  /// Whether the coding comes from a model, so that no option can change it any more.
+  bool is_fixed = false;
+};
+
+/// Of a number, a date or a boolean. NaN if a feature is missing; a missing target is an error.
+double number_in(const std::vector<std::string>& cells, const BoundColumn& column);
+
+/// "" if a feature is missing; a missing target is an error.
+std::string category_in(const std::vector<std::string>& cells, const BoundColumn& column);
+
+}  // namespace covey::data

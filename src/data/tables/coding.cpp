@@ -1,0 +1,102 @@
+#include "data/tables/coding.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/names.h"
+#include "data/tables/cell_text.h"
+#include "formats/json.h"
+
+namespace covey::data {
+namespace {
+
+using formats::Json;
+
+constexpr auto kKinds = Names<ColumnKind, 4>{{{"number", ColumnKind::number},
+                                              {"date", ColumnKind::date},
+                                              {"boolean", ColumnKind::boolean},
+                                              {"category", ColumnKind::category}}};
+
+void require(bool holds, std::string_view problem) {
+  if (!holds) fail<DataError>("the file is damaged: its table {}", problem);
+}
+
+Json columns_to_json(const std::vector<ColumnCoding>& columns) {
+  Json list = Json::array();
+  for (const ColumnCoding& column : columns) {
+    Json& json = list.emplace_back();
+    json["name"] = column.name;
+    json["kind"] = covey::name_of(kKinds, column.kind);
+    if (column.kind == ColumnKind::category) {
+      json["categories"] = column.categories;
+      json["numbered"] = column.is_numbered;
+    } else {
+      json["mean"] = column.mean;
+      json["deviation"] = column.deviation;
+    }
+  }
+  return list;
+}
+
+ColumnCoding column_from_json(const Json& json) {
+  const auto kind_name = json.at("kind").get<std::string>();
+  const auto* kind =
+      std::ranges::find_if(kKinds, [&](const auto& known) { return known.first == kind_name; });
+  require(kind != kKinds.end(), "has a column of the unknown kind " + in_quotes(kind_name));
+  ColumnCoding column{json.at("name").get<std::string>(), kind->second};
+  if (column.kind == ColumnKind::category) {
+    column.categories = json.at("categories").get<std::vector<std::string>>();
+    column.is_numbered = json.at("numbered").get<bool>();
+    require(std::set(column.categories.begin(), column.categories.end()).size() ==
+                column.categories.size(),
+            "has a category twice in column " + in_quotes(column.name));
+  } else {
+    column.mean = json.at("mean").get<double>();
+    column.deviation = json.at("deviation").get<double>();
+    require(std::isfinite(column.mean) && std::isfinite(column.deviation) && column.deviation >= 0,
+            "has an impossible mean or deviation in column " + in_quotes(column.name));
+  }
+  return column;
+}
+
+std::vector<ColumnCoding> columns_from_json(const Json& list, std::set<std::string>& names) {
+  require(list.is_array(), "has no list of columns");
+  std::vector<ColumnCoding> columns;
+  for (const Json& json : list) {
+    const std::string& name = columns.emplace_back(column_from_json(json)).name;
+    require(names.insert(name).second, "has two columns named " + in_quotes(name));
+  }
+  return columns;
+}
+
+}  // namespace
+
+std::int64_t TableCoding::width() const {
+  std::int64_t sum = 0;
+  for (const ColumnCoding& column : features) sum += column.width();
+  return sum;
+}
+
+Json table_coding_to_json(const TableCoding& coding) {
+  Json json;
+  json["features"] = columns_to_json(coding.features);
+  json["targets"] = columns_to_json(coding.targets);
+  json["id"] = coding.id;
+  return json;
+}
+
+TableCoding table_coding_from_json(const Json& json) {
+  std::set<std::string> names;
+  TableCoding coding{columns_from_json(json.at("features"), names)};
+  coding.targets = columns_from_json(json.at("targets"), names);
+  coding.id = json.at("id").get<std::string>();
+  require(!coding.features.empty(), "has no features");
+  const auto is_number = [](const ColumnCoding& one) { return one.kind == ColumnKind::number; };
+  require(coding.has_classes() ? coding.targets.size() == 1 && !coding.targets[0].categories.empty()
+                               : std::ranges::all_of(coding.targets, is_number),
+          "has targets that are neither numbers nor one column of classes");
+  return coding;
+}
+
+}  // namespace covey::data

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+namespace covey::data {
+
+enum class ColumnKind : std::uint8_t { number, date, boolean, category };
+
+/// How one column becomes numbers.
+struct ColumnCoding {
+  std::string name;
+  ColumnKind kind = ColumnKind::number;
+
+  /// The mean stands in for empty cells. Numbers and dates, which count in days, become
+  /// (value - mean) / deviation, or 0 if they never varied. Booleans stay 0 and 1.
+  double mean = 0;
+  double deviation = 0;
+
+  /// In sorted order, with "" for empty cells. A feature has a place for each and one more for any
+  /// other; for a target they are the classes.
+  std::vector<std::string> categories = {};
+  /// Whether the categories are numbers, so that "1.0" is "1".
+  bool is_numbered = false;
+
+  /// How many numbers of "x" it makes as a feature.
+  std::int64_t width() const {
+    return kind == ColumnKind::category ? std::ssize(categories) + 1 : 1;
+  }
+
+  bool operator==(const ColumnCoding&) const = default;
+};
+
+/// All that is needed to code another table as the training rows were coded.
+struct TableCoding {
+  /// In the order of "x".
+  std::vector<ColumnCoding> features;
+  /// None, one of categories, or any count of numbers.
+  std::vector<ColumnCoding> targets = {};
+  /// The column that names rows in predictions, or "".
+  std::string id = {};
+
+  std::int64_t width() const;
+  bool has_classes() const { return !targets.empty() && targets[0].kind == ColumnKind::category; }
+
+  bool operator==(const TableCoding&) const = default;
+};
+
+nlohmann::ordered_json table_coding_to_json(const TableCoding& coding);
+
+/// Call it within `formats::read_json`. A coding that fitting cannot have given is a `DataError`.
+TableCoding table_coding_from_json(const nlohmann::ordered_json& json);
+
+}  // namespace covey::data
