@@ -15,6 +15,7 @@
 namespace covey {
 
 /// Runs op by op, and throws a `DivergenceError` that names the first to yield NaN or infinity.
+/// An infinity that comes from a constant, as in a mask, is let through.
 COVEY_API Session check_numerics(const Session& session);
 
 struct ProfilerOptions {

@@ -45,6 +45,8 @@ struct FitOptions {
   std::function<void(const TrialResult&)> on_result = nullptr;
   /// Gives each trial its session when it starts; by default `new_session()`.
   std::optional<SessionCreator> session_creator = std::nullopt;
+  /// Called before training with each of the data's `notes`, such as how a column is treated.
+  std::function<void(const std::string&)> on_note = nullptr;
 };
 
 /// Trains all trials at once, on one reading of the data for each epoch. A trial that throws,

@@ -34,6 +34,14 @@ class COVEY_API Iterator {
   /// The next batch, which is the caller's own; or nothing at the end.
   std::optional<NamedTensors> next(const WaitOptions& wait = {}) const;
 
+  /// Each batch passed through `function`, on the thread that takes it. The results have `fields`,
+  /// or if there are none, those of this iterator.
+  Iterator map(const MapFunction& function, const std::vector<Field>& fields = {}) const;
+
+  /// Ends it for all takers, after any batches that it holds. A queue refuses further batches, a
+  /// generator is let go of, and a prefetching thread has ended on return.
+  void close() const;
+
   /// An iterator whose own thread keeps the next `count` of these batches ready. An error reaches
   /// every taker after the batches before it. The last handle stops the thread and waits for it,
   /// and the batches that were ready go with it.
@@ -59,6 +67,7 @@ using Generator = std::function<std::optional<NamedTensors>(std::stop_token stop
 /// Copies of the batches that `generator` makes, converted to the fields' types. It is called by
 /// one taker at a time, on that one's thread, so a timeout cannot cut it short unless it is
 /// prefetched.
+/// What it throws is thrown to every later taker too.
 COVEY_API Iterator generate(std::vector<Field> fields, Generator generator);
 
 /// An iterator over what is pushed into it, in that order. It holds `capacity` batches at most.
@@ -69,9 +78,6 @@ class COVEY_API Queue : public Iterator {
   /// Adds a copy of `batch`, converted to the fields' types, once there is room. If the queue is or
   /// gets closed, that is an `EndOfDataError`.
   void push(const NamedTensors& batch, const WaitOptions& wait = {}) const;
-
-  /// Refuses further batches. The iterator ends after those that it holds.
-  void close() const;
 
   std::int64_t size() const;
   std::int64_t capacity() const;

@@ -53,11 +53,15 @@ class COVEY_API Model {
   static Model from_bytes(std::string_view bytes, const LoadOptions& options = {});
 
   /// For a model with one input and one output: a row of class probabilities, or of values, for
-  /// each row of `x`. Give samples as in training; `u8` pixels are scaled to 0..1.
+  /// each row of `x`. Give samples as training was given them: `u8` pixels are resized,
+  /// normalised and scaled as they were then.
   Tensor predict(const Tensor& x, const PredictOptions& options = {}) const;
 
   /// All outputs, by name. Inputs that they do not depend on, such as targets, may be left out.
   NamedTensors predict(const NamedTensors& inputs, const PredictOptions& options = {}) const;
+
+  /// The source needs no options: its columns are matched by name, and they and its images are
+  /// prepared as the training data was.
   NamedTensors predict(const data::Source& source, const PredictOptions& options = {}) const;
 
   /// The loss, and the metrics that the model was trained with.

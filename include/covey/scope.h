@@ -42,7 +42,8 @@ class COVEY_API Scope {
   Scope operator/(std::string_view name) const;
 
   /// A scope within this one for a layer that has no name: "`kind`_0", then "`kind`_1", and so on.
-  /// Each call of `reusing()` counts from 0 again, so the same code finds the same layers.
+  /// Each call of `reusing()` counts from 0 again, so the same code finds the same layers: call it
+  /// for each further use, on a scope that holds only the layers to be shared.
   Scope unique(std::string_view kind) const;
 
   /// This scope, where declaring a variable gives the existing one of that name.
@@ -55,14 +56,14 @@ class COVEY_API Scope {
   /// only the side that it is fed, and gives the bits of a graph that was built for that side.
   Scope training(const Value& flag) const;
 
-  /// This scope, where new variables are not trainable, and batch norm uses its stored statistics
-  /// and leaves them alone.
+  /// This scope, where new variables are not trainable, reused ones get no gradient, and batch norm
+  /// uses its stored statistics and leaves them alone. What has been built already is unaffected.
   Scope frozen() const;
 
   /// The same for only what `patterns` pick. They are checked when an optimizer is built.
   Scope frozen(const std::vector<std::string>& patterns) const;
 
-  bool is_reusing() const { return reusing_; }
+  bool is_reusing() const { return reuse_counts_ != nullptr; }
   /// Also true under a flag.
   bool is_training() const { return training_; }
   bool is_frozen() const;
@@ -80,7 +81,7 @@ class COVEY_API Scope {
                     const VariableOptions& options = {}) const;
 
   /// The variables in and under this scope, or those that `pattern` picks, in the order of their
-  /// declaration.
+  /// declaration. It is an error if nothing was ever built here, unless this is the root.
   std::vector<Variable> variables() const;
   std::vector<Variable> variables(std::string_view pattern) const;
 
@@ -107,11 +108,11 @@ class COVEY_API Scope {
 
   std::shared_ptr<detail::GraphState> graph_;
   std::string path_;
-  bool reusing_ = false;
   bool training_ = false;
   Value training_flag_;
   /// Of unnamed layers, if they are not counted by the graph.
   std::shared_ptr<std::map<std::string, int>> counts_;
+  std::shared_ptr<std::map<std::string, int>> reuse_counts_;
   std::shared_ptr<const std::vector<detail::Pattern>> frozen_;
   /// Variables among this many of the graph's first nodes are reused, and layers are overlooked.
   int earlier_nodes_ = 0;

@@ -46,7 +46,8 @@ struct SessionOptions {
   Weights start_from = {};
   /// As by `Session::connect`, but in time for initializers.
   std::vector<Connection> connections = {};
-  /// For creating the session, and for whatever a later call's own options leave out.
+  /// For creating the session and for all later calls. A call's own timeout replaces this one, and
+  /// its own stop token counts beside this one.
   WaitOptions wait = {};
 };
 
@@ -75,21 +76,22 @@ struct FedInput {
 ///
 /// A new session initialises saved variables, then local ones, then lookup tables, each after what
 /// it depends on. The graph may go on growing, and what is new is initialised at the next call. A
-/// variable whose initializer needs an input waits for the first call that feeds it, unless the
-/// input is connected: then it sees the next batch, which stays for the next run, and there is a
-/// warning, since that can block.
+/// variable whose initializer needs an input waits for `initialize`, or for the first run that
+/// needs the variable. If the input is connected, it sees the next batch, which stays for the next
+/// run; and there is a warning, since that can block.
 class COVEY_API Session {
  public:
   explicit Session(const Graph& graph, const SessionOptions& options = {});
 
   /// Returns new tensors for the outputs, in their order. Only the inputs that the request depends
-  /// on have to be fed or connected. A run that throws changes no variable, and one that gives up
+  /// on have to be fed or connected. A run that throws updates no variable, and one that gives up
   /// waiting loses no batch.
   std::vector<Tensor> run(const RunRequest& request, const std::vector<FedInput>& inputs = {},
                           const WaitOptions& wait = {}) const;
 
-  /// From now on, a run that needs any of `inputs` and is not fed it takes one batch of `iterator`
-  /// for all of them, or throws an `EndOfDataError`. It replaces their earlier connections.
+  /// From now on, a run that needs any of `inputs` and is not fed it takes a batch of `iterator`,
+  /// or throws an `EndOfDataError`. That one batch fills all inputs that are connected to the
+  /// iterator.
   void connect(const NamedValues& inputs, const data::Iterator& iterator) const;
 
   /// Initialises the variables that have no value yet, from `inputs` where they need any.

@@ -23,22 +23,23 @@ class COVEY_API SessionCreator {
 
   Session operator()(const Graph& graph, const SessionOptions& defaults = {}) const;
 
-  /// If it hands back an existing session, the graph of that, which is the only one it takes.
-  const std::optional<Graph>& graph() const { return graph_; }
+  /// The existing session that it hands back, if it does. It then takes only that one's graph.
+  const std::optional<Session>& reused() const { return reused_; }
 
  private:
   friend SessionCreator reuse_session(const Session& session);
   friend SessionCreator adapt_session(const SessionCreator& creator, SessionAdapter adapter);
 
   Function function_;
-  std::optional<Graph> graph_;
+  std::optional<Session> reused_;
 };
 
 /// Makes a new session each time. What `options` set overrides the caller's defaults.
 COVEY_API SessionCreator new_session(const SessionOptions& options = {});
 
 /// Hands back `session` untouched. `fit` then builds its one trial in that session's graph, on the
-/// variables that exist there, and trains them in place.
+/// variables that exist there, and trains them in place. A second trial at the same time is
+/// refused.
 COVEY_API SessionCreator reuse_session(const Session& session);
 
 /// Passes the sessions of `creator` through `adapter`, such as `check_numerics` or a `Profiler`.

@@ -18,6 +18,7 @@ struct TrainOptions {
   std::stop_token stop = {};
   std::function<void(const Progress&)> on_progress = nullptr;
   std::function<void(const TrialResult&)> on_result = nullptr;
+  std::function<void(const std::string&)> on_note = nullptr;
 };
 
 /// What `covey train` does: trains the sweep that a config file describes, into the run folder

@@ -38,6 +38,23 @@ NamedTensors to_tensors(const NamedArrays& arrays) {
   return tensors;
 }
 
+NamedTensors returned_tensors(nb::handle returned) {
+  if (NamedArrays arrays; nb::try_cast(returned, arrays)) return to_tensors(arrays);
+  if (nb::isinstance<nb::tuple>(returned) && nb::len(returned) == 2)
+    return to_tensors(
+        {{"x", nb::borrow<ArrayLike>(returned[0])}, {"y", nb::borrow<ArrayLike>(returned[1])}});
+  PyErr_Format(PyExc_TypeError, "expected a dict of arrays or a pair (x, y), not %U",
+               nb::inst_name(returned).ptr());
+  throw_pending();
+}
+
+data::MapFunction to_map_function(const Function& function) {
+  return [shared = share(function)](const NamedTensors& given) {
+    const WithGil gil;
+    return returned_tensors(call(shared.get(), nb::make_tuple(given)));
+  };
+}
+
 nb::object to_array(const Tensor& tensor) {
   auto* owned = new Tensor(tensor);
   const nb::capsule owner(owned,

@@ -62,6 +62,24 @@ Weights to_weights(const std::optional<WeightsLike>& given);
 using DeviceLike = std::variant<Device, std::string>;
 Device to_device(const DeviceLike& device);
 
+class CreatorLike : public nb::object {
+  NB_OBJECT_DEFAULT(CreatorLike, object, "collections.abc.Callable[..., covey.Session]",
+                    PyCallable_Check)
+};
+
+SessionCreator to_creator(const CreatorLike& given);
+std::optional<SessionCreator> to_creator(const std::optional<CreatorLike>& given);
+
+class Function : public nb::object {
+  NB_OBJECT_DEFAULT(Function, object, "collections.abc.Callable[..., typing.Any]", PyCallable_Check)
+};
+
+/// What Python code has returned as a dict of arrays. It borrows them.
+NamedTensors returned_tensors(nb::handle returned);
+
+/// For any thread.
+data::MapFunction to_map_function(const Function& function);
+
 /// The keywords `timeout` and `stop`. Ctrl-C ends the wait too.
 using Timeout = std::optional<double>;
 using Stop = std::optional<std::stop_source>;

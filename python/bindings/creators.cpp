@@ -5,11 +5,6 @@
 namespace covey::python {
 namespace {
 
-class CreatorFunction : public nb::object {
-  NB_OBJECT_DEFAULT(CreatorFunction, object, "collections.abc.Callable[..., covey.Session]",
-                    PyCallable_Check)
-};
-
 /// Those of `options` that are set, as `Session` takes them.
 nb::dict as_keywords(const SessionOptions& options) {
   nb::dict keywords;
@@ -76,21 +71,30 @@ void bind_adapters(nb::module_& module) {
 
 }  // namespace
 
+SessionCreator to_creator(const CreatorLike& given) {
+  return nb::isinstance<SessionCreator>(given) ? nb::cast<SessionCreator>(given)
+                                               : SessionCreator(from_python(given));
+}
+
+std::optional<SessionCreator> to_creator(const std::optional<CreatorLike>& given) {
+  return given ? std::optional(to_creator(*given)) : std::nullopt;
+}
+
 void bind_creators(nb::module_& module) {
   nb::class_<SessionCreator> type(
       module, "SessionCreator",
       "Says how to get a session for a graph, to fit, to start or to code of yours.");
   type.def(
           "__init__",
-          [](SessionCreator* self, const CreatorFunction& function) {
-            new (self) SessionCreator(from_python(function));
+          [](SessionCreator* self, const CreatorLike& function) {
+            new (self) SessionCreator(to_creator(function));
           },
           "function"_a,
           "A creator of your own. `function(graph, **defaults)` is given keywords of Session, and "
           "returns one.")
-      .def_prop_ro("graph", &SessionCreator::graph, nb::rv_policy::copy,
-                   "That of the session that it reuses, if it does.")
-      .def("__repr__", [](nb::handle self) { return represent(self, {"graph"}); });
+      .def_prop_ro("reused", &SessionCreator::reused, nb::rv_policy::copy,
+                   "The session that it hands back, if it does.")
+      .def("__repr__", [](nb::handle self) { return represent(self, {"reused"}); });
   define_with_session_options<const SessionCreator&, const Graph&>(
       type, "__call__",
       "A session for `graph`. The keywords are defaults, which the creator may override.",
@@ -107,9 +111,14 @@ void bind_creators(nb::module_& module) {
              "A creator that hands back `session`. fit then builds its one trial in that session's "
              "graph, on\n"
              "the variables that exist there, and trains them in place.");
-  module.def("adapt_session", adapt_session, "creator"_a, "adapter"_a,
-             "A creator that passes the sessions of another through `adapter`, such as "
-             "check_numerics or a Profiler.");
+  module.def(
+      "adapt_session",
+      [](const CreatorLike& creator, const SessionAdapter& adapter) {
+        return adapt_session(to_creator(creator), adapter);
+      },
+      "creator"_a, "adapter"_a,
+      "A creator that passes the sessions of another through `adapter`, such as "
+      "check_numerics or a Profiler.");
   bind_adapters(module);
 }
 

@@ -5,10 +5,6 @@
 namespace covey::python {
 namespace {
 
-class Function : public nb::object {
-  NB_OBJECT_DEFAULT(Function, object, "collections.abc.Callable[..., typing.Any]", PyCallable_Check)
-};
-
 template <class Item>
 nb::object call_with_each(const Shared& function, const std::vector<Item>& items) {
   return call(function.get(), nb::tuple(nb::cast(items)));

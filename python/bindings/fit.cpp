@@ -51,14 +51,14 @@ void bind_fit(nb::module_& module) {
          std::int64_t data_seed, bool shuffle, std::int64_t memory_limit, int workers,
          const std::optional<Pool>& pool, const std::optional<std::stop_source>& stop,
          bool progress, const OnProgress& on_progress, const OnResult& on_result,
-         const std::optional<SessionCreator>& session_creator) {
+         const std::optional<CreatorLike>& session_creator) {
         const data::Source source = to_source(train);
         const FitOptions options{.validation = to_validation(validation),
                                  .metric = metric.value_or(""),
                                  .data_seed = data_seed,
                                  .shuffle = shuffle,
                                  .memory_limit = memory_limit,
-                                 .session_creator = session_creator};
+                                 .session_creator = to_creator(session_creator)};
         return run_sweep(options, {workers, pool, stop, progress, on_progress, on_result},
                          [&](const FitOptions& all) { return fit(trials, source, all); });
       },

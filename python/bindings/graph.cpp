@@ -1,3 +1,5 @@
+#include <set>
+
 #include "conversions.h"
 
 namespace covey::python {
@@ -63,6 +65,23 @@ void bind_values(nb::module_& module) {
       });
 }
 
+using Variables = std::vector<Variable>;
+
+auto finding(Variables (Scope::*all)() const,
+             Variables (Scope::*by_pattern)(std::string_view) const) {
+  return [=](const Scope& scope, const std::optional<Patterns>& patterns) {
+    Variables found = (scope.*all)();
+    if (!patterns) return found;
+    std::set<std::string> picked;
+    for (const std::string& pattern : to_patterns(*patterns)) {
+      for (const Variable& variable : (scope.*by_pattern)(pattern)) picked.insert(variable.name());
+    }
+    std::erase_if(found,
+                  [&](const Variable& variable) { return !picked.contains(variable.name()); });
+    return found;
+  };
+}
+
 void bind_scope(nb::module_& module) {
   nb::class_<Scope>(
       module, "Scope",
@@ -103,20 +122,10 @@ void bind_scope(nb::module_& module) {
           "trainable"_a = VariableOptions().trainable, "local"_a = false,
           "Declares a variable. Its name must be new, or under reusing(), must exist with this "
           "shape.\nA `local` one is never trained, saved or restored.")
-      .def(
-          "variables",
-          [](const Scope& scope, std::optional<std::string_view> pattern) {
-            return pattern ? scope.variables(*pattern) : scope.variables();
-          },
-          "pattern"_a = nb::none(),
-          "The variables in and under this scope, or those that `pattern` picks, in the order of "
-          "declaration.")
-      .def(
-          "parameters",
-          [](const Scope& scope, std::optional<std::string_view> pattern) {
-            return pattern ? scope.parameters(*pattern) : scope.parameters();
-          },
-          "pattern"_a = nb::none(), "The trainable ones among variables().")
+      .def("variables", finding(&Scope::variables, &Scope::variables), "patterns"_a = nb::none(),
+           "The variables in and under this scope, or those that one pattern or several pick.")
+      .def("parameters", finding(&Scope::parameters, &Scope::parameters), "patterns"_a = nb::none(),
+           "The trainable ones among variables().")
       .def("outputs", &Scope::outputs, "pattern"_a,
            "The outputs of the layers that `pattern` picks, as built in this scope's mode.")
       .def("output", &Scope::output, "path"_a,

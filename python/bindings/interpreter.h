@@ -48,8 +48,10 @@ template <class T>
 std::shared_ptr<T> dropped_without_gil(std::shared_ptr<T> owner) {
   T* object = owner.get();
   return {object, [kept = std::move(owner)](T*) mutable {
+            // At exit that thread may have been put to sleep for good, so the object is abandoned.
+            if (Py_IsInitialized() == 0) new std::shared_ptr<T>(std::move(kept));
             std::optional<WithoutGil> released;
-            if (holds_gil()) released.emplace();
+            if (kept && holds_gil()) released.emplace();
             kept.reset();
           }};
 }

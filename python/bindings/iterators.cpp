@@ -7,24 +7,25 @@ using data::Iterator;
 using data::Queue;
 
 class Batches : public nb::object {
-  NB_OBJECT_DEFAULT(
-      Batches, object,
-      "collections.abc.Iterable[collections.abc.Mapping[str, numpy.typing.ArrayLike]]", is_anything)
+  NB_OBJECT_DEFAULT(Batches, object,
+                    "collections.abc.Iterable[typing.Any] | collections.abc.Callable[..., "
+                    "collections.abc.Iterable[typing.Any]]",
+                    is_anything)
 };
 
+/// A Python generator cannot go on once it has given up, so one stop source serves all takers.
 data::Generator from_iterable(const Batches& batches) {
-  return
-      [iterator = share(nb::iter(batches))](const std::stop_token&) -> std::optional<NamedTensors> {
-        const WithGil gil;
-        const nb::object end = nb::capsule(&gil);
-        const nb::object batch =
-            call_helper("builtins", "next", nb::make_tuple(nb::handle(iterator.get()), end));
-        if (batch.is(end)) return std::nullopt;
-        if (NamedArrays arrays; nb::try_cast(batch, arrays)) return to_tensors(arrays);
-        PyErr_Format(PyExc_TypeError, "a batch is a dict of arrays, not %U",
-                     nb::inst_name(batch).ptr());
-        throw_pending();
-      };
+  const std::stop_source stop;
+  const Shared iterator = share(call_helper("covey._batches", "iterator_of",
+                                            nb::make_tuple<nb::rv_policy::copy>(batches, stop)));
+  return [iterator, stop](const std::stop_token& token) -> std::optional<NamedTensors> {
+    const std::stop_callback pass_on(token, [source = stop]() mutable { source.request_stop(); });
+    const WithGil gil;
+    const nb::object end = nb::capsule(&gil);
+    const nb::object batch =
+        call_helper("builtins", "next", nb::make_tuple(nb::handle(iterator.get()), end));
+    return batch.is(end) ? std::nullopt : std::optional(returned_tensors(batch));
+  };
 }
 
 Iterator prefetched(const Iterator& iterator, const DeviceLike& device, std::int64_t count) {
@@ -51,8 +52,7 @@ void bind_queue(nb::module_& data) {
           },
           "batch"_a, nb::kw_only(), "timeout"_a = nb::none(), "stop"_a = nb::none(),
           "Adds a copy of a dict of arrays, once there is room.")
-      .def("close", &Queue::close,
-           "Refuses further batches. The iterator ends after those that it holds.")
+
       .def_prop_ro("size", &Queue::size, "How many batches it holds.")
       .def_prop_ro("capacity", &Queue::capacity, "How many it can hold.");
 }
@@ -81,6 +81,21 @@ void bind_iterators(nb::module_& data) {
           "count"_a, "An iterator whose own thread keeps the next `count` of these batches ready.")
       .def("prefetch_to_device", prefetched, "device"_a, "count"_a,
            "The same, with the batches in a device's memory.")
+      .def(
+          "map",
+          [](const Iterator& self, const Function& function,
+             const std::vector<data::Field>& fields) {
+            return self.map(to_map_function(function), fields);
+          },
+          "function"_a, "fields"_a = nb::tuple(),
+          "Each batch passed through `function`. The results have `fields`; by default, the same.")
+      .def("close", &Iterator::close, nb::call_guard<WithoutGil>(),
+           "Ends it after any batches that it holds, and lets go of its thread and its generator.")
+      .def(
+          "__enter__", [](nb::handle self) { return nb::borrow(self); },
+          nb::sig("def __enter__(self) -> typing.Self"))
+      .def("__exit__",
+           [](const Iterator& self, const nb::args&) { without_gil([&] { self.close(); }); })
       .def("inputs", &Iterator::inputs, "scope"_a,
            "Declares a graph input for each field, for Session.connect.")
       .def("__repr__", [](nb::handle self) { return represent(self, {"fields"}); });
@@ -106,7 +121,11 @@ void bind_iterators(nb::module_& data) {
         return data::generate(fields, from_iterable(generator));
       },
       "fields"_a, "generator"_a,
-      "Copies of the dicts of arrays that any iterable gives, converted to the fields' types.");
+      "Copies of the batches, dicts of arrays or pairs (x, y), that any iterable or generator "
+      "function gives.\n\n"
+      "It runs on its taker's thread, so a timeout cannot cut it short unless it is prefetched. "
+      "One that\n"
+      "may block should take a parameter `stop`, a StopSource, and heed it.");
 }
 
 }  // namespace covey::python

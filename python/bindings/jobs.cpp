@@ -32,14 +32,11 @@ void bind_jobs(nb::module_& module) {
       [](const Pool& pool, const Trial& trial, const SourceLike& train,
          const ValidationLike& validation, const std::optional<std::string>& metric,
          std::int64_t data_seed, bool shuffle, std::int64_t memory_limit,
-         const std::optional<SessionCreator>& session_creator) {
+         const std::optional<CreatorLike>& session_creator) {
         const data::Source source = to_source(train);
-        const JobOptions options{to_validation(validation),
-                                 metric.value_or(""),
-                                 data_seed,
-                                 shuffle,
-                                 memory_limit,
-                                 session_creator};
+        const JobOptions options{
+            to_validation(validation),  metric.value_or(""), data_seed, shuffle, memory_limit,
+            to_creator(session_creator)};
         return without_gil([&, own = trial] {
           return Job(dropped_without_gil(start(pool, own, source, options).state()));
         });

@@ -1,5 +1,6 @@
 #include "conversions.h"
 #include "data/sample_reader.h"
+#include "models/model_state.h"
 
 namespace covey::python {
 namespace {
@@ -66,7 +67,20 @@ void bind_model(nb::module_& module) {
       .def("to_bytes", to_bytes, "The same two files as one string of bytes.")
       .def_static("from_bytes", from_bytes, "bytes"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
                   "The inverse of to_bytes.")
-      .def("__getstate__", to_bytes)
+      .def("__getstate__",
+           [](const Model& self) {
+             for (const Node* node : ancestors(self.state().graph().roots())) {
+               if (node->custom)
+                 throw nb::type_error(
+                     "a model with a custom op cannot be pickled; use to_bytes, and from_bytes "
+                     "with custom_ops");
+             }
+             return to_bytes(self);
+           })
+      .def("__copy__", [](const Model& self) { return self; })
+      .def(
+          "__deepcopy__", [](const Model& self, const nb::dict&) { return self; },
+          nb::sig("def __deepcopy__(self, memo: object, /) -> covey.Model"))
       .def("__setstate__",
            [](Model& self, const nb::bytes& bytes) { new (&self) Model(from_bytes(bytes, {})); })
       .def_prop_ro("inputs", &Model::inputs, "What predict needs.")

@@ -33,7 +33,7 @@ struct Program {
 
   TensorTypes values;
   std::vector<ValueId> arguments;
-  /// What messages call each.
+  /// What messages call each. Constants have no name.
   std::vector<std::string> argument_names;
   /// Each comes after those that compute its inputs.
   std::vector<Instruction> instructions;

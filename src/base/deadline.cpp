@@ -27,7 +27,34 @@ void call_unlocked(std::unique_lock<std::mutex>& lock, const std::function<void(
 
 }  // namespace
 
-Deadline::Deadline(WaitOptions options) : options_(std::move(options)) {
+class Deadline::EitherStop {
+ public:
+  EitherStop(const std::stop_token& first, const std::stop_token& second)
+      : first_(first, PassOn{source_}), second_(second, PassOn{source_}) {}
+
+  std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  struct PassOn {
+    std::stop_source source;
+    void operator()() { source.request_stop(); }
+  };
+
+  std::stop_source source_;
+  std::stop_callback<PassOn> first_;
+  std::stop_callback<PassOn> second_;
+};
+
+Deadline::Deadline(WaitOptions options, const WaitOptions& defaults)
+    : options_(std::move(options)) {
+  if (!options_.timeout) options_.timeout = defaults.timeout;
+  if (!options_.on_waiting) options_.on_waiting = defaults.on_waiting;
+  if (!options_.stop.stop_possible()) {
+    options_.stop = defaults.stop;
+  } else if (defaults.stop.stop_possible()) {
+    either_stop_ = std::make_shared<EitherStop>(options_.stop, defaults.stop);
+    options_.stop = either_stop_->token();
+  }
   if (options_.stop.stop_requested()) fail<StoppedError>("a stop was requested");
   if (!options_.timeout || *options_.timeout > kForever) return;
   kNotNegative.check("timeout", *options_.timeout);
@@ -48,13 +75,6 @@ void Deadline::block(std::unique_lock<std::mutex>& lock, std::condition_variable
                          what);
     if (options_.on_waiting) call_unlocked(lock, options_.on_waiting);
   }
-}
-
-WaitOptions with_defaults(WaitOptions options, const WaitOptions& defaults) {
-  if (!options.timeout) options.timeout = defaults.timeout;
-  if (!options.stop.stop_possible()) options.stop = defaults.stop;
-  if (!options.on_waiting) options.on_waiting = defaults.on_waiting;
-  return options;
 }
 
 }  // namespace covey

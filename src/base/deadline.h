@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <string_view>
 
@@ -15,8 +16,9 @@ class Deadline {
  public:
   Deadline() = default;
 
-  /// Throws at once if a stop has been requested.
-  explicit Deadline(WaitOptions options);
+  /// Throws at once if a stop has been requested. What `options` leave out is taken from
+  /// `defaults`, and both stop tokens count.
+  explicit Deadline(WaitOptions options, const WaitOptions& defaults = {});
 
   const std::stop_token& stop() const { return options_.stop; }
 
@@ -34,11 +36,11 @@ class Deadline {
   void block(std::unique_lock<std::mutex>& lock, std::condition_variable_any& changed,
              std::string_view what, const std::function<bool()>& is_ready) const;
 
+  class EitherStop;
+
   WaitOptions options_;
+  std::shared_ptr<EitherStop> either_stop_;
   Clock::time_point end_ = Clock::time_point::max();
 };
-
-/// `options`, with what they leave out taken from `defaults`.
-WaitOptions with_defaults(WaitOptions options, const WaitOptions& defaults);
 
 }  // namespace covey

@@ -43,10 +43,16 @@ std::optional<NamedTensors> BatchQueue::next(const Deadline& deadline) {
   return batch;
 }
 
-void BatchQueue::close(std::exception_ptr error) {
+void BatchQueue::put_back(NamedTensors batch) {
   const std::scoped_lock lock(mutex_);
+  batches_.push_front(std::move(batch));
+  changed_.notify_all();
+}
+
+void BatchQueue::close_with(const std::exception_ptr& error) {
+  const std::scoped_lock lock(mutex_);
+  if (!is_closed_) error_ = error;
   is_closed_ = true;
-  error_ = std::move(error);
   changed_.notify_all();
 }
 
@@ -71,7 +77,6 @@ void Queue::push(const NamedTensors& batch, const WaitOptions& wait) const {
   BatchQueue::Place(state(), Deadline(wait)).fill(std::move(copy));
 }
 
-void Queue::close() const { state().close(); }
 std::int64_t Queue::size() const { return state().size(); }
 std::int64_t Queue::capacity() const { return state().capacity(); }
 

@@ -33,8 +33,11 @@ class BatchQueue final : public BatchStream {
 
   std::optional<NamedTensors> next(const Deadline& deadline) override;
 
-  /// With an `error`, that is thrown to every taker in place of the end.
-  void close(std::exception_ptr error = nullptr);
+  void put_back(NamedTensors batch) override;
+  void close() override { close_with(nullptr); }
+
+  /// An `error` is thrown to every taker in place of the end. Only the first closing counts.
+  void close_with(const std::exception_ptr& error);
 
   std::int64_t size() const;
   std::int64_t capacity() const { return capacity_; }

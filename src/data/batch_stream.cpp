@@ -56,6 +56,8 @@ std::optional<NamedTensors> Iterator::next(const WaitOptions& wait) const {
   return stream_->next(Deadline(wait));
 }
 
+void Iterator::close() const { stream_->close(); }
+
 NamedValues Iterator::inputs(const Scope& scope) const {
   NamedValues inputs;
   for (const auto& [name, dtype, shape] : fields())

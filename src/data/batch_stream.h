@@ -30,6 +30,11 @@ class BatchStream {
 
   virtual std::optional<NamedTensors> next(const Deadline& deadline) = 0;
 
+  /// Makes a batch that was taken and not used the next one again.
+  virtual void put_back(NamedTensors batch) = 0;
+
+  virtual void close() = 0;
+
  private:
   std::string name_;
   std::vector<data::Field> fields_;

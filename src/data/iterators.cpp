@@ -15,28 +15,79 @@
 namespace covey::data {
 namespace {
 
-class SourceStream final : public BatchStream {
+/// Makes the next batch, or nothing at the end.
+using Maker =
+    std::function<std::optional<NamedTensors>(const BatchStream& stream, const Deadline& deadline)>;
+
+/// Calls its maker for one taker at a time. An error, unless it is that taker's giving up, is kept
+/// for all later ones.
+class MadeStream final : public BatchStream {
  public:
-  SourceStream(const Source& source, std::int64_t size, const BatchOptions& options)
-      : BatchStream("an iterator over " + name_of(source), source.fields()),
-        dataset_{source, std::nullopt, options.seed, options.shuffle},
+  MadeStream(std::string own_name, std::vector<Field> own_fields, Maker maker)
+      : BatchStream(std::move(own_name), std::move(own_fields)), maker_(std::move(maker)) {}
+
+  std::optional<NamedTensors> next(const Deadline& deadline) override {
+    const Turn turn(turns_, deadline);
+    if (const std::scoped_lock lock(mutex_); !held_.empty()) {
+      NamedTensors batch = std::move(held_.back());
+      held_.pop_back();
+      return batch;
+    }
+    if (error_) std::rethrow_exception(error_);
+    try {
+      std::optional<NamedTensors> batch = maker_ ? maker_(*this, deadline) : std::nullopt;
+      if (!batch) maker_ = nullptr;
+      return batch;
+    } catch (const TimeoutError&) {
+      throw;
+    } catch (const StoppedError&) {
+      throw;
+    } catch (const std::exception&) {
+      error_ = std::current_exception();
+      throw;
+    }
+  }
+
+  void put_back(NamedTensors batch) override {
+    const std::scoped_lock lock(mutex_);
+    held_.push_back(std::move(batch));
+  }
+
+  void close() override {
+    const Turn turn(turns_);
+    maker_ = nullptr;
+  }
+
+ private:
+  Turns turns_{"the iterator"};
+  Maker maker_;
+  std::exception_ptr error_;
+  std::mutex mutex_;
+  std::vector<NamedTensors> held_;
+};
+
+/// A `Maker` of a source's batches.
+class Batcher {
+ public:
+  Batcher(const Source& source, std::int64_t size, const BatchOptions& options)
+      : dataset_{source, std::nullopt, options.seed, options.shuffle},
         size_(size),
         options_(options),
         pool_(resolve_pool(options.pool, "threads", options.threads)) {}
 
-  std::optional<NamedTensors> next(const Deadline& deadline) override {
-    const Turn turn(turns_, deadline);
+  std::optional<NamedTensors> operator()(const BatchStream& stream, const Deadline&) {
     if (std::ssize(order_) - taken_ < (options_.drop_last ? size_ : 1)) {
       if (options_.epochs > 0 && epochs_begun_ == options_.epochs) return std::nullopt;
       order_ = dataset_.order(epochs_begun_++);
       taken_ = 0;
     }
     const std::int64_t count = std::min(size_, std::ssize(order_) - taken_);
-    const std::int64_t first = std::exchange(taken_, taken_ + count);
     std::vector<Visit> visits;
-    for (const std::int64_t index : std::span(order_).subspan(first, count))
+    for (const std::int64_t index : std::span(order_).subspan(taken_, count))
       visits.push_back(options_.augment ? dataset_.visit(epochs_begun_ - 1, index) : Visit{index});
-    return read_samples(dataset_.train, visits, names_of(fields()), &pool_);
+    NamedTensors batch = read_samples(dataset_.train, visits, names_of(stream.fields()), &pool_);
+    taken_ += count;
+    return batch;
   }
 
  private:
@@ -44,33 +95,9 @@ class SourceStream final : public BatchStream {
   std::int64_t size_;
   BatchOptions options_;
   Pool pool_;
-  Turns turns_{"the iterator"};
   std::int64_t epochs_begun_ = 0;
-  std::vector<std::int64_t> order_;
+  Indices order_;
   std::int64_t taken_ = 0;
-};
-
-class GeneratedStream final : public BatchStream {
- public:
-  GeneratedStream(std::vector<Field> described, Generator generator)
-      : BatchStream("a generator", std::move(described)), generator_(std::move(generator)) {}
-
-  std::optional<NamedTensors> next(const Deadline& deadline) override {
-    const Turn turn(turns_, deadline);
-    if (has_ended_) return std::nullopt;
-    const std::optional<NamedTensors> batch = generator_(deadline.stop());
-    if (batch) return conformed(*batch);
-    // It gave up for this taker, which is not the end for others.
-    if (deadline.stop().stop_requested())
-      fail<StoppedError>("a stop was requested while waiting for a generator");
-    has_ended_ = true;
-    return std::nullopt;
-  }
-
- private:
-  Generator generator_;
-  Turns turns_{"the iterator"};
-  bool has_ended_ = false;
 };
 
 }  // namespace
@@ -83,12 +110,32 @@ Iterator Source::batch(std::int64_t size, const BatchOptions& options) const {
     fail<ArgumentError>("{}: has {}, so with drop_last there is no batch of {}", name_of(*this),
                         count_of(this->size(), "sample"), size);
   }
-  return Iterator(std::make_shared<SourceStream>(*this, size, options));
+  return Iterator(std::make_shared<MadeStream>("an iterator over " + name_of(*this), fields(),
+                                               Batcher(*this, size, options)));
 }
 
 Iterator generate(std::vector<Field> fields, Generator generator) {
   if (!generator) fail<ArgumentError>("generate needs a function");
-  return Iterator(std::make_shared<GeneratedStream>(std::move(fields), std::move(generator)));
+  const auto make = [call = std::move(generator)](const BatchStream& stream,
+                                                  const Deadline& deadline) {
+    const std::optional<NamedTensors> batch = call(deadline.stop());
+    // It gave up for this taker, which is not the end for others.
+    if (!batch && deadline.stop().stop_requested())
+      fail<StoppedError>("a stop was requested while waiting for a generator");
+    return batch ? std::optional(stream.conformed(*batch)) : std::nullopt;
+  };
+  return Iterator(std::make_shared<MadeStream>("a generator", std::move(fields), make));
+}
+
+Iterator Iterator::map(const MapFunction& function, const std::vector<Field>& fields) const {
+  if (!function) fail<ArgumentError>("map needs a function");
+  const auto make = [function, from = stream_](const BatchStream& stream,
+                                               const Deadline& deadline) {
+    const std::optional<NamedTensors> batch = from->next(deadline);
+    return batch ? std::optional(stream.conformed(function(*batch))) : std::nullopt;
+  };
+  return Iterator(std::make_shared<MadeStream>(stream_->name(),
+                                               fields.empty() ? this->fields() : fields, make));
 }
 
 }  // namespace covey::data

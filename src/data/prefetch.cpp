@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <atomic>
 #include <thread>
 
 #include "base/bounds.h"
@@ -29,7 +30,7 @@ void fetch_all(const std::stop_token& stop, const Iterator& from, const Device& 
     }
     to->close();
   } catch (...) {
-    to->close(std::current_exception());
+    to->close_with(std::current_exception());
   }
 }
 
@@ -38,18 +39,23 @@ class PrefetchedStream final : public BatchStream {
   PrefetchedStream(const Iterator& from, const Device& device, std::int64_t count)
       : BatchStream(from.stream()->name(), from.fields()),
         buffer_(std::make_shared<BatchQueue>(name(), fields(), count)),
-        thread_(std::make_unique<std::jthread>(fetch_all, from, device, buffer_)) {}
+        thread_(new std::jthread(fetch_all, from, device, buffer_)) {}
 
-  ~PrefetchedStream() override {
-    if (process_ != getpid()) {
-      // After fork there is no thread to join, so it is abandoned, with its share of the buffer.
-      [[maybe_unused]] const std::jthread* abandoned = thread_.release();
-    } else if (thread_->get_id() == std::this_thread::get_id()) {
-      // The generator dropped the last handle. Its thread cannot join itself, and ends on return.
-      thread_->request_stop();
-      thread_->detach();
+  ~PrefetchedStream() override { PrefetchedStream::close(); }
+
+  void close() override {
+    // After fork there is no thread to join, so it is abandoned, with its share of the buffer.
+    if (process_ != getpid()) return;
+    buffer_->close();
+    const std::unique_ptr<std::jthread> thread(thread_.exchange(nullptr));
+    if (thread && thread->get_id() == std::this_thread::get_id()) {
+      // The generator itself has done this. Its thread cannot join itself, and ends on return.
+      thread->request_stop();
+      thread->detach();
     }
   }
+
+  void put_back(NamedTensors batch) override { buffer_->put_back(std::move(batch)); }
 
   std::optional<NamedTensors> next(const Deadline& deadline) override {
     if (process_ != getpid())
@@ -60,7 +66,7 @@ class PrefetchedStream final : public BatchStream {
  private:
   const pid_t process_ = getpid();
   std::shared_ptr<BatchQueue> buffer_;
-  std::unique_ptr<std::jthread> thread_;
+  std::atomic<std::jthread*> thread_;  // Owned; atomic because any thread may close.
 };
 
 }  // namespace

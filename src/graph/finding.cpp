@@ -55,7 +55,14 @@ std::vector<Variable> Scope::variables() const {
     if (node->role != Role::table && path_within(path_, node->label))
       found.push_back(graph_->variable(*node));
   }
-  return found;
+  if (!found.empty() || path_.empty()) return found;
+  std::vector<std::string> known;
+  for (const LayerRecord& layer : graph_->building().layers) {
+    if (path_within(path_, layer.path)) return found;
+    known.push_back(layer.path);
+  }
+  for (const Node* node : graph_->variables()) known.push_back(node->label);
+  fail_to_match("layer or variable", "", path_, known);
 }
 
 std::vector<Variable> Scope::variables(std::string_view pattern) const {

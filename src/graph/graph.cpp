@@ -12,11 +12,11 @@ const Shape& Value::shape() const { return edge_of(*this).type().shape; }
 
 Graph Value::graph() const { return Graph(GraphState::of(*this).shared_from_this()); }
 
-const std::string& Variable::name() const { return edge_of(*this).node->label; }
+const std::string& Variable::name() const { return GraphState::of(*this).node_of(*this).label; }
 
 bool Variable::trainable() const { return edge_of(*this).node->role == Role::trainable; }
 
-bool Variable::local() const { return !is_saved(edge_of(*this).node->role); }
+bool Variable::local() const { return !is_saved(GraphState::of(*this).node_of(*this).role); }
 
 Graph::Graph() : state_(std::make_shared<GraphState>()) {}
 

@@ -37,7 +37,14 @@ Value GraphState::value(Edge edge) {
   return value;
 }
 
-Variable GraphState::variable(const Node& node) { return Variable(value({&node})); }
+Variable GraphState::variable(const Node& node, bool frozen) {
+  return Variable(frozen ? add_op(Op::stop_gradient, {value({&node})}) : value({&node}));
+}
+
+const Node& GraphState::node_of(const Variable& variable) const {
+  const Node& node = *edge(variable).node;
+  return node.op == Op::variable ? node : *node.inputs[0].node;
+}
 
 const Node& GraphState::add(Node node) {
   const std::scoped_lock lock(mutex_);

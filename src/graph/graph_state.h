@@ -87,7 +87,10 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   Edge edge(const Value& value) const;
 
   Value value(Edge edge);
-  Variable variable(const Node& node);
+
+  /// A `frozen` handle is the variable behind a `stop_gradient`.
+  Variable variable(const Node& node, bool frozen = false);
+  const Node& node_of(const Variable& variable) const;
 
   /// Takes `node` as it is. A variable must have a new name.
   const Node& add(Node node);
@@ -115,7 +118,7 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
     std::vector<MovingAverage> moving_averages;
     std::vector<LayerRecord> layers;
     std::set<std::string, std::less<>> input_names;
-    /// Each must pick a variable by the time that an optimizer is built.
+    /// All that any scope has frozen, for the checks that optimizers make.
     std::set<Pattern> frozen;
   };
   Building& building() { return building_; }

@@ -50,16 +50,15 @@ Scope Scope::operator/(std::string_view name) const {
 Scope Scope::unique(std::string_view kind) const {
   const std::string stem = (*this / kind).path_;
   int& in_graph = graph_->building().unnamed_layers[stem];
-  const int number = counts_ ? (*counts_)[stem]++ : in_graph;
-  if (!reusing_) in_graph = std::max(in_graph, number + 1);
+  const auto& counts = is_reusing() ? reuse_counts_ : counts_;
+  const int number = counts ? (*counts)[stem]++ : in_graph;
+  if (!is_reusing()) in_graph = std::max(in_graph, number + 1);
   return *this / fmt::format("{}_{}", kind, number);
 }
 
 Scope Scope::reusing(bool reuse) const {
   Scope scope = *this;
-  if (reuse) scope.counts_ = std::make_shared<std::map<std::string, int>>();
-  if (!reuse && reusing_) scope.counts_ = nullptr;
-  scope.reusing_ = reuse;
+  scope.reuse_counts_ = reuse ? std::make_shared<std::map<std::string, int>>() : nullptr;
   return scope;
 }
 
@@ -91,7 +90,7 @@ Scope Scope::frozen(const std::vector<std::string>& patterns) const {
   std::vector<detail::Pattern> all = frozen_ ? *frozen_ : std::vector<detail::Pattern>();
   for (const std::string& pattern : patterns) {
     all.push_back({path_, pattern});
-    if (!pattern.empty()) graph_->building().frozen.insert(all.back());
+    graph_->building().frozen.insert(all.back());
   }
   Scope scope = *this;
   scope.frozen_ = std::make_shared<const std::vector<detail::Pattern>>(std::move(all));
@@ -111,8 +110,10 @@ Variable Scope::variable(std::string_view name, const Shape& shape, const Initia
                          const VariableOptions& options) const {
   const Scope own = *this / name;
   const Node* taken = graph_->find_variable(own.path_);
-  if (reusing_ || (taken != nullptr && taken->id < earlier_nodes_))
-    return graph_->variable(existing_variable(*graph_, own.path_, shape));
+  if (is_reusing() || (taken != nullptr && taken->id < earlier_nodes_)) {
+    const Node& existing = existing_variable(*graph_, own.path_, shape);
+    return graph_->variable(existing, existing.role == Role::trainable && own.is_frozen());
+  }
   if (taken != nullptr) {
     fail<ArgumentError>(
         "{} already exists with shape {}; pass scope.reusing() to share it, or choose another name",

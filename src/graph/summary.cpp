@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/fail.h"
 #include "base/paths.h"
@@ -31,13 +32,15 @@ std::vector<SummaryRow> summarize(const Scope& scope) {
     entries.try_emplace(layer.path, Entry{{layer.output.node->id, entries.size()},
                                           {layer.path, layer.kind, layer.output.type().shape}});
   }
+  std::set<Edge> trained;
+  for (const Variable& parameter : scope.parameters()) trained.insert(edge_of(parameter));
   for (const Variable& variable : scope.variables()) {
     const Node& node = *edge_of(variable).node;
     if (node.role > Role::frozen) continue;
     const std::string owner = parent_of(node.label);
     SummaryRow& row = entries.try_emplace(owner, Entry{{node.id, 0}, {owner}}).first->second.row;
     row.parameters += variable.shape().size();
-    if (node.role == Role::frozen) row.frozen += variable.shape().size();
+    if (!trained.contains({&node})) row.frozen += variable.shape().size();
   }
   std::map<std::pair<int, std::size_t>, SummaryRow> ordered;
   for (auto& [path, entry] : entries) ordered[entry.order] = std::move(entry.row);

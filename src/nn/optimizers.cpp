@@ -6,6 +6,7 @@
 
 #include "base/bounds.h"
 #include "base/fail.h"
+#include "base/paths.h"
 #include "covey/nn/initializers.h"
 #include "graph/gradients.h"
 #include "graph/graph_state.h"
@@ -148,9 +149,28 @@ std::vector<Assignment> paired(const std::vector<Variable>& variables,
 }
 
 void check_frozen_patterns(const Graph& graph) {
-  for (const auto& [scope, pattern] : graph.state().building().frozen)
-    at_place("freeze",
-             [&] { (scope.empty() ? graph.scope() : graph.scope(scope)).variables(pattern); });
+  for (const detail::Pattern& pattern : graph.state().building().frozen) {
+    if (pattern.text.empty()) continue;
+    const Scope scope = pattern.scope.empty() ? graph.scope() : graph.scope(pattern.scope);
+    at_place("freeze", [&] { scope.variables(pattern.text); });
+  }
+}
+
+/// Freezing a batch norm after it was built would stop its weights, and not its statistics.
+void refuse_late_freezing(const Variable& statistic, const std::vector<Variable>& trained) {
+  const std::string layer = statistic.name().substr(0, statistic.name().rfind('/'));
+  const auto is_trained = [&](const Variable& each) {
+    return path_within(layer, each.name()).has_value();
+  };
+  const auto freezes = [&](const detail::Pattern& each) { return each.matches(statistic.name()); };
+  if (std::ranges::any_of(GraphState::of(statistic).building().frozen, freezes) &&
+      std::ranges::none_of(trained, is_trained)) {
+    fail<ArgumentError>(
+        "{} is to be frozen, but the loss comes from a build of it that uses each batch's "
+        "statistics; "
+        "build the model again under scope.reusing().frozen(...), and take the loss of that",
+        layer);
+  }
 }
 
 /// The trainable ones, each once: a list that was joined from patterns may name one twice.
@@ -230,9 +250,11 @@ Update minimize(const Scope& scope, const Optimizer& optimizer, const Value& los
         "there is nothing to train: the loss depends on none of {} trainable variables",
         trainable.size());
   }
+  const std::vector<Assignment> statistics = update_statistics(loss).assignments;
+  for (const Assignment& statistic : statistics)
+    refuse_late_freezing(statistic.variable, connected);
   Update update = apply(scope, optimizer, gradients, connected, options);
-  for (const Assignment& statistic : update_statistics(loss).assignments)
-    update.assignments.push_back(statistic);
+  update.assignments.insert(update.assignments.end(), statistics.begin(), statistics.end());
   return update;
 }
 

@@ -83,7 +83,7 @@ class Binder {
     } else if (node.op == Op::branch && computed) {
       fail<ArgumentError>("a training flag must be fed");
     } else if (node.op == Op::input) {
-      add_argument(node, {node.outputs[0].dtype, fed_shape(node)}, {&node, {}});
+      add_argument(node, {node.outputs[0].dtype, signature_.require_fed(node).shape}, {&node, {}});
     } else if (node.op == Op::variable) {
       add_argument(node, node.outputs[0], {&node, {}});
     } else if (node.op == Op::constant) {
@@ -93,13 +93,6 @@ class Binder {
     } else {
       add_instruction(node, computed);
     }
-  }
-
-  Shape fed_shape(const Node& input) const {
-    const auto fed = std::ranges::find(signature_.inputs, &input, &Signature::Input::node);
-    if (fed == signature_.inputs.end())
-      fail<ArgumentError>("input \"{}\" is needed for this run, but was not fed", input.label);
-    return fed->shape;
   }
 
   Tensor count_elements(const Node& node) const {
@@ -114,7 +107,7 @@ class Binder {
     binding_.program.arguments.push_back(values_[{&node}] = binding_.program.add_value(type));
     binding_.program.argument_names.push_back(
         argument.node == nullptr
-            ? "a constant"
+            ? ""
             : fmt::format("{} \"{}\"", definition_of(node.op).name, node.label));
     binding_.arguments.push_back(std::move(argument));
   }

@@ -6,7 +6,6 @@
 #include "base/axis.h"
 #include "base/fail.h"
 #include "base/wording.h"
-#include "data/batch_stream.h"
 #include "data/sample_reader.h"
 #include "runtime/binding.h"
 
@@ -30,65 +29,7 @@ void check_input(const GraphState& graph, const Value& input, const std::string&
   }
 }
 
-}  // namespace
-
-Connections::Batches::~Batches() {
-  if (taken_.empty()) return;
-  const std::scoped_lock lock(connections_.mutex_);
-  for (auto& [link, batch] : taken_) link->held.push_front(std::move(batch));
-}
-
-bool Connections::Batches::has(const Node& input) const {
-  return std::ranges::any_of(
-      inputs_, [&](const FedInput& fed) { return edge_of(fed.input).node == &input; });
-}
-
-void Connections::Batches::take_for(const Node& input, const Deadline& deadline) {
-  const std::shared_ptr<Link> link = has(input) ? nullptr : connections_.link_of(input);
-  if (!link) return;
-  std::optional<NamedTensors> batch;
-  if (const std::scoped_lock lock(connections_.mutex_); !link->held.empty()) {
-    batch = std::move(link->held.front());
-    link->held.pop_front();
-  }
-  BatchStream& stream = *link->connection.iterator.stream();
-  if (!batch) batch = stream.next(deadline);
-  if (!batch)
-    fail<EndOfDataError>("input \"{}\" comes from {}, which has ended", input.label, stream.name());
-  for (const auto& [name, value] : link->connection.inputs) {
-    const Node& node = *edge_of(value).node;
-    if (!has(node) && connections_.link_of(node) == link)
-      inputs_.push_back({value, batch->at(name)});
-  }
-  taken_.emplace_back(link, std::move(*batch));
-}
-
-void Connections::connect(const Connection& connection) {
-  for (const auto& [name, input] : connection.inputs)
-    check_input(graph_.state(), input, name, *connection.iterator.stream());
-  const auto link = std::make_shared<Link>(Link{connection});
-  // Dropping an iterator may wait for its thread, which is not to be done under the lock.
-  std::vector<std::shared_ptr<Link>> replaced;
-  const std::scoped_lock lock(mutex_);
-  for (const auto& [name, input] : connection.inputs)
-    replaced.push_back(std::exchange(links_[edge_of(input).node], link));
-}
-
-std::shared_ptr<Connections::Link> Connections::link_of(const Node& input) const {
-  const std::scoped_lock lock(mutex_);
-  const auto found = links_.find(&input);
-  return found == links_.end() ? nullptr : found->second;
-}
-
-std::vector<const Node*> Connections::inputs_for(const RunRequest& request) {
-  const std::scoped_lock lock(mutex_);
-  if (links_.empty()) return {};
-  Signature signature;
-  signature.add_request(graph_.state(), request);
-  return needs_.find_or_make(signature.key(), [&] { return needed_leaves(signature, Op::input); });
-}
-
-void check_push(const Push& push) {
+void check_fields(const Push& push) {
   push.queue.stream()->require_all_fields(keys_of(push.values));
   const auto fits = [](std::int64_t size, std::int64_t wanted) {
     return wanted == kAny || size == wanted;
@@ -100,6 +41,78 @@ void check_push(const Push& push) {
       fail<ShapeError>("a queue takes batches of {}, but is to be pushed {} {}",
                        data::describe_fields({field}), value.dtype(), value.shape());
     }
+  }
+}
+
+}  // namespace
+
+Connections::Batches::~Batches() {
+  for (auto& [stream, batch] : taken_) stream->put_back(std::move(batch));
+}
+
+bool Connections::Batches::has(const Node& input) const {
+  return std::ranges::any_of(
+      inputs_, [&](const FedInput& fed) { return edge_of(fed.input).node == &input; });
+}
+
+void Connections::Batches::take_for(const Node& input, const Deadline& deadline) {
+  const std::optional<Link> link = has(input) ? std::nullopt : connections_.link_of(input);
+  if (!link) return;
+  if (!taken_.contains(link->stream)) {
+    std::optional<NamedTensors> batch = link->stream->next(deadline);
+    if (!batch)
+      fail<EndOfDataError>("input \"{}\" comes from {}, which has ended", input.label,
+                           link->stream->name());
+    taken_[link->stream] = std::move(*batch);
+  }
+  inputs_.push_back(
+      {connections_.graph_.state().value({&input}), taken_[link->stream].at(link->field)});
+}
+
+void Connections::connect(const Connection& connection) {
+  const std::shared_ptr<BatchStream>& stream = connection.iterator.stream();
+  for (const auto& [name, input] : connection.inputs)
+    check_input(graph_.state(), input, name, *stream);
+  // Dropping an iterator may wait for its thread, which is not to be done under the lock.
+  std::vector<Link> replaced;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, input] : connection.inputs)
+    replaced.push_back(std::exchange(links_[edge_of(input).node], {stream, name}));
+}
+
+std::optional<Connections::Link> Connections::link_of(const Node& input) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = links_.find(&input);
+  return found == links_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<const Node*> Connections::inputs_for(const RunRequest& request) {
+  const std::scoped_lock lock(mutex_);
+  if (links_.empty()) return {};
+  Signature signature;
+  signature.add_request(graph_.state(), request);
+  return needs_.find_or_make(signature.key(), [&] { return needed_leaves(signature, Op::input); });
+}
+
+void check_pushes(const std::vector<Push>& pushes) {
+  for (const Push& push : pushes) {
+    check_fields(push);
+    const auto count = std::ranges::count(pushes, push.queue.stream(),
+                                          [](const Push& each) { return each.queue.stream(); });
+    if (count > push.queue.capacity())
+      fail<ArgumentError>("a run cannot push {} batches to a queue that holds {}", count,
+                          push.queue.capacity());
+  }
+}
+
+void check_rows(const std::vector<Push>& pushes, std::span<const TensorType> types) {
+  for (const Push& push : pushes) {
+    for (const TensorType& type : types.first(push.values.size())) {
+      if (type.shape[0] != types[0].shape[0])
+        fail<ShapeError>("values of shapes {} and {} cannot be pushed as one batch", types[0].shape,
+                         type.shape);
+    }
+    types = types.subspan(push.values.size());
   }
 }
 

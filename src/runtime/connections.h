@@ -1,12 +1,12 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
 #include "base/deadline.h"
+#include "data/batch_stream.h"
 #include "runtime/recent.h"
 #include "runtime/signature.h"
 
@@ -15,10 +15,10 @@ namespace covey {
 /// Which iterators fill which of a graph's inputs in one session. Any thread may call it.
 class Connections {
  public:
-  /// A connection, and the batches that were taken from its iterator and not used.
+  /// Where one input comes from.
   struct Link {
-    Connection connection;
-    std::deque<NamedTensors> held = {};
+    std::shared_ptr<BatchStream> stream;
+    std::string field;
   };
 
   /// The batches of one call. Unless they are `consume`d, they go back to be the next ones.
@@ -30,7 +30,7 @@ class Connections {
     Batches& operator=(const Batches&) = delete;
     ~Batches();
 
-    /// Takes a batch for `input` if it is connected, and has not been fed or taken.
+    /// Fills `input` if it is connected and has not been fed, taking one batch of each iterator.
     void take_for(const Node& input, const Deadline& deadline);
 
     /// What was fed, and what has been taken.
@@ -42,15 +42,14 @@ class Connections {
    private:
     Connections& connections_;
     std::vector<FedInput> inputs_;
-    std::vector<std::pair<std::shared_ptr<Link>, NamedTensors>> taken_;
+    std::map<std::shared_ptr<BatchStream>, NamedTensors> taken_;
   };
 
   explicit Connections(Graph graph) : graph_(std::move(graph)) {}
 
   void connect(const Connection& connection);
 
-  /// Null if `input` is not connected.
-  std::shared_ptr<Link> link_of(const Node& input) const;
+  std::optional<Link> link_of(const Node& input) const;
 
   /// The inputs that `request` needs, or none if nothing is connected.
   std::vector<const Node*> inputs_for(const RunRequest& request);
@@ -60,11 +59,14 @@ class Connections {
 
   Graph graph_;
   mutable std::mutex mutex_;
-  std::map<const Node*, std::shared_ptr<Link>> links_;
+  std::map<const Node*, Link> links_;
   Recent<std::vector<std::int64_t>, std::vector<const Node*>> needs_{kRememberedRequests};
 };
 
-/// Throws unless what `push` computes is sure to fit its queue.
-void check_push(const Push& push);
+/// Throws unless the pushes fit their queues, as far as can be told before sizes are known.
+void check_pushes(const std::vector<Push>& pushes);
+
+/// And afterwards, given the types of all their values.
+void check_rows(const std::vector<Push>& pushes, std::span<const TensorType> types);
 
 }  // namespace covey

@@ -4,17 +4,25 @@
 
 namespace covey {
 
-Initialization::Initialization(SessionState& state, const std::vector<const Node*>& again)
-    : state_(state), open_(again.begin(), again.end()), in_order_(state.pending()) {
+Initialization::Initialization(SessionState& state, const Extent& extent)
+    : state_(state), open_(extent.again.begin(), extent.again.end()), in_order_(state.pending()) {
   open_.insert(in_order_.begin(), in_order_.end());
   in_order_.assign(open_.begin(), open_.end());
   std::ranges::sort(in_order_, {}, &Node::id);
   // One walk for all settles the usual case.
   if (in_order_.empty() || leaves_behind(in_order_, Op::input).empty()) return;
-  for (const Node* variable : in_order_) {
-    for (const Node* input : leaves_behind({variable}, Op::input))
-      needs_.push_back({variable, input});
+  std::vector<const Node*> wanted = in_order_;
+  if (std::optional<Signature> run = extent.run) {
+    for (const Node* variable : extent.again) run->outputs.push_back({variable});
+    run->uninitialized = open_;
+    wanted = needed_leaves(*run, Op::variable);
   }
+  std::erase_if(in_order_, [&](const Node* variable) {
+    const std::vector<const Node*> inputs = leaves_behind({variable}, Op::input);
+    if (std::ranges::find(wanted, variable) == wanted.end()) return !inputs.empty();
+    for (const Node* input : inputs) needs_.push_back({variable, input});
+    return false;
+  });
 }
 
 std::vector<const Node*> Initialization::leaves_behind(const std::vector<const Node*>& variables,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <set>
 #include <vector>
 
 #include "runtime/session_state.h"
@@ -9,8 +11,15 @@ namespace covey {
 /// The variables of a session that are to get their initial values now, and what those depend on.
 class Initialization {
  public:
-  /// Of the variables that have no value yet, and of `again`.
-  Initialization(SessionState& state, const std::vector<const Node*>& again);
+  /// Which variables beside those that need no input.
+  struct Extent {
+    /// Those that this run needs; or without one, all that have no value yet.
+    std::optional<Signature> run = std::nullopt;
+    /// These too, although they have values.
+    std::vector<const Node*> again = {};
+  };
+
+  Initialization(SessionState& state, const Extent& extent);
 
   struct Need {
     const Node* variable;

@@ -16,12 +16,38 @@ std::string_view without_last_slash(std::string_view scope) {
   return scope.ends_with('/') ? scope.substr(0, scope.size() - 1) : scope;
 }
 
-/// Whether `part` is meant to hold the variable `name`.
-bool expects(const WeightsPart& part, std::string_view name) {
+/// Whether `pattern` picks the variable `name`, with or without the part's prefix.
+bool picks(const WeightsPart& part, std::string_view pattern, std::string_view name) {
   const auto own = path_within(without_last_slash(part.options.prefix), name);
-  return own && std::ranges::none_of(part.options.ignore, [&](const std::string& pattern) {
-           return path_matches(pattern, name) || path_matches(pattern, *own);
+  return own && (path_matches(pattern, name) || path_matches(pattern, *own));
+}
+
+/// Whether `part` may restore the variable `name`.
+bool covers(const WeightsPart& part, std::string_view name) {
+  return picks(part, "", name) &&
+         std::ranges::none_of(part.options.ignore, [&](const std::string& pattern) {
+           return picks(part, pattern, name);
          });
+}
+
+bool expects(const WeightsPart& part, std::string_view name) {
+  return covers(part, name) && std::ranges::none_of(part.optional, [&](const std::string& scope) {
+           return path_within(scope, name).has_value();
+         });
+}
+
+/// Each tensor that `strip` leaves, by the name of the variable that it is for.
+std::map<std::string, const NamedTensors::value_type*> by_variable(const WeightsPart& part) {
+  std::map<std::string, const NamedTensors::value_type*> found;
+  for (const auto& entry : part.tensors) {
+    if (const auto own = path_within(without_last_slash(part.options.strip), entry.first))
+      found[join_path(without_last_slash(part.options.prefix), *own)] = &entry;
+  }
+  if (found.empty() && !part.options.strip.empty())
+    at_place("strip", [&] {
+      fail_to_match("tensor", part.origin, part.options.strip, keys_of(part.tensors));
+    });
+  return found;
 }
 
 /// The likeliest mistake is that all names are off by a scope.
@@ -74,19 +100,28 @@ class Matcher {
 
  private:
   void add(const WeightsPart& part) {
-    const std::string_view prefix = without_last_slash(part.options.prefix);
-    const std::string_view strip = without_last_slash(part.options.strip);
     origins_.push_back(part.origin);
-    if (part.draws && prefix.empty() && strip.empty()) result_.draws = part.draws;
-    for (const auto& [name, tensor] : part.tensors) {
-      const std::optional<std::string_view> own = path_within(strip, name);
-      if (!own || !expects(part, join_path(prefix, *own))) continue;
-      const Node* variable = graph_.find_variable(join_path(prefix, *own));
+    if (part.draws && part.options.prefix.empty() && part.options.strip.empty())
+      result_.draws = part.draws;
+    const auto tensors = by_variable(part);
+    check_ignored(part, keys_of(tensors));
+    for (const auto& [name, entry] : tensors) {
+      if (!covers(part, name)) continue;
+      const Node* variable = graph_.find_variable(name);
       if (variable != nullptr && is_saved(variable->role)) {
-        tensors_[variable] = tensor;
+        tensors_[variable] = entry->second;
       } else {
-        result_.report.unused.push_back(name);
+        result_.report.unused.push_back(entry->first);
       }
+    }
+  }
+
+  void check_ignored(const WeightsPart& part, std::vector<std::string> names) const {
+    for (const Node* variable : graph_.variables()) names.push_back(variable->label);
+    for (const std::string& pattern : part.options.ignore) {
+      if (std::ranges::none_of(names,
+                               [&](const std::string& name) { return picks(part, pattern, name); }))
+        at_place("ignore", [&] { fail_to_match("tensor or variable", "", pattern, names); });
     }
   }
 

@@ -1,5 +1,7 @@
 #include "runtime/runner.h"
 
+#include "runtime/connections.h"
+
 namespace covey {
 
 std::vector<Tensor> Runner::run(const RunRequest& request, const std::vector<FedInput>& inputs,
@@ -13,6 +15,7 @@ std::vector<Tensor> Runner::run(const RunRequest& request, const std::vector<Fed
 
   PreparedRun& prepared =
       prepared_.find_or_make(key, [&] { return state_.prepare(signature, instruments.compile); });
+  check_rows(request.pushes, std::span(prepared.output_types).subspan(request.outputs.size()));
   std::vector<Tensor> outputs = prepared.allocate_outputs();
   state_.run(prepared, memory_of(converted), outputs, {workspace_, pool, instruments.observers});
   return outputs;

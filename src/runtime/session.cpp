@@ -50,12 +50,14 @@ void Session::reset(const std::vector<Variable>& variables, const std::vector<Fe
                     const WaitOptions& wait) const {
   std::vector<const Node*> nodes;
   nodes.reserve(variables.size());
-  for (const Variable& variable : variables) nodes.push_back(graph().state().edge(variable).node);
-  core_->initialize(nodes, inputs, core_->deadline(wait));
+  for (const Variable& variable : variables) nodes.push_back(&graph().state().node_of(variable));
+  core_->initialize({Signature(), nodes}, inputs, core_->deadline(wait));
 }
 
 Tensor Session::get(const Variable& variable) const {
-  return SessionCore::Access(*core_)->value_of(*graph().state().edge(variable).node).clone();
+  const Node& node = graph().state().node_of(variable);
+  core_->initialize({Signature{.outputs = {{&node}}}}, {}, core_->deadline({}));
+  return SessionCore::Access(*core_)->value_of(node).clone();
 }
 
 void Session::set(const Variable& variable, const Tensor& value) const {
@@ -64,12 +66,16 @@ void Session::set(const Variable& variable, const Tensor& value) const {
                      value.shape());
   }
   const Tensor converted = at_place(variable.name(), [&] { return value.to(variable.dtype()); });
-  SessionCore::Access(*core_)->assign(*graph().state().edge(variable).node, converted);
+  SessionCore::Access(*core_)->assign(graph().state().node_of(variable), converted);
 }
 
-NamedTensors Session::weights() const { return saved_values(*SessionCore::Access(*core_)); }
+NamedTensors Session::weights() const {
+  core_->initialize({}, {}, core_->deadline({}));
+  return saved_values(*SessionCore::Access(*core_));
+}
 
 void Session::save(const std::filesystem::path& path) const {
+  core_->initialize({}, {}, core_->deadline({}));
   const std::string contents = [&] {
     const SessionCore::Access state(*core_);
     return encode_session(saved_values(*state), state->draws());

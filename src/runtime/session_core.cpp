@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <list>
+#include <typeinfo>
 
 #include "base/fail.h"
 #include "base/quota.h"
 #include "base/workers.h"
 #include "data/batch_queue.h"
-#include "runtime/initialization.h"
 
 namespace covey::detail {
 
@@ -32,11 +32,12 @@ SessionCore::SessionCore(const Graph& graph, const SessionOptions& options,
   initialize({}, {}, deadline({}));
 }
 
-void SessionCore::initialize(const std::vector<const Node*>& again,
+void SessionCore::initialize(const Initialization::Extent& extent,
                              const std::vector<FedInput>& inputs, const Deadline& deadline) {
   std::optional<Turn> turn(std::in_place, turns_, deadline);
+  const std::vector<const Node*>& again = extent.again;
   if (again.empty() && runner_.state().pending().empty()) return;
-  const std::vector<Initialization::Need> needs = Initialization(runner_.state(), again).needs();
+  const std::vector<Initialization::Need> needs = Initialization(runner_.state(), extent).needs();
   Connections::Batches batches(connections_, inputs);
   std::vector<std::string> warnings;
   for (const auto& [variable, input] : needs) {
@@ -50,7 +51,7 @@ void SessionCore::initialize(const std::vector<const Node*>& again,
     warnings.push_back(fmt::format(
         "the initializer of {} depends on the input \"{}\", which comes from {}; initialising "
         "blocks until that has a batch",
-        variable->label, input->label, link->connection.iterator.stream()->name()));
+        variable->label, input->label, link->stream->name()));
   }
 
   turn.reset();
@@ -58,22 +59,41 @@ void SessionCore::initialize(const std::vector<const Node*>& again,
   for (const Initialization::Need& need : needs) batches.take_for(*need.input, deadline);
   turn.emplace(turns_, deadline);
   // Made anew, since another thread may have done some of it meanwhile.
-  Initialization(runner_.state(), again).run(batches.inputs(), pool_);
+  Initialization(runner_.state(), extent).run(batches.inputs(), pool_);
+}
+
+void SessionCore::initialize_for(const RunRequest& request, const std::vector<FedInput>& inputs,
+                                 const Deadline& deadline) {
+  if (const Turn turn(turns_, deadline); runner_.state().pending().empty()) return;
+  Signature run;
+  run.add_request(graph_.state(), request);
+  run.feed(graph_.state(), inputs);
+  // A run that is going to be refused must not decide any variable's first value.
+  for (const Node* input : needed_leaves(run, Op::input)) {
+    if (!connections_.link_of(*input)) run.require_fed(*input);
+  }
+  initialize({run}, inputs, deadline);
 }
 
 std::vector<Tensor> SessionCore::run(const RunRequest& request, const std::vector<FedInput>& inputs,
                                      const Deadline& deadline, const Instruments& instruments) {
-  std::ranges::for_each(request.pushes, check_push);
-  initialize({}, inputs, deadline);
+  check_pushes(request.pushes);
+  initialize_for(request, inputs, deadline);
   Connections::Batches batches(connections_, inputs);
   for (const Node* input : connections_.inputs_for(request)) batches.take_for(*input, deadline);
   std::list<BatchQueue::Place> places;
   for (const Push& push : request.pushes) places.emplace_back(push.queue.state(), deadline);
 
   const Turn turn(turns_, deadline);
-  // A batch that a run fails on is not offered again.
+  std::vector<Tensor> results;
+  try {
+    results = runner_.run(request, batches.inputs(), pool_, instruments);
+  } catch (const std::exception& error) {
+    // A batch that may be to blame is not offered again. One is not to blame for a wrong call.
+    if (typeid(error) != typeid(ArgumentError)) batches.consume();
+    throw;
+  }
   batches.consume();
-  std::vector<Tensor> results = runner_.run(request, batches.inputs(), pool_, instruments);
   auto next = results.begin() + std::ssize(request.outputs);
   for (const Push& push : request.pushes) {
     NamedTensors batch;
@@ -88,7 +108,7 @@ std::vector<Tensor> SessionCore::run(const RunRequest& request, const std::vecto
 RestoreReport SessionCore::restore(const Weights& weights, const RestoreOptions& options) {
   Restoration restoration = match_weights(weights, graph_.state(), options);
   if (!restoration.values.empty()) variable_bytes(graph_.state(), memory_limit_);
-  const Turn turn(turns_);
+  const Turn turn(turns_, deadline({}));
   for (const auto& [variable, value] : restoration.values) runner_.state().assign(*variable, value);
   if (restoration.draws) runner_.state().set_draws(*restoration.draws);
   return std::move(restoration.report);

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <set>
 #include <vector>
 
 #include "base/turns.h"
 #include "runtime/connections.h"
+#include "runtime/initialization.h"
 #include "runtime/runner.h"
 #include "runtime/weights.h"
 
@@ -20,7 +22,8 @@ class SessionCore {
   /// input.
   class Access {
    public:
-    explicit Access(SessionCore& core, const Deadline& deadline = {});
+    Access(SessionCore& core, const Deadline& deadline);
+    explicit Access(SessionCore& core) : Access(core, core.deadline({})) {}
     SessionState* operator->() const { return &state_; }
     SessionState& operator*() const { return state_; }
 
@@ -38,10 +41,10 @@ class SessionCore {
   std::int64_t memory_limit() const { return memory_limit_; }
   Connections& connections() { return connections_; }
 
-  Deadline deadline(const WaitOptions& wait) const { return Deadline(with_defaults(wait, wait_)); }
+  Deadline deadline(const WaitOptions& wait) const { return Deadline(wait, wait_); }
 
-  /// Initialises new variables and `again`, as far as `inputs` and the connections allow.
-  void initialize(const std::vector<const Node*>& again, const std::vector<FedInput>& inputs,
+  /// As far as `inputs` and the connections allow.
+  void initialize(const Initialization::Extent& extent, const std::vector<FedInput>& inputs,
                   const Deadline& deadline);
 
   std::vector<Tensor> run(const RunRequest& request, const std::vector<FedInput>& inputs,
@@ -49,7 +52,13 @@ class SessionCore {
 
   RestoreReport restore(const Weights& weights, const RestoreOptions& options);
 
+  /// Whether a trial is reusing it.
+  std::atomic<bool> is_claimed = false;
+
  private:
+  void initialize_for(const RunRequest& request, const std::vector<FedInput>& inputs,
+                      const Deadline& deadline);
+
   const Graph graph_;
   const Pool pool_;
   const Device device_;

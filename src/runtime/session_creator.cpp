@@ -1,6 +1,5 @@
 #include "covey/session_creator.h"
 
-#include "base/deadline.h"
 #include "base/fail.h"
 
 namespace covey {
@@ -18,7 +17,9 @@ SessionOptions completed(SessionOptions options, const SessionOptions& defaults)
   options.start_from = defaults.start_from.then(options.start_from);
   options.connections.insert(options.connections.begin(), defaults.connections.begin(),
                              defaults.connections.end());
-  options.wait = with_defaults(options.wait, defaults.wait);
+  options.wait = {options.wait.timeout ? options.wait.timeout : defaults.wait.timeout,
+                  options.wait.stop.stop_possible() ? options.wait.stop : defaults.wait.stop,
+                  options.wait.on_waiting ? options.wait.on_waiting : defaults.wait.on_waiting};
   return options;
 }
 
@@ -29,7 +30,7 @@ SessionCreator::SessionCreator(Function function) : function_(std::move(function
 }
 
 Session SessionCreator::operator()(const Graph& graph, const SessionOptions& defaults) const {
-  if (graph_ && *graph_ != graph)
+  if (reused_ && reused_->graph() != graph)
     fail<ArgumentError>("the session to reuse runs another graph; build in session.graph()");
   Session session = function_(graph, defaults);
   if (session.graph() != graph) {
@@ -48,7 +49,7 @@ SessionCreator new_session(const SessionOptions& options) {
 
 SessionCreator reuse_session(const Session& session) {
   SessionCreator creator([session](const Graph&, const SessionOptions&) { return session; });
-  creator.graph_ = session.graph();
+  creator.reused_ = session;
   return creator;
 }
 
@@ -58,7 +59,7 @@ SessionCreator adapt_session(const SessionCreator& creator, SessionAdapter adapt
       [creator, adapt = std::move(adapter)](const Graph& graph, const SessionOptions& defaults) {
         return adapt(creator(graph, defaults));
       });
-  adapted.graph_ = creator.graph_;
+  adapted.reused_ = creator.reused_;
   return adapted;
 }
 

@@ -13,7 +13,7 @@ void Signature::add_output(const GraphState& graph, const Value& output) {
 
 void Signature::add_update(const GraphState& graph, const Update& update) {
   for (const auto& [variable, value] : update.assignments) {
-    const Node* node = graph.edge(variable).node;
+    const Node* node = &graph.node_of(variable);
     if (std::ranges::find(assignments, node, &Assignment::variable) != assignments.end()) {
       fail<ArgumentError>("{} is given two new values in one run; run the updates in turn",
                           node->label);
@@ -60,6 +60,13 @@ std::vector<Tensor> Signature::feed(const GraphState& graph, const std::vector<F
       input.flag = converted.back().item() != 0;
   }
   return converted;
+}
+
+const Signature::Input& Signature::require_fed(const Node& input) const {
+  const auto fed = std::ranges::find(inputs, &input, &Input::node);
+  if (fed == inputs.end())
+    fail<ArgumentError>("input \"{}\" is needed for this run, but was not fed", input.label);
+  return *fed;
 }
 
 std::vector<std::int64_t> Signature::key() const {

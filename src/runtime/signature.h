@@ -38,6 +38,9 @@ struct Signature {
   /// Adds `inputs`, and returns their tensors in the inputs' types.
   std::vector<Tensor> feed(const GraphState& graph, const std::vector<FedInput>& fed);
 
+  /// Throws unless `input` is among the inputs.
+  const Input& require_fed(const Node& input) const;
+
   /// Numbers that are equal for two signatures of one graph exactly when those are.
   std::vector<std::int64_t> key() const;
 };

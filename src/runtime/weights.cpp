@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "formats/npz.h"
 #include "formats/safetensors.h"
 
@@ -70,11 +71,16 @@ Weights Weights::of_parts(Parts parts) {
   return weights;
 }
 
-Weights without_training_state(const Weights& weights, const std::string& scope) {
+Weights for_new_trial(const Weights& weights, const std::string& optimizer,
+                      const std::vector<std::string>& optional) {
   Weights::Parts parts;
   for (const auto& part : weights.parts()) {
     WeightsPart changed = *part;
-    changed.options.ignore.push_back(scope);
+    std::erase_if(changed.tensors, [&](const auto& entry) {
+      return path_within(optimizer, entry.first).has_value();
+    });
+    changed.optional = optional;
+    changed.optional.push_back(optimizer);
     changed.draws.reset();
     parts.push_back(std::make_shared<WeightsPart>(std::move(changed)));
   }

@@ -22,10 +22,14 @@ struct detail::WeightsPart {
   std::string origin;
   /// The count of random draws, if a session saved them.
   std::optional<std::uint64_t> draws = std::nullopt;
+  /// Variables and scopes that need not be among the tensors.
+  std::vector<std::string> optional = {};
 };
 
-/// `weights` for a new trial: without what is in `scope`, and without a count of draws.
-Weights without_training_state(const Weights& weights, const std::string& scope);
+/// `weights` without a count of draws and what is in the scope `optimizer`, and free to lack the
+/// variables `optional`.
+Weights for_new_trial(const Weights& weights, const std::string& optimizer,
+                      const std::vector<std::string>& optional);
 
 /// What restoring is to do.
 struct Restoration {

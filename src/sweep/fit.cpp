@@ -11,7 +11,7 @@ Results fit(const std::vector<Trial>& trials, const data::Source& train,
     fail<ArgumentError>("fit takes from 1 to {} trials, but was given {}", kMostTrials,
                         trials.size());
   }
-  if (trials.size() > 1 && options.session_creator && options.session_creator->graph()) {
+  if (trials.size() > 1 && options.session_creator && options.session_creator->reused()) {
     fail<ArgumentError>(
         "{} trials cannot reuse one session, whose weights they would all change; "
         "fit them one at a time, or use new_session",

@@ -1,7 +1,10 @@
 #include "covey/job.h"
 
+#include <unistd.h>
+
 #include <mutex>
 
+#include "base/fail.h"
 #include "sweep/sweep.h"
 #include "train/wave.h"
 
@@ -27,8 +30,9 @@ class JobState {
   };
 
   Standing standing() {
+    Wave& own = wave();
     const std::scoped_lock lock(mutex_);
-    Wave::Report report = wave_.wait({});
+    Wave::Report report = own.wait({});
     for (TrialResult& news : report.news) merge_news(result_, std::move(news));
     Progress progress = progress_;
     progress.done = result_.status == Status::done ? 1 : 0;
@@ -40,11 +44,16 @@ class JobState {
     return {result_, progress, report.is_over};
   }
 
+  bool is_inherited() const { return process_ != getpid(); }
   TrialRunner& runner() { return *runner_; }
-  Wave& wave() { return wave_; }
+  Wave& wave() {
+    if (is_inherited()) fail<Error>("a job does not survive fork; start it in the child");
+    return wave_;
+  }
   void cancel() { stop_.request_stop(); }
 
  private:
+  const pid_t process_ = getpid();
   std::unique_ptr<TrialRunner> runner_;
   std::stop_source stop_;
   std::mutex mutex_;
@@ -85,7 +94,11 @@ Job start(const Pool& pool, const Trial& trial, const data::Source& train,
                         supply.environment.memory_limit, supply.reused()),
       data.dataset(), supply);
   runner->footprint();  // Compiles the step, and throws if it needs too much memory.
-  return Job(std::make_shared<detail::JobState>(trial, std::move(runner), data.dataset(), pool));
+  // A child of fork has none of the threads that the job's end would wait for.
+  return Job({new detail::JobState(trial, std::move(runner), data.dataset(), pool),
+              [](detail::JobState* state) {
+                if (!state->is_inherited()) delete state;
+              }});
 }
 
 }  // namespace covey

@@ -1,5 +1,6 @@
 #include "train/trial_graph.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/bounds.h"
@@ -67,6 +68,18 @@ class Builder {
 
   void add_training() { built_.training = objective(root().training()); }
 
+  /// On the variables of the training side. That is not left to `reusing()`, which the model's
+  /// function may switch on and off for its own ends.
+  void add_twin() {
+    GraphState& graph = built_.model.graph.state();
+    const std::size_t trained = graph.variables().size();
+    add_inference(graph.continuing_scope().frozen(trial_.freeze));
+    for (const Node* added : graph.variables(trained)) {
+      if (added->role <= Role::frozen)
+        fail<ArgumentError>("{} is declared for inference but not for training", added->label);
+    }
+  }
+
   void add_inference(const Scope& scope) {
     const auto& layers = built_.model.graph.state().building().layers;
     const std::ptrdiff_t earlier = std::ssize(layers);
@@ -84,7 +97,8 @@ class Builder {
     kCount.check("the number of steps",
                  static_cast<double>(steps_per_epoch) * static_cast<double>(trial_.epochs));
     const Scope optimizer = built_.model.graph.scope().unique("optimizer");
-    built_.start_from = without_training_state(trial_.start_from, optimizer.path());
+    built_.start_from =
+        for_new_trial(trial_.start_from, optimizer.path(), training_only_variables());
     match_weights(built_.start_from, built_.model.graph.state(), {});  // To fail before training.
     built_.update =
         nn::minimize(optimizer, trial_.optimizer, built_.training.loss, root().parameters(),
@@ -93,6 +107,17 @@ class Builder {
   }
 
  private:
+  /// Such as those of an auxiliary head, which a `Model` does not hold.
+  std::vector<std::string> training_only_variables() const {
+    const std::vector<const Node*> inferred = ancestors(built_.model.roots());
+    std::vector<std::string> names;
+    for (const Node* variable : built_.model.graph.state().variables()) {
+      if (!std::ranges::binary_search(inferred, variable->id, {}, &Node::id))
+        names.push_back(variable->label);
+    }
+    return names;
+  }
+
   Objective objective(const Scope& scope) {
     if (trial_.model) {
       Supervised supervised = build_supervised(trial_, scope, built_.model.inputs, data_.targets());
@@ -160,7 +185,7 @@ TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ran
   }
   Builder builder(std::move(trial), data, ranking, reused.value_or(Graph()));
   builder.add_training();
-  builder.add_inference(builder.root().reusing());
+  builder.add_twin();
   builder.add_update();
   return builder.take();
 }

@@ -24,7 +24,20 @@ SessionSupply::SessionSupply(const Pool& workers, std::int64_t memory_limit,
                              std::optional<SessionCreator> given)
     : pool(workers),
       environment{resolve_memory_limit(memory_limit), workers.workers()},
-      creator(std::move(given)) {}
+      creator(std::move(given)) {
+  if (!reused()) return;
+  const std::shared_ptr<SessionCore>& core = creator->reused()->core();
+  if (core->is_claimed.exchange(true)) {
+    fail<ArgumentError>(
+        "another trial is training the session that is to be reused; wait for it, or use "
+        "new_session");
+  }
+  claim = {core.get(), [core](void*) { core->is_claimed = false; }};
+}
+
+std::optional<Graph> SessionSupply::reused() const {
+  return creator && creator->reused() ? std::optional(creator->reused()->graph()) : std::nullopt;
+}
 
 void merge_news(TrialResult& result, TrialResult news) {
   result.history.insert(result.history.end(), news.history.begin(), news.history.end());
@@ -76,7 +89,7 @@ void TrialRunner::start(const data::Feed& feed) {
   session_ = supply_.creator ? (*supply_.creator)(graph, options)
                              : Session(std::make_shared<SessionCore>(graph, options, plans),
                                        std::make_shared<Instruments>());
-  SessionCore::Access(*session_->core())->environment().plans = plans;
+  SessionCore::Access(*session_->core(), {})->environment().plans = plans;
 
   feed.view(position_, fields_);
   std::vector<FedInput> first_batch;
@@ -94,7 +107,7 @@ void TrialRunner::advance(const data::Feed& feed, std::int64_t limit, Workspace&
   try {
     const Turn turn(turns_);
     if (!session_) start(feed);
-    const SessionCore::Access state(*session_->core());
+    const SessionCore::Access state(*session_->core(), {});
     const Loan loan{workspace, session_->core()->pool(), session_->instruments().observers};
     const auto deadline = std::chrono::steady_clock::now() + kStretch;
     while (!has_ended() && batch_end() <= limit && !stop.stop_requested()) {

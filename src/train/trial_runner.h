@@ -26,9 +26,11 @@ struct SessionSupply {
   /// Its plans are shared by all of them.
   Environment environment;
   std::optional<SessionCreator> creator;
+  /// While any copy lives, no other sweep or job can reuse the session that this one does.
+  std::shared_ptr<void> claim;
 
   /// The graph of the session that is reused, if one is.
-  std::optional<Graph> reused() const { return creator ? creator->graph() : std::nullopt; }
+  std::optional<Graph> reused() const;
 };
 
 /// Adds what `TrialRunner::take_news` gave to a trial's result.
@@ -66,6 +68,9 @@ class TrialRunner {
   /// The model as it is between two steps; or nothing before the first, or after the end. Unlike
   /// the rest, any thread may call this at any time.
   std::optional<Model> snapshot(const Deadline& deadline);
+
+  /// Says that it will not be advanced again.
+  void retire() { supply_.claim.reset(); }
 
   void fail_with(const std::exception_ptr& error);
 

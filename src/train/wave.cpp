@@ -148,6 +148,7 @@ void Wave::finish_task() {
   }
   if (tasks_ == 0) {
     report_.seconds = seconds_so_far();
+    for (TrialRunner* runner : runners_) runner->retire();
     feed_.reset();
     workspaces_.clear();
     changed_.notify_all();

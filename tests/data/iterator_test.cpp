@@ -126,6 +126,22 @@ TEST(Prefetch, AnErrorReachesEveryTakerAfterTheBatchesBeforeIt) {
   });
 }
 
+TEST(Iterator, MapsBatchesObeysTimeoutsThroughThatAndCanBeClosed) {
+  const data::Queue queue(one_number(), 2);
+  const data::Iterator doubled =
+      queue.map([](const NamedTensors& batch) { return batch_of(2 * batch.at("x").item()); });
+  EXPECT_THROW(doubled.next({.timeout = 0}), TimeoutError);
+  queue.push(batch_of(4));
+  const data::Iterator prefetched = doubled.prefetch(2);
+  EXPECT_EQ(prefetched.next()->at("x").item(), 8);
+  prefetched.close();
+  EXPECT_FALSE(prefetched.next());
+  queue.push(batch_of(5));
+  EXPECT_EQ(doubled.next()->at("x").item(), 10);
+  doubled.close();
+  EXPECT_FALSE(doubled.next());
+}
+
 TEST(Queue, HoldsCopiesInOrderUpToItsCapacityAndEndsWhenClosed) {
   const data::Queue queue(one_number(), 2);
   EXPECT_ERROR(TimeoutError, queue.next({.timeout = 0}), "while waiting for a batch from a queue");

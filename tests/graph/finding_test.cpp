@@ -46,7 +46,9 @@ TEST_F(Finding, NothingIsAnErrorThatListsNearNames) {
   EXPECT_ERROR(ArgumentError, net.parameters("*/gamma"), "no trainable variable in net matches");
   EXPECT_ERROR(ArgumentError, net.outputs("*/nrom"), "the nearest are trunk/norm, ");
   EXPECT_ERROR(ArgumentError, net.output("trunk"), "no layer in net matches");
-  EXPECT_ERROR(ArgumentError, graph.scope("empty").variables("*"), "there are none");
+  EXPECT_ERROR(ArgumentError, Graph().scope().variables("*"), "there are none");
+  EXPECT_ERROR(ArgumentError, graph.scope("nte").parameters(),
+               "no layer or variable matches \"nte\"; the nearest are ");
   EXPECT_ERROR(ArgumentError, net.training().output("trunk/a1"), "built only for inference");
 }
 

@@ -125,6 +125,23 @@ TEST(Sharing, SiameseTowersHaveOneSetOfWeightsAndTheirOwnMasks) {
   EXPECT_ERROR(ArgumentError, tower.output("drop"), "tower/drop was built 2 times");
 }
 
+TEST(Sharing, ReusingByABoolWorksInATrial) {
+  const auto towers = [](const Scope& scope, const Value& x) {
+    Value total = nn::dense(scope.unique("dense"), flatten(x), {.units = 3});
+    for (int i = 0; i < 2; ++i)
+      total = total +
+              nn::dense((scope / "tower").reusing(i > 0).unique("dense"), flatten(x), {.units = 3});
+    return total;
+  };
+  EXPECT_EQ(fit({{.model = towers}}, banded(10))[0].model().weights().size(), 4U);
+  int calls = 0;
+  const auto fickle = [&](const Scope& scope, const Value& x) {
+    return small_model(scope / std::to_string(calls++), x);
+  };
+  EXPECT_ERROR(ArgumentError, fit({{.model = fickle}}, banded(10)),
+               "1/hidden/weight is declared for inference but not for training");
+}
+
 TEST(TimeDistributed, AppliesOneSetOfVariablesToEachStepOfAnyLength) {
   const Graph graph;
   const Value x = graph.input("x", DType::f32, {kAny, kAny, 6, 6, 1});
@@ -175,7 +192,11 @@ TEST(Freezing, OfOneBuildLeavesAnotherTrainable) {
   const Scope fixed = training.net.reusing().training().frozen({"conv*", "norm"});
   const Value loss = nn::cross_entropy(convolutional_model(fixed, training.x), training.y);
   const Update head =
-      nn::minimize(training.graph.scope("head"), nn::AdamW{}, loss, fixed.parameters());
+      nn::minimize(training.graph.scope("head"), nn::AdamW{}, loss, training.net.parameters());
+  EXPECT_ERROR(
+      ArgumentError,
+      nn::minimize(training.graph.scope("late"), nn::Sgd{}, training.loss, fixed.parameters()),
+      "net/norm is to be frozen, but the loss comes from a build");
   const Session session(training.graph);
   const NamedTensors before = weights_of(session, training.net.variables("[cn]o*"));
   session.run({.updates = {head}}, training.batch(0));

@@ -1,7 +1,9 @@
 """Creating and restoring sessions, and what they share: iterators, queues, pools and threads."""
 
+import gc
 import json
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -79,7 +81,7 @@ def test_fit_takes_creators(tmp_path):
         return bits(covey.fit([trial], banded_images(), **options)[0].model().weights())
 
     profiler, seen = covey.Profiler(), []
-    own = covey.SessionCreator(partial(covey.Session, device="cpu"))
+    own = partial(covey.Session, device="cpu")
     for adapter in (
         covey.check_numerics,
         profiler,
@@ -124,8 +126,30 @@ def test_runs_pull_from_generators_and_push_to_queues():
         session.run(inputs["x"])
     queue.close()
     assert [batch["x"].item() for batch in queue] == [0, 2, 4]
-    with pytest.raises(TypeError, match="a batch is a dict of arrays"):
-        data.generate(FIELDS, [1]).prefetch(1).next()
+    broken = data.generate(FIELDS, lambda: (yield 1))
+    for taker in (broken, broken.prefetch(1)):
+        with pytest.raises(TypeError, match="expected a dict of arrays"):
+            taker.next()
+
+
+def test_closing_frees_a_generator_that_refers_to_its_owner_and_heeds_its_stop():
+    class Loader:
+        def __init__(self):
+            self.queue = data.Queue(FIELDS, 1)
+            self.batches = data.generate(FIELDS, self.forward).map(lambda batch: batch).prefetch(2)
+
+        def forward(self, stop):
+            while True:
+                yield self.queue.next(stop=stop)
+
+    loader = Loader()
+    with loader.batches as batches:
+        loader.queue.push({"x": [3]})
+        assert next(batches)["x"] == 3
+    alive = weakref.ref(loader)
+    del loader
+    gc.collect()
+    assert alive() is None
 
 
 def test_a_stop_ends_a_wait():
@@ -177,8 +201,16 @@ def test_dropping_what_has_a_thread_in_python_neither_hangs_nor_leaves_it(tmp_pa
 
 @pytest.mark.parametrize("delay", [0, 0.05])
 def test_exit_with_jobs_and_producers_at_work_is_clean(tmp_path, delay):
+    (tmp_path / "slow.py").write_text(
+        "import time, covey\n"
+        "batches = iter(lambda: time.sleep(0.02) or {'x': [1]}, None)\n"
+        "op = covey.CustomOp('slow', lambda x: time.sleep(0.02) or x, lambda x, y, g: g)\n"
+    )
     code = f"""
-    kept = numbers().prefetch(10**6), covey.start(covey.Pool(2), trial, banded_images())
+    from slow import batches, op  # Unlike this script's, they do not keep `kept` alive.
+    trial = covey.Trial(lambda s, x: op(small_model(s, x)), epochs=10**7)
+    kept = data.generate(fields, batches).prefetch(10**6), covey.start(covey.Pool(2), trial, banded_images())
+    del trial, same
     time.sleep({delay})
     """
     run(*script(tmp_path, PRODUCERS + code), timeout=60)
@@ -188,12 +220,14 @@ def test_ctrl_c_ends_a_wait_and_a_forked_child_is_told_of_the_missing_thread(tmp
     code = """
     signal.signal(signal.SIGINT, signal.default_int_handler)
     iterator = data.Queue(fields, 1).prefetch(1)
+    job = covey.start(covey.Pool(1), covey.Trial(small_model, epochs=10**7), banded_images())
     try:
         threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
         iterator.next()
     except KeyboardInterrupt:
         print("interrupted", flush=True)
     if os.fork() == 0:
+        del job
         try:
             iterator.next()
         except covey.Error as error:

@@ -1,5 +1,6 @@
 """Sharing, finding and freezing variables, and ops of one's own."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -35,7 +36,10 @@ def test_dropout_follows_a_fed_flag():
 def test_variables_and_outputs_are_found_and_frozen_by_pattern():
     net = covey.Graph().scope("net")
     small_model(net.frozen("conv"), net.graph.input("x", "f32", (None, 12, 12, 1)))
-    assert [each.name for each in net.variables("*/bias")] == ["net/conv/bias", "net/out/bias"]
+    assert [each.name for each in net.variables(["*/bias", "out/b*"])] == [
+        "net/conv/bias",
+        "net/out/bias",
+    ]
     assert [each.name for each in net.parameters("*/bias")] == ["net/out/bias"]
     assert net.output("conv").shape == net.outputs("c*")[0].shape == (None, 12, 12, 16)
     assert "416 (frozen)" in net.summary()
@@ -81,8 +85,9 @@ def test_a_numpy_op_trains_on_workers_and_is_handed_to_load(tmp_path):
     np.testing.assert_array_equal(
         covey.load(tmp_path, custom_ops=[CUBE]).predict(x), model.predict(x)
     )
-    with pytest.raises(covey.DataError, match='custom op "cube"'):
-        pickle.loads(pickle.dumps(model))
+    assert copy.deepcopy(model).summary() == model.summary()
+    with pytest.raises(TypeError, match="custom op cannot be pickled"):
+        pickle.dumps(model)
 
 
 def test_what_a_numpy_op_raises_comes_back_and_fails_its_trial_alone():

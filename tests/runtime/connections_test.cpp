@@ -73,6 +73,37 @@ TEST_F(Connected, OneThreadFillsTheQueueThatAnotherWaitsOnThroughOneSession) {
   for (int i = 0; i < 100; ++i) EXPECT_EQ(next(more.at("x"), {}), i);
 }
 
+TEST_F(Connected, InputsOfOneIteratorShareABatchThatAWrongCallOrAnotherSessionDoesNotLose) {
+  const Value again = graph.input("again", DType::f32, {kAny});
+  const Value unfed = graph.input("unfed", DType::f32, {});
+  queue.push(batch_of(1));
+  queue.push(batch_of(20));
+  EXPECT_THROW(Session(graph, {.connections = {{in, queue}, {more, other}}})
+                   .run({{in["x"] + more["x"]}}, {}, {.timeout = 0}),
+               TimeoutError);
+  EXPECT_THROW(next(in["x"] + unfed), ArgumentError);
+  session.connect({{"x", again}}, queue);
+  EXPECT_EQ(next(in["x"] + again), 2);
+}
+
+TEST_F(Connected, ARunCanFillTheQueueThatANewVariableWaitsFor) {
+  const Variable first =
+      graph.scope().variable("first", {}, [&](const Scope&, const Shape&) { return sum(in["x"]); });
+  session.run({.pushes = {{queue, {{"x", graph.constant(floats({1}, {7}))}}}}}, {}, {.timeout = 0});
+  EXPECT_EQ(session.get(first).item(), 7);
+}
+
+TEST_F(Connected, TheSessionsStopCountsBesideACallsOwn) {
+  std::stop_source shutdown;
+  const std::stop_source own;
+  const Session stoppable(graph,
+                          {.connections = {{in, queue}}, .wait = {.stop = shutdown.get_token()}});
+  EXPECT_THROW(
+      stoppable.run({{in["x"]}}, {},
+                    {.stop = own.get_token(), .on_waiting = [&] { shutdown.request_stop(); }}),
+      StoppedError);
+}
+
 TEST_F(Connected, WhatCannotFitIsRefusedAtOnce) {
   EXPECT_ERROR(ArgumentError, session.connect({{"y", in["x"]}}, queue),
                "a queue has no field \"y\", only x");
@@ -82,6 +113,14 @@ TEST_F(Connected, WhatCannotFitIsRefusedAtOnce) {
                "gives batches of x f32 []");
   EXPECT_ERROR(ShapeError, session.run({.pushes = {{queue, {{"x", graph.constant(1)}}}}}),
                "is to be pushed f32 []");
+  const Value three = graph.constant(Tensor(DType::f32, {3}));
+  EXPECT_ERROR(ArgumentError,
+               session.run({.pushes = {{other, {{"x", three}}}, {other, {{"x", three}}}}}),
+               "cannot push 2 batches");
+  const data::Queue pairs({{"x"}, {"y"}}, 1);
+  EXPECT_ERROR(ShapeError,
+               session.run({.pushes = {{pairs, {{"x", three}, {"y", slice(three, 0, 1)}}}}}),
+               "shapes [3] and [2]");
 }
 
 TEST(Connections, TrainToTheBitsOfFit) {

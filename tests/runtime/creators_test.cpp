@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/file.h"
 #include "formats/json.h"
@@ -80,6 +81,11 @@ TEST(CheckNumerics, NamesTheFirstOpToYieldNanOrInfinityAndChangesNothing) {
   EXPECT_ERROR(DivergenceError, run(checked, gradients(sum(y), {x})[0], 0),
                "mine (gradient): divide");
   EXPECT_EQ(plain.get(steps).item(), 0);
+  const Value masked = select(x > 1, -std::numeric_limits<double>::infinity(), x);
+  EXPECT_EQ(numbers(checked.run({{softmax(masked)}}, {{x, floats({2}, {0, 5})}})[0]),
+            (Numbers{1, 0}));
+  EXPECT_ERROR(DivergenceError, run(checked, masked * 0, 5),
+               "multiply: this is the first op to yield NaN");
   run(plain, y, -1);
   EXPECT_EQ(checked.get(steps).item(), 1);
 }

@@ -73,12 +73,15 @@ class FromABatch : public testing::Test {
   SessionOptions options{.on_warning = [&](const std::string& text) { warnings.push_back(text); }};
 };
 
-TEST_F(FromABatch, AVariableWaitsForTheFirstCallThatFeedsIt) {
+TEST_F(FromABatch, AVariableWaitsForTheFirstRunThatNeedsIt) {
   const Session session(graph, options);
   EXPECT_EQ(session.get(plain).item(), 1);
   EXPECT_ERROR(ArgumentError, session.get(twice),
                "twice has no value yet: its initializer needs the input \"batch/x\"");
   EXPECT_ERROR(ArgumentError, session.initialize(), "centre has no value yet");
+  const Value unfed = graph.input("unfed", DType::f32, {});
+  EXPECT_THROW(session.run({{twice + unfed}}, {{in["x"], floats({1}, {100})}}), ArgumentError);
+  session.run({{in["x"] + plain}}, {{in["x"], floats({1}, {100})}});
   EXPECT_EQ(session.run({{twice}}, {{in["x"], floats({2}, {1, 5})}})[0].item(), 6);
   EXPECT_EQ(session.run({{twice}}, {{in["x"], floats({1}, {100})}})[0].item(), 6);
   EXPECT_ERROR(ArgumentError, session.reset({centre}), "resetting centre needs the input");

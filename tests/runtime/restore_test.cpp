@@ -56,7 +56,11 @@ TEST_F(Restore, MapsNamesByPrefixStripAndIgnore) {
   session.restore({tensors({{"old/w", 7}, {"other", 0}}), {.prefix = "c", .strip = "old"}});
   session.restore({tensors({{"a/b", 8}, {"a/w", 9}}), {.ignore = {"*/w"}}});
   EXPECT_EQ(values(), (Numbers{1, 8, 7}));
-  EXPECT_ERROR(DataError, session.restore({layer, {.strip = "absent"}}), "missing: a/w");
+  EXPECT_ERROR(ArgumentError,
+               session.restore(Weights(session.weights()).then({layer, {.strip = "typo"}})),
+               "strip: no tensor in the given tensors matches \"typo\"");
+  EXPECT_ERROR(ArgumentError, session.restore({session.weights(), {.ignore = {"d/w"}}}),
+               "ignore: no tensor or variable matches \"d/w\"");
 }
 
 TEST_F(Restore, AChainIsWholeTogetherAndItsLaterPartsWin) {

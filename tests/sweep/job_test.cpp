@@ -93,6 +93,26 @@ TEST(Job, BeginsFromAnEarlierModelWithSomeOfItFrozenOrNew) {
   EXPECT_ERROR(ArgumentError, start(pool, trial, banded(50)), "the nearest are conv/");
 }
 
+TEST(Job, BeginsFromItsOwnModelAlthoughThatLacksWhatOnlyTrainingUses) {
+  Trial trial{.model = [](const Scope& scope, const Value& x) {
+    const Value logits = small_model(scope, x);
+    return scope.is_training() ? logits + scope.variable("offset", {3}, nn::zeros()) : logits;
+  }};
+  trial.start_from = start(Pool(), trial, banded(10)).wait().model();
+  EXPECT_EQ(start(Pool(), trial, banded(10)).wait().status, Status::done);
+}
+
+TEST(Job, CannotReuseASessionThatAnotherTrialIsTraining) {
+  const Pool pool;
+  const JobOptions options{.session_creator = reuse_session(Session(Graph()))};
+  const Job first = start(pool, learner(kEndless), banded(10), options);
+  EXPECT_ERROR(ArgumentError, start(pool, learner(1), banded(10), options),
+               "another trial is training");
+  first.cancel();
+  first.wait();
+  EXPECT_EQ(start(pool, learner(1), banded(10), options).wait().status, Status::done);
+}
+
 TEST(Service, EachAnswerGivenWhileModelsAreSwappedMatchesOneWholeVersion) {
   const Pool pool({.workers = 2});
   const Job job = start(pool, learner(kEndless), banded(200));
