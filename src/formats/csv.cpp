@@ -1,10 +1,10 @@
 #include "formats/csv.h"
 
-#include <fast_float/fast_float.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 
 #include "base/fail.h"
@@ -52,7 +52,7 @@ bool is_label_of_totals(const std::vector<std::string>& cells) {
 bool is_plain_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   double value = 0;
-  const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && end == text.data() + text.size() && std::isfinite(value);
 }
 

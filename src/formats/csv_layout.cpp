@@ -41,6 +41,11 @@ struct Sample {
   std::size_t usual_width = 1;
   /// How many rows have that width, if it is more than one cell.
   std::size_t agreeing = 0;
+
+  /// The other rows count against it, since a wrong delimiter makes rows of the lines in a cell.
+  std::ptrdiff_t score() const {
+    return static_cast<std::ptrdiff_t>(2 * agreeing) - std::ssize(rows);
+  }
 };
 
 Sample take_sample(std::string_view text, std::size_t offset, bool is_whole, char delimiter) {
@@ -75,8 +80,9 @@ Sample most_regular_sample(std::string_view text, std::size_t offset, bool is_wh
   // Later ones win ties, as cells hold them less often: "1,5;2,5" is two cells.
   for (const char delimiter : {'|', ';', '\t'}) {
     Sample sample = take_sample(text, offset, is_whole, delimiter);
-    const std::size_t needed = std::max<std::size_t>(1, best.agreeing + (delimiter == '|' ? 1 : 0));
-    if (sample.agreeing >= needed) best = std::move(sample);
+    const bool wins = best.agreeing == 0 || sample.score() > best.score() ||
+                      (sample.score() == best.score() && delimiter != '|');
+    if (sample.agreeing > 0 && wins) best = std::move(sample);
   }
   return best;
 }

@@ -26,6 +26,9 @@ struct Readings {
 /// thousands, a currency or percent sign, and a minus as typographers or accountants write it.
 Readings read_number(std::string_view text);
 
+/// The number of the likes of "12 kg" and "1.5mm", but not of "1st".
+std::optional<double> number_before_unit(std::string_view text);
+
 /// A date, perhaps with a time, in days since 1970 began in UTC: with the day before the month,
 /// and with the month before the day. They differ only for the likes of 01/02/2024.
 Readings read_date(std::string_view text);

@@ -57,7 +57,9 @@ double choose_number(const Readings& readings, std::string_view text, const Boun
 
 double number_of(std::string_view text, const BoundColumn& column) {
   const Readings readings = read_number(text);
-  if (!readings.any()) refuse(text, column, "a number");
+  if (!readings.any()) {
+    refuse(text, column, number_before_unit(text) ? "a bare number, without a unit" : "a number");
+  }
   const double number = choose_number(readings, text, column);
   if (std::abs(number) > std::numeric_limits<float>::max())
     refuse(text, column, "a finite number within the range of f32");

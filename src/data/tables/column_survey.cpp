@@ -81,6 +81,8 @@ struct Tally {
   WholeNumbers with_point;
   WholeNumbers with_comma;
   std::int64_t words = 0;
+  std::int64_t words_with_units = 0;
+  bool has_fraction_with_unit = false;
   std::unordered_set<std::size_t> word_hashes;
 
   void add(std::string_view text) {
@@ -99,6 +101,9 @@ struct Tally {
     } else if (words < kMostWordsCompared) {
       ++words;
       word_hashes.insert(std::hash<std::string>()(normalized(text)));
+      const std::optional<double> measure = number_before_unit(text);
+      words_with_units += measure ? 1 : 0;
+      has_fraction_with_unit |= measure && *measure != std::floor(*measure);
     }
   }
 };
@@ -125,6 +130,11 @@ ColumnSurvey conclude(const Tally& tally, Decimal given, const Votes& all_marks)
   const bool has_comma = decimal == Decimal::comma || decimal == Decimal::likely_comma;
   const WholeNumbers& whole = has_comma ? tally.with_comma : tally.with_point;
   survey.has_labels = whole.are_labels();
+  // A few such as "36 months" and "60 months" do well as categories.
+  survey.has_measurements =
+      2 * tally.words_with_units > tally.words &&
+      2 * tally.words > std::min(survey.filled, kMostWordsCompared) &&
+      (tally.has_fraction_with_unit || std::ssize(tally.word_hashes) > kMostLabels);
   survey.is_running_number = survey.is_numeric() && whole.are_running();
   survey.has_unique_words =
       tally.words >= kFewestUniqueWords && 10 * std::ssize(tally.word_hashes) >= 9 * tally.words;

@@ -31,10 +31,12 @@ struct ColumnSurvey {
   bool is_running_number = false;
   /// Whether hardly any of its words occurs twice.
   bool has_unique_words = false;
+  /// Whether it holds many numbers with units, which are neither categories nor an id.
+  bool has_measurements = false;
   Notation notation = {};
 
   /// A few stray words do not change what a column is.
-  bool is_numeric() const { return numbers > 0 && 2 * numbers >= filled; }
+  bool is_numeric() const { return has_measurements || (numbers > 0 && 2 * numbers >= filled); }
   bool is_dates() const { return dates > 0 && 2 * dates >= filled; }
 };
 

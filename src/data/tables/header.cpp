@@ -8,9 +8,10 @@
 
 namespace covey::data {
 
-Header::Header(const Rows::Description& table) : table_(table) {
-  for (std::size_t column = 0; column < table.columns.size(); ++column) {
-    if (!name(column).empty()) columns_.emplace(folded(table.columns[column]), column);
+Header::Header(const Rows& rows) : table_(rows.description()) {
+  for (const std::string& note : rows.notes()) assumptions_ += " (" + note + ")";
+  for (std::size_t column = 0; column < table_.columns.size(); ++column) {
+    if (!name(column).empty()) columns_.emplace(folded(name(column)), column);
   }
 }
 
@@ -50,8 +51,8 @@ std::size_t Header::require(std::string_view option, std::string_view name) cons
         "if that is several",
         table_.name, option, in_quotes(name), in_quotes(table_.columns[0]));
   }
-  fail<ArgumentError>("{}: {} names the unknown column {}; {}", table_.name, option,
-                      in_quotes(name), suggest(trimmed(name), names()));
+  fail<ArgumentError>("{}: {} names the unknown column {}; {}{}", table_.name, option,
+                      in_quotes(name), suggest(trimmed(name), names()), assumptions_);
 }
 
 void Header::require_all(const std::vector<std::string>& needed) const {
@@ -69,9 +70,9 @@ void Header::require_all(const std::vector<std::string>& needed) const {
     spare.resize(kMostListed);
     spare.emplace_back("...");
   }
-  fail<DataError>("{}: lacks {} that the model was trained with: {}{}", table_.name,
+  fail<DataError>("{}: lacks {} that the model was trained with: {}{}{}", table_.name,
                   count_of(std::ssize(missing), "column"), join(missing),
-                  spare.empty() ? "" : "; its other columns are " + join(spare));
+                  spare.empty() ? "" : "; its other columns are " + join(spare), assumptions_);
 }
 
 void Header::require_names() const {

@@ -14,8 +14,8 @@ namespace covey::data {
 /// Finds a table's columns by name, whatever their letter case and padding.
 class Header {
  public:
-  /// `table` must outlive it.
-  explicit Header(const Rows::Description& table);
+  /// `rows` must outlive it.
+  explicit Header(const Rows& rows);
 
   /// As the table spells it, without padding.
   std::string name(std::size_t column) const;
@@ -36,6 +36,8 @@ class Header {
   std::vector<std::string> names() const;
 
   const Rows::Description& table_;
+  /// For the end of a message, since a wrong guess about a file shows as a missing column.
+  std::string assumptions_;
   std::multimap<std::string, std::size_t> columns_;
 };
 

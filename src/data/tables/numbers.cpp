@@ -1,8 +1,7 @@
 // Numbers as programs write them and as spreadsheets show them.
 
-#include <fast_float/fast_float.h>
-
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "data/tables/cell_text.h"
@@ -12,14 +11,22 @@ namespace {
 
 using Affixes = std::initializer_list<std::string_view>;
 
-std::optional<double> parse_plain(std::string_view text, char mark) {
+std::optional<double> parse_plain(std::string_view text) {
   double value = 0;
-  const char* const end = text.data() + text.size();
-  const auto result = fast_float::from_chars_advanced(
-      text.data(), end, value, fast_float::parse_options(fast_float::chars_format::general, mark));
-  if (result.ec == std::errc::invalid_argument || result.ptr != end || std::isnan(value))
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc::invalid_argument || end != text.data() + text.size() || std::isnan(value))
     return std::nullopt;
-  return value;
+  if (error != std::errc::result_out_of_range) return value;
+  const bool is_tiny = text.find('-', 1) != std::string_view::npos;
+  return is_tiny ? 0 : HUGE_VAL;
+}
+
+std::optional<double> parse_plain(std::string_view text, char mark) {
+  if (mark == '.') return parse_plain(text);
+  if (text.find('.') != std::string_view::npos) return std::nullopt;
+  std::string with_point(text);
+  std::ranges::replace(with_point, mark, '.');
+  return parse_plain(with_point);
 }
 
 bool drop_prefix(std::string_view& text, Affixes prefixes) {
@@ -82,7 +89,7 @@ std::optional<double> parse_grouped(std::string_view text, char mark) {
 }  // namespace
 
 Readings read_number(std::string_view text) {
-  if (const std::optional<double> plain = parse_plain(text, '.')) {
+  if (const std::optional<double> plain = parse_plain(text)) {
     // Most cells end here: only three digits after a point can be thousands.
     const std::size_t point = text.find('.');
     if (point == std::string_view::npos) return {plain, plain};
@@ -94,6 +101,21 @@ Readings read_number(std::string_view text) {
   if (readings.first) *readings.first /= divisor;
   if (readings.second) *readings.second /= divisor;
   return readings;
+}
+
+std::optional<double> number_before_unit(std::string_view text) {
+  constexpr std::size_t kLongestUnit = 8;
+  const std::size_t end = text.find_last_of("0123456789") + 1;
+  const std::string_view unit = trimmed(text.substr(end));
+  if (end == 0 || unit.empty() || unit.size() > kLongestUnit ||
+      unit.find(' ') != std::string_view::npos) {
+    return std::nullopt;
+  }
+  for (const std::string_view ordinal : {"st", "nd", "rd", "th"}) {
+    if (is_word(unit, ordinal)) return std::nullopt;
+  }
+  const Readings readings = read_number(text.substr(0, end));
+  return readings.first ? readings.first : readings.second;
 }
 
 }  // namespace covey::data

@@ -1,5 +1,6 @@
 // Some or all rows of a table as samples, under a coding that is fitted to them or given.
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <mutex>
@@ -29,7 +30,7 @@ class Table {
   Table(std::shared_ptr<const Rows> given_rows, OpenOptions given_options)
       : rows(std::move(given_rows)),
         options(std::move(given_options)),
-        header(rows->description()),
+        header(*rows),
         decimal_(decimal_of(*rows, options.decimal)) {}
 
   /// Of all rows, so that no split changes what kind of column something is.
@@ -158,7 +159,19 @@ class TableReader final : public SampleReader {
 
   std::vector<ColumnStatistics> gather(std::span<const BoundColumn> columns) const {
     Gatherer gatherer(columns);
-    for_each_row([&](std::int64_t, const Cells& cells) { gatherer.add(cells); });
+    for_each_row([&](std::int64_t index, const Cells& cells) {
+      try {
+        gatherer.add(cells);
+      } catch (DataError& error) {
+        const auto is_number = [](const std::string& cell) {
+          return read_number(trimmed(cell)).any();
+        };
+        if (number_of(index) == 0 && description().format.ends_with("sv") && cells.size() > 2 &&
+            std::ranges::none_of(cells, is_number))
+          error.add_note("if this is a row of units, delete it");
+        throw;
+      }
+    });
     return gatherer.statistics();
   }
 
