@@ -2,6 +2,7 @@
 
 #include "cli/command_line.h"
 #include "conversions.h"
+#include "table.h"
 
 NB_MODULE(covey, module) {
   using namespace covey::python;
@@ -22,6 +23,7 @@ NB_MODULE(covey, module) {
   bind_objectives(nn);
   bind_optimizers(nn);
   bind_data(data);
+  bind_table(data);
   bind_iterators(data);
   bind_model(module);
   bind_weights(module);

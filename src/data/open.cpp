@@ -8,9 +8,11 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "data/sample_reader.h"
+#include "data/tables/csv_table.h"
 #include "formats/idx.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
+#include "formats/text_encoding.h"
 
 namespace covey::data {
 namespace {
@@ -74,10 +76,11 @@ NamedTensors with_usual_names(const NamedTensors& arrays) {
 
 }  // namespace
 
-Source open(const std::filesystem::path& path, const OpenOptions&) {
+Source open(const std::filesystem::path& path, const OpenOptions& options) {
   const std::string name = path.string();
   const std::string start = at_place(name, [&] { return first_bytes(path); });
   if (formats::is_idx(start)) return open_idx(path);
+  if (!formats::is_npz(start) && formats::looks_like_text(start)) return open_csv(path, options);
   return at_place(name, [&] {
     if (formats::is_npz(start))
       return make_array_source(with_usual_names(formats::read_npz(path)), name, "npz");
