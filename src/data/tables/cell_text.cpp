@@ -22,7 +22,7 @@ std::string map_unicode(std::string_view text, int options) {
 
 template <std::size_t Count>
 bool is_among(std::string_view text, const std::array<std::string_view, Count>& words) {
-  return !is_digit(text.front()) &&
+  return !is_digit(text.back()) &&
          std::ranges::any_of(words, [&](std::string_view word) { return is_word(text, word); });
 }
 

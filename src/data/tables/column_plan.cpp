@@ -159,20 +159,22 @@ ColumnPlan match_columns(const Header& header, std::span<const ColumnSurvey> sur
   for (const ColumnCoding& feature : coding.features) names.push_back(feature.name);
   header.require_all(names);
   ColumnPlan plan;
+  std::vector<bool> is_bound(surveys.size());
   const auto bind = [&](const ColumnCoding& column, bool is_target) {
     const std::size_t index = *header.find(column.name);
     // Features such as "x" and "X" must not both get the one of them that is there.
-    if (std::ranges::count(plan.columns, index, &BoundColumn::index) > 0) {
+    if (is_bound[index]) {
       fail<DataError>("the model needs two columns that are spelt like {}, but there is only one",
                       in_quotes(column.name));
     }
+    is_bound[index] = true;
     const bool is_literal = is_target && std::ranges::any_of(column.categories, is_missing);
     plan.columns.push_back({column, index, surveys[index].notation, is_target, is_literal, true});
   };
   for (const ColumnCoding& feature : coding.features) bind(feature, false);
   const bool has_targets = std::ranges::all_of(coding.targets, [&](const ColumnCoding& target) {
     const std::optional<std::size_t> index = header.find(target.name);
-    return index && std::ranges::count(plan.columns, *index, &BoundColumn::index) == 0 &&
+    return index && !is_bound[*index] &&
            (surveys[*index].filled > 0 ||
             std::ranges::any_of(target.categories, is_missing_number));
   });

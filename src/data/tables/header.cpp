@@ -57,14 +57,18 @@ std::size_t Header::require(std::string_view option, std::string_view name) cons
 
 void Header::require_all(const std::vector<std::string>& needed) const {
   std::vector<std::string> missing;
-  std::vector<std::string> spare = names();
+  std::vector<bool> is_needed(table_.columns.size());
   for (const std::string& one : needed) {
     const std::optional<std::size_t> column = find(one);
-    if (column) std::erase(spare, name(*column));
+    if (column) is_needed[*column] = true;
     if (!column) missing.push_back(in_quotes(one));
   }
   if (missing.empty()) return;
   if (missing.size() == needed.size()) require_names();
+  std::vector<std::string> spare;
+  for (std::size_t column = 0; column < is_needed.size(); ++column) {
+    if (!is_needed[column] && !name(column).empty()) spare.push_back(name(column));
+  }
   constexpr std::size_t kMostListed = 12;
   if (spare.size() > kMostListed) {
     spare.resize(kMostListed);
@@ -87,8 +91,8 @@ void Header::require_names() const {
   if (values.empty() || (next_number > 2 && next_number == std::ssize(values))) return;
   fail<DataError>(
       "{}: the header seems to be missing, since the first row holds values such as "
-      "{}; add a line of column names above it",
-      table_.name, in_quotes(values[0]));
+      "{}; add a line of column names above it, or set data.delimiter if the row is cut wrongly{}",
+      table_.name, in_quotes(values[0]), assumptions_);
 }
 
 }  // namespace covey::data
