@@ -26,8 +26,8 @@ class Header {
   /// The column that an `option` names. If there is none, the error suggests one.
   std::size_t require(std::string_view option, std::string_view name) const;
 
-  /// Throws a `DataError` that lists all of `names` that the table lacks.
-  void require_all(const std::vector<std::string>& names) const;
+  /// Throws a `DataError` that lists all that are `needed` and that the table lacks.
+  void require_all(const std::vector<std::string>& needed) const;
 
   /// Throws a `DataError` if a file's names look like a row of data.
   void require_names() const;
