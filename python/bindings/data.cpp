@@ -3,6 +3,120 @@
 
 namespace covey::python {
 
+namespace {
+
+void bind_source(nb::module_& data) {
+  using data::Source;
+  const nb::call_guard<WithoutGil> released;
+  nb::class_<Source>(
+      data, "Source",
+      "A numbered set of samples, which are read when they are needed. It never changes.")
+      .def("__len__", &Source::size)
+      .def_prop_ro("size", &Source::size, "How many samples it has.")
+      .def_prop_ro("fields", &Source::fields, nb::rv_policy::copy, "What a sample holds.")
+      .def_prop_ro("format", &Source::format, "Such as 'idx', 'lmdb', 'csv', 'images' or 'arrays'.")
+      .def_prop_ro("classes", &Source::classes,
+                   "What each label in 'y' stands for, if classes have names.")
+      .def_prop_ro("notes", &Source::notes, "How each column is treated, and what was skipped.")
+      .def("read", &Source::read, "first"_a, "count"_a, released,
+           "`count` samples from `first` on, as a dict of arrays, without random transforms.")
+      .def(
+          "map",
+          [](const Source& self, const Function& function) {
+            return self.map(to_map_function(function));
+          },
+          "function"_a,
+          "Each sample, a dict of arrays, passed through `function` when it is read, on several "
+          "threads at once.")
+      .def(
+          "filter",
+          [](const Source& self, const Function& keeps, int threads,
+             const std::optional<Pool>& pool) {
+            const auto accepts = [function = share(keeps)](const NamedTensors& sample) {
+              const WithGil gil;
+              const int truth = PyObject_IsTrue(call(function.get(), nb::make_tuple(sample)).ptr());
+              if (truth < 0) throw_pending();
+              return truth != 0;
+            };
+            return without_gil([&] { return self.filter(accepts, {threads, pool}); });
+          },
+          "keeps"_a, nb::kw_only(), "threads"_a = 0, "pool"_a = nb::none(),
+          "The samples that `keeps` accepts, all of which it is asked about now.")
+      .def("shuffle", &Source::shuffle, "seed"_a = 0, released,
+           "The samples in an order that depends only on `seed`.")
+      .def("repeat", &Source::repeat, "count"_a, released,
+           "All samples `count` times over: with other draws, and after shuffle in another order.")
+      .def("take", &Source::take, "count"_a, released, "The first `count` samples.")
+      .def("shard", &Source::shard, "count"_a, "index"_a, released,
+           "Every `count`th sample, from number `index` on.")
+      .def("cache", &Source::cache, released,
+           "The same samples, each kept in memory once it has been read.")
+      .def("__repr__", [](const Source& source) {
+        return "<Source of " + std::to_string(source.size()) +
+               " samples: " + data::describe_fields(source.fields()) + ">";
+      });
+  data.def(
+      "from_function",
+      [](std::int64_t size, const Function& get, const std::vector<data::Field>& fields) {
+        return data::from_function(
+            size,
+            [function = share(get)](std::int64_t index) {
+              const WithGil gil;
+              return returned_tensors(call(function.get(), nb::make_tuple(index)));
+            },
+            fields);
+      },
+      "size"_a, "get"_a, "fields"_a = nb::tuple(),
+      "A source of your own. `get(index)` gives a dict of arrays or a pair (x, y), the same each "
+      "time, and\n"
+      "is called on several threads. Unless `fields` are given, all samples must have those of the "
+      "first.");
+}
+
+void bind_open(nb::module_& data) {
+  using Name = std::optional<std::string>;
+  using Path = std::filesystem::path;
+  data.def(
+      "open",
+      [](const Path& path, const Patterns& target, const Name& positive_class,
+         const Named<data::OnError>& on_error, const Name& id, const Patterns& ignore,
+         const Patterns& categorical, const Patterns& numeric, const Name& group, const Name& time,
+         const Name& delimiter, const Name& decimal, const Name& encoding,
+         const std::optional<Numbers>& image_size, std::int64_t channels,
+         const std::optional<Path>& mean_file, const Shape& shape) {
+        const data::OpenOptions options{
+            to_patterns(target),
+            positive_class.value_or(""),
+            to_enum(on_error),
+            id.value_or(""),
+            to_patterns(ignore),
+            to_patterns(categorical),
+            to_patterns(numeric),
+            group.value_or(""),
+            time.value_or(""),
+            delimiter.value_or(""),
+            decimal.value_or(""),
+            encoding.value_or(""),
+            image_size ? std::optional(to_size(*image_size)) : std::nullopt,
+            channels,
+            mean_file.value_or(""),
+            shape};
+        return without_gil([&] { return data::open(path, options); });
+      },
+      "path"_a, nb::kw_only(), "target"_a = nb::tuple(), "positive_class"_a = nb::none(),
+      "on_error"_a = "fail", "id"_a = nb::none(), "ignore"_a = nb::tuple(),
+      "categorical"_a = nb::tuple(), "numeric"_a = nb::tuple(), "group"_a = nb::none(),
+      "time"_a = nb::none(), "delimiter"_a = nb::none(), "decimal"_a = nb::none(),
+      "encoding"_a = nb::none(), "image_size"_a = nb::none(), "channels"_a = 0,
+      "mean_file"_a = nb::none(), "shape"_a = nb::tuple(),
+      "Opens a table, pictures, LMDB, TFRecord, IDX, npz or npy, told apart by their contents.\n\n"
+      "Inputs become the field 'x' and targets 'y'. The keywords are the keys of a config's "
+      "[data]. Data\n"
+      "for a trained model needs none of them.");
+}
+
+}  // namespace
+
 data::Source to_source(const SourceLike& given) {
   if (nb::isinstance<data::Source>(given)) return nb::cast<data::Source>(given);
   if (NamedArrays arrays; nb::try_cast(given, arrays)) return data::from_arrays(to_tensors(arrays));
@@ -25,6 +139,9 @@ decltype(FitOptions::validation) to_validation(const ValidationLike& validation)
 }
 
 void bind_data(nb::module_& data) {
+  nb::enum_<data::OnError>(data, "OnError", "What becomes of a damaged row, record or image.")
+      .value("fail", data::OnError::fail)
+      .value("skip", data::OnError::skip);
   nb::class_<data::Field>(data, "Field",
                           "One of the named arrays that make up a sample. u8 fields are pixels.")
       .def(
@@ -39,22 +156,8 @@ void bind_data(nb::module_& data) {
         return "<Field " + data::describe_fields({field}) + ">";
       });
 
-  nb::class_<data::Source>(data, "Source", "A numbered set of samples, which never changes.")
-      .def("__len__", &data::Source::size)
-      .def_prop_ro("size", &data::Source::size, "How many samples it has.")
-      .def_prop_ro("fields", &data::Source::fields, nb::rv_policy::copy, "What a sample holds.")
-      .def_prop_ro("format", &data::Source::format, "'idx', 'npz', 'npy' or 'arrays'.")
-      .def("read", &data::Source::read, "first"_a, "count"_a, nb::call_guard<WithoutGil>(),
-           "`count` samples from `first` on, as a dict of arrays.")
-      .def("__repr__", [](const data::Source& source) {
-        return "<Source of " + std::to_string(source.size()) +
-               " samples: " + data::describe_fields(source.fields()) + ">";
-      });
-
-  data.def(
-      "open", [](const std::filesystem::path& path) { return data::open(path); }, "path"_a,
-      nb::call_guard<WithoutGil>(),
-      "Reads an IDX, npz or npy file. Inputs become the field 'x' and targets 'y'.");
+  bind_source(data);
+  bind_open(data);
   data.def(
       "from_arrays",
       [](const NamedArrays& arrays) { return data::from_arrays(to_tensors(arrays)); }, "arrays"_a,
@@ -67,16 +170,21 @@ void bind_data(nb::module_& data) {
       },
       "x"_a, "y"_a, "The same for inputs and targets.");
 
-  nb::enum_<data::SplitMethod>(data, "SplitMethod",
-                               "How split chooses. Automatic is stratified for class labels.")
+  nb::enum_<data::SplitMethod>(
+      data, "SplitMethod",
+      "How split chooses. Automatic goes by a time or group column, or is stratified for classes.")
       .value("automatic", data::SplitMethod::automatic)
       .value("stratified", data::SplitMethod::stratified)
-      .value("random", data::SplitMethod::random);
+      .value("random", data::SplitMethod::random)
+      .value("group", data::SplitMethod::group)
+      .value("time", data::SplitMethod::time);
   data.def(
       "split",
       [](const SourceLike& source, double share, const Named<data::SplitMethod>& method,
          std::int64_t seed) {
-        const data::Split parts = data::split(to_source(source), share, {to_enum(method), seed});
+        const data::Source whole = to_source(source);
+        const data::SplitOptions options{to_enum(method), seed};
+        const data::Split parts = without_gil([&] { return data::split(whole, share, options); });
         return std::pair(parts.train, parts.validation);
       },
       "source"_a, "share"_a, nb::kw_only(), "method"_a = "automatic", "seed"_a = 0,

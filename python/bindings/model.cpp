@@ -5,8 +5,8 @@
 namespace covey::python {
 namespace {
 
-/// Binds a method that takes some data, which `convert` makes ready, and `PredictOptions` as
-/// keywords.
+/// Binds a method that takes some data, which `convert(model, given)` makes ready, and
+/// `PredictOptions` as keywords.
 template <class Given, class Convert, class Method>
 void define_with_options(nb::class_<Model>& model, const char* name, const char* argument,
                          Convert convert, Method method, const char* doc) {
@@ -14,12 +14,54 @@ void define_with_options(nb::class_<Model>& model, const char* name, const char*
       name,
       [=](const Model& self, const Given& given, std::int64_t batch_size, int threads,
           const std::optional<Pool>& pool) {
-        const auto& ready = convert(given);
+        const auto ready = convert(self, given);
         return without_gil(
             [&] { return method(self, ready, PredictOptions{batch_size, threads, pool}); });
       },
       nb::arg(argument), nb::kw_only(), "batch_size"_a = PredictOptions().batch_size,
       "threads"_a = 0, "pool"_a = nb::none(), doc);
+}
+
+/// Whether `given` is raw columns, for a model that was trained on a table.
+bool is_columns(const Model& model, nb::handle given) {
+  if (!model.state().graph().preparation.table) return false;
+  if (nb::hasattr(given, "columns")) return true;
+  if (!nb::isinstance<nb::dict>(given)) return false;
+  // Features that are coded already come as "x" alone, with several in each row.
+  const auto names = nb::borrow<nb::dict>(given);
+  return !names.contains("x") ||
+         nb::cast<int>(call_helper("numpy", "ndim", nb::make_tuple(names["x"]))) < 2;
+}
+
+data::Source to_data(const Model& model, nb::handle given) {
+  return is_columns(model, given) ? to_table(given) : to_source(nb::borrow<SourceLike>(given));
+}
+
+using NamedInputs = std::variant<data::Source, NamedTensors>;
+using PlainInput = std::variant<data::Source, Tensor>;
+
+NamedInputs to_named(const Model& model, const NamedArrays& arrays) {
+  const nb::object given = nb::cast(arrays);
+  return is_columns(model, given) ? NamedInputs(to_table(given)) : NamedInputs(to_tensors(arrays));
+}
+
+PlainInput to_plain(const Model& model, const ArrayLike& given) {
+  const bool is_path = nb::isinstance<nb::str>(given) || nb::hasattr(given, "__fspath__");
+  return is_path || is_columns(model, given) ? PlainInput(to_data(model, given))
+                                             : PlainInput(to_tensor(given));
+}
+
+NamedTensors predict_named(const Model& model, const NamedInputs& inputs,
+                           const PredictOptions& options) {
+  return std::visit([&](const auto& given) { return model.predict(given, options); }, inputs);
+}
+
+Tensor predict_plain(const Model& model, const PlainInput& inputs, const PredictOptions& options) {
+  if (const auto* tensor = std::get_if<Tensor>(&inputs)) return model.predict(*tensor, options);
+  if (model.outputs().size() != 1)
+    throw nb::type_error(
+        "the model has several outputs; give it a data.Source, to get them by name");
+  return model.predict(std::get<data::Source>(inputs), options).begin()->second;
 }
 
 nb::bytes to_bytes(const Model& model) {

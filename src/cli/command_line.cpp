@@ -15,6 +15,9 @@ namespace {
 
 using Commands = std::map<std::string, int (*)(const Arguments&)>;
 
+constexpr const char* kDataHelp =
+    "A table, a picture, a folder or list of pictures, LMDB, TFRecord, IDX, npz or npy";
+
 void add_workers(CLI::App& command, Arguments& arguments) {
   command
       .add_option("--workers", arguments.workers,
@@ -23,8 +26,8 @@ void add_workers(CLI::App& command, Arguments& arguments) {
       ->check(CLI::Range(1, 4096));
 }
 
-void add_set(CLI::App& command, Arguments& arguments) {
-  command.add_option("--set", arguments.set, "Change a key of the config; may be repeated")
+void add_set(CLI::App& command, Arguments& arguments, const std::string& description) {
+  command.add_option("--set", arguments.set, description + "; may be repeated")
       ->option_text("KEY=VALUE")
       ->allow_extra_args(false)
       ->expected(1)
@@ -36,7 +39,8 @@ CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::s
   CLI::App& command = *app.add_subcommand(name, description);
   command.add_option("MODEL", arguments.model, "A trial's folder, or a run folder for its winner")
       ->required();
-  command.add_option("DATA", arguments.data, "An IDX, npz or npy file")->required();
+  command.add_option("DATA", arguments.data, kDataHelp)->required();
+  add_set(command, arguments, "Say how to read the data, as in data.on_error=skip");
   add_workers(command, arguments);
   return command;
 }
@@ -51,7 +55,7 @@ Commands declare(CLI::App& app, Arguments& arguments) {
       ->option_text("DIR REQUIRED")
       ->required();
   add_workers(training, arguments);
-  add_set(training, arguments);
+  add_set(training, arguments, "Change a key of the config");
 
   add_model_command(app, "evaluate", "Score a model on a data set", arguments)
       .add_flag("--json", arguments.json, "Print JSON");
@@ -63,8 +67,21 @@ Commands declare(CLI::App& app, Arguments& arguments) {
       *app.add_subcommand("inspect", "Describe a data set, weights, a model or a config");
   inspecting.add_option("PATH", arguments.path, "A file or a folder")->required();
   inspecting.add_flag("--json", arguments.json, "Print JSON");
-  add_set(inspecting, arguments);
-  return {{"train", train}, {"evaluate", evaluate}, {"predict", predict}, {"inspect", inspect}};
+  inspecting.add_option("--preview", arguments.preview, "Write a sheet of augmented samples")
+      ->option_text("FILE.png");
+  add_set(inspecting, arguments, "Change a key of the config, or say how to read the data");
+
+  CLI::App& packing = *app.add_subcommand("pack", "Convert a data set to LMDB, TFRecord or npz");
+  packing.add_option("DATA", arguments.data, kDataHelp)->required();
+  packing.add_option("OUT", arguments.out, "A name that ends in .lmdb, .tfrecord or .npz")
+      ->required();
+  add_workers(packing, arguments);
+  add_set(packing, arguments, "Say how to read the data, as in data.image_size=[64,64]");
+  return {{"train", train},
+          {"evaluate", evaluate},
+          {"predict", predict},
+          {"inspect", inspect},
+          {"pack", pack}};
 }
 
 /// CLI11 would report what is then missing, not what was misspelt.

@@ -17,6 +17,7 @@ struct Arguments {
   std::string data;
   std::string path;
   std::string out;
+  std::string preview;
   std::vector<std::string> set;
   int workers = 0;
   bool json = false;
@@ -27,5 +28,6 @@ int train(const Arguments& arguments);
 int evaluate(const Arguments& arguments);
 int predict(const Arguments& arguments);
 int inspect(const Arguments& arguments);
+int pack(const Arguments& arguments);
 
 }  // namespace covey::cli

@@ -1,7 +1,6 @@
 #include "base/text_table.h"
-#include "cli/commands.h"
+#include "cli/model_data.h"
 #include "cli/terminal.h"
-#include "covey/open.h"
 #include "covey/train.h"
 #include "formats/json.h"
 #include "sweep/display.h"
@@ -10,7 +9,7 @@ namespace covey::cli {
 
 int evaluate(const Arguments& arguments) {
   const Model model = load(arguments.model);
-  const data::Source source = data::open(arguments.data);
+  const data::Source source = open_for(model, arguments, true);
   formats::Json document = {{"records", source.size()}};
   std::vector<TextRow> rows = {{"records", std::to_string(source.size())}};
   for (const auto& [name, score] : model.evaluate(source, {.threads = arguments.workers})) {

@@ -7,13 +7,16 @@
 #include "base/wording.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "covey/open.h"
 #include "covey/train.h"
+#include "data/images/preview.h"
 #include "data/sample_reader.h"
+#include "formats/image.h"
 #include "formats/json.h"
 #include "formats/safetensors.h"
 #include "graph/summary.h"
+#include "models/model_files.h"
 #include "models/model_state.h"
+#include "sweep/config/data_settings.h"
 #include "sweep/config/sweep_config.h"
 
 namespace covey::cli {
@@ -35,13 +38,17 @@ Json describe_data(const data::Source& source) {
   Json document = {{"format", source.format()},
                    {"records", source.size()},
                    {"fields", list_fields(source.fields())}};
+  if (!source.notes().empty()) document["notes"] = source.notes();
   const data::Field* target = data::find_field(source, data::kTargetField);
   if (target == nullptr || target->dtype == DType::f32 || target->shape.size() != 1)
     return document;
   const data::Survey labels = data::survey(source, data::kTargetField);
   if (labels.counts.size() > kMostClassesListed) return document;
-  for (const auto& [label, count] : labels.counts)
-    document["classes"].push_back({{"class", label}, {"records", count}});
+  for (const auto& [label, count] : labels.counts) {
+    const bool has_name = label >= 0 && label < std::ssize(source.classes());
+    document["classes"].push_back(
+        {{"class", has_name ? Json(source.classes()[label]) : Json(label)}, {"records", count}});
+  }
   return document;
 }
 
@@ -89,13 +96,36 @@ Json describe_config(const config::SweepConfig& sweep) {
   return document;
 }
 
+void write_preview(const Arguments& arguments, const data::Source& source, std::int64_t seed) {
+  if (arguments.preview.empty()) return;
+  write_file(arguments.preview, formats::encode_png(data::preview_sheet(source, seed)));
+  print_message(fmt::format("Wrote {}.\n", arguments.preview));
+}
+
 Json describe(const Arguments& arguments) {
   const std::filesystem::path path = arguments.path;
-  if (path.extension() == ".toml") return describe_config(config::read_sweep(path, arguments.set));
-  if (!arguments.set.empty())
-    fail<ArgumentError>("--set is for a config, whose name ends in .toml");
-  if (is_folder(path)) return describe_model(load(path));
-  if (path.extension() != ".safetensors") return describe_data(data::open(path));
+  if (!arguments.preview.empty() && std::filesystem::path(arguments.preview).extension() != ".png")
+    fail<ArgumentError>("--preview {}: the name must end in .png", arguments.preview);
+  if (std::error_code ignored; std::filesystem::equivalent(arguments.preview, path, ignored))
+    fail<ArgumentError>("--preview {}: that is the data; choose another name", arguments.preview);
+  if (path.extension() == ".toml") {
+    const config::SweepConfig sweep = config::read_sweep(path, arguments.set);
+    const TrainingData& data = *sweep.trials.front().data;
+    write_preview(arguments, data.dataset().train, data.dataset().seed);
+    Json document = describe_config(sweep);
+    if (!data.notes().empty()) document["notes"] = data.notes();
+    return document;
+  }
+  const bool is_model = holds_model(path) || is_present(path / "results.json");
+  if (!is_model && path.extension() != ".safetensors") {
+    const config::DataSettings settings = config::parse_data_settings(arguments.set);
+    const data::Source source = settings.augmented(data::open(path, settings.options));
+    write_preview(arguments, source, 0);
+    return describe_data(source);
+  }
+  if (!arguments.set.empty() || !arguments.preview.empty())
+    fail<ArgumentError>("--set and --preview are for a data set or a config");
+  if (is_model) return describe_model(load(path));
   return describe_weights("safetensors", at_place(arguments.path, [&] {
                             return formats::decode_safetensors(read_file(path));
                           }));
@@ -113,6 +143,8 @@ std::string as_text(const Json& document) {
   for (const auto& entry : document.items()) {
     if (!entry.value().is_array()) {
       facts.push_back({entry.key(), cell_of(entry.value())});
+    } else if (entry.key() == "notes") {
+      tables += "\n" + join(entry.value().get<std::vector<std::string>>(), "\n") + "\n";
     } else if (!entry.value().empty()) {
       std::vector<TextRow> rows(1);
       for (const auto& column : entry.value().front().items())

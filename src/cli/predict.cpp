@@ -5,19 +5,19 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/wording.h"
-#include "cli/commands.h"
+#include "cli/model_data.h"
 #include "cli/terminal.h"
-#include "covey/open.h"
 #include "covey/train.h"
+#include "data/sample_reader.h"
+#include "data/tables/coding.h"
+#include "formats/csv.h"
 #include "formats/npy.h"
+#include "models/model_state.h"
 
 namespace covey::cli {
 namespace {
 
-std::string csv_cell(const std::string& text) {
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  return fmt::format("\"{}\"", join(split(text, '"'), "\"\""));
-}
+using formats::csv_cell;
 
 /// Whether the only output has the shape [rows, classes].
 bool gives_classes(const Model& model, const NamedTensors& outputs) {
@@ -25,11 +25,22 @@ bool gives_classes(const Model& model, const NamedTensors& outputs) {
   return outputs.size() == 1 && shape.rank() == 2 && shape[1] == std::ssize(model.classes());
 }
 
-std::string csv_header(const Model& model, const NamedTensors& outputs) {
-  std::vector<std::string> names = {"row"};
+/// Whether the only output has a number for each target column of the training table.
+bool gives_columns(const Model& model, const NamedTensors& outputs) {
+  const auto& table = model.state().graph().preparation.table;
+  return table && outputs.size() == 1 && outputs.begin()->first == data::kTargetField &&
+         outputs.begin()->second.shape().slice(1).size() == std::ssize(table->targets);
+}
+
+std::string csv_header(const Model& model, const NamedTensors& outputs,
+                       const data::Source& source) {
+  std::vector<std::string> names = {source.reader().id_name()};
   if (gives_classes(model, outputs)) {
     names.emplace_back("class");
     for (const std::string& name : model.classes()) names.push_back("probability_" + name);
+  } else if (gives_columns(model, outputs)) {
+    for (const auto& column : model.state().graph().preparation.table->targets)
+      names.push_back(column.name);
   } else {
     for (const auto& [name, tensor] : outputs) {
       const std::int64_t width = tensor.shape().slice(1).size();
@@ -41,10 +52,10 @@ std::string csv_header(const Model& model, const NamedTensors& outputs) {
   return join(names, ",") + "\n";
 }
 
-std::string to_csv(const Model& model, const NamedTensors& outputs, std::int64_t rows) {
-  std::string text = csv_header(model, outputs);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    text += std::to_string(row);
+std::string to_csv(const Model& model, const NamedTensors& outputs, const data::Source& source) {
+  std::string text = csv_header(model, outputs, source);
+  for (std::int64_t row = 0; row < source.size(); ++row) {
+    text += csv_cell(source.reader().id_of(row));
     for (const auto& [name, tensor] : outputs) {
       const Tensor cells = tensor.rows(row, 1);
       if (gives_classes(model, outputs)) {
@@ -78,10 +89,10 @@ int predict(const Arguments& arguments) {
     fail<ArgumentError>("--out {}: the model has several outputs, which need a .csv file",
                         arguments.out);
   }
-  const data::Source source = data::open(arguments.data);
+  const data::Source source = open_for(model, arguments, false);
   const NamedTensors outputs = model.predict(source, {.threads = arguments.workers});
   const std::string bytes =
-      as_npy ? formats::encode_npy(outputs.begin()->second) : to_csv(model, outputs, source.size());
+      as_npy ? formats::encode_npy(outputs.begin()->second) : to_csv(model, outputs, source);
   if (out.empty()) {
     print_result(bytes);
   } else {

@@ -38,7 +38,20 @@ Results train_with_display(const Arguments& arguments) {
                        .workers = arguments.workers,
                        .stop = stop.get_token(),
                        .on_progress = on_progress,
-                       .on_result = [&](const TrialResult& result) { display.show(result); }});
+                       .on_result = [&](const TrialResult& result) { display.show(result); },
+                       .on_note = [](const std::string& note) { print_message(note + "\n"); }});
+}
+
+bool failed_on_data(const TrialResult& result) {
+  try {
+    std::rethrow_exception(result.exception);
+  } catch (const DataError&) {
+    return true;
+  } catch (const FileError&) {
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -63,8 +76,9 @@ int train(const Arguments& arguments) {
     print_message("covey: interrupted; each trial's best epoch so far is saved\n");
     return kInterrupted;
   }
-  if (count(Status::done) == 0) print_message("covey: every trial failed\n");
-  return count(Status::done) > 0 ? kDone : kFailed;
+  if (count(Status::done) > 0) return kDone;
+  print_message("covey: every trial failed\n");
+  return std::ranges::all_of(results, failed_on_data) ? kBadInput : kFailed;
 }
 
 }  // namespace covey::cli

@@ -31,6 +31,8 @@ class ArrayReader final : public SampleReader {
   std::vector<std::size_t> sample_bytes_;
 };
 
+}  // namespace
+
 Tensor normalized(std::string_view name, const Tensor& array) {
   const Shape& shape = array.shape();
   if (shape.rank() == 0) fail<DataError>("it is one number, not an entry for each sample");
@@ -40,8 +42,6 @@ Tensor normalized(std::string_view name, const Tensor& array) {
   if (is_flags || shape.slice(1).size() == 1) return array.to(DType::i32);
   return shape.rank() == 3 ? array.reshape(shape.joined({1})) : array;
 }
-
-}  // namespace
 
 Source make_array_source(const NamedTensors& arrays, const std::string& name,
                          const std::string& format) {

@@ -16,6 +16,9 @@ namespace {
 constexpr std::int64_t kWindowBytes = std::int64_t{8} << 20;
 constexpr std::int64_t kChunksInWindow = 16;
 
+/// Of samples that are decoded, so that all workers share even a small set.
+constexpr std::int64_t kCostlyChunk = 32;
+
 }  // namespace
 
 std::vector<std::int64_t> Dataset::order(std::int64_t epoch) const {
@@ -37,6 +40,7 @@ Feed::Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch)
     sample_bytes += static_cast<std::int64_t>(byte_size(field));
   const std::int64_t window = std::max<std::int64_t>(kWindowBytes / sample_bytes, kChunksInWindow);
   chunk_size_ = window / kChunksInWindow;
+  if (!dataset_.train.reader().schema().is_cheap) chunk_size_ = std::min(chunk_size_, kCostlyChunk);
   overhang_ = std::min(largest_batch, dataset_.epoch_length());
   capacity_ = std::min(end_, std::max(window, 2 * (overhang_ + chunk_size_)));
   if (capacity_ == end_) overhang_ = 0;
@@ -57,10 +61,11 @@ std::optional<Feed::Chunk> Feed::claim(std::int64_t oldest_needed) {
   return Chunk{claimed_ - count, count, order_};
 }
 
-void Feed::fill(const Chunk& chunk) {
+bool Feed::fill(const Chunk& chunk, const std::stop_token& stop) {
   std::vector<std::byte*> destinations(rings_.size());
   const std::int64_t train_size = dataset_.train.size();
   for (std::int64_t position = chunk.first; position < chunk.first + chunk.count; ++position) {
+    if (stop.stop_requested()) return false;
     const std::int64_t slot = position % capacity_;
     std::ranges::transform(rings_, destinations.begin(),
                            [&](const Ring& ring) { return ring.at(slot); });
@@ -75,6 +80,7 @@ void Feed::fill(const Chunk& chunk) {
     for (const Ring& ring : rings_)
       std::memcpy(ring.at(capacity_ + slot), ring.at(slot), ring.sample_bytes);
   }
+  return true;
 }
 
 void Feed::complete(const Chunk& chunk) {

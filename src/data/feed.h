@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "data/sample_reader.h"
@@ -57,7 +58,9 @@ class Feed {
 
   /// The next chunk, if there is room for it while positions from `oldest_needed` on are kept.
   std::optional<Chunk> claim(std::int64_t oldest_needed);
-  void fill(const Chunk& chunk);
+
+  /// Returns whether it got to the chunk's end without a stop.
+  bool fill(const Chunk& chunk, const std::stop_token& stop = {});
   void complete(const Chunk& chunk);
 
   /// Points `fields` at the batch that starts at `position`.

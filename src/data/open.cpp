@@ -1,93 +1,153 @@
-// Tells a file's format from its first bytes, and finds its inputs and targets.
+// Tells a data set's format from its contents, and applies the options that all formats share.
 
-#include "covey/open.h"
+#include "data/open.h"
 
-#include <array>
-#include <optional>
+#include <glob.h>
+
+#include <algorithm>
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "data/array_files.h"
+#include "data/filters.h"
+#include "data/image_files.h"
+#include "data/images/recipe.h"
+#include "data/records/records.h"
 #include "data/sample_reader.h"
+#include "data/tables/csv_table.h"
+#include "formats/caffe.h"
 #include "formats/idx.h"
+#include "formats/image.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
+#include "formats/text_encoding.h"
 
 namespace covey::data {
 namespace {
 
-std::string first_bytes(const std::filesystem::path& path) {
-  std::string bytes(16, '\0');
-  bytes.resize(formats::open_stream(path)->read(std::as_writable_bytes(std::span(bytes))));
-  return bytes;
+namespace fs = std::filesystem;
+using Paths = std::vector<fs::path>;
+
+std::string first_bytes(const fs::path& path) {
+  return at_place(path.string(), [&] {
+    std::string bytes(4096, '\0');
+    bytes.resize(formats::open_stream(path)->read(std::as_writable_bytes(std::span(bytes))));
+    return bytes;
+  });
 }
 
-bool replace_last(std::string& text, std::string_view part, std::string_view replacement) {
-  const std::size_t position = text.rfind(part);
-  if (position != std::string::npos) text.replace(position, part.size(), replacement);
-  return position != std::string::npos;
+Paths files_matching(const fs::path& pattern) {
+  glob_t found{};
+  glob(pattern.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found);
+  Paths paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  std::erase_if(paths, [](const fs::path& path) { return !path.has_filename(); });
+  if (paths.empty()) fail<MissingFileError>("{}: no file matches this pattern", pattern.string());
+  std::ranges::sort(paths);
+  return paths;
 }
 
-/// "train-images-idx3-ubyte.gz" goes with "train-labels-idx1-ubyte", compressed or not.
-std::optional<std::filesystem::path> find_labels(const std::filesystem::path& images) {
-  std::string name = images.filename().string();
-  if (!replace_last(name, "images", "labels")) return std::nullopt;
-  for (const char* rank : {"idx2", "idx3", "idx4"}) replace_last(name, rank, "idx1");
-  const std::string other = name.ends_with(".gz") ? name.substr(0, name.size() - 3) : name + ".gz";
-  for (const std::string& candidate : {name, other}) {
-    if (is_present(images.parent_path() / candidate)) return images.parent_path() / candidate;
+Source open_pattern(const fs::path& pattern, const OpenOptions& options) {
+  const Paths paths = files_matching(pattern);
+  if (std::ranges::any_of(paths, is_tfrecord))
+    return open_tfrecords(pattern.string(), paths, options);
+  return open_images(
+      {.name = pattern.string(), .files = {paths.begin(), paths.end()}, .may_hold_others = true},
+      options);
+}
+
+Source open_folder(const fs::path& folder, const OpenOptions& options) {
+  ImageListing listing = list_folder(folder);
+  Paths shards;
+  for (const std::string& file : listing.files) {
+    // A damaged shard is told by its name, so that it is not passed over.
+    if (file.find('/') == std::string::npos && !has_image_extension(file) &&
+        (is_tfrecord(folder / file) || file.find(".tfrecord") != std::string::npos))
+      shards.push_back(folder / file);
   }
-  return std::nullopt;
+  return shards.empty() ? open_images(std::move(listing), options)
+                        : open_tfrecords(folder.string(), shards, options);
 }
 
-Tensor read_idx_file(const std::filesystem::path& path) {
-  return at_place(path.string(), [&] { return formats::read_idx(*formats::open_stream(path)); });
-}
-
-Source open_idx(const std::filesystem::path& path) {
-  NamedTensors arrays = {{"x", read_idx_file(path)}};
-  if (const auto labels = find_labels(path)) {
-    const Tensor& y = arrays["y"] = read_idx_file(*labels);
-    if (y.shape()[0] != arrays["x"].shape()[0]) {
-      fail<DataError>("{}: has {} labels for the {} images in {}", labels->string(), y.shape()[0],
-                      arrays["x"].shape()[0], path.string());
-    }
+Source open_file(const fs::path& path, const OpenOptions& options) {
+  const std::string name = path.string();
+  if (InputFile(path).size() == 0) fail<DataError>("{}: the file is empty", name);
+  if (is_tfrecord(path)) return open_tfrecords(name, {path}, options);
+  const std::string start = first_bytes(path);
+  if (formats::is_idx(start) || formats::is_npz(start) || formats::is_npy(start))
+    return open_arrays(path);
+  if (!formats::image_format(start).empty() || has_image_extension(path))
+    return open_images({.name = name, .format = "image", .files = {name}}, options);
+  if (!formats::looks_like_text(start)) {
+    fail<DataError>(
+        "{}: this is not a data set in a format that Covey reads: CSV, JPEG, PNG, a list of "
+        "images, LMDB, TFRecord, IDX, npz or npy",
+        name);
   }
-  return make_array_source(arrays, path.string(), "idx");
+  return is_image_list(path, start) ? open_images(read_image_list(path, options.encoding), options)
+                                    : open_csv(path, options);
 }
 
-/// Renames a lone array, or a pair with one of the other usual namings, to x and y.
-NamedTensors with_usual_names(const NamedTensors& arrays) {
-  constexpr std::array<std::pair<const char*, const char*>, 6> kPairs = {{{"X", "y"},
-                                                                          {"X", "Y"},
-                                                                          {"arr_0", "arr_1"},
-                                                                          {"images", "labels"},
-                                                                          {"x_train", "y_train"},
-                                                                          {"x_test", "y_test"}}};
-  if (arrays.size() == 1) return {{"x", arrays.begin()->second}};
-  for (const auto& [input, target] : kPairs) {
-    if (arrays.size() == 2 && arrays.contains(input) && arrays.contains(target)) {
-      return {{"x", arrays.at(input)}, {"y", arrays.at(target)}};
-    }
-  }
-  return arrays;
+Source open_any(const fs::path& path, const OpenOptions& options) {
+  if (!is_present(path) && path.string().find_first_of("*?[") != std::string::npos)
+    return open_pattern(path, options);
+  if (is_present(path) && is_lmdb(path)) return open_lmdb(path, options);
+  return is_folder(path) ? open_folder(path, options) : open_file(path, options);
+}
+
+void refuse_unused_options(const Source& source, const OpenOptions& options) {
+  const std::string& format = source.format();
+  const bool is_text = format == "csv" || format == "tsv";
+  const bool has_columns = is_text || format == "tfrecord";
+  const bool has_files = format == "image" || format == "images" || format == "list";
+  const auto check = [&](std::string_view option, bool is_given, bool applies) {
+    if (is_given && !applies)
+      fail<ArgumentError>("{}: the option {} does not apply to its format, {}", name_of(source),
+                          option, format);
+  };
+  check("target", !options.target.empty(), has_columns);
+  check("id", !options.id.empty(), has_columns);
+  check("ignore", !options.ignore.empty(), has_columns);
+  check("categorical", !options.categorical.empty(), has_columns);
+  check("numeric", !options.numeric.empty(), has_columns);
+  check("group", !options.group.empty(), has_columns);
+  check("time", !options.time.empty(), has_columns);
+  check("delimiter", !options.delimiter.empty(), is_text);
+  check("decimal", !options.decimal.empty(), is_text);
+  check("encoding", !options.encoding.empty(), is_text || format == "list");
+  check("image_size", options.image_size.has_value(), !is_text);
+  check("mean_file", !options.mean_file.empty(), !is_text);
+  check("channels", options.channels != 0, has_files || format == "lmdb" || format == "tfrecord");
+  check("shape", options.shape.rank() > 0, format == "tfrecord");
+}
+
+Source with_shared_options(Source source, const OpenOptions& options) {
+  if (!options.positive_class.empty()) source = with_positive_class(source, options.positive_class);
+  if (options.image_size) source = with_image_size(source, *options.image_size);
+  if (!options.mean_file.empty())
+    source = with_mean_image(source, formats::read_caffe_mean(options.mean_file));
+  return source;
+}
+
+Source open_checked(const fs::path& path, const OpenOptions& options) {
+  if (options.channels != 0 && options.channels != 1 && options.channels != 3)
+    fail<ArgumentError>("channels must be 1 or 3, not {}", options.channels);
+  Source source = open_any(path, options);
+  refuse_unused_options(source, options);
+  return source;
 }
 
 }  // namespace
 
-Source open(const std::filesystem::path& path, const OpenOptions&) {
-  const std::string name = path.string();
-  const std::string start = at_place(name, [&] { return first_bytes(path); });
-  if (formats::is_idx(start)) return open_idx(path);
-  return at_place(name, [&] {
-    if (formats::is_npz(start))
-      return make_array_source(with_usual_names(formats::read_npz(path)), name, "npz");
-    if (formats::is_npy(start)) {
-      return make_array_source({{"x", formats::read_npy(*formats::open_stream(path))}}, name,
-                               "npy");
-    }
-    if (start.empty()) fail<DataError>("the file is empty");
-    fail<DataError>("this is not a data set in a format that Covey reads: IDX, npz or npy");
-  });
+Source open_with_damage(const fs::path& path, const OpenOptions& options) {
+  return with_shared_options(open_checked(path, options), options);
+}
+
+Source open(const fs::path& path, const OpenOptions& options) {
+  Source source = open_checked(path, options);
+  if (options.on_error == OnError::skip)
+    source = without_damaged(source, names_of(source.fields()), Pool());
+  return with_shared_options(source, options);
 }
 
 }  // namespace covey::data

@@ -33,6 +33,18 @@ struct Preparation {
   std::shared_ptr<const TableCoding> table = nullptr;
   /// The transforms that validation and prediction get.
   std::shared_ptr<const ImageRecipe> images = nullptr;
+  /// Of the source that a user's function was mapped over, if one was.
+  std::shared_ptr<const Preparation> before_map = nullptr;
 };
+
+/// `source` made to look like the data that `wanted` is of: coded, transformed and labelled alike,
+/// and without random transforms.
+Source prepared(const Source& source, const Preparation& wanted);
+
+/// Sorts class names: as numbers if they all are whole ones, and else by their bytes.
+void sort_classes(std::vector<std::string>& names);
+
+/// `source` with the class `name` as its positive one.
+Source with_positive_class(const Source& source, const std::string& name);
 
 }  // namespace covey::data

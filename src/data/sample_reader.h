@@ -213,9 +213,15 @@ std::vector<std::string> names_of(const std::vector<Field>& fields);
 /// "x u8 [28, 28, 1], y i32 []".
 std::string describe_fields(const std::vector<Field>& fields);
 
+/// A batch of a user's samples in the type and shape that `from_arrays` describes.
+Tensor normalized(std::string_view name, const Tensor& array);
+
 /// `from_arrays` for arrays that came from a file.
 Source make_array_source(const NamedTensors& arrays, const std::string& name,
                          const std::string& format);
+
+/// `source`, and whatever is made of it, with `amend` applied to the schema.
+Source amended(const Source& source, std::function<void(Schema&)> amend);
 
 /// `source` with more notes.
 Source with_notes(const Source& source, std::vector<std::string> notes);

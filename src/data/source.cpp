@@ -113,6 +113,16 @@ const Field& require_field(const Source& source, std::string_view name) {
         "\"labels\" for \"images\" and \"idx1\" for \"idx3\"",
         name_of(source));
   }
+  if (name == kTargetField && preparation_of(source).table)
+    fail<DataError>(
+        "{}: has no targets; name their column as target, and give it to data that is to be scored",
+        name_of(source));
+  if (name == kTargetField && (source.format().starts_with("image") || source.format() == "list")) {
+    fail<DataError>(
+        "{}: its pictures have no classes; put each class in a subfolder, or list each path with a "
+        "label{}",
+        name_of(source), source.notes().empty() ? "" : " (" + join(source.notes(), "; ") + ")");
+  }
   fail<DataError>(
       "{}: has no field \"{}\", only {}; save the inputs as x and the targets as y, with a file "
       "for each split",

@@ -54,27 +54,27 @@ class SubsetReader final : public PassingReader {
   std::optional<std::uint64_t> shuffle_key_;
 };
 
-class NotedReader final : public PassingReader {
+class AmendedReader final : public PassingReader {
  public:
-  NotedReader(const Source& source, std::vector<std::string> notes)
-      : PassingReader(source), notes_(std::move(notes)) {}
+  AmendedReader(const Source& source, std::function<void(Schema&)> amend)
+      : PassingReader(source), amend_(std::move(amend)) {}
 
   Source subset(Indices indices) const override {
-    return with_notes(inner().reader().subset(std::move(indices)), notes_);
+    return amended(inner().reader().subset(std::move(indices)), amend_);
   }
 
   Source reinterpreted(const Preparation& preparation) const override {
-    return with_notes(inner().reader().reinterpreted(preparation), notes_);
+    return amended(inner().reader().reinterpreted(preparation), amend_);
   }
 
  private:
   Schema make_schema() const override {
     Schema schema = inner().reader().schema();
-    schema.notes.insert(schema.notes.end(), notes_.begin(), notes_.end());
+    amend_(schema);
     return schema;
   }
 
-  std::vector<std::string> notes_;
+  std::function<void(Schema&)> amend_;
 };
 
 Indices counting(std::int64_t count) {
@@ -85,8 +85,15 @@ Indices counting(std::int64_t count) {
 
 }  // namespace
 
+Source amended(const Source& source, std::function<void(Schema&)> amend) {
+  return Source(std::make_shared<AmendedReader>(source, std::move(amend)));
+}
+
 Source with_notes(const Source& source, std::vector<std::string> notes) {
-  return notes.empty() ? source : Source(std::make_shared<NotedReader>(source, std::move(notes)));
+  if (notes.empty()) return source;
+  return amended(source, [more = std::move(notes)](Schema& schema) {
+    schema.notes.insert(schema.notes.end(), more.begin(), more.end());
+  });
 }
 
 Source Source::shuffle(std::int64_t seed) const {

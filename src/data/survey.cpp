@@ -101,8 +101,10 @@ Survey survey(const Source& source, std::string_view field) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Survey found{.source_name = name_of(source),
                .field = require_field(source, field),
+               .preparation = preparation_of(source),
                .lowest = {kInfinity, 0},
                .highest = {-kInfinity, 0}};
+  if (!found.field.shape.is_known()) require_known_sizes(source);
   const std::int64_t width = found.field.shape.size();
   found.means.resize(width);
   bool countable = true;
@@ -124,7 +126,8 @@ Survey survey(const Source& source, std::string_view field) {
 }
 
 void require_finite(const Source& source, const Field& field) {
-  if (is_float(field.dtype)) scan(source, field, [](std::int64_t, const Tensor&) {});
+  if (is_float(field.dtype) && !(field.name == kInputField && source.reader().schema().is_finite))
+    scan(source, field, [](std::int64_t, const Tensor&) {});
 }
 
 std::vector<double> balanced_class_weights(const Source& source) {

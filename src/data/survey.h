@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "covey/data.h"
+#include "data/preparation.h"
 
 namespace covey::data {
 
@@ -25,6 +25,7 @@ enum class TargetKind : std::uint8_t { numbers, labels, probabilities, distribut
 struct Survey {
   std::string source_name;
   Field field;
+  Preparation preparation = {};
   Sighting lowest{};
   Sighting highest{};
   std::optional<Sighting> fraction;

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/wording.h"
+#include "data/images/recipe.h"
 #include "data/sample_reader.h"
 #include "data/survey.h"
 #include "models/model_state.h"
@@ -20,8 +21,7 @@ std::vector<Value> output_values(const ModelState& model) {
 }
 
 NamedTensors predict_batches(const ModelState& model, std::int64_t count,
-                             const PredictOptions& options,
-                             const std::function<NamedTensors(std::int64_t, std::int64_t)>& read) {
+                             const PredictOptions& options, const ModelState::Read& read) {
   NamedTensors outputs;
   model.run_batches(
       output_values(model), count, options, read,
@@ -42,9 +42,20 @@ NamedTensors predict_batches(const ModelState& model, std::int64_t count,
   return outputs;
 }
 
-/// The checks that training makes, which can name the sample as one within a batch could not.
-void check_fields(const ModelGraph& model, const data::Source& source,
-                  const std::vector<data::Field>& needed) {
+/// Arrays as the training images were before their transforms.
+data::Source as_raw_source(NamedTensors inputs, const data::ImageRecipe& recipe) {
+  if (const auto images = inputs.find(recipe.field);
+      images != inputs.end() && recipe.dtype == DType::u8) {
+    images->second = at_place("the model takes 8-bit pixels, and scales them itself",
+                              [&] { return images->second.to(DType::u8); });
+  }
+  return data::from_arrays(inputs);
+}
+
+/// Makes the checks that training makes, which can name the sample as one within a batch could not,
+/// and returns what reads the fields `needed`.
+ModelState::Read checked_reading(const ModelGraph& model, const data::Source& source,
+                                 const std::vector<data::Field>& needed) {
   for (const data::Field& field : needed) {
     const data::Field& given = data::require_field(source, field.name);
     if (!model.target_kind) continue;
@@ -54,6 +65,10 @@ void check_fields(const ModelGraph& model, const data::Source& source,
       data::require_finite(source, given);
     }
   }
+  return [source, names = data::names_of(needed)](std::int64_t first, std::int64_t count,
+                                                  const Pool& pool) {
+    return data::read_samples(source, first, count, names, &pool);
+  };
 }
 
 }  // namespace
@@ -82,8 +97,11 @@ std::string Model::summary() const { return state_->graph().graph.scope().summar
 Model Model::end_with(std::string_view path) const {
   const ModelGraph& whole = state_->graph();
   const Value output = whole.graph.scope().output(path);
-  const auto graph = std::make_shared<const ModelGraph>(extract_model_graph(
-      {.graph = whole.graph, .outputs = {{std::string(path), output}}, .layers = whole.layers}));
+  const auto graph = std::make_shared<const ModelGraph>(
+      extract_model_graph({.graph = whole.graph,
+                           .outputs = {{std::string(path), output}},
+                           .layers = whole.layers,
+                           .preparation = whole.preparation}));
   NamedTensors weights = state_->weights();
   std::erase_if(weights, [&](const auto& entry) {
     return graph->graph.state().find_variable(entry.first) == nullptr;
@@ -116,8 +134,10 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
           first_name, first_tensor.shape(), name, tensor.shape());
     }
   }
+  if (const auto& recipe = state_->graph().preparation.images)
+    return predict(as_raw_source(inputs, *recipe), options);
   return predict_batches(*state_, first_tensor.shape()[0], options,
-                         [&](std::int64_t first, std::int64_t count) {
+                         [&](std::int64_t first, std::int64_t count, const Pool&) {
                            NamedTensors batch;
                            for (const auto& [name, tensor] : inputs)
                              batch[name] = tensor.rows(first, count);
@@ -126,24 +146,19 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
 }
 
 NamedTensors Model::predict(const data::Source& source, const PredictOptions& options) const {
-  check_fields(state_->graph(), source, inputs());
-  return at_place(data::name_of(source), [&] {
-    return predict_batches(*state_, source.size(), options,
-                           std::bind_front(&data::Source::read, source));
-  });
+  const ModelState::Read read = checked_reading(state_->graph(), state_->prepare(source), inputs());
+  return at_place(data::name_of(source),
+                  [&] { return predict_batches(*state_, source.size(), options, read); });
 }
 
 Metrics Model::evaluate(const data::Source& source, const PredictOptions& options) const {
-  if (state_->graph().metrics.empty())
+  const ModelGraph& graph = state_->graph();
+  if (graph.metrics.empty())
     fail<ArgumentError>("a model that was cut with end_with has no loss to evaluate");
-  nn::Scoreboard scoreboard(state_->graph().metrics);
-  check_fields(state_->graph(), source, state_->inputs_of(scoreboard.values()));
-  at_place(data::name_of(source), [&] {
-    state_->run_batches(
-        scoreboard.values(), source.size(), options, std::bind_front(&data::Source::read, source),
-        [&](std::int64_t, const std::vector<Tensor>& batch) { scoreboard.add(batch); });
-  });
-  return scoreboard.take_scores();
+  const ModelState::Read read = checked_reading(
+      graph, state_->prepare(source), state_->inputs_of(nn::Scoreboard(graph.metrics).values()));
+  return at_place(data::name_of(source),
+                  [&] { return state_->score(source.size(), options, read); });
 }
 
 }  // namespace covey

@@ -13,7 +13,14 @@ std::vector<Edge> ModelGraph::roots() const {
 
 ModelGraph extract_model_graph(const ModelGraph& model,
                                const std::function<Tensor(const Node&)>& value_of) {
-  ModelGraph copy{{}, {}, model.outputs, model.metrics, model.classes, model.target_kind};
+  ModelGraph copy{{},
+                  {},
+                  model.outputs,
+                  model.metrics,
+                  model.classes,
+                  model.target_kind,
+                  {},
+                  model.preparation};
   GraphState& graph = copy.graph.state();
   std::map<const Node*, const Node*> copies;
   const auto copy_of = [&](Edge edge) { return Edge{copies.at(edge.node), edge.output}; };

@@ -26,6 +26,8 @@ struct ModelGraph {
   std::optional<data::TargetKind> target_kind = {};
   /// Those of the graph's layers that are the model's. The graph may be growing on another thread.
   std::vector<detail::LayerRecord> layers = {};
+  /// Of the training data.
+  data::Preparation preparation = {};
 
   /// The outputs and the metrics' values.
   std::vector<Edge> roots() const;

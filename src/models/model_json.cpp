@@ -8,7 +8,7 @@
 #include "base/names.h"
 #include "covey/nn/initializers.h"
 #include "covey/ops.h"
-#include "formats/json.h"
+#include "data/preparation_json.h"
 #include "models/model_graph.h"
 
 namespace covey {
@@ -184,6 +184,7 @@ ModelGraph decode_document(const Json& document, const std::vector<CustomOp>& cu
     model.target_kind =
         choose(kTargetKinds, "kind of targets", document.at("targets").get<std::string>());
   }
+  model.preparation = data::preparation_from_json(document.at("preparation"));
   const Decoder decoder(document.at("nodes"), custom_ops, model);
   GraphState& graph = model.graph.state();
   for (const Json& layer : document.at("layers")) {
@@ -211,11 +212,10 @@ std::string encode_model_graph(const ModelGraph& model) {
   const GraphState& graph = model.graph.state();
   const Encoder encoder(model.roots());
 
-  Json document = {{"format", kFormat},
-                   {"classes", model.classes},
-                   {"outputs", Json::object()},
-                   {"metrics", Json::object()},
-                   {"layers", Json::array()}};
+  Json document = {
+      {"format", kFormat},         {"classes", model.classes},
+      {"outputs", Json::object()}, {"metrics", Json::object()},
+      {"layers", Json::array()},   {"preparation", data::preparation_to_json(model.preparation)}};
   for (const detail::LayerRecord& layer : model.layers) {
     document["layers"].push_back(
         {{"name", layer.path}, {"type", layer.kind}, {"output", encoder.reference(layer.output)}});

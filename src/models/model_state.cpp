@@ -8,8 +8,10 @@
 #include "base/quota.h"
 #include "base/wording.h"
 #include "base/workers.h"
+#include "data/images/recipe.h"
 #include "data/sample_reader.h"
 #include "models/pixels.h"
+#include "nn/scoreboard.h"
 
 namespace covey::detail {
 namespace {
@@ -70,6 +72,28 @@ std::vector<data::Field> ModelState::inputs_of(const std::vector<Value>& values)
   return fields;
 }
 
+data::Source ModelState::prepare(const data::Source& source) const {
+  const auto input = graph_->inputs.find(std::string(data::kInputField));
+  const Shape shape = input == graph_->inputs.end() ? Shape() : input->second.shape().slice(1);
+  const bool takes_pictures = shape.rank() == 3 && (shape[2] == 1 || shape[2] == 3);
+  // Image files are made to fit even if the model was trained on arrays, or on files of one size.
+  data::Preparation wanted = graph_->preparation;
+  if (takes_pictures && wanted.channels == 0) wanted.channels = shape[2];
+  data::Source result = data::prepared(source, wanted);
+  const data::Field* given = data::find_field(result, data::kInputField);
+  const bool is_files = data::preparation_of(result).channels != 0;
+  if (!takes_pictures || !is_files || given == nullptr || given->shape == shape) return result;
+  return data::with_image_size(result, {shape[0], shape[1]});
+}
+
+Metrics ModelState::score(std::int64_t count, const PredictOptions& options,
+                          const Read& read) const {
+  nn::Scoreboard scoreboard(graph_->metrics);
+  run_batches(scoreboard.values(), count, options, read,
+              [&](std::int64_t, const std::vector<Tensor>& batch) { scoreboard.add(batch); });
+  return scoreboard.take_scores();
+}
+
 std::unique_ptr<Runner> ModelState::borrow_runner() const {
   const std::scoped_lock lock(mutex_);
   if (!environment_) environment_ = {resolve_memory_limit(0), available_cores()};
@@ -82,8 +106,7 @@ std::unique_ptr<Runner> ModelState::borrow_runner() const {
 
 void ModelState::run_batches(
     const std::vector<Value>& values, std::int64_t count, const PredictOptions& options,
-    const std::function<NamedTensors(std::int64_t, std::int64_t)>& read,
-    const std::function<void(std::int64_t, std::vector<Tensor>)>& take) const {
+    const Read& read, const std::function<void(std::int64_t, std::vector<Tensor>)>& take) const {
   kCount.check("batch_size", options.batch_size);
   std::unique_ptr<Runner> runner = borrow_runner();
   const bool uses_all_cores = !options.pool && options.threads == 0;
@@ -95,7 +118,7 @@ void ModelState::run_batches(
 
   const Pieces batches{count, options.batch_size};
   for (std::int64_t batch = 0; batch < std::max<std::int64_t>(batches.count(), 1); ++batch) {
-    const NamedTensors given = read(batches.first(batch), batches.length(batch));
+    const NamedTensors given = read(batches.first(batch), batches.length(batch), pool);
     std::vector<FedInput> inputs;
     for (const data::Field& field : fields) {
       if (!given.contains(field.name)) {

@@ -27,12 +27,21 @@ class ModelState {
   /// The inputs that `values` depend on.
   std::vector<data::Field> inputs_of(const std::vector<Value>& values) const;
 
-  /// Computes `values` for `count` samples, a batch at a time. `read(first, count)` gives those
-  /// samples' inputs, and `take(first, tensors)` is given the results, in order.
+  /// `source` as this model's training data was: with its columns, classes and image size.
+  data::Source prepare(const data::Source& source) const;
+
+  /// Gives the inputs of `count` samples from `first` on, with the help of `pool` if it likes.
+  using Read =
+      std::function<NamedTensors(std::int64_t first, std::int64_t count, const Pool& pool)>;
+
+  /// Computes `values` for `count` samples, a batch at a time. `take(first, tensors)` is given the
+  /// results, in order.
   void run_batches(const std::vector<Value>& values, std::int64_t count,
-                   const PredictOptions& options,
-                   const std::function<NamedTensors(std::int64_t first, std::int64_t count)>& read,
+                   const PredictOptions& options, const Read& read,
                    const std::function<void(std::int64_t first, std::vector<Tensor>)>& take) const;
+
+  /// The metrics over `count` samples.
+  Metrics score(std::int64_t count, const PredictOptions& options, const Read& read) const;
 
  private:
   std::unique_ptr<Runner> borrow_runner() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/sample_reader.h"
 #include "graph/ops/internal_ops.h"
 #include "models/model_state.h"
 #include "models/pixels.h"
@@ -24,6 +25,9 @@ Tensor constant_output(const nn::Loss& loss, const data::Survey& targets, const 
     std::ranges::transform(values, values.begin(), safe_log);
     return {targets.field.shape == shape ? shape : Shape{shape[-1]}, values};
   }
+  for (std::size_t i = 0; i < values.size() && learns_standardised(loss, targets); ++i)
+    values[i] = (values[i] - targets.preparation.target_means[i]) /
+                targets.preparation.target_deviations[i];
   for (double& value : values) {
     if (targets.field.dtype == DType::u8) value *= kPixelScale;
     if (std::holds_alternative<nn::BinaryCrossEntropy>(loss))
@@ -48,11 +52,20 @@ std::optional<double> score_baseline(const Trial& trial, const TrialGraph& built
   };
   const auto graph = std::make_shared<ModelGraph>(
       build_inference_graph({.model = always_guess, .loss = trial.loss}, data, built.ranking));
-  graph->target_kind.reset();  // The data has been checked, and need not be read for that again.
   const data::Dataset& dataset = data.dataset();
-  return Model(std::make_shared<ModelState>(graph, NamedTensors()))
-      .evaluate(built.ranking.on_validation ? *dataset.validation : dataset.train,
-                {.batch_size = built.batch_size, .pool = pool})
+  const data::Source& source = built.ranking.on_validation ? *dataset.validation : dataset.train;
+  // The guess takes only its shape from "x", so no image is decoded for it.
+  const data::Field& input = data::require_field(source, data::kInputField);
+  const Tensor blank(input.dtype,
+                     Shape{std::min(built.batch_size, source.size())}.joined(input.shape));
+  const auto read = [&](std::int64_t first, std::int64_t count, const Pool& workers) {
+    NamedTensors batch =
+        data::read_samples(source, first, count, {std::string(data::kTargetField)}, &workers);
+    batch[input.name] = blank.rows(0, count);
+    return batch;
+  };
+  return ModelState(graph, {})
+      .score(source.size(), {.batch_size = built.batch_size, .pool = pool}, read)
       .at(built.ranking.metric);
 }
 

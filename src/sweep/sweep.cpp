@@ -104,6 +104,7 @@ void Sweep::run() {
     ++progress_.failed;
     if (options_.on_result) options_.on_result(result);
   }
+  report_notes();
   report_progress();
   for (const std::vector<Entry*>& wave : plan_waves()) {
     if (!options_.stop.stop_requested()) run_wave(wave);
@@ -143,6 +144,16 @@ void Sweep::record(std::size_t index, TrialResult news) {
   if (!result.trained) return;
   const double score = result.metrics.at(progress_.metric);
   if (!progress_.best || is_better(score, *progress_.best, goal_)) progress_.best = score;
+}
+
+void Sweep::report_notes() const {
+  std::set<std::vector<std::string>> said;
+  std::set<const TrainingData*> seen;
+  for (const Entry& entry : entries_) {
+    if (!options_.on_note || !seen.insert(entry.data.get()).second) continue;
+    if (const auto [notes, is_new] = said.insert(entry.data->notes()); is_new)
+      std::ranges::for_each(*notes, options_.on_note);
+  }
 }
 
 void Sweep::report_progress() {

@@ -48,6 +48,7 @@ class Sweep {
   std::vector<std::vector<Entry*>> plan_waves();
   void run_wave(const std::vector<Entry*>& entries);
   void record(std::size_t index, TrialResult news);
+  void report_notes() const;
   void report_progress();
 
   FitOptions options_;

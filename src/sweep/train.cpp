@@ -15,7 +15,10 @@ Results train(const std::filesystem::path& config, const std::filesystem::path& 
   // These are set before the sweep runs, and so before the callbacks are called.
   std::optional<Sweep> sweep;
   std::optional<RunFolder> folder;
-  FitOptions running{.workers = options.workers, .pool = options.pool, .stop = options.stop};
+  FitOptions running{.workers = options.workers,
+                     .pool = options.pool,
+                     .stop = options.stop,
+                     .on_note = options.on_note};
   running.on_result = [&](const TrialResult& result) {
     folder->record(result);
     if (options.on_result) options.on_result(result);

@@ -151,6 +151,33 @@ Comparison compare(const nn::LossFunction& loss, const Value& output, const Valu
   return result;
 }
 
+/// `compare`, for a model that learns standardised targets. Predictions and metrics stay in the
+/// targets' units.
+Comparison compare_standardised(const nn::Loss& loss, const Value& output, const Value& target,
+                                const data::Preparation& preparation) {
+  const auto constant = [&](const std::vector<double>& numbers) {
+    return target.graph().constant(
+        Tensor(numbers.size() == 1 ? Shape() : Shape{std::ssize(numbers)}, numbers));
+  };
+  const Value mean = constant(preparation.target_means);
+  const Value deviation = constant(preparation.target_deviations);
+  Comparison result = std::visit(
+      [&](const auto& kind) { return compare(kind, output, (target - mean) / deviation); }, loss);
+  if (result.wanted.empty()) return result;
+  result.prediction = result.prediction * deviation + mean;
+  result.wanted = fitted_to(output, target);
+  return result;
+}
+
+/// With its two classes swapped, since metrics take class 1 for the positive one.
+Comparison with_classes_swapped(Comparison comparison) {
+  const Value order = comparison.scores.graph().constant(Tensor({2}, {1, 0}));
+  comparison.scores = gather(comparison.scores, order, -1);
+  comparison.probabilities = gather(comparison.probabilities, order, -1);
+  comparison.labels = 1 - comparison.labels;
+  return comparison;
+}
+
 nn::Metric make_metric(std::string_view name, const Comparison& comparison) {
   const std::optional<std::int64_t> k = top_k_of(name);
   const MetricRecipe recipe =
@@ -173,7 +200,30 @@ bool classifies(const nn::Loss& loss) {
          std::holds_alternative<nn::BinaryCrossEntropy>(loss);
 }
 
+bool is_about_one_class(std::string_view metric) {
+  return metric == "f1" || metric == "roc_auc" || metric == "average_precision";
+}
+
+void check_loss_fits_classes(const nn::Loss& loss, const data::Survey& targets) {
+  const std::vector<std::string>& classes = targets.preparation.classes;
+  if (classes.empty() || std::holds_alternative<nn::LossFunction>(loss)) return;
+  if (!classifies(loss)) {
+    fail<ArgumentError>(
+        "{}: its targets are classes, such as \"{}\", but the loss is for numbers; use "
+        "cross_entropy, or "
+        "list the target's column as numeric",
+        targets.source_name, classes[0]);
+  }
+  if (classes.size() == 1)
+    fail<DataError>("{}: has only one class, \"{}\", so there is nothing to learn",
+                    targets.source_name, classes[0]);
+}
+
 }  // namespace
+
+bool learns_standardised(const nn::Loss& loss, const data::Survey& targets) {
+  return !classifies(loss) && !targets.preparation.target_means.empty();
+}
 
 nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets) {
   if (!std::holds_alternative<std::monostate>(loss)) return loss;
@@ -196,6 +246,7 @@ std::int64_t outputs_needed(const nn::Loss& loss, const Surveys& targets) {
   if (!std::holds_alternative<nn::CrossEntropy>(loss) || targets[0].has_a_column_per_class()) {
     return shape.rank() == 0 ? 1 : shape[-1];
   }
+  if (const auto named = std::ssize(targets[0].preparation.classes); named > 1) return named;
   double highest = 1;
   for (const data::Survey& survey : targets) {
     survey.require_labels(std::numeric_limits<std::int32_t>::max());
@@ -225,8 +276,14 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
   }
   const nn::Loss loss = resolve_loss(trial.loss, targets[0]);
   const Value& target = inputs.at(std::string(data::kTargetField));
+  const data::Preparation& preparation = targets[0].preparation;
+  check_loss_fits_classes(loss, targets[0]);
   const Comparison comparison =
-      std::visit([&](const auto& kind) { return compare(kind, output, target); }, loss);
+      learns_standardised(loss, targets[0])
+          ? compare_standardised(loss, output, target, preparation)
+          : std::visit([&](const auto& kind) { return compare(kind, output, target); }, loss);
+  const bool swaps = preparation.positive_label == 0 && !comparison.labels.empty() &&
+                     comparison.scores.shape()[-1] == 2;
 
   Supervised built{
       {{{std::string(data::kTargetField), comparison.prediction}}, comparison.loss.mean()},
@@ -239,12 +296,17 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
   if (classifies(loss)) names.emplace_back("accuracy");
   for (const std::string& name : names) {
     if (!built.objective.metrics.contains(name))
-      built.objective.metrics[name] = make_metric(name, comparison);
+      built.objective.metrics[name] = make_metric(
+          name, swaps && is_about_one_class(name) ? with_classes_swapped(comparison) : comparison);
   }
   if (std::holds_alternative<nn::CrossEntropy>(loss) ||
       (classifies(loss) && sample_of(output).size() == 1)) {
-    for (std::int64_t label = 0; label < comparison.prediction.shape()[-1]; ++label)
-      built.classes.push_back(std::to_string(label));
+    built.classes = preparation.classes;
+    for (std::int64_t label = std::ssize(built.classes); label < comparison.prediction.shape()[-1];
+         ++label)
+      built.classes.push_back((preparation.classes.empty() ? "" : "unused_") +
+                              std::to_string(label));
+    built.classes.resize(comparison.prediction.shape()[-1]);
   }
   return built;
 }

@@ -36,4 +36,7 @@ struct Supervised {
 Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedValues& inputs,
                             const std::vector<data::Survey>& targets);
 
+/// Whether the model's output stands for (target - mean) / deviation.
+bool learns_standardised(const nn::Loss& loss, const data::Survey& targets);
+
 }  // namespace covey

@@ -3,13 +3,17 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/wording.h"
 #include "data/sample_reader.h"
 
 namespace covey {
 
 TrainingData::TrainingData(data::Dataset dataset) : dataset_(std::move(dataset)) {
+  data::require_known_sizes(dataset_.train);
   if (!dataset_.validation) return;
+  dataset_.validation = data::prepared(*dataset_.validation, data::preparation_of(dataset_.train));
   const data::Source& validation = *dataset_.validation;
+  data::require_known_sizes(validation);
   for (const data::Field& field : dataset_.train.fields())
     data::require_field(validation, field.name);
   const auto alike = [](const data::Field& a, const data::Field& b) {
@@ -20,6 +24,24 @@ TrainingData::TrainingData(data::Dataset dataset) : dataset_(std::move(dataset))
                     data::name_of(validation), data::describe_fields(validation.fields()),
                     data::describe_fields(dataset_.train.fields()));
   }
+}
+
+std::vector<std::string> TrainingData::notes() const {
+  std::vector<std::string> lines;
+  const auto add = [&](const data::Source& source, std::string_view role,
+                       const std::vector<std::string>& said) {
+    const std::size_t before = lines.size();
+    for (const std::string& note : source.notes()) {
+      if (std::ranges::find(said, note) != said.end()) continue;
+      if (lines.size() == before)
+        lines.push_back(fmt::format("{}, {} for {}:", data::name_of(source),
+                                    count_of(source.size(), "sample"), role));
+      lines.push_back("  " + note);
+    }
+  };
+  add(dataset_.train, "training", {});
+  if (dataset_.validation) add(*dataset_.validation, "validation", dataset_.train.notes());
+  return lines;
 }
 
 const std::vector<data::Survey>& TrainingData::targets() {

@@ -12,10 +12,14 @@ namespace covey {
 /// The data of some trials, and what has been found out about it. For the thread that sets them up.
 class TrainingData {
  public:
-  /// Throws unless the validation data has the training data's fields.
+  /// Prepares the validation data as the training data is, and throws unless they then have equal
+  /// fields.
   explicit TrainingData(data::Dataset dataset);
 
   const data::Dataset& dataset() const { return dataset_; }
+
+  /// Those of its sources, each under a heading.
+  std::vector<std::string> notes() const;
 
   /// The surveys of "y" in the training data and, if there is any, the validation data. The first
   /// call reads them, and checks that "x" is there and finite.

@@ -57,6 +57,7 @@ class Builder {
     check_trial(trial_);
     if (trial_.model) trial_.metrics.push_back(ranking.metric);
     built_.ranking = ranking;
+    built_.model.preparation = data::preparation_of(data.dataset().train);
     for (const data::Field& field : data.dataset().train.fields()) {
       built_.model.inputs[field.name] =
           graph.state().add_input(field.name, {field.dtype, Shape{kAny}.joined(field.shape)});

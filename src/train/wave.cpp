@@ -100,15 +100,20 @@ bool Wave::start_task() {
 }
 
 void Wave::fill(const data::Feed::Chunk& chunk) {
+  bool is_filled = false;
   std::exception_ptr error;
   try {
-    feed_->fill(chunk);
+    is_filled = feed_->fill(chunk, stop_.get_token());
   } catch (...) {
     error = std::current_exception();
   }
   const std::scoped_lock lock(mutex_);
-  if (!error) feed_->complete(chunk);
-  if (!read_error_) read_error_ = error;
+  if (is_filled) feed_->complete(chunk);
+  // Of several, always the earliest, whichever thread met it first.
+  if (error && (!read_error_ || chunk.first < read_error_at_)) {
+    read_error_ = error;
+    read_error_at_ = chunk.first;
+  }
   finish_task();
 }
 

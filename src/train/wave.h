@@ -83,6 +83,7 @@ class Wave {
   std::vector<Workspace> workspaces_;
   /// A failed read, which fails each trial when it gets that far.
   std::exception_ptr read_error_;
+  std::int64_t read_error_at_ = 0;
   Report report_{};
 };
 

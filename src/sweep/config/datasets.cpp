@@ -1,16 +1,41 @@
 #include "sweep/config/datasets.h"
 
+#include <algorithm>
+#include <set>
+
 #include "base/file.h"
-#include "covey/open.h"
+#include "sweep/config/data_settings.h"
 #include "sweep/config/toml.h"
 
 namespace covey::config {
 namespace {
 
-constexpr Names<data::SplitMethod, 3> kSplitMethods = {
+constexpr Names<data::SplitMethod, 5> kSplitMethods = {
     {{"automatic", data::SplitMethod::automatic},
      {"stratified", data::SplitMethod::stratified},
-     {"random", data::SplitMethod::random}}};
+     {"random", data::SplitMethod::random},
+     {"group", data::SplitMethod::group},
+     {"time", data::SplitMethod::time}}};
+
+/// Lists the targets as numeric or categorical if the loss demands it, and returns which it did.
+std::string follow_loss(data::OpenOptions& options, const std::string& loss) {
+  const bool for_numbers = loss == "squared_error" || loss == "absolute_error";
+  if (options.target.size() != 1 || (!for_numbers && loss != "cross_entropy")) return "";
+  const auto lists = [&](const std::vector<std::string>& names) {
+    return std::ranges::find(names, options.target[0]) != names.end();
+  };
+  if (lists(options.numeric) || lists(options.categorical)) return "";
+  (for_numbers ? options.numeric : options.categorical).push_back(options.target[0]);
+  return for_numbers ? "numeric" : "categorical";
+}
+
+/// Equal for trials that can share an opened file.
+std::string how_files_are_read(Item table) {
+  const std::set<std::string> later = {"train",   "validation", "seed",
+                                       "shuffle", "split",      "augment"};
+  std::erase_if(*table.as<Table>(), [&](const Entry& entry) { return later.contains(entry.key); });
+  return inline_text(table);
+}
 
 }  // namespace
 
@@ -27,19 +52,25 @@ void Datasets::resolve_path(Item& item) const {
   item.value = (error ? whole : parent / whole.filename()).string();
 }
 
-data::Source Datasets::open(const Item& path) {
+data::Source Datasets::open(const Item& path, const data::OpenOptions& options,
+                            const std::string& key) {
   const std::string& name = *path.as<std::string>();
-  if (!sources_.contains(name))
-    sources_.emplace(name, at_place(path.origin, [&] { return data::open(name); }));
-  return sources_.at(name);
+  if (!sources_.contains(key + name))
+    sources_.emplace(key + name, at_place(path.origin, [&] { return data::open(name, options); }));
+  return sources_.at(key + name);
 }
 
-std::shared_ptr<TrainingData> Datasets::read(Item& table) {
+std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& loss) {
   Section section(table, "in [data]");
   const std::int64_t seed = section.integer("seed", 0, kFinite);
   const bool shuffle = section.flag("shuffle", true);
   const data::SplitMethod method = section.choice("split", kSplitMethods, "automatic");
   section.text("train", std::nullopt);
+  if (Item* mean = section.optional("mean_file");
+      mean != nullptr && mean->as<std::string>() != nullptr)
+    resolve_path(*mean);
+  DataSettings settings = read_data_settings(section);
+  const std::string kind_of_target = follow_loss(settings.options, loss);
   Item* validation = section.optional("validation");
   section.finish();
 
@@ -54,13 +85,16 @@ std::shared_ptr<TrainingData> Datasets::read(Item& table) {
     held_out = section.number_of(*validation, "validation", kBetweenZeroAndOne);
   }
 
-  std::shared_ptr<TrainingData>& made = datasets_[inline_text(table)];
+  std::shared_ptr<TrainingData>& made = datasets_[kind_of_target + inline_text(table)];
   if (made) return made;
-  const data::Source source = open(train);
-  if (has_validation_file) held_out = open(*validation);
+  const std::string key = kind_of_target + how_files_are_read(table);
+  const data::Source source = open(train, settings.options, key);
+  const data::Source augmented = at_place(table.origin, [&] { return settings.augmented(source); });
+  settings.options.positive_class.clear();  // The validation file may lack one of the two classes.
+  if (has_validation_file) held_out = open(*validation, settings.options, key);
   made = at_place(validation != nullptr ? validation->origin : train.origin, [&] {
     return std::make_shared<TrainingData>(
-        with_validation({source, {}, seed, shuffle}, held_out, method));
+        with_validation({augmented, {}, seed, shuffle}, held_out, method));
   });
   at_place(table.origin, [&] { made->targets(); });
   return made;

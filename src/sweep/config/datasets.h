@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "covey/open.h"
 #include "sweep/config/section.h"
 #include "train/training_data.h"
 
@@ -17,12 +18,13 @@ class Datasets {
   /// Paths are relative to `folder`.
   explicit Datasets(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  /// Also makes the paths in `table` absolute.
-  std::shared_ptr<TrainingData> read(Item& table);
+  /// Also makes the paths in `table` absolute. The name of the `loss`, if one is given, decides
+  /// whether a column of whole numbers holds classes.
+  std::shared_ptr<TrainingData> read(Item& table, const std::string& loss);
 
  private:
   void resolve_path(Item& item) const;
-  data::Source open(const Item& path);
+  data::Source open(const Item& path, const data::OpenOptions& options, const std::string& key);
 
   std::filesystem::path folder_;
   std::map<std::string, data::Source> sources_;

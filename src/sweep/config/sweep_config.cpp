@@ -47,12 +47,19 @@ std::int64_t read_top(Item& root) {
   return seed;
 }
 
+/// Empty if there is none, or if it is malformed, which `read_training` reports.
+std::string given_loss(Item& root) {
+  Item* loss = find(*find(root, "train"), "loss");
+  if (loss != nullptr && loss->as<Table>() != nullptr) loss = find(*loss, "type");
+  return loss != nullptr && loss->as<std::string>() != nullptr ? *loss->as<std::string>() : "";
+}
+
 void read_trial(TrialConfig& config, Datasets& datasets) {
   Item& root = config.complete;
   Trial& trial = config.trial;
   trial.seed = read_top(root);
   trial.settings = as_settings(config.settings);
-  config.data = datasets.read(*find(root, "data"));
+  config.data = datasets.read(*find(root, "data"), given_loss(root));
 
   Section train(*find(root, "train"), "in [train]");
   read_training(train, *config.data, trial);

@@ -1,0 +1,35 @@
+#include "cli/model_data.h"
+
+#include "base/fail.h"
+#include "cli/terminal.h"
+#include "data/filters.h"
+#include "data/open.h"
+#include "data/sample_reader.h"
+#include "models/model_state.h"
+#include "sweep/config/data_settings.h"
+
+namespace covey::cli {
+
+data::Source open_for(const Model& model, const Arguments& arguments, bool with_targets) {
+  const config::DataSettings settings = config::parse_data_settings(arguments.set);
+  if (!settings.augment.empty() || settings.options.image_size)
+    fail<ArgumentError>(
+        "--set: a model prepares images as in its training, so augment and image_size do not "
+        "apply");
+  data::Source source =
+      model.state().prepare(data::open_with_damage(arguments.data, settings.options));
+  if (settings.options.on_error == data::OnError::skip) {
+    source = data::without_damaged(source,
+                                   data::names_of(with_targets ? source.fields() : model.inputs()),
+                                   Pool({arguments.workers}));
+  }
+  print_notes(source);
+  return source;
+}
+
+void print_notes(const data::Source& source) {
+  if (!source.notes().empty()) print_message(data::name_of(source) + ":\n");
+  for (const std::string& note : source.notes()) print_message("  " + note + "\n");
+}
+
+}  // namespace covey::cli

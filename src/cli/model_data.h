@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/commands.h"
+#include "covey/model.h"
+
+namespace covey::cli {
+
+/// DATA as `model` reads it. With data.on_error = "skip", without the samples whose inputs, or
+/// `with_targets` any fields, are damaged; that is then said on standard error.
+data::Source open_for(const Model& model, const Arguments& arguments, bool with_targets);
+
+void print_notes(const data::Source& source);
+
+}  // namespace covey::cli

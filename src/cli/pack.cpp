@@ -1,0 +1,25 @@
+#include "covey/pack.h"
+
+#include <csignal>
+
+#include "base/fail.h"
+#include "base/wording.h"
+#include "cli/model_data.h"
+#include "cli/terminal.h"
+#include "sweep/config/data_settings.h"
+
+namespace covey::cli {
+
+int pack(const Arguments& arguments) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files is an error to report.
+  if (std::error_code ignored; std::filesystem::equivalent(arguments.out, arguments.data, ignored))
+    fail<ArgumentError>("{}: that is the data; choose another name", arguments.out);
+  const config::DataSettings settings = config::parse_data_settings(arguments.set);
+  const data::Source source = settings.augmented(data::open(arguments.data, settings.options));
+  print_notes(source);
+  data::pack(source, arguments.out, {.threads = arguments.workers});
+  print_message(fmt::format("Wrote {} to {}.\n", count_of(source.size(), "record"), arguments.out));
+  return kDone;
+}
+
+}  // namespace covey::cli

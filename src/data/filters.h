@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "covey/data.h"
+
+namespace covey::data {
+
+/// The samples of which `fields` can be read, with a note that counts the others.
+Source without_damaged(const Source& source, const std::vector<std::string>& fields,
+                       const Pool& pool);
+
+}  // namespace covey::data

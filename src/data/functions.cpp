@@ -1,0 +1,134 @@
+// Sources whose samples come from, or pass through, a user's function.
+
+#include <algorithm>
+
+#include "base/bounds.h"
+#include "base/fail.h"
+#include "base/wording.h"
+#include "data/sample_reader.h"
+#include "graph/ops/rules.h"
+
+namespace covey::data {
+namespace {
+
+std::vector<Field> fields_of(const NamedTensors& sample) {
+  if (sample.empty()) fail<DataError>("it has no fields");
+  std::vector<Field> fields;
+  for (const auto& entry : sample) {
+    const Tensor batch = at_place(fmt::format("\"{}\"", entry.first), [&] {
+      return normalized(entry.first, entry.second.reshape(Shape{1}.joined(entry.second.shape())));
+    });
+    fields.push_back({entry.first, batch.dtype(), batch.shape().slice(1)});
+  }
+  return fields;
+}
+
+/// In the types of `fields`, and with the channel axis that they may have. Shapes are checked by
+/// whoever takes the cells.
+Sample as_cells(const NamedTensors& given, const std::vector<Field>& fields) {
+  if (keys_of(given) != names_of(fields))
+    fail<DataError>("it has the fields {}, but other samples have {}", join(keys_of(given)),
+                    join(names_of(fields)));
+  Sample sample;
+  for (const Field& field : fields) {
+    Tensor tensor = at_place(fmt::format("\"{}\"", field.name),
+                             [&] { return given.at(field.name).to(field.dtype); });
+    if (tensor.shape().rank() + 1 == field.shape.rank() && field.shape[-1] == 1)
+      tensor = tensor.reshape(tensor.shape().joined({1}));
+    sample.push_back({tensor});
+  }
+  return sample;
+}
+
+class FunctionReader final : public SampleReader {
+ public:
+  FunctionReader(std::int64_t size, SampleFunction get, std::vector<Field> fields)
+      : SampleReader({"the function's samples", "function", size}),
+        get_(std::move(get)),
+        fields_(std::move(fields)) {
+    if (fields_.empty()) fields_ = at_sample(*this, 0, [&] { return fields_of(get_(0)); });
+    std::ranges::sort(fields_, {}, &Field::name);
+    for (Field& field : fields_) field.dtype = graph_dtype(field.dtype);
+  }
+
+  Sample fetch(const Visit& visit, const Wanted&) const override {
+    return at_sample(*this, visit.index, [&] { return as_cells(get_(visit.index), fields_); });
+  }
+
+ private:
+  Schema make_schema() const override { return {fields_}; }
+
+  SampleFunction get_;
+  std::vector<Field> fields_;
+};
+
+bool same_elements(const Tensor& a, const Tensor& b) {
+  return a.size() == b.size() &&
+         std::ranges::equal(a.to(DType::f64).values<double>(), b.to(DType::f64).values<double>());
+}
+
+class MappedReader final : public DerivedReader {
+ public:
+  MappedReader(const Source& source, MapFunction function, Schema schema)
+      : DerivedReader(source), function_(std::move(function)), own_(std::move(schema)) {}
+
+  /// Finds the schema by calling `function` on the first sample.
+  static Source over(const Source& source, const MapFunction& function) {
+    const Schema& inner = source.reader().schema();
+    const NamedTensors before = read_sample(source, {0});
+    const NamedTensors after =
+        at_sample(source.reader(), 0, [&] { return function(read_sample(source, {0})); });
+    Schema schema{.fields = at_sample(source.reader(), 0, [&] { return fields_of(after); }),
+                  .notes = inner.notes,
+                  .is_random = inner.is_random};
+    // What the function leaves as it is in the first sample is taken to be left so in all.
+    for (Field& field : schema.fields) {
+      const Field* was = find_field(source, field.name);
+      if (was == nullptr || before.at(field.name).shape() != field.shape) continue;
+      field.shape = was->shape;
+      if (field.name == kTargetField &&
+          same_elements(before.at(field.name), after.at(field.name))) {
+        schema.preparation.classes = inner.preparation.classes;
+        schema.preparation.positive_label = inner.preparation.positive_label;
+      }
+    }
+    schema.preparation.before_map = std::make_shared<Preparation>(inner.preparation);
+    return Source(std::make_shared<MappedReader>(source, function, std::move(schema)));
+  }
+
+  Sample fetch(const Visit& visit, const Wanted&) const override {
+    const NamedTensors given = read_sample(inner(), visit);
+    return at_sample(*this, visit.index, [&] { return as_cells(function_(given), own_.fields); });
+  }
+
+  Source subset(Indices indices) const override {
+    return over(inner().reader().subset(std::move(indices)), function_);
+  }
+
+  Source reinterpreted(const Preparation& preparation) const override {
+    return preparation.before_map ? over(prepared(inner(), *preparation.before_map), function_)
+                                  : Source(shared_from_this());
+  }
+
+ private:
+  Schema make_schema() const override { return own_; }
+
+  MapFunction function_;
+  Schema own_;
+};
+
+}  // namespace
+
+Source from_function(std::int64_t size, const SampleFunction& get,
+                     const std::vector<Field>& fields) {
+  Bounds{.low = 1}.check("size", size);
+  if (!get) fail<ArgumentError>("from_function needs a function");
+  return Source(std::make_shared<FunctionReader>(size, get, fields));
+}
+
+Source Source::map(const MapFunction& function) const {
+  if (!function) fail<ArgumentError>("map needs a function");
+  return MappedReader::over(*this, function);
+}
+
+}  // namespace covey::data

@@ -1,0 +1,121 @@
+#include "data/preparation.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "base/fail.h"
+#include "base/wording.h"
+#include "data/images/recipe.h"
+#include "data/sample_reader.h"
+
+namespace covey::data {
+namespace {
+
+std::optional<std::int32_t> as_number(const std::string& name) {
+  std::int32_t number = 0;
+  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
+  return error == std::errc() && end == name.data() + name.size() ? std::optional(number)
+                                                                  : std::nullopt;
+}
+
+bool are_numbers(const std::vector<std::string>& names) {
+  return std::ranges::all_of(names,
+                             [](const std::string& name) { return as_number(name).has_value(); });
+}
+
+/// Gives "y" the labels that its classes have in other data. A class without a name is its number.
+class RelabelledReader final : public DerivedReader {
+ public:
+  RelabelledReader(const Source& source, std::vector<std::string> classes)
+      : DerivedReader(source),
+        classes_(std::move(classes)),
+        target_(&require_field(source, kTargetField) - source.fields().data()) {
+    for (std::int32_t label = 0; label < std::ssize(classes_); ++label)
+      labels_[classes_[label]] = label;
+  }
+
+  Sample fetch(const Visit& visit, const Wanted& wanted) const override {
+    Sample sample = inner().reader().fetch(visit, wanted);
+    if (!wanted[target_]) return sample;
+    Tensor& label = sample[target_].tensor;
+    label = Tensor::scalar(at_sample(*this, visit.index, [&] {
+              return translate(static_cast<std::int32_t>(label.item()));
+            })).reshape(label.shape());
+    return sample;
+  }
+
+  Source reinterpreted(const Preparation& preparation) const override {
+    return inner().reader().reinterpreted(preparation);
+  }
+
+ private:
+  Schema make_schema() const override {
+    Schema schema = inner().reader().schema();
+    schema.preparation.classes = classes_;
+    return schema;
+  }
+
+  std::int32_t translate(std::int32_t label) const {
+    const std::vector<std::string>& own = inner().classes();
+    const std::string name =
+        label >= 0 && label < std::ssize(own) ? own[label] : std::to_string(label);
+    if (const auto found = labels_.find(name); found != labels_.end()) return found->second;
+    if (!classes_.empty()) {
+      fail<DataError>("its class \"{}\" does not occur in the training data; {}", name,
+                      suggest(name, classes_));
+    }
+    if (const std::optional<std::int32_t> number = as_number(name)) return *number;
+    fail<DataError>("its class is named \"{}\", but those of the training data are only numbered",
+                    name);
+  }
+
+  std::vector<std::string> classes_;
+  std::map<std::string, std::int32_t> labels_;
+  std::size_t target_;
+};
+
+Source with_classes(const Source& source, const std::vector<std::string>& classes) {
+  const Field* target = find_field(source, kTargetField);
+  if (target == nullptr || target->dtype != DType::i32 || target->shape.size() != 1) return source;
+  // Plain labels are taken for positions among named classes, unless the names are numbers too.
+  if (source.classes() == classes || (source.classes().empty() && !are_numbers(classes)))
+    return source;
+  return Source(std::make_shared<RelabelledReader>(source, classes));
+}
+
+}  // namespace
+
+Source prepared(const Source& source, const Preparation& wanted) {
+  Source result = source.reader().reinterpreted(wanted);
+  if (!wanted.table && preparation_of(result).table) {
+    fail<DataError>(
+        "{}: this is a table, but the training data was not, so nothing says how to code its "
+        "columns",
+        name_of(source));
+  }
+  if (wanted.images) result = apply_recipe(result, *wanted.images);
+  return with_classes(result, wanted.classes);
+}
+
+void sort_classes(std::vector<std::string>& names) {
+  std::ranges::sort(names);
+  if (are_numbers(names)) std::ranges::stable_sort(names, {}, as_number);
+}
+
+Source with_positive_class(const Source& source, const std::string& name) {
+  const std::vector<std::string> classes =
+      source.classes().empty() ? std::vector<std::string>{"0", "1"} : source.classes();
+  if (classes.size() != 2) {
+    fail<ArgumentError>("{}: positive_class is for two classes, but there are {}", name_of(source),
+                        classes.size());
+  }
+  const std::int64_t label = std::ranges::find(classes, name) - classes.begin();
+  if (label == 2) {
+    fail<ArgumentError>("{}: positive_class is \"{}\", but the classes are \"{}\" and \"{}\"",
+                        name_of(source), name, classes[0], classes[1]);
+  }
+  return amended(source, [label](Schema& schema) { schema.preparation.positive_label = label; });
+}
+
+}  // namespace covey::data
