@@ -26,6 +26,25 @@ Shape image_shape(std::string_view bytes);
 /// Upright `u8` [height, width, channels], with 1 or 3 channels as asked.
 Tensor decode_image(std::string_view bytes, std::int64_t channels);
 
+/// Some rows and columns of a picture.
+struct Box {
+  std::int64_t top = 0;
+  std::int64_t left = 0;
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+};
+
+/// `pixels`, whose first lies at `top` and `left` in a picture.
+struct ImagePart {
+  Tensor pixels;
+  std::int64_t top = 0;
+  std::int64_t left = 0;
+};
+
+/// At least the pixels of `box`, which lies within the upright picture, as `decode_image` gives
+/// them. Damage anywhere in the file is still an error, since it often shows only at the end.
+ImagePart decode_image_part(std::string_view bytes, std::int64_t channels, const Box& box);
+
 /// From `u8` [height, width, 1 or 3].
 std::string encode_png(const Tensor& image);
 
