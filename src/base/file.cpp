@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "base/fail.h"
+#include "base/output_file.h"
 
 namespace covey {
 namespace {
@@ -16,19 +17,6 @@ template <class ErrorType>
 [[noreturn]] void refuse(const std::string& path, std::string_view action, int number) {
   const std::error_code code(number, std::generic_category());
   throw ErrorType(fmt::format("{}: cannot {}: {}", path, action, code.message()), code);
-}
-
-/// Returns 0, or the number of the error.
-int write_and_close(int descriptor, std::string_view contents) {
-  int error = 0;
-  while (!contents.empty() && error == 0) {
-    const ssize_t written = ::write(descriptor, contents.data(), contents.size());
-    if (written >= 0) contents.remove_prefix(written);
-    if (written < 0 && errno != EINTR) error = errno;
-  }
-  if (error == 0 && fsync(descriptor) != 0) error = errno;
-  if (close(descriptor) != 0 && error == 0) error = errno;
-  return error;
 }
 
 /// Some file systems cannot sync a folder. The entry is in place all the same.
@@ -83,23 +71,13 @@ std::string read_file(const std::filesystem::path& path) {
 }
 
 void write_file(const std::filesystem::path& path, std::string_view contents) {
-  // The thread's id keeps two writers of one path out of each other's temporary file.
-  const std::string temporary = fmt::format("{}.{}.tmp", path.string(), gettid());
-  const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (descriptor < 0) refuse<WriteError>(path.string(), "write it", errno);
-  try {
-    if (const int error = write_and_close(descriptor, contents); error != 0) {
-      refuse<WriteError>(path.string(), "write it", error);
-    }
-    replace_file(temporary, path);
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
-  }
+  OutputFile file(path);
+  file.write(contents);
+  file.commit();
 }
 
 void replace_file(const std::filesystem::path& from, const std::filesystem::path& to) {
-  if (::rename(from.c_str(), to.c_str()) != 0) refuse<WriteError>(to.string(), "write it", errno);
+  if (::rename(from.c_str(), to.c_str()) != 0) fail_to_write(to, errno);
   sync_parent(to);
 }
 

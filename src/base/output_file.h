@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace covey {
+
+/// Throws a `WriteError` that names `path` and the system's error of that `number`.
+[[noreturn]] void fail_to_write(const std::filesystem::path& path, int number);
+
+/// Writes all of `bytes`, or throws as `fail_to_write` does.
+void write_all(int descriptor, std::string_view bytes, const std::filesystem::path& path);
+
+/// A name beside `target` under which a file or a folder is made. Whatever still has that name is
+/// removed with this object.
+class Draft {
+ public:
+  explicit Draft(const std::filesystem::path& target);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  const std::filesystem::path& path() const { return path_; }
+  const std::filesystem::path& target() const { return target_; }
+
+  /// Waits until `written`, the draft or a file within it, is on the disk.
+  void sync(const std::filesystem::path& written) const;
+
+  /// Syncs the draft and renames it over its target.
+  void commit() const;
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path path_;
+};
+
+/// A file that is written piece by piece, and takes the place of `path` only at `commit`. Until
+/// then an earlier file is untouched. Failures are `WriteError`s.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::filesystem::path& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  void flush();
+
+  Draft draft_;
+  int descriptor_;
+  std::string buffer_;
+};
+
+}  // namespace covey
