@@ -8,7 +8,6 @@
 
 #include "base/fail.h"
 #include "base/file.h"
-#include "base/quota.h"
 #include "base/wording.h"
 
 namespace covey::formats {
@@ -19,25 +18,24 @@ class FileStream : public ByteStream {
   explicit FileStream(const std::filesystem::path& path) : file_(path) {}
 
   std::size_t read(std::span<std::byte> buffer) override {
-    const std::size_t count = file_.read(position_, buffer);
-    position_ += static_cast<std::int64_t>(count);
+    const std::size_t count = file_.read(position(), buffer);
+    advance(count);
     return count;
   }
 
   double capacity() const override { return static_cast<double>(file_.size()); }
-  bool is_gzip() const { return file_.head(2) == "\x1f\x8b"; }
 
  private:
   InputFile file_;
-  std::int64_t position_ = 0;
 };
 
-/// One gzip member after another, each checked against its CRC.
-class GzipStream : public ByteStream {
+/// One gzip or ZLIB member after another, each checked against its checksum.
+class InflatingStream : public ByteStream {
  public:
-  explicit GzipStream(std::unique_ptr<ByteStream> packed) : packed_(std::move(packed)) {
+  InflatingStream(std::unique_ptr<ByteStream> packed, Compression compression)
+      : packed_(std::move(packed)), is_gzip_(compression == Compression::gzip) {
     isal_inflate_init(&state_);
-    state_.crc_flag = ISAL_GZIP;
+    state_.crc_flag = wrapper();
   }
 
   std::size_t read(std::span<std::byte> buffer) override {
@@ -48,12 +46,12 @@ class GzipStream : public ByteStream {
       if (state_.block_state == ISAL_BLOCK_FINISH) {
         if (!has_input) break;
         isal_inflate_reset(&state_);
-        state_.crc_flag = ISAL_GZIP;
+        state_.crc_flag = wrapper();
       }
       const std::size_t made =
           inflate(buffer.subspan(done, std::min(buffer.size() - done, kMostAtOnce)));
       if (made == 0 && !has_input && state_.block_state != ISAL_BLOCK_FINISH) {
-        fail<DataError>("the file is cut short: its gzip stream does not end; get it again");
+        fail<DataError>("the file is cut short: its {} stream does not end; get it again", name());
       }
       done += made;
     }
@@ -63,6 +61,9 @@ class GzipStream : public ByteStream {
   double capacity() const override { return packed_->capacity() * kBestDeflateRatio; }
 
  private:
+  std::uint32_t wrapper() const { return is_gzip_ ? ISAL_GZIP : ISAL_ZLIB; }
+  std::string_view name() const { return is_gzip_ ? "gzip" : "ZLIB"; }
+
   bool refill() {
     if (state_.avail_in == 0) {
       state_.next_in = input_.data();
@@ -75,15 +76,18 @@ class GzipStream : public ByteStream {
     state_.next_out = reinterpret_cast<std::uint8_t*>(buffer.data());
     state_.avail_out = buffer.size();
     const int status = isal_inflate(&state_);
+    const std::size_t made = buffer.size() - std::min<std::size_t>(state_.avail_out, buffer.size());
+    advance(made);
     if (status != ISAL_DECOMP_OK) {
       fail<DataError>(
-          "the file is damaged: its gzip stream {}; get it again",
+          "the file is damaged: its {} stream {}; get it again", name(),
           status == ISAL_INCORRECT_CHECKSUM ? "fails its checksum" : "cannot be decoded");
     }
-    return buffer.size() - state_.avail_out;
+    return made;
   }
 
   std::unique_ptr<ByteStream> packed_;
+  bool is_gzip_;
   std::vector<std::uint8_t> input_ = std::vector<std::uint8_t>(262144);
   inflate_state state_{};
 };
@@ -98,26 +102,31 @@ void ByteStream::read_all(std::span<std::byte> buffer, std::string_view what) {
   }
 }
 
-Tensor ByteStream::read_rest(const Shape& shape, std::size_t element_bytes) {
-  const std::int64_t bytes = shape.size() * static_cast<std::int64_t>(element_bytes);
-  const std::string what = fmt::format("an array of shape {}", shape);
-  if (static_cast<double>(bytes) > capacity()) {
-    fail<DataError>("the file is cut short: it cannot hold the {} bytes of {}", with_commas(bytes),
-                    what);
-  }
-  check_memory(what, static_cast<double>(bytes), resolve_memory_limit(0));
-  Tensor tensor = Tensor::uninitialized(DType::u8, {bytes});
-  read_all({tensor.mutable_bytes(), tensor.byte_size()}, what);
+void ByteStream::require_end(std::string_view what) {
   // Reaching the end is also what makes a compressed stream verify its checksum.
   std::array<std::byte, 1> more{};
   if (read(more) > 0) fail<DataError>("the file is damaged: more bytes follow {}", what);
-  return tensor;
+}
+
+Compression compression_of(std::string_view first_bytes) {
+  if (first_bytes.starts_with("\x1f\x8b")) return Compression::gzip;
+  if (first_bytes.size() < 2) return Compression::none;
+  const unsigned method = static_cast<unsigned char>(first_bytes[0]);
+  const unsigned flags = static_cast<unsigned char>(first_bytes[1]);
+  const bool is_zlib = (method & 0x8FU) == 8 && (method * 256 + flags) % 31 == 0;
+  return is_zlib ? Compression::zlib : Compression::none;
+}
+
+std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path,
+                                        Compression compression) {
+  auto file = std::make_unique<FileStream>(path);
+  if (compression == Compression::none) return file;
+  return std::make_unique<InflatingStream>(std::move(file), compression);
 }
 
 std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path) {
-  auto file = std::make_unique<FileStream>(path);
-  if (file->is_gzip()) return std::make_unique<GzipStream>(std::move(file));
-  return file;
+  const bool is_gzip = compression_of(InputFile(path).head(2)) == Compression::gzip;
+  return open_stream(path, is_gzip ? Compression::gzip : Compression::none);
 }
 
 }  // namespace covey::formats

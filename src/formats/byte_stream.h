@@ -7,8 +7,6 @@
 #include <span>
 #include <string_view>
 
-#include "covey/tensor.h"
-
 namespace covey::formats {
 
 /// Bytes in order, from a file or a part of one. Damage is a `DataError` without the file's name,
@@ -29,13 +27,28 @@ class ByteStream {
   /// Throws if the stream ends before `buffer`, which is to hold `what`, is full.
   void read_all(std::span<std::byte> buffer, std::string_view what);
 
-  /// Reads `shape` elements of `element_bytes` each as a flat `u8` tensor. Nothing may follow them.
-  /// Sizes that the stream or the memory cannot hold are refused before allocating.
-  Tensor read_rest(const Shape& shape, std::size_t element_bytes);
+  /// Throws unless the stream has ended after `what`.
+  void require_end(std::string_view what);
+
+  /// How many bytes it has given, with those of a `read` that threw.
+  std::int64_t position() const { return position_; }
+
+ protected:
+  void advance(std::size_t count) { position_ += static_cast<std::int64_t>(count); }
+
+ private:
+  std::int64_t position_ = 0;
 };
 
 /// The most that deflate can shrink anything by.
 inline constexpr double kBestDeflateRatio = 1032;
+
+enum class Compression : std::uint8_t { none, gzip, zlib };
+
+/// What a file's first two bytes suggest. A plain file may start as ZLIB does by chance.
+Compression compression_of(std::string_view first_bytes);
+
+std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path, Compression compression);
 
 /// A file's contents, inflated if it is gzip.
 std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path);

@@ -26,7 +26,7 @@ std::optional<ElementFormat> format_of(std::string_view magic) {
 
 bool is_idx(std::string_view first_bytes) { return format_of(first_bytes).has_value(); }
 
-Tensor read_idx(ByteStream& stream) {
+ArrayLayout read_idx_header(ByteStream& stream) {
   std::array<char, 4> magic{};
   stream.read_all(std::as_writable_bytes(std::span(magic)), "its header");
   const std::optional<ElementFormat> format = format_of({magic.data(), magic.size()});
@@ -37,7 +37,9 @@ Tensor read_idx(ByteStream& stream) {
     stream.read_all(std::as_writable_bytes(std::span(&size, 1)), "a size in its header");
     shape = shape.joined({__builtin_bswap32(size)});
   }
-  return decode_elements(stream.read_rest(shape, format->bytes), *format, shape);
+  return {*format, shape};
 }
+
+Tensor read_idx(ByteStream& stream) { return read_array(stream, read_idx_header(stream)); }
 
 }  // namespace covey::formats

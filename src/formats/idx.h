@@ -5,11 +5,14 @@
 
 #include <string_view>
 
-#include "formats/byte_stream.h"
+#include "formats/array_layout.h"
 
 namespace covey::formats {
 
 bool is_idx(std::string_view first_bytes);
+
+/// Leaves `stream` at the first element.
+ArrayLayout read_idx_header(ByteStream& stream);
 
 Tensor read_idx(ByteStream& stream);
 

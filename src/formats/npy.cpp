@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstring>
 
-#include "base/axis.h"
 #include "base/fail.h"
 #include "base/integers.h"
 #include "base/wording.h"
@@ -44,17 +42,17 @@ std::string_view value_of(std::string_view header, std::string_view key) {
 
 ElementFormat parse_format(std::string_view text) {
   if (text.starts_with("'|O")) {
-    fail<DataError>(
+    fail<NotNumbersError>(
         "the array holds pickled Python objects, which are never loaded; save it as numbers");
   }
   if (text.size() >= 5 && text[0] == '\'' && text[4] == '\'') {
     const ElementFormat format{text[2], static_cast<std::size_t>(text[3] - '0'), text[1] == '>'};
     if (format.is_supported()) return format;
   }
-  fail<DataError>("the array's type, {}, is not a number or a boolean",
-                  text.starts_with('[')
-                      ? "a record"
-                      : text.substr(0, std::min<std::size_t>(text.find(','), 16)));
+  fail<NotNumbersError>("the array's type, {}, is not a number or a boolean",
+                        text.starts_with('[')
+                            ? "a record"
+                            : text.substr(0, std::min<std::size_t>(text.find(','), 16)));
 }
 
 Shape parse_shape(std::string_view text) {
@@ -73,37 +71,25 @@ Shape parse_shape(std::string_view text) {
   return shape;
 }
 
-Tensor from_column_major(const Tensor& raw, const Shape& shape, std::size_t element_bytes) {
-  Strides strides{1};
-  for (int axis = 1; axis < shape.rank(); ++axis)
-    strides[axis] = strides[axis - 1] * shape[axis - 1];
-  Tensor result = Tensor::uninitialized(DType::u8, raw.shape());
-  for (std::int64_t i = 0, size = shape.size(); i < size; ++i) {
-    std::memcpy(result.mutable_bytes() + i * element_bytes,
-                raw.bytes() + strided_offset(i, shape, strides) * element_bytes, element_bytes);
-  }
-  return result;
-}
-
 }  // namespace
 
 bool is_npy(std::string_view first_bytes) { return first_bytes.starts_with(kMagic); }
 
-Tensor read_npy(ByteStream& stream) {
+ArrayLayout read_npy_header(ByteStream& stream) {
   const std::string header = read_header(stream);
   const ElementFormat format = parse_format(value_of(header, "descr"));
   const Shape shape = parse_shape(value_of(header, "shape"));
   const bool column_major = value_of(header, "fortran_order").starts_with("True");
-  const Tensor raw = stream.read_rest(shape, format.bytes);
-  return decode_elements(column_major ? from_column_major(raw, shape, format.bytes) : raw, format,
-                         shape);
+  return {format, shape, column_major};
 }
 
-std::string encode_npy(const Tensor& tensor) {
+Tensor read_npy(ByteStream& stream) { return read_array(stream, read_npy_header(stream)); }
+
+std::string encode_npy_header(DType dtype, const Shape& shape) {
   constexpr std::size_t kPreamble = 10;
-  const ElementFormat format = element_format(tensor.dtype());
+  const ElementFormat format = element_format(dtype);
   std::string sizes;
-  for (const std::int64_t size : tensor.shape()) sizes += fmt::format("{}, ", size);
+  for (const std::int64_t size : shape) sizes += fmt::format("{}, ", size);
   std::string header = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
                                    format.bytes == 1 ? '|' : '<', format.kind, format.bytes, sizes);
   header.resize(round_up(kPreamble + header.size() + 1, 64) - kPreamble, ' ');
@@ -111,7 +97,11 @@ std::string encode_npy(const Tensor& tensor) {
 
   std::string bytes(kMagic);
   bytes += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
-  bytes += header;
+  return bytes + header;
+}
+
+std::string encode_npy(const Tensor& tensor) {
+  std::string bytes = encode_npy_header(tensor.dtype(), tensor.shape());
   bytes.append(reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_size());
   return bytes;
 }

@@ -1,0 +1,183 @@
+// TFRecord files of Examples or SequenceExamples as a source.
+
+#include <algorithm>
+
+#include "data/records/features.h"
+#include "data/records/image_sizes.h"
+#include "data/records/manifest.h"
+#include "data/records/records.h"
+
+namespace covey::data {
+namespace {
+
+using formats::Example;
+using Way = Reading::Way;
+
+/// That of the files, if `pack` wrote them. Labels would be mixed up if theirs differed.
+std::optional<Manifest> find_manifest(const Shards& shards) {
+  std::string found;
+  std::int64_t found_at = 0;
+  for (const std::int64_t index : shards.firsts()) {
+    std::string text;
+    shards.try_example(index, [&](const Example& example) {
+      if (example.features.contains(kManifestFeature))
+        text = require_string(example, kManifestFeature);
+    });
+    if (text.empty()) continue;
+    if (!found.empty() && text != found) {
+      fail<DataError>(
+          "{} was packed with other fields, classes or scaling than {}; pack shards of one source",
+          shards.place_of(index), shards.place_of(found_at));
+    }
+    found = text;
+    found_at = index;
+  }
+  if (found.empty()) return std::nullopt;
+  return at_place(shards.place_of(found_at), [&] { return parse_manifest(found); });
+}
+
+/// Chooses by the first record that makes sense.
+FeatureChoice choose_by_first(const Shards& shards, const FeatureRequest& request) {
+  FeatureChoice choice;
+  std::string first_problem;
+  for (std::int64_t index = 0; index < std::min(shards.size(), kMostTried); ++index) {
+    const std::string problem = shards.try_example(
+        index, [&](const Example& example) { choice = choose_features(example, request); });
+    if (problem.empty()) return choice;
+    if (index == 0) first_problem = problem;
+  }
+  throw DataError(first_problem);
+}
+
+std::string describe(const Reading& reading) {
+  std::string_view what = "numbers";
+  if (reading.way == Way::image_file) what = "an image file";
+  if (reading.way == Way::image) what = "bare pixels";
+  if (reading.way == Way::class_name) what = "the name of a class";
+  if (reading.way == Way::padded_list || reading.way == Way::sequence) what = "padded with zeros";
+  if (reading.way == Way::length) what = "its length";
+  return fmt::format("{}: feature \"{}\", {}", describe_fields({reading.field}),
+                     join(reading.features, "\", \""), what);
+}
+
+class ExampleReader final : public SampleReader {
+ public:
+  ExampleReader(const std::string& name, std::shared_ptr<const Shards> shards,
+                std::optional<Manifest> manifest, FeatureRequest request)
+      : SampleReader({name, "tfrecord", shards->size()}),
+        shards_(std::move(shards)),
+        manifest_(std::move(manifest)),
+        request_(std::move(request)) {}
+
+  Sample fetch(const Visit& visit, const Wanted& wanted) const override {
+    Sample sample(schema().fields.size());
+    shards_->with_example(visit.index, [&](const Example& example) {
+      for (std::size_t i = 0; i < sample.size(); ++i) {
+        if (wanted[i]) sample[i] = read_cell(readings_[i], example);
+      }
+    });
+    return sample;
+  }
+
+  std::string place_of(std::int64_t index) const override { return shards_->place_of(index); }
+
+  Source reinterpreted(const Preparation& preparation) const override {
+    FeatureRequest request = request_;
+    request.needs_target = false;
+    if (!preparation.target_features.empty()) request.target = preparation.target_features;
+    if (preparation.image_shape.rank() > 0) request.shape = preparation.image_shape;
+    if (preparation.channels != 0) request.channels = preparation.channels;
+    return Source(std::make_shared<ExampleReader>(description().name, shards_, manifest_, request));
+  }
+
+ private:
+  Schema make_schema() const override {
+    Schema schema{.notes = shards_->notes()};
+    readings_ = manifest_ ? read_as_packed(schema) : read_by_names(schema);
+    for (const Reading& reading : readings_) {
+      const Field& field = schema.fields.emplace_back(reading.field);
+      if (field.name != kInputField) continue;
+      schema.is_finite = field.dtype != DType::f32;
+      if (is_grey_or_colour(field.shape)) schema.preparation.channels = field.shape[2];
+    }
+    return schema;
+  }
+
+  std::vector<Reading> read_as_packed(Schema& schema) const {
+    schema.preparation = manifest_->preparation;
+    std::vector<Reading> readings;
+    for (Field field : manifest_->fields) {
+      if (field.name == kInputField) field.shape = with_channels(field.shape, request_.channels);
+      readings.push_back({field, Way::packed, {field.name}});
+    }
+    return readings;
+  }
+
+  std::vector<Reading> read_by_names(Schema& schema) const {
+    FeatureChoice choice = choose_by_first(*shards_, request_);
+    at_place(description().name, [&] { measure_features(*shards_, request_, choice); });
+    Preparation& preparation = schema.preparation;
+    preparation.image_shape = request_.shape;
+    for (const Reading& reading : choice.readings) {
+      schema.notes.push_back(describe(reading));
+      if (reading.field.name == kTargetField) {
+        preparation.classes = reading.classes;
+        preparation.target_features = reading.features;
+      }
+      // Other data is then padded to the length that a model was built for.
+      const bool is_padded = reading.way == Way::padded_list || reading.way == Way::sequence;
+      if (reading.field.name == kInputField && is_padded)
+        preparation.image_shape = reading.field.shape;
+    }
+    if (!choice.left_out.empty()) schema.notes.push_back("no field: " + join(choice.left_out));
+    if (preparation.target_features.empty() && request_.needs_target)
+      schema.notes.emplace_back("no feature has a usual name for a label; set data.target");
+    return std::move(choice.readings);
+  }
+
+  std::shared_ptr<const Shards> shards_;
+  std::optional<Manifest> manifest_;
+  FeatureRequest request_;
+  /// One for each field. They are set with the schema, under its lock, and read only after it.
+  mutable std::vector<Reading> readings_;
+};
+
+void refuse_table_options(const std::string& name, const OpenOptions& options) {
+  if (options.id.empty() && options.ignore.empty() && options.categorical.empty() &&
+      options.numeric.empty() && options.group.empty() && options.time.empty()) {
+    return;
+  }
+  fail<ArgumentError>(
+      "{}: id, ignore, categorical, numeric, group and time are for records whose features are "
+      "all single numbers or texts, and these are not",
+      name);
+}
+
+}  // namespace
+
+bool is_tfrecord(const std::filesystem::path& path) {
+  return is_present(path) && !is_folder(path) && formats::tfrecord_compression(path).has_value();
+}
+
+Source open_tfrecords(const std::string& name, const std::vector<std::filesystem::path>& paths,
+                      const OpenOptions& options) {
+  check_channels(options.channels);
+  if (options.shape.size() <= 0)
+    fail<ArgumentError>("shape is {}, but each size must be 1 or more", options.shape);
+  auto shards = std::make_shared<const Shards>(paths, options.on_error);
+  if (shards->size() == 0) fail<DataError>("{}: there are no records", name);
+  std::optional<Manifest> manifest = find_manifest(*shards);
+  if (manifest && !options.target.empty() && join(options.target) != kTargetField) {
+    fail<ArgumentError>("{}: it was packed with the fields {}, so its target can only be \"y\"",
+                        name, describe_fields(manifest->fields));
+  }
+  if (!manifest) {
+    if (std::optional<Source> table = open_as_table(name, shards, options)) return *table;
+  }
+  refuse_table_options(name, options);
+  return Source(std::make_shared<ExampleReader>(
+      name, std::move(shards), std::move(manifest),
+      FeatureRequest{options.target, options.shape, options.channels}));
+}
+
+}  // namespace covey::data

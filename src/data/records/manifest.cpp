@@ -1,0 +1,74 @@
+#include "data/records/manifest.h"
+
+#include <algorithm>
+
+#include "base/dtype.h"
+#include "formats/json.h"
+
+namespace covey::data {
+namespace {
+
+using formats::Json;
+
+Field parse_field(const Json& entry) {
+  Field field{entry.at("name").get<std::string>(),
+              parse_dtype(entry.at("dtype").get<std::string>()),
+              formats::shape_from_json(entry.at("shape"))};
+  if (size_of(field.dtype) > 4) fail<DataError>("a field cannot be {}", field.dtype);
+  return field;
+}
+
+Manifest parse_document(const Json& document) {
+  formats::require_format(document, 1);
+  Manifest manifest;
+  for (const Json& entry : document.at("covey")) manifest.fields.push_back(parse_field(entry));
+  Preparation& preparation = manifest.preparation;
+  document.at("classes").get_to(preparation.classes);
+  document.at("positive_label").get_to(preparation.positive_label);
+  document.at("target_means").get_to(preparation.target_means);
+  document.at("target_deviations").get_to(preparation.target_deviations);
+
+  const std::vector<Field>& fields = manifest.fields;
+  const auto target = std::ranges::find(fields, kTargetField, &Field::name);
+  const std::int64_t scaled = std::ssize(preparation.target_means);
+  if (fields.empty() ||
+      std::ranges::adjacent_find(fields, std::greater_equal{}, &Field::name) != fields.end() ||
+      scaled != std::ssize(preparation.target_deviations) ||
+      (scaled > 0 && target != fields.end() && scaled != target->shape.size()) ||
+      preparation.positive_label < 0 || preparation.positive_label > 1) {
+    fail<DataError>("it is damaged");
+  }
+  return manifest;
+}
+
+}  // namespace
+
+std::string encode_manifest(const Source& source) {
+  Json fields = Json::array();
+  for (const Field& field : source.fields()) {
+    fields.push_back({{"name", field.name},
+                      {"dtype", to_string(field.dtype)},
+                      {"shape", formats::shape_to_json(field.shape)}});
+  }
+  const Preparation& preparation = preparation_of(source);
+  return formats::write_json({{"covey", fields},
+                              {"format", 1},
+                              {"classes", preparation.classes},
+                              {"positive_label", preparation.positive_label},
+                              {"target_means", preparation.target_means},
+                              {"target_deviations", preparation.target_deviations}});
+}
+
+bool is_manifest(std::string_view text) { return text.starts_with("{\"covey\":"); }
+
+Manifest parse_manifest(std::string_view text) {
+  return at_place("the description of its fields", [&] {
+    try {
+      return formats::read_json(text, parse_document);
+    } catch (const ArgumentError& error) {
+      throw DataError(error.what());
+    }
+  });
+}
+
+}  // namespace covey::data

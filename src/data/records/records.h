@@ -1,0 +1,31 @@
+#pragma once
+
+// Data sets that are files of records: Caffe's LMDB and TensorFlow's TFRecord.
+//
+// With `OnError::skip` they open in spite of damage. A damaged record keeps its place and is a
+// `DataError` to read; what cannot even be told apart as records is in `Schema::notes`.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "covey/data.h"
+#include "covey/open.h"
+
+namespace covey::data {
+
+/// Whether `path` is a folder with a "data.mdb", or a file that starts as that does.
+bool is_lmdb(const std::filesystem::path& path);
+
+/// Whether `path` is a file that starts with a sound record length, plain, in GZIP or in ZLIB.
+bool is_tfrecord(const std::filesystem::path& path);
+
+/// Uses the options `on_error` and `channels`.
+Source open_lmdb(const std::filesystem::path& path, const OpenOptions& options);
+
+/// The records of all `paths`, in that order; `name` is for messages about the whole. Uses the
+/// options `on_error`, `target`, `channels` and `shape`, or for records of scalars, a table's.
+Source open_tfrecords(const std::string& name, const std::vector<std::filesystem::path>& paths,
+                      const OpenOptions& options);
+
+}  // namespace covey::data
