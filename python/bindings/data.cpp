@@ -139,9 +139,6 @@ decltype(FitOptions::validation) to_validation(const ValidationLike& validation)
 }
 
 void bind_data(nb::module_& data) {
-  nb::enum_<data::OnError>(data, "OnError", "What becomes of a damaged row, record or image.")
-      .value("fail", data::OnError::fail)
-      .value("skip", data::OnError::skip);
   nb::class_<data::Field>(data, "Field",
                           "One of the named arrays that make up a sample. u8 fields are pixels.")
       .def(

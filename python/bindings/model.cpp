@@ -1,6 +1,7 @@
 #include "conversions.h"
 #include "data/sample_reader.h"
 #include "models/model_state.h"
+#include "table.h"
 
 namespace covey::python {
 namespace {
@@ -87,17 +88,18 @@ void bind_model(nb::module_& module) {
       module, "Model",
       "A trained network as data, which needs none of the code that built it.\n\n"
       "It never changes, can be pickled, and may be called from any number of threads.");
-  const auto predict = [](const Model& self, const auto& inputs, const PredictOptions& options) {
-    return self.predict(inputs, options);
-  };
-  define_with_options<data::Source>(model, "predict", "x", std::identity(), predict,
-                                    "All outputs for a data set, by name.");
-  define_with_options<NamedArrays>(model, "predict", "x", to_tensors, predict,
-                                   "All outputs for a dict of inputs, by name.");
-  define_with_options<ArrayLike>(model, "predict", "x", to_tensor, predict,
-                                 "A row of class probabilities, or of values, for each row of `x`. "
-                                 "Give samples as in training.");
-  define_with_options<SourceLike>(model, "evaluate", "source", to_source,
+  define_with_options<data::Source>(
+      model, "predict", "x",
+      [](const Model&, const data::Source& source) { return NamedInputs(source); }, predict_named,
+      "All outputs for a data set, by name.");
+  define_with_options<NamedArrays>(
+      model, "predict", "x", to_named, predict_named,
+      "All outputs for a dict of inputs, or of a table's raw columns, by name.");
+  define_with_options<ArrayLike>(
+      model, "predict", "x", to_plain, predict_plain,
+      "A row of class probabilities, or of values, for each row of `x`.\n\n"
+      "`x` is an array, a DataFrame or a path. It is prepared as the training data was.");
+  define_with_options<SourceLike>(model, "evaluate", "source", to_data,
                                   std::mem_fn(&Model::evaluate),
                                   "The loss, and the metrics that the model was trained with.");
   model

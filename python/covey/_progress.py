@@ -34,6 +34,10 @@ class Display:
         """Says why a trial failed, on a line that stays."""
         self._write(f"trial {failed.index} failed: {failed.error}", stays=True)
 
+    def show_note(self, note: str) -> None:
+        """Says something about the data, on a line that stays."""
+        self._write(note, stays=True)
+
     def close(self) -> None:
         """Leaves the last line standing."""
         self._flush()

@@ -15,11 +15,9 @@
 #include "data/records/records.h"
 #include "data/sample_reader.h"
 #include "data/tables/csv_table.h"
+#include "formats/byte_stream.h"
 #include "formats/caffe.h"
-#include "formats/idx.h"
 #include "formats/image.h"
-#include "formats/npy.h"
-#include "formats/npz.h"
 #include "formats/text_encoding.h"
 
 namespace covey::data {
@@ -74,8 +72,7 @@ Source open_file(const fs::path& path, const OpenOptions& options) {
   if (InputFile(path).size() == 0) fail<DataError>("{}: the file is empty", name);
   if (is_tfrecord(path)) return open_tfrecords(name, {path}, options);
   const std::string start = first_bytes(path);
-  if (formats::is_idx(start) || formats::is_npz(start) || formats::is_npy(start))
-    return open_arrays(path);
+  if (is_array_file(path)) return open_arrays(path);
   if (!formats::image_format(start).empty() || has_image_extension(path))
     return open_images({.name = name, .format = "image", .files = {name}}, options);
   if (!formats::looks_like_text(start)) {
@@ -143,11 +140,14 @@ Source open_with_damage(const fs::path& path, const OpenOptions& options) {
   return with_shared_options(open_checked(path, options), options);
 }
 
+Source with_options(const Source& raw, const OpenOptions& options) {
+  const bool skips = options.on_error == OnError::skip;
+  return with_shared_options(skips ? without_damaged(raw, names_of(raw.fields()), Pool()) : raw,
+                             options);
+}
+
 Source open(const fs::path& path, const OpenOptions& options) {
-  Source source = open_checked(path, options);
-  if (options.on_error == OnError::skip)
-    source = without_damaged(source, names_of(source.fields()), Pool());
-  return with_shared_options(source, options);
+  return with_options(open_checked(path, options), options);
 }
 
 }  // namespace covey::data

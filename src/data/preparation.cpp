@@ -88,12 +88,6 @@ Source with_classes(const Source& source, const std::vector<std::string>& classe
 
 Source prepared(const Source& source, const Preparation& wanted) {
   Source result = source.reader().reinterpreted(wanted);
-  if (!wanted.table && preparation_of(result).table) {
-    fail<DataError>(
-        "{}: this is a table, but the training data was not, so nothing says how to code its "
-        "columns",
-        name_of(source));
-  }
   if (wanted.images) result = apply_recipe(result, *wanted.images);
   return with_classes(result, wanted.classes);
 }

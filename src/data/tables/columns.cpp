@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/wording.h"
 #include "covey/table.h"
+#include "data/open.h"
 #include "data/tables/cell_text.h"
 #include "data/tables/rows.h"
 
@@ -62,9 +63,9 @@ class ColumnRows final : public Rows {
 Source from_columns(std::vector<Column> columns, const OpenOptions& options) {
   if (!options.delimiter.empty() || !options.encoding.empty())
     fail<ArgumentError>("delimiter and encoding are for files, not for columns in memory");
-  return open_table(
-      std::make_shared<ColumnRows>(std::move(columns), options.decimal == "," ? ',' : '.'),
-      options);
+  const auto rows =
+      std::make_shared<ColumnRows>(std::move(columns), options.decimal == "," ? ',' : '.');
+  return with_options(open_table(rows, options), options);
 }
 
 }  // namespace covey::data
