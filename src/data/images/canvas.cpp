@@ -18,6 +18,15 @@ std::vector<std::int64_t> padded_axis(std::int64_t before, std::int64_t length, 
   return indices;
 }
 
+Taps unchanged_axis(std::int64_t length) {
+  return taps_of(AxisView(length), Interpolation::nearest);
+}
+
+/// As Pillow 13 does. The order shows only where a cubic overshoots, and is clipped in between.
+bool scales_height_first(const AxisView& rows, const AxisView& columns) {
+  return rows.length - rows.scaled > 2 * std::max<std::int64_t>(columns.length - columns.scaled, 0);
+}
+
 /// Decodes what the taps read, and has them count from the start of that.
 Tensor decode_for(std::string_view encoded, std::int64_t channels, Taps& rows, Taps& columns) {
   const auto [top, lowest] = std::ranges::minmax(rows.firsts);
@@ -133,8 +142,15 @@ void Canvas::apply_view() {
   Taps rows = taps_of(rows_, interpolation_);
   Taps columns = taps_of(columns_, interpolation_);
   const Tensor source = encoded_.empty() ? pixels_ : decode_for(encoded_, channels_, rows, columns);
-  replace(rows.width == 1 && columns.width == 1 ? gather_pixels(source, rows.firsts, columns.firsts)
-                                                : resample(source, rows, columns));
+  if (rows.width == 1 && columns.width == 1) {
+    replace(gather_pixels(source, rows.firsts, columns.firsts));
+  } else if (dtype_ == DType::u8 && interpolation_ == Interpolation::bicubic &&
+             scales_height_first(rows_, columns_)) {
+    const Tensor shorter = resample(source, rows, unchanged_axis(source.shape()[1]));
+    replace(resample(shorter, unchanged_axis(rows_.count), columns));
+  } else {
+    replace(resample(source, rows, columns));
+  }
 }
 
 void Canvas::apply_warp() {

@@ -1,0 +1,136 @@
+"""Decoding and resizing against Pillow's, and the other transforms against torchvision's."""
+
+import io
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageOps
+from sklearn.datasets import load_sample_image
+from torchvision.transforms import InterpolationMode, v2
+from torchvision.transforms.v2 import functional
+
+from covey import data
+
+PHOTO = load_sample_image("china.jpg")[100:251, 200:403]
+NOISE = np.random.default_rng(0).integers(0, 2, (97, 131, 3), np.uint8) * 255
+
+
+def saved(image, kind, **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def difference(found, expected):
+    expected = np.atleast_3d(expected)
+    assert found.shape == expected.shape
+    return np.abs(found.astype(float) - expected).max()
+
+
+def assert_decoded_alike(contents):
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(contents)))
+    colour = upright.convert("RGBA").convert("RGB")
+    assert difference(data.decode_image(contents, 3), colour) <= 2
+    assert difference(data.decode_image(contents, 1), colour.convert("L")) <= 2
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("subsampling", [0, 1, 2])
+def test_jpegs_are_decoded_alike(mode, progressive, subsampling):
+    inks = np.dstack([PHOTO, PHOTO[::-1, :, 0]])
+    image = Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes()).convert(mode)
+    assert_decoded_alike(saved(image, "JPEG", progressive=progressive, subsampling=subsampling))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientations_are_applied_alike(kind, orientation):
+    exif = Image.Exif()
+    exif[0x010F], exif[0x0112] = "a maker", orientation
+    assert_decoded_alike(saved(Image.fromarray(PHOTO), kind, exif=exif))
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
+def test_pngs_are_decoded_alike(mode):
+    image = Image.fromarray(np.dstack([PHOTO, PHOTO[::-1, :, 0]]))
+    assert_decoded_alike(saved(image.convert(mode), "PNG"))
+
+
+@pytest.mark.skipif("COVEY_TEST_DATA" not in os.environ, reason="COVEY_TEST_DATA is unset")
+def test_pngsuite_is_decoded_alike():
+    paths = sorted(Path(os.environ["COVEY_TEST_DATA"], "pngsuite").glob("*.png"))
+    assert paths
+    for path in paths:
+        with Image.open(path) as image:
+            if image.mode == "I;16":  # which Pillow's conversions would clip
+                assert (
+                    difference(data.decode_image(path.read_bytes()), np.array(image) / 257) <= 0.5
+                )
+            else:
+                assert_decoded_alike(path.read_bytes())
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("pixels", [PHOTO, NOISE, NOISE[..., :1]], ids=["photo", "noise", "grey"])
+def test_resizing_is_within_two_grey_levels(interpolation, pixels):
+    sizes = [(1, 1), (97, 40), (30, 131), *np.random.default_rng(1).integers(2, 400, (30, 2))]
+    for height, width in sizes:
+        size = int(height), int(width)
+        expected = Image.fromarray(pixels.squeeze()).resize(
+            size[::-1], Image.Resampling[interpolation.upper()]
+        )
+        found = data.transform_image(pixels, [data.Resize(size, interpolation=interpolation)])
+        assert difference(found, expected) <= 2
+
+
+@pytest.mark.parametrize("size", [31, 32, 33, 64, 224])
+def test_scaling_and_cropping_is_torchvisions(size):
+    for pixels in PHOTO, NOISE.transpose(1, 0, 2):
+        expected = v2.CenterCrop(size)(v2.Resize(size)(Image.fromarray(pixels)))
+        assert difference(data.transform_image(pixels, [data.ScaleAndCrop(size)]), expected) <= 2
+
+
+def affine(angle=0.0, translate=(0, 0), scale=1.0, shear=0.0):
+    return lambda image: functional.affine(
+        image, angle, translate, scale, shear, InterpolationMode.BILINEAR
+    )
+
+
+COUNTERPARTS = [
+    (data.RandomBrightness((0.3, 0.3)), lambda image: functional.adjust_brightness(image, 1.3)),
+    (data.RandomContrast((0.4, 0.4)), lambda image: functional.adjust_contrast(image, 1.4)),
+    (data.RandomSaturation((0.7, 0.7)), lambda image: functional.adjust_saturation(image, 1.7)),
+    (data.RandomHue((0.2, 0.2)), lambda image: functional.adjust_hue(image, 0.2)),
+    (data.RandomHue((-0.45, -0.45)), lambda image: functional.adjust_hue(image, -0.45)),
+    (data.RandomGamma((-0.3, -0.3)), lambda image: functional.adjust_gamma(image, 0.7)),
+    (data.RandomRotation((25, 25)), affine(angle=-25)),
+    (data.RandomShear((12, 12)), affine(shear=12)),
+    (data.RandomZoom((-0.2, -0.2)), affine(scale=0.8)),
+    (data.RandomShift((0.1, 0.1), (-0.2, -0.2)), affine(translate=(20, -30))),
+    (data.Pad((1, 2, 3, 4), "reflect"), v2.Pad((3, 1, 4, 2), padding_mode="reflect")),
+]
+
+
+@pytest.mark.parametrize(("ours", "theirs"), COUNTERPARTS, ids=lambda each: type(each).__name__)
+def test_transforms_are_torchvisions_but_for_rounding(ours, theirs):
+    expected = theirs(torch.tensor(PHOTO / 255).permute(2, 0, 1)).permute(1, 2, 0).numpy() * 255
+    assert difference(data.transform_image(PHOTO, [ours], seed=0), expected) <= 0.55
+    floats = data.transform_image(PHOTO / 255, [pickle.loads(pickle.dumps(ours))], seed=0)
+    assert difference(255 * floats.clip(0, 1), expected) <= 0.05
+
+
+def test_random_resized_crops_are_spread_as_torchvisions():
+    places = np.dstack(np.mgrid[:60, :90]).astype(np.float32)
+    crop = data.RandomResizedCrop(90, interpolation="nearest")
+    crops = [data.transform_image(places, [crop], seed) for seed in range(3000)]
+    ours = [(*each[0, 0], *(each[-1, -1] - each[0, 0] + 1)) for each in crops]
+    torch.manual_seed(0)
+    image = torch.empty(3, 60, 90)
+    theirs = [v2.RandomResizedCrop.get_params(image, crop.area, crop.ratio) for _ in crops]
+    for statistic in np.mean, np.std:
+        np.testing.assert_allclose(statistic(ours, axis=0), statistic(theirs, axis=0), atol=1.2)
