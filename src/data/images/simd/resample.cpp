@@ -16,22 +16,83 @@ namespace {
 /// Rows that are filtered together, sharing weights and hiding each other's latency.
 constexpr std::int64_t kBand = 4;
 
+/// Calls `function` with `width` as a constant if it is among the usual ones, so that loops over
+/// taps are unrolled; which halves the time.
+template <class Function>
+HWY_INLINE void with_width(std::int64_t width, const Function& function) {
+  if (width == 2) return function(std::integral_constant<std::int64_t, 2>());
+  if (width == 3) return function(std::integral_constant<std::int64_t, 3>());
+  if (width == 4) return function(std::integral_constant<std::int64_t, 4>());
+  function(width);
+}
+
+/// Filters `kBand` rows that lie `span` apart, and start at column `left`. A vector holds channels
+/// of one pixel. Its spare lanes spill into the next pixel, which is written later.
+template <class Width, class Channels>
+HWY_NOINLINE void filter_across(const float* band, std::int64_t span, std::int64_t left,
+                                const Taps& columns, Width width, Channels channels,
+                                const std::array<float*, kBand>& results) {
+  const FewFloats tag;
+  const float* weights = columns.weights.data();
+  const auto [to_a, to_b, to_c, to_d] = results;
+  std::int64_t to = 0;
+  for (const std::int64_t first : columns.firsts) {
+    for (std::int64_t channel = 0; channel < channels; channel += kFewLanes) {
+      const float* from = band + (first - left) * channels + channel;
+      auto a = hn::Zero(tag), b = a, c = a, d = a;
+      for (std::int64_t tap = 0; tap < width; ++tap, from += channels) {
+        const auto weight = hn::Set(tag, weights[tap]);
+        a = hn::MulAdd(weight, load(tag, from), a);
+        b = hn::MulAdd(weight, load(tag, from + span), b);
+        c = hn::MulAdd(weight, load(tag, from + 2 * span), c);
+        d = hn::MulAdd(weight, load(tag, from + 3 * span), d);
+      }
+      store(tag, a, to_a + to + channel);
+      store(tag, b, to_b + to + channel);
+      store(tag, c, to_c + to + channel);
+      store(tag, d, to_d + to + channel);
+    }
+    weights += width;
+    to += channels;
+  }
+}
+
+/// Writes the weighted sum of `width` rows. What is restricted can stay in registers.
+template <class Width, class Element>
+HWY_NOINLINE void filter_down(const float* const* HWY_RESTRICT rows,
+                              const float* HWY_RESTRICT weights, Width width, std::int64_t length,
+                              Element* HWY_RESTRICT to) {
+  for_each_vector(length, [=](auto tag, std::int64_t i) HWY_ATTR {
+    auto sum = hn::Zero(tag);
+    for (std::int64_t tap = 0; tap < width; ++tap)
+      sum = hn::MulAdd(hn::Set(tag, weights[tap]), load(tag, rows[tap] + i), sum);
+    store(tag, sum, to + i);
+  });
+}
+
+void hold_to_bytes(float* values, std::int64_t count) {
+  for_each_vector(count, [=](auto tag, std::int64_t i) HWY_ATTR {
+    store(tag, hn::Clamp(load(tag, values + i), hn::Zero(tag), hn::Set(tag, 255)), values + i);
+  });
+}
+
 /// Filters the rows of an image as they come to be needed, and keeps only the latest.
 template <class Element>
 class FilteredRows {
  public:
-  /// `kept` rows in a row can be asked for at once.
+  /// Up to `kept` neighbouring rows can be asked for at once.
   FilteredRows(const Tensor& image, const Taps& columns, std::int64_t kept)
       : pixels_(image.values<Element>().data()),
         height_(image.shape()[0]),
         channels_(image.shape()[2]),
         stride_(image.shape()[1] * channels_),
         columns_(columns),
+        is_held_(image.dtype() == DType::u8 && std::ranges::min(columns.weights) < 0),
         left_(std::ranges::min(columns.firsts)),
         span_((std::ranges::max(columns.firsts) + columns.width - left_) * channels_),
         band_(kBand * span_ + kFewLanes),
         slots_(kept + kBand),
-        slot_length_(std::ssize(columns.firsts) * channels_ + kFewLanes),
+        slot_length_(std::ssize(columns.firsts) * channels_ + kLanes),
         ring_(slots_ * slot_length_) {}
 
   /// Points `rows` at those from `first` on, which is no less than it was the last time.
@@ -46,7 +107,6 @@ class FilteredRows {
   }
 
  private:
-  /// A vector holds channels of one pixel. Its spare lanes spill into the next, which comes later.
   void filter_band() {
     std::array<float*, kBand> results{};
     for (std::int64_t row = 0; row < kBand; ++row) {
@@ -54,38 +114,14 @@ class FilteredRows {
       convert(from + left_ * channels_, span_, &band_[row * span_]);
       results[row] = &ring_[(next_ + row) % slots_ * slot_length_];
     }
-    const std::int64_t channels = channels_;
-    const std::int64_t width = columns_.width;
-    const std::int64_t span = span_;
-    const std::int64_t left = left_;
-    const float* band = band_.data();
-    const float* weights = columns_.weights.data();
-    std::int64_t to = 0;
-    for (const std::int64_t first : columns_.firsts) {
-      for (std::int64_t channel = 0; channel < channels; channel += kFewLanes) {
-        const FewFloats tag;
-        const float* from = band + (first - left) * channels + channel;
-        auto a = hn::Zero(tag), b = a, c = a, d = a;
-        for (std::int64_t tap = 0; tap < width; ++tap, from += channels) {
-          const auto weight = hn::Set(tag, weights[tap]);
-          a = hn::MulAdd(weight, load(tag, from), a);
-          b = hn::MulAdd(weight, load(tag, from + span), b);
-          c = hn::MulAdd(weight, load(tag, from + 2 * span), c);
-          d = hn::MulAdd(weight, load(tag, from + 3 * span), d);
-        }
-        store(tag, held(a), results[0] + to + channel);
-        store(tag, held(b), results[1] + to + channel);
-        store(tag, held(c), results[2] + to + channel);
-        store(tag, held(d), results[3] + to + channel);
-      }
-      weights += width;
-      to += channels;
-    }
-  }
-
-  static HWY_INLINE hn::Vec<FewFloats> held(hn::Vec<FewFloats> values) {
-    if constexpr (std::is_same_v<Element, float>) return values;
-    return hn::Clamp(values, hn::Zero(FewFloats()), hn::Set(FewFloats(), 255));
+    with_width(columns_.width, [&](auto width) HWY_ATTR {
+      constexpr std::integral_constant<std::int64_t, 3> kColour;
+      if (channels_ == kColour)
+        return filter_across(band_.data(), span_, left_, columns_, width, kColour, results);
+      filter_across(band_.data(), span_, left_, columns_, width, channels_, results);
+    });
+    if (!is_held_) return;
+    for (float* row : results) hold_to_bytes(row, slot_length_);
   }
 
   const Element* pixels_;
@@ -93,6 +129,8 @@ class FilteredRows {
   std::int64_t channels_;
   std::int64_t stride_;
   const Taps& columns_;
+  /// Whether results may overshoot what bytes can hold.
+  bool is_held_;
   /// The first column that is read, and the number of elements from there on.
   std::int64_t left_;
   std::int64_t span_;
@@ -109,18 +147,13 @@ void resample_as(const Tensor& image, const Taps& rows, const Taps& columns, Ten
   const std::int64_t height = result.shape()[0];
   const std::int64_t stride = result.size() / height;
   const bool goes_up = rows.firsts.front() > rows.firsts.back();
+  Element* to = result.mutable_values<Element>().data();
   std::vector<const float*> window(rows.width);
   for (std::int64_t done = 0; done < height; ++done) {
     const std::int64_t row = goes_up ? height - 1 - done : done;
     filtered.get(rows.firsts[row], window);
-    const float* const* from = window.data();
-    const float* weights = &rows.weights[row * rows.width];
-    Element* to = &result.mutable_values<Element>()[row * stride];
-    for_each_vector(stride, [=, width = rows.width](auto tag, std::int64_t i) HWY_ATTR {
-      auto sum = hn::Zero(tag);
-      for (std::int64_t tap = 0; tap < width; ++tap)
-        sum = hn::MulAdd(hn::Set(tag, weights[tap]), load(tag, from[tap] + i), sum);
-      store(tag, sum, to + i);
+    with_width(rows.width, [&](auto width) HWY_ATTR {
+      filter_down(window.data(), &rows.weights[row * width], width, stride, to + row * stride);
     });
   }
 }
