@@ -2,6 +2,7 @@
 
 #include "cli/command_line.h"
 #include "conversions.h"
+#include "table.h"
 
 namespace covey::python {
 void bind_transforms(nb::module_& data);
@@ -26,6 +27,7 @@ NB_MODULE(covey, module) {
   bind_objectives(nn);
   bind_optimizers(nn);
   bind_data(data);
+  bind_table(data);
   bind_iterators(data);
   bind_transforms(data);
   bind_model(module);
