@@ -4,6 +4,10 @@
 #include "conversions.h"
 #include "table.h"
 
+namespace covey::python {
+void bind_transforms(nb::module_& data);
+}
+
 NB_MODULE(covey, module) {
   using namespace covey::python;
   // A thread that is still training at exit rightly holds objects.
@@ -25,6 +29,7 @@ NB_MODULE(covey, module) {
   bind_data(data);
   bind_table(data);
   bind_iterators(data);
+  bind_transforms(data);
   bind_model(module);
   bind_weights(module);
   bind_session(module);
