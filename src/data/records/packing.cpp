@@ -32,7 +32,8 @@ void add_feature(formats::ExampleWriter& writer, const Field& field, const Cell&
     writer.add_integers(field.name, values.to(DType::i64).values<std::int64_t>());
   }
   if (field.shape.rank() > 1 || !field.shape.is_known())
-    writer.add_integers(shape_feature_of(field.name), values.shape());
+    writer.add_integers(shape_feature_of(field.name),
+                        {values.shape().begin(), values.shape().end()});
 }
 
 }  // namespace
