@@ -3,6 +3,10 @@
 #include "cli/command_line.h"
 #include "conversions.h"
 
+namespace covey::python {
+void bind_pack(nb::module_& data);
+}
+
 NB_MODULE(covey, module) {
   using namespace covey::python;
   // A thread that is still training at exit rightly holds objects.
@@ -23,6 +27,7 @@ NB_MODULE(covey, module) {
   bind_optimizers(nn);
   bind_data(data);
   bind_iterators(data);
+  bind_pack(data);
   bind_model(module);
   bind_weights(module);
   bind_session(module);

@@ -7,6 +7,8 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "data/array_files.h"
+#include "data/records/records.h"
 #include "data/sample_reader.h"
 #include "formats/idx.h"
 #include "formats/npy.h"
@@ -74,7 +76,10 @@ NamedTensors with_usual_names(const NamedTensors& arrays) {
 
 }  // namespace
 
-Source open(const std::filesystem::path& path, const OpenOptions&) {
+Source open(const std::filesystem::path& path, const OpenOptions& options) {
+  if (is_lmdb(path)) return open_lmdb(path, options);
+  if (is_tfrecord(path)) return open_tfrecords(path.string(), {path}, options);
+  if (is_array_file(path)) return open_arrays(path);
   const std::string name = path.string();
   const std::string start = at_place(name, [&] { return first_bytes(path); });
   if (formats::is_idx(start)) return open_idx(path);
