@@ -52,8 +52,8 @@ bool is_image(const Example& example, std::string_view name, const FeatureReques
   if (count < 2 || (!bytes.empty() && !has_usual_name)) return false;
   const Shape shape = stated_shape(example, name).value_or(request.shape);
   if (shape.rank() < 2) return false;
-  return has_usual_name || count == shape.size() ||
-         (shape.rank() == 2 && count == 3 * shape.size());
+  if (has_usual_name && is_numeric(feature)) return true;
+  return count == shape.size() || (shape.rank() == 2 && count == 3 * shape.size());
 }
 
 Reading image_reading(const Example& example, const std::string& name, std::string_view field,
@@ -165,13 +165,7 @@ std::vector<std::string> usual_target(const Example& example) {
   return {};
 }
 
-bool has_only_scalars(const Example& example) {
-  return example.sequences.empty() && std::ranges::all_of(example.features, [&](const auto& entry) {
-           const auto& [name, feature] = entry;
-           const bool has_usual_name = std::ranges::find(kImageNames, name) != kImageNames.end();
-           return feature.count() <= 1 && !is_image(example, name, {}, has_usual_name);
-         });
-}
+bool has_image(const Example& example) { return !find_images(example, {}, {}).empty(); }
 
 bool is_text(std::string_view bytes) {
   while (!bytes.empty()) {

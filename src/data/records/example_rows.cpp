@@ -48,17 +48,26 @@ class ExampleRows final : public Rows {
   std::shared_ptr<const Shards> shards_;
 };
 
+bool has_lists(const Example& example) {
+  const auto is_list = [](const auto& entry) { return entry.second.count() > 1; };
+  return !example.sequences.empty() || std::ranges::any_of(example.features, is_list);
+}
+
+/// Most records decide what their strings are, since one text or one image may be damaged.
 bool starts_with_scalars(const Shards& shards) {
-  bool has_features = false;
-  bool are_scalars = true;
-  for (std::int64_t index = 0; index < std::min(shards.size(), kMostTried) && are_scalars;
-       ++index) {
+  constexpr std::int64_t kEnough = 100;
+  std::int64_t plain = 0;
+  std::int64_t images = 0;
+  bool is_listed = false;
+  for (std::int64_t index = 0; index < std::min(shards.size(), kMostTried); ++index) {
     shards.try_example(index, [&](const Example& example) {
-      are_scalars = has_only_scalars(example);
-      has_features = has_features || !example.features.empty();
+      is_listed = has_lists(example);
+      if (!is_listed && !example.features.empty()) ++(has_image(example) ? images : plain);
     });
+    if (is_listed) return false;
+    if (plain + images == kEnough) break;
   }
-  return has_features && are_scalars;
+  return plain > images;
 }
 
 }  // namespace

@@ -36,17 +36,24 @@ std::optional<Manifest> find_manifest(const Shards& shards) {
   return at_place(shards.place_of(found_at), [&] { return parse_manifest(found); });
 }
 
-/// Chooses by the first record that makes sense.
+/// Chooses by the first record that makes sense. One without an image has to wait for a few more,
+/// since its image may only be missing.
 FeatureChoice choose_by_first(const Shards& shards, const FeatureRequest& request) {
-  FeatureChoice choice;
+  constexpr std::size_t kEnough = 10;
+  std::vector<FeatureChoice> choices;
   std::string first_problem;
   for (std::int64_t index = 0; index < std::min(shards.size(), kMostTried); ++index) {
-    const std::string problem = shards.try_example(
-        index, [&](const Example& example) { choice = choose_features(example, request); });
-    if (problem.empty()) return choice;
+    const std::string problem = shards.try_example(index, [&](const Example& example) {
+      choices.push_back(choose_features(example, request));
+    });
     if (index == 0) first_problem = problem;
+    if (!problem.empty()) continue;
+    const Way way = choices.back().readings[0].way;
+    if (way == Way::image_file || way == Way::image) return choices.back();
+    if (choices.size() == kEnough) break;
   }
-  throw DataError(first_problem);
+  if (choices.empty()) throw DataError(first_problem);
+  return choices.front();
 }
 
 std::string describe(const Reading& reading) {

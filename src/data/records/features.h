@@ -38,8 +38,8 @@ void measure_features(const Shards& shards, const FeatureRequest& request, Featu
 /// The feature that has one of the usual names for a label, or nothing.
 std::vector<std::string> usual_target(const formats::Example& example);
 
-/// Whether no feature has more than one number or one piece of text.
-bool has_only_scalars(const formats::Example& example);
+/// Whether a feature is an image file, binary bytes, or as many values as the record's sizes say.
+bool has_image(const formats::Example& example);
 
 /// Whether `bytes` are UTF-8 without control characters other than tabs and line ends.
 bool is_text(std::string_view bytes);

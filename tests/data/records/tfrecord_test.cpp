@@ -145,6 +145,21 @@ TEST_F(TfRecord, ImageFilesStayEncodedAndTextLabelsBecomeSortedClasses) {
   EXPECT_EQ(fields(source.reader().reinterpreted({.channels = 1})), "x u8 [?, 1, 1], y i32 []");
 }
 
+TEST_F(TfRecord, AFirstRecordWithoutASoundImageDoesNotDecideWhatTheOthersHold) {
+  const auto photo = [](const std::string& file, int label) {
+    return example({{"image", bytes_list(file)},
+                    {"height", integer_list({2})},
+                    {"width", integer_list({2})},
+                    {"label", integer_list({label})}});
+  };
+  const std::string png = flat_png(2, 2, {7});
+  for (const std::string& first : Texts{"", "not found", "\1\2\3", png.substr(0, 12)}) {
+    const data::Source source = open({photo(first, 0), photo(png, 1), photo(png, 2)});
+    EXPECT_EQ(fields(source), "x u8 [2, 2, 1], y i32 []");
+    EXPECT_EQ(readable(source), (Numbers{-1, 1, 2}));
+  }
+}
+
 TEST_F(TfRecord, BarePixelsTakeTheirSizesFromTheRecordOrTheUserAndNeverAGuess) {
   const std::string bytes = bytes_list("\1\2\3\4\5\6");
   const std::string one = integer_list({1});
@@ -228,6 +243,9 @@ TEST_F(TfRecord, ScalarsAreATable) {
   EXPECT_EQ(numbers(source.read(0, 3).at("y")), (Numbers{0, 1, 0}));
   EXPECT_EQ(source.fields()[0].shape.size(),
             open(records, {.ignore = {"weight"}}).fields()[0].shape.size() + 1);
+  records[0] = example({{"label", bytes_list("no")}, {"town", bytes_list("K\xF6ln")}});
+  EXPECT_ERROR(DataError, open(records).fields(), "feature \"town\" is not UTF-8 text");
+  EXPECT_EQ(open(records, {.on_error = kSkip}).classes(), source.classes());
   EXPECT_ERROR(ArgumentError, open(numbered(0, 1), {.ignore = {"x"}}), "these are not");
 }
 
