@@ -6,6 +6,7 @@
 
 namespace covey::python {
 void bind_transforms(nb::module_& data);
+void bind_pack(nb::module_& data);
 }
 
 NB_MODULE(covey, module) {
@@ -30,6 +31,7 @@ NB_MODULE(covey, module) {
   bind_table(data);
   bind_iterators(data);
   bind_transforms(data);
+  bind_pack(data);
   bind_model(module);
   bind_weights(module);
   bind_session(module);

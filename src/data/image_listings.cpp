@@ -130,7 +130,7 @@ bool is_image_list(const fs::path& path, const std::string& first_bytes) {
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   std::ranges::replace(text, '\r', '\n');
   int lines = 0;
-  for (const std::string& line : split(text, '\n')) {
+  for (const std::string& line : covey::split(text, '\n')) {
     if (is_blank_or_comment(line)) continue;
     const std::optional<ListLine> parsed = parse_line(trimmed(line), path.parent_path());
     // A table whose first column names files has more cells after it.

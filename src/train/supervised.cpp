@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/names.h"
+#include "covey/graph.h"
 #include "data/sample_reader.h"
 #include "graph/ops/internal_ops.h"
 #include "models/pixels.h"
