@@ -4,6 +4,7 @@ project(Covey VERSION 0.1.0 LANGUAGES NONE
 
 option(COVEY_BUILD_PYTHON "Build the Python package" OFF)
 option(COVEY_BUILD_TESTS "Build the tests and the examples" OFF)
+option(COVEY_BUILD_FUZZERS "Build the fuzz targets, which needs Clang" OFF)
 option(COVEY_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -69,6 +70,10 @@ endif()
 
 if(COVEY_BUILD_PYTHON)
   add_subdirectory(python)
+endif()
+
+if(COVEY_BUILD_TESTS OR COVEY_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
 endif()
 
 if(COVEY_BUILD_TESTS)

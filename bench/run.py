@@ -2,6 +2,7 @@
 
 sweep     16 small models for one epoch, beside each arrangement of PyTorch
 accuracy  the test accuracy of the models small, mlp and cnn, as a mean over three seeds
+photos    decoding and augmenting JPEG files on one core, beside torchvision
 latency   of single predictions while jobs train on the same pool
 """
 
@@ -14,6 +15,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -123,13 +125,17 @@ def accuracy(command: str, _repeats: int) -> None:
         )
 
 
-def latency(command: str, _repeats: int) -> None:
+def run_script(name: str, command: str, _repeats: int) -> None:
+    """Runs a benchmark that uses the Python package, which lies beside the command."""
     package = {"PYTHONPATH": str(Path(command).parent / "python")}
-    subprocess.run([sys.executable, HERE / "latency.py"], env=os.environ | package, check=True)
+    subprocess.run(
+        [sys.executable, HERE / f"{name}.py"], env=PEER_ENVIRONMENT | package, check=True
+    )
 
 
 def main() -> None:
-    workloads = {"sweep": sweep, "accuracy": accuracy, "latency": latency}
+    workloads = {"sweep": sweep, "accuracy": accuracy}
+    workloads |= {name: partial(run_script, name) for name in ("photos", "latency")}
     parser = argparse.ArgumentParser(
         "scripts/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

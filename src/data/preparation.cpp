@@ -104,7 +104,10 @@ Source with_positive_class(const Source& source, const std::string& name) {
     fail<ArgumentError>("{}: positive_class is for two classes, but there are {}", name_of(source),
                         classes.size());
   }
-  const std::int64_t label = std::ranges::find(classes, name) - classes.begin();
+  // A table spells "TRUE" as "true", so letter case counts only where it tells the two apart.
+  const auto is_alike = [&](const std::string& each) { return edit_distance(each, name) == 0; };
+  const std::int64_t label =
+      name == classes[1] ? 1 : std::ranges::find_if(classes, is_alike) - classes.begin();
   if (label == 2) {
     fail<ArgumentError>("{}: positive_class is \"{}\", but the classes are \"{}\" and \"{}\"",
                         name_of(source), name, classes[0], classes[1]);

@@ -44,7 +44,7 @@ TEST(Open, ExplainsWhatItCannotUse) {
   const Folder folder;
   EXPECT_ERROR(FileError, data::open(folder / "absent"), "absent: there is no such file");
   EXPECT_ERROR(DataError, data::open(folder.write("empty", "")), "empty: the file is empty");
-  EXPECT_ERROR(DataError, data::open(folder.write("text", "hello")),
+  EXPECT_ERROR(DataError, data::open(folder.write("text", std::string(9, '\1'))),
                "text: this is not a data set");
   EXPECT_ERROR(DataError,
                data::open(folder.write_npz(

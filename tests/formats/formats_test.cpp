@@ -1,3 +1,6 @@
+#include <array>
+#include <random>
+
 #include <cstdlib>
 
 #include "base/file.h"
@@ -114,6 +117,30 @@ TEST_F(Formats, SafetensorsHasItsPublishedLayout) {
   const std::string header = R"({"w":{"dtype":"I32","shape":[2],"data_offsets":[0,8]}}  )";
   EXPECT_EQ(formats::encode_safetensors({{"w", Tensor({2}, {1, 2})}}),
             "\x38\0\0\0\0\0\0\0"s + header + "\1\0\0\0\2\0\0\0"s);
+}
+
+TEST(Formats, SafetensorsRoundTripsSeededTensorsAndMetadata) {
+  constexpr auto kTypes =
+      std::array{DType::f32, DType::i32, DType::u8, DType::boolean, DType::f64, DType::i64};
+  std::mt19937 random(1);
+  for (int round = 0; round < 100; ++round) {
+    NamedTensors tensors;
+    for (unsigned count = random() % 5; count > 0; --count) {
+      Shape shape;
+      for (unsigned rank = random() % 4; rank > 0; --rank)
+        shape = shape.joined({static_cast<std::int64_t>(random() % 4)});
+      std::vector<std::int32_t> bits(shape.size());
+      for (std::int32_t& bit : bits) bit = static_cast<std::int32_t>(random() % 2);
+      tensors["é/\"" + std::to_string(random())] =
+          Tensor(shape, bits).to(kTypes[random() % kTypes.size()]);
+    }
+    const formats::Metadata metadata = {{"round", std::to_string(round)}};
+    formats::Metadata found;
+    EXPECT_TRUE(same_bits(
+        formats::decode_safetensors(formats::encode_safetensors(tensors, metadata), &found),
+        tensors));
+    EXPECT_EQ(found, metadata);
+  }
 }
 
 }  // namespace

@@ -90,7 +90,7 @@ def test_every_public_cpp_function_and_class_has_a_python_name():
     headers = list((ROOT / "include" / "covey").rglob("*.h"))
     assert len(headers) > 20
     for header in headers:
-        module = covey.data if "namespace data" in header.read_text() else covey
+        module = covey.data if re.search("namespace (covey::)?data", header.read_text()) else covey
         module = nn if header.parent.name == "nn" else module
         pattern = r"^(?:class|struct) COVEY_API (\w+)|^(?:\[\S+ )?COVEY_API [^(]*?(\w+)\("
         for match in re.finditer(pattern, header.read_text(), re.MULTILINE):

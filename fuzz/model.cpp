@@ -1,0 +1,14 @@
+// "model.json", with the coding of tables and the recipe for images.
+
+#include "covey/error.h"
+#include "models/model_graph.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  try {
+    covey::encode_model_graph(
+        covey::decode_model_graph({reinterpret_cast<const char*>(data), size}, {}));
+  } catch (const covey::Error&) {
+    return 0;
+  }
+  return 0;
+}

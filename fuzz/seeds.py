@@ -1,0 +1,54 @@
+"""Writes a few valid files for each fuzz target whose format is hard to come upon by chance."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import covey
+from covey import data, nn
+
+ROOT = Path(__file__).parents[1]
+TABLE = (
+    'id,size,kind,day,y\n1,1.5,"a,b",2024-01-31,yes\n2,,c,2024-02-01,no\n3,-2e3,c,2024-03-01,no\n'
+)
+
+
+def main(corpus: Path) -> None:
+    def seed(target: str, name: str) -> Path:
+        (corpus / target).mkdir(parents=True, exist_ok=True)
+        return corpus / target / name
+
+    def seed_model(name: str, source: data.Source) -> None:
+        trial = covey.Trial(lambda scope, x: nn.dense(scope / "out", covey.flatten(x), 2))
+        model = covey.fit([trial], source, progress=False)[0].model()
+        graph, weights = model.to_bytes().split(b"\0", 1)
+        seed("model", name).write_bytes(graph)
+        seed("safetensors", name).write_bytes(weights)
+
+    pixels = np.random.default_rng(0).integers(0, 256, (2, 9, 11, 3), np.uint8)
+    picture = Image.fromarray(pixels[0])
+    for mode in ("L", "RGB", "CMYK"):
+        picture.convert(mode).save(seed("jpeg", f"{mode}.jpg"), progressive=mode == "RGB")
+    for mode in ("1", "P", "LA", "RGB"):
+        picture.convert(mode).save(seed("png", f"{mode}.png"))
+
+    images = data.from_arrays(pixels, [0, 1])
+    data.pack(images, seed("tfrecord", "images.tfrecord"))
+    data.pack(images, seed("npz", "images.npz"))
+    data.pack(images, corpus / "images.lmdb")
+    shutil.copy(corpus / "images.lmdb" / "data.mdb", seed("lmdb", "images"))
+    np.save(seed("npy", "pixels.npy"), pixels)
+    seed("idx", "labels").write_bytes(bytes([0, 0, 8, 1, 0, 0, 0, 2, 5, 7]))
+    seed("csv", "table").write_text(TABLE)
+    seed("image_list", "list").write_text("a b.png 1\nc.jpg,cat\n")
+    for config in (ROOT / "bench" / "configs").iterdir():
+        shutil.copy(config, seed("config", config.name))
+    seed_model("table", data.open(seed("csv", "table"), target="y"))
+    seed_model("images", data.transform(images, [data.RandomResizedCrop(4), data.Normalize()]))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
