@@ -41,8 +41,10 @@ HWY_INLINE auto narrowed(Tag, hn::Vec<Tag> values) {
   if constexpr (std::is_same_v<Element, float>) {
     return values;
   } else {
-    return hn::DemoteTo(hn::Rebind<Element, Tag>(),
-                        hn::NearestInt(hn::Min(values, hn::Set(Tag(), 255))));
+    // Adding 2^23 rounds, and leaves the result in the lowest byte.
+    const auto held = hn::Clamp(values, hn::Zero(Tag()), hn::Set(Tag(), 255));
+    const auto bits = hn::BitCast(hn::RebindToUnsigned<Tag>(), held + hn::Set(Tag(), 0x1p23F));
+    return hn::TruncateTo(hn::Rebind<Element, Tag>(), bits);
   }
 }
 

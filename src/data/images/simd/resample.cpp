@@ -17,7 +17,7 @@ namespace {
 constexpr std::int64_t kBand = 4;
 
 /// Calls `function` with `width` as a constant if it is among the usual ones, so that loops over
-/// taps are unrolled; which halves the time.
+/// taps are unrolled.
 template <class Function>
 HWY_INLINE void with_width(std::int64_t width, const Function& function) {
   if (width == 2) return function(std::integral_constant<std::int64_t, 2>());
