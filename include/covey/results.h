@@ -36,7 +36,7 @@ struct COVEY_API TrialResult {
   Settings settings;
   Status status = Status::unfinished;
   std::vector<Epoch> history;
-  /// The epoch that scored best, or the first of equal ones; 0 if none has ended.
+  /// The epoch that scored best, or of equal ones that with the lowest loss; 0 if none has ended.
   std::int64_t best_epoch = 0;
   /// The scores of that epoch.
   Metrics metrics;

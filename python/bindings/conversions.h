@@ -148,6 +148,8 @@ void bind_graph(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_extensions(nb::module_& module);
 void bind_resources(nb::module_& module);
+void bind_transforms(nb::module_& data);
+void bind_pack(nb::module_& data);
 void bind_iterators(nb::module_& data);
 void bind_weights(nb::module_& module);
 void bind_session(nb::module_& module);

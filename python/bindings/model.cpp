@@ -23,10 +23,17 @@ void define_with_options(nb::class_<Model>& model, const char* name, const char*
       "threads"_a = 0, "pool"_a = nb::none(), doc);
 }
 
+bool has_columns(PyObject* object) { return PyObject_HasAttrString(object, "columns") != 0; }
+
+/// It would otherwise pass for a dict.
+class DataFrame : public nb::object {
+  NB_OBJECT_DEFAULT(DataFrame, object, "covey._columns.DataFrame", has_columns)
+};
+
 /// Whether `given` is raw columns, for a model that was trained on a table.
 bool is_columns(const Model& model, nb::handle given) {
   if (!model.state().graph().preparation.table) return false;
-  if (nb::hasattr(given, "columns")) return true;
+  if (has_columns(given.ptr())) return true;
   if (!nb::isinstance<nb::dict>(given)) return false;
   // Features that are coded already come as "x" alone, with several in each row.
   const auto names = nb::borrow<nb::dict>(given);
@@ -46,10 +53,10 @@ NamedInputs to_named(const Model& model, const NamedArrays& arrays) {
   return is_columns(model, given) ? NamedInputs(to_table(given)) : NamedInputs(to_tensors(arrays));
 }
 
-PlainInput to_plain(const Model& model, const ArrayLike& given) {
+PlainInput to_plain(const Model& model, nb::handle given) {
   const bool is_path = nb::isinstance<nb::str>(given) || nb::hasattr(given, "__fspath__");
   return is_path || is_columns(model, given) ? PlainInput(to_data(model, given))
-                                             : PlainInput(to_tensor(given));
+                                             : PlainInput(to_tensor(nb::borrow<ArrayLike>(given)));
 }
 
 NamedTensors predict_named(const Model& model, const NamedInputs& inputs,
@@ -92,13 +99,16 @@ void bind_model(nb::module_& module) {
       model, "predict", "x",
       [](const Model&, const data::Source& source) { return NamedInputs(source); }, predict_named,
       "All outputs for a data set, by name.");
+  define_with_options<DataFrame>(
+      model, "predict", "x", to_plain, predict_plain,
+      "A row of class probabilities, or of values, for each row of a table.");
   define_with_options<NamedArrays>(
       model, "predict", "x", to_named, predict_named,
       "All outputs for a dict of inputs, or of a table's raw columns, by name.");
   define_with_options<ArrayLike>(
       model, "predict", "x", to_plain, predict_plain,
       "A row of class probabilities, or of values, for each row of `x`.\n\n"
-      "`x` is an array, a DataFrame or a path. It is prepared as the training data was.");
+      "`x` is an array or a path. It is prepared as the training data was.");
   define_with_options<SourceLike>(model, "evaluate", "source", to_data,
                                   std::mem_fn(&Model::evaluate),
                                   "The loss, and the metrics that the model was trained with.");

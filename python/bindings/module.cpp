@@ -4,11 +4,6 @@
 #include "conversions.h"
 #include "table.h"
 
-namespace covey::python {
-void bind_transforms(nb::module_& data);
-void bind_pack(nb::module_& data);
-}
-
 NB_MODULE(covey, module) {
   using namespace covey::python;
   // A thread that is still training at exit rightly holds objects.

@@ -2,7 +2,7 @@
 
 import datetime
 import numbers
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,13 @@ Values = NDArray[np.float64] | list[str]
 
 # Larger integers, such as ids, would lose digits as floats.
 _LARGEST_EXACT = 2**53
+
+
+class DataFrame(Protocol):
+    """A pandas DataFrame, for type hints that must not need pandas."""
+
+    @property
+    def columns(self) -> Any: ...
 
 
 def as_columns(table: Any) -> list[tuple[str, Values]]:

@@ -137,6 +137,8 @@ int run(std::vector<std::string> arguments) {
     return parse_and_run(std::move(arguments));
   } catch (const WriteError&) {
     return report(kFailed);
+  } catch (const StoppedError&) {
+    return report(kInterrupted);
   } catch (const Error&) {
     return report(kBadInput);
   } catch (const std::exception&) {

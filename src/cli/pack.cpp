@@ -1,23 +1,27 @@
 #include "covey/pack.h"
 
-#include <csignal>
-
 #include "base/fail.h"
 #include "base/wording.h"
 #include "cli/model_data.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 #include "sweep/config/data_settings.h"
 
 namespace covey::cli {
 
 int pack(const Arguments& arguments) {
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files is an error to report.
+  catch_signals();
   if (std::error_code ignored; std::filesystem::equivalent(arguments.out, arguments.data, ignored))
     fail<ArgumentError>("{}: that is the data; choose another name", arguments.out);
   const config::DataSettings settings = config::parse_data_settings(arguments.set);
   const data::Source source = settings.augmented(data::open(arguments.data, settings.options));
   print_notes(source);
-  data::pack(source, arguments.out, {.threads = arguments.workers});
+  const auto stop_if_interrupted = [] {
+    if (was_interrupted()) fail<StoppedError>("interrupted; nothing was written");
+  };
+  stop_if_interrupted();
+  data::pack(source, arguments.out, {.threads = arguments.workers},
+             {.on_waiting = stop_if_interrupted});
   print_message(fmt::format("Wrote {} to {}.\n", count_of(source.size(), "record"), arguments.out));
   return kDone;
 }

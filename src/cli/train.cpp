@@ -1,36 +1,21 @@
 #include "covey/train.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <atomic>
-#include <csignal>
 
 #include "base/fail.h"
 #include "cli/commands.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 #include "sweep/display.h"
 
 namespace covey::cli {
 namespace {
 
-enum class Phase : std::uint8_t { preparing, training, interrupted };
-
-/// The one piece of global state in Covey: a signal handler can reach no other kind.
-std::atomic<Phase> phase = Phase::preparing;
-
-/// A signal asks training to stop. Before training, or a second time, it ends the process at once.
-void note_signal(int) {
-  if (phase.exchange(Phase::interrupted) != Phase::training) _exit(kInterrupted);
-}
-
 Results train_with_display(const Arguments& arguments) {
   ProgressDisplay display;
   const std::stop_source stop;
   const auto on_progress = [&, source = stop](const Progress& progress) mutable {
-    Phase seen = Phase::preparing;
-    phase.compare_exchange_strong(seen, Phase::training);
-    if (seen == Phase::interrupted) source.request_stop();
+    if (was_interrupted()) source.request_stop();
     display.show(progress);
   };
   return covey::train(arguments.config, arguments.out,
@@ -57,11 +42,7 @@ bool failed_on_data(const TrialResult& result) {
 }  // namespace
 
 int train(const Arguments& arguments) {
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, note_signal);
-  // A closed pipe or a limit on the size of files is an error to report, and no reason to lose a
-  // run.
-  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
-
+  catch_signals();
   const Results results = train_with_display(arguments);
   const auto count = [&](Status status) {
     return std::ranges::count(results, status, &TrialResult::status);

@@ -75,6 +75,8 @@ Source open_file(const fs::path& path, const OpenOptions& options) {
   if (is_array_file(path)) return open_arrays(path);
   if (!formats::image_format(start).empty() || has_image_extension(path))
     return open_images({.name = name, .format = "image", .files = {name}}, options);
+  if (path.filename().string().find(".tfrecord") != std::string::npos)
+    return open_tfrecords(name, {path}, options);  // Damaged.
   if (!formats::looks_like_text(start)) {
     fail<DataError>(
         "{}: this is not a data set in a format that Covey reads: CSV, JPEG, PNG, a list of "

@@ -31,13 +31,14 @@ void check_input(const GraphState& graph, const Value& input, const std::string&
 
 void check_fields(const Push& push) {
   push.queue.stream()->require_all_fields(keys_of(push.values));
-  const auto fits = [](std::int64_t size, std::int64_t wanted) {
-    return wanted == kAny || size == wanted;
+  const auto fits = [](std::int64_t size, std::int64_t allowed) {
+    return allowed == kAny || size == allowed;
   };
   for (const data::Field& field : push.queue.fields()) {
     const Value& value = push.values.at(field.name);
-    if (value.dtype() != field.dtype ||
-        !std::ranges::equal(value.shape(), Shape{kAny}.joined(field.shape), fits)) {
+    const Shape wanted = Shape{kAny}.joined(field.shape);
+    if (value.dtype() != field.dtype || !std::equal(value.shape().begin(), value.shape().end(),
+                                                    wanted.begin(), wanted.end(), fits)) {
       fail<ShapeError>("a queue takes batches of {}, but is to be pushed {} {}",
                        data::describe_fields({field}), value.dtype(), value.shape());
     }

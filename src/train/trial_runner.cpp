@@ -191,8 +191,14 @@ void TrialRunner::finish_epoch(const SessionState& state) {
   const bool is_last = epoch.epoch == graph_.epochs;
   const std::string metric = graph_.ranking.full_name();
   const nn::Goal goal = graph_.model.metrics.at(graph_.ranking.metric).goal;
+  // On a small validation set, many epochs have the same accuracy.
+  const std::string loss = Ranking{"loss", graph_.ranking.on_validation}.full_name();
+  const auto wins_tie = [&] {
+    return epoch.metrics.at(metric) == news_.metrics.at(metric) &&
+           epoch.metrics.at(loss) < news_.metrics.at(loss);
+  };
   if (news_.best_epoch == 0 || std::isnan(news_.metrics.at(metric)) ||
-      is_better(epoch.metrics.at(metric), news_.metrics.at(metric), goal)) {
+      is_better(epoch.metrics.at(metric), news_.metrics.at(metric), goal) || wins_tie()) {
     // A creator may have kept the session, and go on changing it.
     const bool is_final = is_last && !supply_.creator;
     for (auto& [name, weight] : weights) weight = is_final ? weight : weight.clone();

@@ -100,7 +100,7 @@ TEST_F(DataCommand, ATableModelMatchesColumnsByNameAndCopiesIds) {
   for (const char* column : {"  age ", "  plan ", "  joined ", "  customer "})
     EXPECT_TRUE(contains(outcome.err, column));
   folder.write("new.csv",
-               "Plan;Joined;Customer;Age\r\nfree;2025-01-01;@a;30,5\r\npaid;2024-03-01;b;\r\n");
+               "Plan;Joined;Customer;Age\r\nfree;2024-04-01;@a;30,5\r\npaid;2024-03-01;b;\r\n");
   EXPECT_EQ(first_cells("predict run new.csv"), (Strings{"Customer,class", "'@a,'=yes", "b,no"}));
   folder.write("lacking.csv", "plan,age\nfree,3\n");
   EXPECT_TRUE(contains(shell("covey predict run lacking.csv").err, "joined"));

@@ -119,7 +119,7 @@ TEST_F(Formats, SafetensorsHasItsPublishedLayout) {
             "\x38\0\0\0\0\0\0\0"s + header + "\1\0\0\0\2\0\0\0"s);
 }
 
-TEST(Formats, SafetensorsRoundTripsSeededTensorsAndMetadata) {
+TEST_F(Formats, SafetensorsRoundTripsSeededTensorsAndMetadata) {
   constexpr auto kTypes =
       std::array{DType::f32, DType::i32, DType::u8, DType::boolean, DType::f64, DType::i64};
   std::mt19937 random(1);

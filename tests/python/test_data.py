@@ -1,6 +1,7 @@
 """Sources of one's own, pipelines, and models that are given raw data."""
 
 import pickle
+import threading
 
 import numpy as np
 import pandas as pd
@@ -32,10 +33,14 @@ def test_a_pipeline_chains():
 def test_what_a_getter_raises_on_a_worker_reaches_every_trial():
     x, y = banded_images()
     source = data.from_function(len(y), lambda i: (x[i], y[i]))
-    calls = iter(range(len(y) + 50))  # Enough for the checks before training.
-    failing = source.map(lambda sample: [next(calls, None) + 0, sample][1])
-    for result in covey.fit([covey.Trial(small_model)] * 2, failing, progress=False):
-        with pytest.raises(TypeError, match="NoneType"):
+
+    def objective(scope, batch):
+        return covey.Objective({}, nn.cross_entropy(small_model(scope, batch["x"]), batch["y"]))
+
+    samples = {threading.get_ident(): lambda sample: sample}
+    failing = source.map(lambda sample: samples[threading.get_ident()](sample))
+    for result in covey.fit([covey.Trial(objective=objective)] * 2, failing, progress=False):
+        with pytest.raises(KeyError):
             result.model()
 
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 
@@ -95,6 +96,16 @@ TEST(Fit, KeepsTheBestEpochsWeights) {
   EXPECT_EQ(results[0].best_epoch, 2);
   EXPECT_EQ(results[0].history.size(), 5U);
   EXPECT_EQ(results[0].model().weights().at("offset").item(), 2);
+}
+
+TEST(Fit, OfEpochsWithEqualScoresKeepsThatWithTheLowestLoss) {
+  const TrialResult result =
+      fit({{.model = small_model, .optimizer = nn::Adam{0.01}, .epochs = 12}}, banded(300),
+          {.validation = 0.1})[0];
+  const auto loss_of = [](const Epoch& epoch) { return epoch.metrics.at("validation_loss"); };
+  ASSERT_EQ(result.history[5].metrics.at("validation_accuracy"), 1);
+  EXPECT_EQ(result.best_epoch, std::ranges::min(result.history, {}, loss_of).epoch);
+  EXPECT_GT(result.best_epoch, 6);
 }
 
 TEST(Fit, AFailureStaysWithItsTrial) {
