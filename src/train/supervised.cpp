@@ -5,11 +5,9 @@
 #include <optional>
 
 #include "base/names.h"
-#include "covey/graph.h"
 #include "data/sample_reader.h"
-#include "graph/ops/internal_ops.h"
 #include "models/pixels.h"
-#include "nn/loss_terms.h"
+#include "train/comparison.h"
 
 namespace covey {
 namespace {
@@ -44,139 +42,6 @@ std::optional<std::int64_t> top_k_of(std::string_view name) {
   const char* end = name.data() + name.size();
   const std::string_view rest(std::from_chars(name.data() + 4, end, k).ptr, end);
   return k > 0 && rest == "_accuracy" ? std::optional(k) : std::nullopt;
-}
-
-/// What metrics compare. The pairs that do not apply are empty.
-struct Comparison {
-  Value prediction;
-  /// In the order of the probabilities, and cheaper.
-  Value scores = {};
-  Value probabilities = {};
-  Value labels = {};
-  Value wanted = {};
-  nn::LossTerms loss = {};
-  data::TargetKind target_kind = data::TargetKind::numbers;
-};
-
-Shape sample_of(const Value& batch) { return batch.shape().slice(1); }
-
-/// `target` with samples of the shape `wanted`, if they differ by no more than a last axis of
-/// size 1.
-std::optional<Value> fitted(const Value& target, const Shape& wanted) {
-  if (!data::same_but_for_channel(sample_of(target), wanted)) return std::nullopt;
-  return reshape_samples(target, wanted);
-}
-
-Value fitted_to(const Value& output, const Value& target) {
-  if (const auto result = fitted(scale_pixels(target), sample_of(output)))
-    return cast(*result, DType::f32);
-  fail<ShapeError>(
-      "the model gives shape {}, but the targets have shape {}, and this loss needs them equal",
-      output.shape(), target.shape());
-}
-
-Comparison compare(const nn::CrossEntropy& loss, const Value& logits, const Value& target) {
-  const Shape sample = sample_of(logits);
-  if (sample.rank() == 0 || sample[-1] == 1) {
-    fail<ShapeError>(
-        "cross_entropy needs an output for each class, but the model gives shape {}; with one "
-        "output, use binary_cross_entropy for two classes or squared_error for numbers",
-        logits.shape());
-  }
-  if (sample[-1] > data::kMostClasses) {
-    fail<ShapeError>("the model gives {} classes, and the limit is {}", sample[-1],
-                     data::kMostClasses);
-  }
-  Comparison result{softmax(logits), logits};
-  result.probabilities = result.prediction;
-  if (sample_of(target) == sample) {
-    result.target_kind = data::TargetKind::distributions;
-    result.labels = argmax(cast(target, DType::f32));
-    result.loss = nn::loss_terms(logits, cast(target, DType::f32), loss);
-    return result;
-  }
-  const auto labels = fitted(target, sample.slice(0, sample.rank() - 1));
-  if (!labels) {
-    fail<ShapeError>(
-        "the model gives shape {}, but labels of shape {} need one more axis, of classes; is a "
-        "flatten or a global pooling layer missing?",
-        logits.shape(), target.shape());
-  }
-  result.target_kind = data::TargetKind::labels;
-  result.labels = cast(*labels, DType::i32);
-  result.loss = nn::loss_terms(logits, result.labels, loss);
-  return result;
-}
-
-/// Each output counts as a decision of its own between two classes.
-Comparison compare(const nn::BinaryCrossEntropy& loss, const Value& logits, const Value& target) {
-  const Value wanted = fitted_to(logits, target);
-  const Value both =
-      concat({expand_dims(sigmoid(-logits), -1), expand_dims(sigmoid(logits), -1)}, -1);
-  return {
-      .prediction = sample_of(logits).size() == 1 ? reshape_samples(both, {2}) : sigmoid(logits),
-      .scores = both,
-      .probabilities = both,
-      .labels = cast(wanted > 0.5, DType::i32),
-      .loss = nn::loss_terms(logits, wanted, loss),
-      .target_kind = data::TargetKind::probabilities};
-}
-
-template <class NumericLoss>
-Comparison compare(const NumericLoss& loss, const Value& output, const Value& target) {
-  const Value wanted = fitted_to(output, target);
-  return {.prediction = output, .wanted = wanted, .loss = nn::loss_terms(output, wanted, loss)};
-}
-
-Comparison compare(const std::monostate&, const Value&, const Value&) {
-  fail<Error>("the loss was not resolved");
-}
-
-/// The loss takes the targets as they are, and each kind of metric is offered if the shapes allow
-/// it.
-Comparison compare(const nn::LossFunction& loss, const Value& output, const Value& target) {
-  if (!loss) fail<ArgumentError>("the loss function is empty");
-  const Value rows = element_count(output, {0});
-  const Value value = loss(output, scale_pixels(target));
-  if (value.shape().rank() != 0)
-    fail<ShapeError>("the loss must be a scalar, but has shape {}", value.shape());
-  Comparison result{.prediction = output, .loss = {value * rows, rows}};
-  const Shape sample = sample_of(output);
-  if (const auto wanted = fitted(scale_pixels(target), sample)) {
-    result.wanted = *wanted;
-  } else if (const auto labels = fitted(target, sample.slice(0, sample.rank() - 1))) {
-    result.scores = output;
-    result.probabilities = softmax(output);
-    result.labels = cast(*labels, DType::i32);
-  }
-  return result;
-}
-
-/// `compare`, for a model that learns standardised targets. Predictions and metrics stay in the
-/// targets' units.
-Comparison compare_standardised(const nn::Loss& loss, const Value& output, const Value& target,
-                                const data::Preparation& preparation) {
-  const auto constant = [&](const std::vector<double>& numbers) {
-    return target.graph().constant(
-        Tensor(numbers.size() == 1 ? Shape() : Shape{std::ssize(numbers)}, numbers));
-  };
-  const Value mean = constant(preparation.target_means);
-  const Value deviation = constant(preparation.target_deviations);
-  Comparison result = std::visit(
-      [&](const auto& kind) { return compare(kind, output, (target - mean) / deviation); }, loss);
-  if (result.wanted.empty()) return result;
-  result.prediction = result.prediction * deviation + mean;
-  result.wanted = fitted_to(output, target);
-  return result;
-}
-
-/// With its two classes swapped, since metrics take class 1 for the positive one.
-Comparison with_classes_swapped(Comparison comparison) {
-  const Value order = comparison.scores.graph().constant(Tensor({2}, {1, 0}));
-  comparison.scores = gather(comparison.scores, order, -1);
-  comparison.probabilities = gather(comparison.probabilities, order, -1);
-  comparison.labels = 1 - comparison.labels;
-  return comparison;
 }
 
 nn::Metric make_metric(std::string_view name, const Comparison& comparison) {
@@ -279,10 +144,9 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
   const Value& target = inputs.at(std::string(data::kTargetField));
   const data::Preparation& preparation = targets[0].preparation;
   check_loss_fits_classes(loss, targets[0]);
-  const Comparison comparison =
-      learns_standardised(loss, targets[0])
-          ? compare_standardised(loss, output, target, preparation)
-          : std::visit([&](const auto& kind) { return compare(kind, output, target); }, loss);
+  const Comparison comparison = learns_standardised(loss, targets[0])
+                                    ? compare_standardised(loss, output, target, preparation)
+                                    : compare_under(loss, output, target);
   const bool swaps = preparation.positive_label == 0 && !comparison.labels.empty() &&
                      comparison.scores.shape()[-1] == 2;
 

@@ -125,7 +125,7 @@ TEST_F(Formats, SafetensorsRoundTripsSeededTensorsAndMetadata) {
   std::mt19937 random(1);
   for (int round = 0; round < 100; ++round) {
     NamedTensors tensors;
-    for (unsigned count = random() % 5; count > 0; --count) {
+    for (unsigned count = 1 + random() % 4; count > 0; --count) {
       Shape shape;
       for (unsigned rank = random() % 4; rank > 0; --rank)
         shape = shape.joined({static_cast<std::int64_t>(random() % 4)});

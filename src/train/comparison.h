@@ -1,0 +1,34 @@
+#pragma once
+
+#include "covey/nn/losses.h"
+#include "data/survey.h"
+#include "nn/loss_terms.h"
+
+namespace covey {
+
+/// What metrics compare. The pairs that do not apply are empty.
+struct Comparison {
+  Value prediction;
+  /// In the order of the probabilities, and cheaper.
+  Value scores = {};
+  Value probabilities = {};
+  Value labels = {};
+  Value wanted = {};
+  nn::LossTerms loss = {};
+  data::TargetKind target_kind = data::TargetKind::numbers;
+};
+
+inline Shape sample_of(const Value& batch) { return batch.shape().slice(1); }
+
+/// A model's `output` against a batch of targets, under a resolved loss.
+Comparison compare_under(const nn::Loss& loss, const Value& output, const Value& target);
+
+/// The same for a model that learns standardised targets. Predictions and metrics stay in the
+/// targets' units.
+Comparison compare_standardised(const nn::Loss& loss, const Value& output, const Value& target,
+                                const data::Preparation& preparation);
+
+/// With its two classes swapped, since metrics take class 1 for the positive one.
+Comparison with_classes_swapped(Comparison comparison);
+
+}  // namespace covey
