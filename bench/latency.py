@@ -31,9 +31,7 @@ def main() -> None:
     source, pool = covey.data.open(IMAGES), covey.Pool()
     model = covey.start(pool, covey.Trial(mlp), source).wait().model()
     print(f"latency of predict in microseconds, on {pool.workers} cores")
-    print(
-        f"  {'jobs':>4} {'rows':>5}{'median':>8}{'99%':>8}{'99.9%':>8}   thousands of samples that each job trained on"
-    )
+    print("  jobs  rows  median     99%   99.9%   thousands of samples that each job trained on")
     for count in (0, pool.workers, 4 * pool.workers):
         for rows in (1, 128):
             trial = covey.Trial(mlp, epochs=1000)

@@ -209,7 +209,8 @@ def test_exit_with_jobs_and_producers_at_work_is_clean(tmp_path, delay):
     code = f"""
     from slow import batches, op  # Unlike this script's, they do not keep `kept` alive.
     trial = covey.Trial(lambda s, x: op(small_model(s, x)), epochs=10**7)
-    kept = data.generate(fields, batches).prefetch(10**6), covey.start(covey.Pool(2), trial, banded_images())
+    kept = [data.generate(fields, batches).prefetch(10**6)]
+    kept += [covey.start(covey.Pool(2), trial, banded_images())]
     del trial, same
     time.sleep({delay})
     """
