@@ -16,6 +16,10 @@ def main() -> None:
         generator = StubGen(module, include_private=True)
         generator.put(module)
         text = re.sub(r"os\.PathLike(?!\[)", "os.PathLike[str]", generator.get())
+        # This class has the name of one of its bases.
+        text = text.replace("(Error, TimeoutError)", "(Error, builtins.TimeoutError)")
+        if "builtins." in text:
+            text = re.sub(r"^(?=import |from )", "import builtins\n", text, count=1, flags=re.M)
         (folder / "covey" / f"{file}.pyi").write_text(text)
 
 

@@ -94,8 +94,10 @@ void bind_iterators(nb::module_& data) {
       .def(
           "__enter__", [](nb::handle self) { return nb::borrow(self); },
           nb::sig("def __enter__(self) -> typing.Self"))
-      .def("__exit__",
-           [](const Iterator& self, const nb::args&) { without_gil([&] { self.close(); }); })
+      .def(
+          "__exit__",
+          [](const Iterator& self, const nb::args&) { without_gil([&] { self.close(); }); },
+          nb::sig("def __exit__(self, *args: object) -> None"))
       .def("inputs", &Iterator::inputs, "scope"_a,
            "Declares a graph input for each field, for Session.connect.")
       .def("__repr__", [](nb::handle self) { return represent(self, {"fields"}); });

@@ -1,6 +1,9 @@
 #include "cli/model_data.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
+#include "base/wording.h"
 #include "cli/terminal.h"
 #include "data/filters.h"
 #include "data/open.h"
@@ -12,10 +15,15 @@ namespace covey::cli {
 
 data::Source open_for(const Model& model, const Arguments& arguments, bool with_targets) {
   const config::DataSettings settings = config::parse_data_settings(arguments.set);
-  if (!settings.augment.empty() || settings.options.image_size)
-    fail<ArgumentError>(
-        "--set: a model prepares images as in its training, so augment and image_size do not "
-        "apply");
+  const std::vector<std::string> keys = {"data.on_error", "data.id", "data.delimiter",
+                                         "data.decimal", "data.encoding"};
+  for (const std::string& assignment : arguments.set) {
+    if (std::ranges::find(keys, assignment.substr(0, assignment.find_first_of(" ="))) ==
+        keys.end()) {
+      fail<ArgumentError>("--set {}: a model prepares data as in its training, so only {} apply",
+                          assignment, join(keys));
+    }
+  }
   data::Source source =
       model.state().prepare(data::open_with_damage(arguments.data, settings.options));
   if (settings.options.on_error == data::OnError::skip) {

@@ -5,6 +5,8 @@
 #include "cli/model_data.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
+#include "data/images/recipe.h"
+#include "data/sample_reader.h"
 #include "sweep/config/data_settings.h"
 
 namespace covey::cli {
@@ -15,6 +17,12 @@ int pack(const Arguments& arguments) {
     fail<ArgumentError>("{}: that is the data; choose another name", arguments.out);
   const config::DataSettings settings = config::parse_data_settings(arguments.set);
   const data::Source source = settings.augmented(data::open(arguments.data, settings.options));
+  if (const auto& recipe = data::preparation_of(source).images;
+      recipe && recipe->dtype != data::require_field(source, recipe->field).dtype) {
+    fail<ArgumentError>(
+        "--set: a model would not know that packed pixels are normalised; leave normalize, "
+        "standardize and mean_file to the config that trains it");
+  }
   print_notes(source);
   const auto stop_if_interrupted = [] {
     if (was_interrupted()) fail<StoppedError>("interrupted; nothing was written");

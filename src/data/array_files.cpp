@@ -170,7 +170,7 @@ Source open_npz(const std::filesystem::path& path, std::int64_t memory_bytes) {
                   .is_cheap = total_bytes(arrays) <= static_cast<double>(memory_bytes)};
     return make_stored_source(store_all(arrays, memory_bytes), std::move(schema), name, "npz");
   }
-  const Source source = make_source(with_usual_names(std::move(arrays)), name, "npz", memory_bytes);
+  Source source = make_source(with_usual_names(std::move(arrays)), name, "npz", memory_bytes);
   if (left_out.empty()) return source;
   return with_notes(source, {"left out, as they are not numbers: " + join(left_out)});
 }

@@ -1,11 +1,12 @@
 // Sources whose samples come from, or pass through, a user's function.
 
 #include <algorithm>
+#include <set>
 
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "base/wording.h"
-#include "data/sample_reader.h"
+#include "data/lineage.h"
 #include "graph/ops/rules.h"
 
 namespace covey::data {
@@ -67,6 +68,27 @@ bool same_elements(const Tensor& a, const Tensor& b) {
          std::ranges::equal(a.to(DType::f64).values<double>(), b.to(DType::f64).values<double>());
 }
 
+/// Whether `function` leaves "y" as it is in a sample of each named class, or in a few samples of
+/// scaled numbers. Only then do the names and the scaling still hold.
+bool keeps_targets(const Source& source, const MapFunction& function) {
+  constexpr std::int64_t kNumbersTried = 8;
+  const std::string name(kTargetField);
+  const Field* target = find_field(source, name);
+  const bool has_classes = !source.classes().empty();
+  if (target == nullptr || (!has_classes && preparation_of(source).target_means.empty()))
+    return false;
+  std::set<double> tried;
+  const std::size_t enough = has_classes ? source.classes().size() : kNumbersTried;
+  for (std::int64_t index = 0; index < source.size() && tried.size() < enough; ++index) {
+    const Tensor y = read_field(source, *target, index, 1);
+    if (!tried.insert(has_classes ? y.item() : static_cast<double>(index)).second) continue;
+    const NamedTensors after =
+        at_sample(source.reader(), index, [&] { return function(read_sample(source, {index})); });
+    if (!after.contains(name) || !same_elements(y, after.at(name))) return false;
+  }
+  return true;
+}
+
 class MappedReader final : public DerivedReader {
  public:
   MappedReader(const Source& source, MapFunction function, Schema schema)
@@ -81,16 +103,15 @@ class MappedReader final : public DerivedReader {
     Schema schema{.fields = at_sample(source.reader(), 0, [&] { return fields_of(after); }),
                   .notes = inner.notes,
                   .is_random = inner.is_random};
-    // What the function leaves as it is in the first sample is taken to be left so in all.
+    // A shape that the function leaves as it is in the first sample is taken to be left so in all.
     for (Field& field : schema.fields) {
       const Field* was = find_field(source, field.name);
       if (was == nullptr || before.at(field.name).shape() != field.shape) continue;
       field.shape = was->shape;
-      if (field.name == kTargetField &&
-          same_elements(before.at(field.name), after.at(field.name))) {
-        schema.preparation.classes = inner.preparation.classes;
-        schema.preparation.positive_label = inner.preparation.positive_label;
-      }
+    }
+    if (keeps_targets(source, function)) {
+      schema.preparation = {inner.preparation.classes, inner.preparation.positive_label,
+                            inner.preparation.target_means, inner.preparation.target_deviations};
     }
     schema.preparation.before_map = std::make_shared<Preparation>(inner.preparation);
     return Source(std::make_shared<MappedReader>(source, function, std::move(schema)));
@@ -106,8 +127,8 @@ class MappedReader final : public DerivedReader {
   }
 
   Source reinterpreted(const Preparation& preparation) const override {
-    return preparation.before_map ? over(prepared(inner(), *preparation.before_map), function_)
-                                  : Source(shared_from_this());
+    if (!preparation.before_map) return Source(shared_from_this());
+    return over(prepared(inner(), *preparation.before_map), function_);
   }
 
  private:
@@ -118,6 +139,12 @@ class MappedReader final : public DerivedReader {
 };
 
 }  // namespace
+
+bool is_mapped(const Source& source) {
+  return any_reader(source, [](const SampleReader& reader) {
+    return dynamic_cast<const MappedReader*>(&reader) != nullptr;
+  });
+}
 
 Source from_function(std::int64_t size, const SampleFunction& get,
                      const std::vector<Field>& fields) {

@@ -91,6 +91,12 @@ bool is_plain_label(const std::string& label) {
          label.find_first_not_of("0123456789") == std::string::npos;
 }
 
+/// Such as "0.75" or "1 0 1".
+bool is_numbers_but_no_label(const std::string& label) {
+  return label.find_first_not_of("0123456789.,-+ \t") == std::string::npos &&
+         label.find_first_of("., \t") != std::string::npos;
+}
+
 }  // namespace
 
 bool has_image_extension(const fs::path& path) {
@@ -134,9 +140,13 @@ bool is_image_list(const fs::path& path, const std::string& first_bytes) {
     if (is_blank_or_comment(line)) continue;
     const std::optional<ListLine> parsed = parse_line(trimmed(line), path.parent_path());
     // A table whose first column names files has more cells after it.
-    if (parsed)
-      return parsed->label.find_first_of(",;\t") == std::string::npos &&
-             parsed->file.find_first_of(",;\t") == std::string::npos;
+    if (parsed) {
+      const std::size_t delimiter = line.find_first_of(",;\t");
+      const bool is_in_label = delimiter > line.rfind(parsed->label);
+      return parsed->file.find_first_of(",;\t") == std::string::npos &&
+             (delimiter == std::string::npos || is_in_label ||
+              parsed->label.find(line[delimiter]) == std::string::npos);
+    }
     if (++lines == 2) break;
   }
   return false;
@@ -160,6 +170,13 @@ ImageListing read_image_list(const fs::path& path, const std::string& encoding) 
     if (!listing.files.empty() && parsed->label.empty() != listing.labels[0].empty()) {
       fail<DataError>("{}:{}: this line has {} label, unlike those before it", listing.name, number,
                       parsed->label.empty() ? "no" : "a");
+    }
+    if (is_numbers_but_no_label(parsed->label)) {
+      fail<DataError>(
+          "{}:{}: \"{}\" is not one class; a list has a whole number or a name for each picture. "
+          "For "
+          "other targets, use data.from_function",
+          listing.name, number, parsed->label);
     }
     listing.files.push_back(parsed->file);
     listing.labels.push_back(parsed->label);

@@ -7,7 +7,8 @@
 #include "base/fail.h"
 #include "base/wording.h"
 #include "data/images/recipe.h"
-#include "data/sample_reader.h"
+#include "data/lineage.h"
+#include "data/tables/coding.h"
 
 namespace covey::data {
 namespace {
@@ -78,18 +79,37 @@ class RelabelledReader final : public DerivedReader {
 Source with_classes(const Source& source, const std::vector<std::string>& classes) {
   const Field* target = find_field(source, kTargetField);
   if (target == nullptr || target->dtype != DType::i32 || target->shape.size() != 1) return source;
-  // Plain labels are taken for positions among named classes, unless the names are numbers too.
-  if (source.classes() == classes || (source.classes().empty() && !are_numbers(classes)))
-    return source;
+  // Plain labels are positions among named classes, except in a file if the names are numbers too.
+  const bool are_positions = is_handed_over(source) || !are_numbers(classes);
+  if (source.classes() == classes || (source.classes().empty() && are_positions)) return source;
   return Source(std::make_shared<RelabelledReader>(source, classes));
+}
+
+/// Numbers that were coded otherwise, or not at all, would give wrong results without a sign.
+void require_coding(const Source& source, const TableCoding& wanted) {
+  const std::shared_ptr<const TableCoding>& own = preparation_of(source).table;
+  if (!own)
+    fail<DataError>(
+        "{}: the training data was a table, so this must be one too, with named columns",
+        name_of(source));
+  if (own->features != wanted.features) {
+    fail<DataError>(
+        "{}: its columns were coded by other rows than the training data's when it was packed; "
+        "give the table itself instead",
+        name_of(source));
+  }
 }
 
 }  // namespace
 
 Source prepared(const Source& source, const Preparation& wanted) {
-  Source result = source.reader().reinterpreted(wanted);
+  // Files without the training data's map, which may have been augmentation, get all the rest.
+  const bool lacks_map = wanted.before_map && !is_handed_over(source) && !is_mapped(source);
+  Source result =
+      lacks_map ? prepared(source, *wanted.before_map) : source.reader().reinterpreted(wanted);
+  if (wanted.table && !is_handed_over(source)) require_coding(result, *wanted.table);
   if (wanted.images) result = apply_recipe(result, *wanted.images);
-  return with_classes(result, wanted.classes);
+  return lacks_map && wanted.classes.empty() ? result : with_classes(result, wanted.classes);
 }
 
 void sort_classes(std::vector<std::string>& names) {

@@ -8,7 +8,7 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/wording.h"
-#include "data/sample_reader.h"
+#include "data/lineage.h"
 
 namespace covey::data {
 namespace {
@@ -116,6 +116,10 @@ SplitMethod resolve_method(const Source& source, SplitMethod method) {
 
 Split split(const Source& source, double share, const SplitOptions& options) {
   kBetweenZeroAndOne.check("validation", share);
+  if (has_repeats(source))
+    fail<ArgumentError>(
+        "{}: copies of a sample would be on both sides of a split; split before repeat",
+        name_of(source));
   const SplitMethod method = resolve_method(source, options.method);
   const bool by_column = method == SplitMethod::group || method == SplitMethod::time;
   Parts parts = (by_column ? split_keys : split_classes)(source, share, {method, options.seed});

@@ -7,7 +7,7 @@
 #include "base/fail.h"
 #include "base/quota.h"
 #include "base/random.h"
-#include "data/sample_reader.h"
+#include "data/lineage.h"
 
 namespace covey {
 namespace data {
@@ -36,6 +36,12 @@ class SubsetReader final : public PassingReader {
         shuffle_key_(shuffle_key) {}
 
   const std::optional<std::uint64_t>& shuffle_key() const { return shuffle_key_; }
+
+  bool has_repeats() const {
+    Indices sorted = indices_;
+    std::ranges::sort(sorted);
+    return std::ranges::adjacent_find(sorted) != sorted.end();
+  }
 
   Source subset(Indices indices) const override {
     for (std::int64_t& index : indices) index = indices_[index];
@@ -85,6 +91,13 @@ Indices counting(std::int64_t count) {
 
 }  // namespace
 
+bool has_repeats(const Source& source) {
+  return any_reader(source, [](const SampleReader& reader) {
+    const auto* subset = dynamic_cast<const SubsetReader*>(&reader);
+    return subset != nullptr && subset->has_repeats();
+  });
+}
+
 Source amended(const Source& source, std::function<void(Schema&)> amend) {
   return Source(std::make_shared<AmendedReader>(source, std::move(amend)));
 }
@@ -130,7 +143,8 @@ Source Source::shard(std::int64_t count, std::int64_t index) const {
   Bounds{0, static_cast<double>(count - 1)}.check("index", index);
   Indices indices;
   for (; index < size(); index += count) indices.push_back(index);
-  return reader_->subset(std::move(indices));
+  // Not `subset`, by which each shard of a table would have a coding and labels of its own.
+  return reader_->SampleReader::subset(std::move(indices));
 }
 
 }  // namespace data

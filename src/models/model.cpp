@@ -115,6 +115,12 @@ Weights::Weights(const Model& model, const WeightsOptions& options)
 
 Tensor Model::predict(const Tensor& x, const PredictOptions& options) const {
   const std::vector<data::Field> fields = inputs();
+  if (state_->graph().preparation.table) {
+    fail<ArgumentError>(
+        "this model was trained on a table, so it needs columns with names, as from "
+        "data.from_columns; "
+        "features that are coded already go by the name \"x\"");
+  }
   if (fields.size() != 1 || state_->graph().outputs.size() != 1) {
     fail<ArgumentError>("this model takes {} and gives {}, so predict needs its inputs by name",
                         data::describe_fields(fields), data::describe_fields(outputs()));

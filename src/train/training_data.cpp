@@ -8,6 +8,23 @@
 
 namespace covey {
 
+namespace {
+
+std::string labels_unknown_to_training(const std::vector<data::Survey>& targets) {
+  constexpr std::size_t kMostListed = 10;
+  if (targets.size() < 2 || targets[0].field.dtype != DType::i32 || targets[0].counts.empty())
+    return "";
+  std::vector<std::string> unknown;
+  for (const auto& [label, count] : targets[1].counts) {
+    if (targets[0].counts.contains(label)) continue;
+    if (unknown.size() == kMostListed) return join(unknown) + ", ...";
+    unknown.push_back(fmt::format("{} ({})", label, count_of(count, "sample")));
+  }
+  return join(unknown);
+}
+
+}  // namespace
+
 TrainingData::TrainingData(data::Dataset dataset) : dataset_(std::move(dataset)) {
   data::require_known_sizes(dataset_.train);
   if (!dataset_.validation) return;
@@ -41,6 +58,9 @@ std::vector<std::string> TrainingData::notes() const {
   };
   add(dataset_.train, "training", {});
   if (dataset_.validation) add(*dataset_.validation, "validation", dataset_.train.notes());
+  if (const std::string unknown = labels_unknown_to_training(targets_); !unknown.empty())
+    lines.push_back(fmt::format("{}: validation has labels that the training data lacks: {}",
+                                targets_[1].source_name, unknown));
   return lines;
 }
 

@@ -106,6 +106,15 @@ TEST_F(DataCommand, ATableModelMatchesColumnsByNameAndCopiesIds) {
   EXPECT_TRUE(contains(shell("covey predict run lacking.csv").err, "joined"));
 }
 
+TEST_F(DataCommand, SkippingJudgesValidationRowsAsTrainingReadsThem) {
+  folder.write("a.csv", "zip,y\nA3,p\nA3,p\nB4,q\n10,q\n");
+  folder.write("b.csv", "zip,y\nA3,p\n10,q\n10,q\n10,\n");
+  write_config("train = \"a.csv\"\nvalidation = \"b.csv\"\ntarget = \"y\"\non_error = \"skip\"");
+  EXPECT_TRUE(contains(shell("covey train a.toml --out run").err, "skipped 1 of 4 samples"));
+  EXPECT_TRUE(
+      contains(shell("covey predict run b.csv --set data.target=zip").err, "only data.on_error"));
+}
+
 TEST_F(DataCommand, TheLossDecidesWhetherWholeNumbersAreClasses) {
   write_table();
   write_config("train = \"customers.csv\"\ntarget = \"visits\"");

@@ -124,6 +124,8 @@ TEST(ImageList, TakesPathsWithSpacesAndLabelsThatAreNumbersOrNames) {
   EXPECT_ERROR(DataError, open("bare 1\nbare\n"), "list:2: this line has no label");
   EXPECT_ERROR(DataError, open("bare 1\nbear 1\n"), "list:2: expected the path of a picture");
   EXPECT_ERROR(MissingFileError, open("bare 1\ngone.png 1\n"), "gone.png: there is no such file");
+  EXPECT_ERROR(DataError, open("bare 0.75\n"), "list:1: \"0.75\" is not one class");
+  EXPECT_EQ(open("bare tench, Tinca tinca\n").classes(), Strings{"tench, Tinca tinca"});
   EXPECT_EQ(open("file,width,label\nbare,3,a\n").format(), "csv");
 }
 

@@ -34,6 +34,7 @@ TEST(Pipeline, PicksOrdersAndRepeats) {
   EXPECT_NE(all_of(source.shuffle(2)), all_of(source.shuffle(1)));
   std::sort(twice.begin() + 7, twice.end());
   EXPECT_EQ(Numbers(twice.begin() + 7, twice.end()), all_of(source));
+  EXPECT_ERROR(ArgumentError, data::split(source.repeat(2).take(9), 0.5), "split before repeat");
   EXPECT_ERROR(ArgumentError, source.shard(3, 3), "index");
   EXPECT_ERROR(DataError, source.filter([](const NamedTensors&) { return false; }),
                "keeps none of its 7 samples");
@@ -79,7 +80,8 @@ TEST(Pipeline, ASampleUnlikeTheFirstIsNamed) {
 
 TEST(Augmentation, DiffersBySampleAndEpochButNotByWorkersAndNeverReachesValidation) {
   const Tensor same = banded_images(1, 12).at("x");
-  const data::Source plain = data::from_arrays(same, Tensor({1}, {0})).repeat(8);
+  const data::Source plain =
+      data::from_arrays(data::from_arrays(same, Tensor({1}, {0})).repeat(8).read(0, 8));
   const data::Source source = data::transform(plain, {data::RandomRotation{}});
   const auto epochs = [&](int threads) {
     std::vector<Numbers> images;

@@ -165,12 +165,24 @@ class TransformedReader final : public DerivedReader {
     });
     const std::int64_t draws = std::ranges::count_if(steps_, is_random);
     schema.preparation.images = std::make_shared<ImageRecipe>(
-        joined(schema.preparation.images,
-               {name, masks, mask_fill, raw.dtype, plain_steps_, request_.mean, nullptr, draws}));
+        joined(schema.preparation.images, {name, masks, mask_fill, raw.dtype,
+                                           steps_to_remember(raw), request_.mean, nullptr, draws}));
     schema.is_finite = schema.is_finite || (name == kInputField && raw.dtype == DType::u8);
     schema.is_random = schema.is_random || draws > 0;
     schema.is_cheap = false;
     return schema;
+  }
+
+  /// A crop or a pad counts pixels, so other pictures must first be brought to the size of these.
+  std::vector<Transform> steps_to_remember(const Field& raw) const {
+    std::vector<Transform> steps = plain_steps_;
+    const auto first = std::ranges::find_if(steps, changes_size);
+    const bool counts_pixels =
+        first != steps.end() &&
+        (std::holds_alternative<CenterCrop>(*first) || std::holds_alternative<Pad>(*first));
+    if (counts_pixels && raw.shape.is_known())
+      steps.insert(steps.begin(), ScaleAndCrop{size_of_image(raw.shape)});
+    return steps;
   }
 
   bool is_mask(const Field& field) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/dtype.h"
+#include "data/tables/coding.h"
 #include "formats/json.h"
 
 namespace covey::data {
@@ -27,6 +28,8 @@ Manifest parse_document(const Json& document) {
   document.at("positive_label").get_to(preparation.positive_label);
   document.at("target_means").get_to(preparation.target_means);
   document.at("target_deviations").get_to(preparation.target_deviations);
+  if (document.contains("table"))
+    preparation.table = std::make_shared<TableCoding>(table_coding_from_json(document.at("table")));
 
   const std::vector<Field>& fields = manifest.fields;
   const auto target = std::ranges::find(fields, kTargetField, &Field::name);
@@ -51,12 +54,14 @@ std::string encode_manifest(const Source& source) {
                       {"shape", formats::shape_to_json(field.shape)}});
   }
   const Preparation& preparation = preparation_of(source);
-  return formats::write_json({{"covey", fields},
-                              {"format", 1},
-                              {"classes", preparation.classes},
-                              {"positive_label", preparation.positive_label},
-                              {"target_means", preparation.target_means},
-                              {"target_deviations", preparation.target_deviations}});
+  Json document = {{"covey", fields},
+                   {"format", 1},
+                   {"classes", preparation.classes},
+                   {"positive_label", preparation.positive_label},
+                   {"target_means", preparation.target_means},
+                   {"target_deviations", preparation.target_deviations}};
+  if (preparation.table) document["table"] = table_coding_to_json(*preparation.table);
+  return formats::write_json(document);
 }
 
 bool is_manifest(std::string_view text) { return text.starts_with("{\"covey\":"); }

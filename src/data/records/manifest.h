@@ -12,7 +12,7 @@ namespace covey::data {
 /// place for, and that is needed to give the source back.
 struct Manifest {
   std::vector<Field> fields;
-  /// Only what concerns targets.
+  /// What concerns targets, and the coding that a table has been through.
   Preparation preparation;
 };
 

@@ -34,6 +34,8 @@ Json columns_to_json(const std::vector<ColumnCoding>& columns) {
     } else {
       json["mean"] = column.mean;
       json["deviation"] = column.deviation;
+      if (column.had_decimal_comma) json["decimal_comma"] = true;
+      if (column.had_day_first) json["day_first"] = *column.had_day_first;
     }
   }
   return list;
@@ -54,6 +56,8 @@ ColumnCoding column_from_json(const Json& json) {
   } else {
     column.mean = json.at("mean").get<double>();
     column.deviation = json.at("deviation").get<double>();
+    column.had_decimal_comma = json.value("decimal_comma", false);
+    if (json.contains("day_first")) column.had_day_first = json.at("day_first").get<bool>();
     require(std::isfinite(column.mean) && std::isfinite(column.deviation) && column.deviation >= 0,
             "has an impossible mean or deviation in column " + in_quotes(column.name));
   }

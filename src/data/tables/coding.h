@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace covey::data {
@@ -25,12 +27,22 @@ struct ColumnCoding {
   /// Whether the categories are numbers, so that "1.0" is "1".
   bool is_numbered = false;
 
+  /// How the training file wrote it, for a new file whose own cells do not show that.
+  bool had_decimal_comma = false;
+  /// Unless that file did not show it either.
+  std::optional<bool> had_day_first = std::nullopt;
+
   /// How many numbers of "x" it makes as a feature.
   std::int64_t width() const {
     return kind == ColumnKind::category ? std::ssize(categories) + 1 : 1;
   }
 
-  bool operator==(const ColumnCoding&) const = default;
+  /// Whether they give the same numbers for the same values.
+  bool operator==(const ColumnCoding& other) const {
+    return std::tie(name, kind, mean, deviation, categories, is_numbered) ==
+           std::tie(other.name, other.kind, other.mean, other.deviation, other.categories,
+                    other.is_numbered);
+  }
 };
 
 /// All that is needed to code another table as the training rows were coded.

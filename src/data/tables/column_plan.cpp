@@ -169,7 +169,13 @@ ColumnPlan match_columns(const Header& header, std::span<const ColumnSurvey> sur
     }
     is_bound[index] = true;
     const bool is_literal = is_target && std::ranges::any_of(column.categories, is_missing);
-    plan.columns.push_back({column, index, surveys[index].notation, is_target, is_literal, true});
+    Notation notation = surveys[index].notation;
+    if (column.had_decimal_comma && (notation.decimal == Rows::Decimal::unknown ||
+                                     notation.decimal == Rows::Decimal::likely_comma))
+      notation.decimal = Rows::Decimal::comma;
+    if (column.had_day_first && notation.date_order == DateOrder::unknown)
+      notation.date_order = *column.had_day_first ? DateOrder::day_first : DateOrder::month_first;
+    plan.columns.push_back({column, index, notation, is_target, is_literal, true});
   };
   for (const ColumnCoding& feature : coding.features) bind(feature, false);
   const bool has_targets = std::ranges::all_of(coding.targets, [&](const ColumnCoding& target) {

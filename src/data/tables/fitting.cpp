@@ -133,6 +133,9 @@ void fit_column(BoundColumn& column, const ColumnStatistics& statistics) {
   ColumnCoding& coding = column.coding;
   if (coding.kind != ColumnKind::category) {
     const auto count = static_cast<double>(statistics.rows - statistics.missing);
+    const auto [decimal, order] = column.notation;
+    coding.had_decimal_comma = decimal == Rows::Decimal::comma;
+    if (order != DateOrder::unknown) coding.had_day_first = order == DateOrder::day_first;
     coding.mean = statistics.mean;
     coding.deviation = count > 0 ? std::sqrt(statistics.sum_of_squares / count) : 0;
     return;

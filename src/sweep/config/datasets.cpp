@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/file.h"
+#include "data/filters.h"
+#include "data/open.h"
 #include "sweep/config/data_settings.h"
 #include "sweep/config/toml.h"
 
@@ -91,7 +93,18 @@ std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& los
   const data::Source source = open(train, settings.options, key);
   const data::Source augmented = at_place(table.origin, [&] { return settings.augmented(source); });
   settings.options.positive_class.clear();  // The validation file may lack one of the two classes.
-  if (has_validation_file) held_out = open(*validation, settings.options, key);
+  if (has_validation_file && settings.options.on_error == data::OnError::skip) {
+    // What is damaged is decided by how training reads its data, not by how this file would be
+    // read.
+    held_out = at_place(validation->origin, [&] {
+      const data::Source all =
+          data::prepared(data::open_with_damage(*validation->as<std::string>(), settings.options),
+                         data::preparation_of(augmented));
+      return data::without_damaged(all, data::names_of(all.fields()), Pool());
+    });
+  } else if (has_validation_file) {
+    held_out = open(*validation, settings.options, key);
+  }
   made = at_place(validation != nullptr ? validation->origin : train.origin, [&] {
     return std::make_shared<TrainingData>(
         with_validation({augmented, {}, seed, shuffle}, held_out, method));

@@ -1,0 +1,24 @@
+#pragma once
+
+// What a source has been through.
+
+#include "data/sample_reader.h"
+
+namespace covey::data {
+
+/// Whether `holds` for `source`'s reader, or for any that it is derived from.
+template <class Predicate>
+bool any_reader(const Source& source, const Predicate& holds) {
+  const auto* derived = dynamic_cast<const DerivedReader*>(&source.reader());
+  return holds(source.reader()) || (derived != nullptr && any_reader(derived->inner(), holds));
+}
+
+bool is_mapped(const Source& source);
+bool has_repeats(const Source& source);
+
+/// Whether its samples were handed over in memory, and so are in whatever form their maker chose.
+inline bool is_handed_over(const Source& source) {
+  return source.format() == "arrays" || source.format() == "function";
+}
+
+}  // namespace covey::data
