@@ -46,7 +46,8 @@ install_packages() {
 configure() {
   install_packages "${build_packages[@]}"
   if command -v ccache >/dev/null; then
-    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
+    # Other checkouts share the cache, also for builds with debug information.
+    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   fi
   cmake -S "$root" --preset "$@" --log-level=WARNING \
     -DCOVEY_WARNINGS_AS_ERRORS="$COVEY_WARNINGS_AS_ERRORS" >/dev/null
