@@ -3,6 +3,7 @@ project(Covey VERSION 0.1.0 LANGUAGES NONE
         DESCRIPTION "Trains and runs many neural networks at once in one process")
 
 option(COVEY_BUILD_PYTHON "Build the Python package" OFF)
+option(COVEY_BUILD_MPI "Build covey-mpi, which needs Open MPI" OFF)
 option(COVEY_BUILD_TESTS "Build the tests and the examples" OFF)
 option(COVEY_BUILD_FUZZERS "Build the fuzz targets, which needs Clang" OFF)
 option(COVEY_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
@@ -19,7 +20,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # The library's code is compiled once. The shared library exports its public API. The command,
 # the Python package and the tests, which also use its inner parts, link the archive.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/(mpi/)?[^/]*$")
 add_library(covey_objects OBJECT ${library_sources})
 covey_compile_options(covey_objects)
 target_include_directories(covey_objects PUBLIC include src)
@@ -48,6 +49,15 @@ add_executable(covey_command src/cli/main.cpp)
 covey_compile_options(covey_command)
 target_link_libraries(covey_command PRIVATE covey_cli)
 set_target_properties(covey_command PROPERTIES OUTPUT_NAME covey)
+
+if(COVEY_BUILD_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  add_executable(covey_mpi src/cli/mpi/main.cpp)
+  covey_compile_options(covey_mpi)
+  target_link_libraries(covey_mpi PRIVATE covey_cli MPI::MPI_CXX)
+  set_target_properties(covey_mpi PROPERTIES OUTPUT_NAME covey-mpi)
+endif()
 
 # One file alone sees oneDNN's headers.
 if(NOT COVEY_dnnl_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)

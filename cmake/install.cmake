@@ -3,6 +3,9 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Covey)
 install(TARGETS covey_command)
+if(COVEY_BUILD_MPI)
+  install(TARGETS covey_mpi)
+endif()
 install(TARGETS covey EXPORT CoveyTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/covey TYPE INCLUDE)
 # The library's dependencies are private, so the list of targets is all that a package needs.

@@ -5,8 +5,9 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {
-    covey::encode_model_graph(
-        covey::decode_model_graph({reinterpret_cast<const char*>(data), size}, {}));
+    for (const covey::ModelGraph& graph :
+         covey::decode_model_graphs({reinterpret_cast<const char*>(data), size}, {}))
+      covey::encode_model_graphs({&graph});
   } catch (const covey::Error&) {
     return 0;
   }

@@ -150,6 +150,12 @@ struct Split {
 /// columns are coded, in both, by what the training part holds.
 COVEY_API Split split(const Source& source, double share, const SplitOptions& options = {});
 
+/// Number `index`, from 0, of `count` splits for cross-validation. Each sample is in the validation
+/// part of one, unless it is alone in its class. By time, the rows are cut into `count` + 1 spans,
+/// and each fold trains on all that is before its own.
+COVEY_API Split fold(const Source& source, std::int64_t index, std::int64_t count,
+                     const SplitOptions& options = {});
+
 /// Weights under which all classes of "y" count equally: samples / (classes × the class's samples).
 COVEY_API std::vector<double> balanced_class_weights(const Source& source);
 

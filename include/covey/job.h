@@ -24,6 +24,9 @@ struct JobOptions {
   bool shuffle = true;
   std::int64_t memory_limit = 0;
   std::optional<SessionCreator> session_creator = std::nullopt;
+  std::optional<nn::Goal> goal = std::nullopt;
+  TrialCallback on_step = nullptr;
+  TrialCallback on_epoch = nullptr;
 };
 
 /// One trial that is training on a pool, to the bits that `fit` would give it. Copies are handles

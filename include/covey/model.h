@@ -52,6 +52,11 @@ class COVEY_API Model {
   std::string to_bytes() const;
   static Model from_bytes(std::string_view bytes, const LoadOptions& options = {});
 
+  /// A model that predicts the mean of what `models` do, which must have the same outputs and
+  /// classes. Those that prepare their input alike share one reading of it. Its weights have the
+  /// names "0/hidden/weight", "1/hidden/weight" and so on. The average of one model is that model.
+  static Model average(const std::vector<Model>& models);
+
   /// For a model with one input and one output: a row of class probabilities, or of values, for
   /// each row of `x`. Give samples as training was given them: `u8` pixels are resized,
   /// normalised and scaled as they were then.
@@ -64,7 +69,8 @@ class COVEY_API Model {
   /// prepared as the training data was.
   NamedTensors predict(const data::Source& source, const PredictOptions& options = {}) const;
 
-  /// The loss, and the metrics that the model was trained with.
+  /// The loss, and the metrics that the model was trained with. An average has those of its first
+  /// model; any that an objective does not compute from its outputs are the models' mean score.
   Metrics evaluate(const data::Source& source, const PredictOptions& options = {}) const;
 
   /// What `predict` needs, and what it gives.

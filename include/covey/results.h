@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,7 +14,8 @@
 
 namespace covey {
 
-enum class Status : std::uint8_t { unfinished, done, failed };
+/// A trial is `pruned` if halving ended it.
+enum class Status : std::uint8_t { unfinished, done, failed, pruned };
 
 /// The enumerator's name.
 COVEY_API std::string to_string(Status status);
@@ -34,6 +36,9 @@ struct COVEY_API TrialResult {
   std::size_t index = 0;
   /// The trial's own, or if it has none, its learning rate, batch size, epochs and seed.
   Settings settings;
+  /// Which of each it is, counted from 0, if the sweep has repeats or folds.
+  std::optional<std::int64_t> repeat;
+  std::optional<std::int64_t> fold;
   Status status = Status::unfinished;
   std::vector<Epoch> history;
   /// The epoch that scored best, or of equal ones that with the lowest loss; 0 if none has ended.
@@ -43,61 +48,90 @@ struct COVEY_API TrialResult {
   /// Why it failed, as a message and as it was thrown.
   std::string error;
   std::exception_ptr exception;
-  /// What `model()` gives, if there is one.
-  std::optional<Model> trained;
+  /// For Covey's own use. Models that do not all fit in memory wait on disk.
+  std::function<Model()> trained;
 
   /// The model as it was after its best epoch. If the trial failed, this throws what ended it.
-  const Model& model() const;
+  Model model() const;
 };
+
+/// The repeats and folds of one setting.
+struct Group {
+  Settings settings;
+  /// Their indices.
+  std::vector<std::size_t> trials;
+  /// Failed if any of them is; else unfinished, and else pruned, if any is.
+  Status status = Status::unfinished;
+  /// Of their `metrics`, once all have some. One trial has no (sample standard) deviation.
+  Metrics mean;
+  Metrics deviation;
+};
+
+namespace detail {
+
+struct Outcome {
+  std::vector<TrialResult> trials;
+  std::string metric;
+  nn::Goal goal = nn::Goal::minimize;
+  std::optional<double> baseline = std::nullopt;
+  /// How many trials in a row make a group.
+  std::size_t group_size = 1;
+  bool timed_out = false;
+  Metrics test = {};
+};
+
+}  // namespace detail
 
 /// The results of all trials, in the trials' order. A plain value.
 class COVEY_API Results {
  public:
-  Results(std::vector<TrialResult> trials, std::string metric, nn::Goal goal,
-          std::optional<double> baseline);
-
-  std::size_t size() const { return trials_.size(); }
+  std::size_t size() const { return outcome_.trials.size(); }
   const TrialResult& operator[](std::size_t index) const;
-  auto begin() const { return trials_.begin(); }
-  auto end() const { return trials_.end(); }
+  auto begin() const { return outcome_.trials.begin(); }
+  auto end() const { return outcome_.trials.end(); }
 
-  /// What trials are ranked by, such as "validation_accuracy".
-  const std::string& metric() const { return metric_; }
+  /// What trials are ranked by, such as "validation_accuracy", and in which direction.
+  const std::string& metric() const { return outcome_.metric; }
+  nn::Goal goal() const { return outcome_.goal; }
 
   /// What always guessing the majority class or the mean would score, where that has a meaning.
-  std::optional<double> baseline() const { return baseline_; }
+  std::optional<double> baseline() const { return outcome_.baseline; }
 
-  /// The trials' indices: those that are done, best first, then unfinished and then failed ones.
-  std::vector<std::size_t> ranking() const;
+  /// One for each setting, best mean first: those that are done, then unfinished and pruned ones,
+  /// and then failed ones. Without repeats or folds, each has one trial.
+  const std::vector<Group>& groups() const { return groups_; }
 
-  /// The best of the trials that are done. It is an error if none is.
+  /// The trials' indices in that order, and within a group best first.
+  const std::vector<std::size_t>& ranking() const { return ranking_; }
+
+  /// Whether the time limit left trials unfinished. They then rank among those that are done.
+  bool timed_out() const { return outcome_.timed_out; }
+
+  /// Whether the first group has models and has won: it is done, or no more training is to come.
+  bool has_winner() const;
+
+  /// The first trial of the ranking. It is an error if there is no winner.
   const TrialResult& best() const;
 
+  /// The winner: that trial's model, or with repeats or folds the average of its group's.
+  Model model() const;
+
+  /// The average of the first `count` trials of the ranking.
+  Model ensemble(std::int64_t count) const;
+
+  /// The winner's scores on the test data, if there was any, such as "test_accuracy".
+  const Metrics& test() const { return outcome_.test; }
+
+  /// For Covey's own use.
+  explicit Results(detail::Outcome outcome);
+
  private:
-  std::vector<TrialResult> trials_;
-  std::string metric_;
-  nn::Goal goal_;
-  std::optional<double> baseline_;
+  detail::Outcome outcome_;
+  std::vector<Group> groups_;
+  std::vector<std::size_t> ranking_;
 };
 
 /// The ranking as a table for a terminal, with the settings in which the trials differ.
 COVEY_API std::string to_string(const Results& results);
-
-/// How far all trials together have come.
-struct Progress {
-  std::size_t trials = 0;
-  std::size_t done = 0;
-  std::size_t failed = 0;
-  /// Samples trained on, counted once for each trial; and how many there will be in the end.
-  std::int64_t samples = 0;
-  std::int64_t total_samples = 0;
-  double seconds = 0;
-  std::string metric;
-  /// The best score after any epoch so far.
-  std::optional<double> best;
-};
-
-/// One line, with the speed and the time left.
-COVEY_API std::string to_string(const Progress& progress);
 
 }  // namespace covey

@@ -13,21 +13,32 @@ struct TrainOptions {
   /// Changes to the config, each "key=value", such as "train.epochs=5".
   std::vector<std::string> set = {};
   /// These are as in `FitOptions`.
+  bool resume = false;
+  TrialCallback on_step = nullptr;
+  TrialCallback on_epoch = nullptr;
   int workers = 0;
   std::optional<Pool> pool = std::nullopt;
   std::stop_token stop = {};
   std::function<void(const Progress&)> on_progress = nullptr;
   std::function<void(const TrialResult&)> on_result = nullptr;
   std::function<void(const std::string&)> on_note = nullptr;
+  std::function<void(const std::string&)> on_warning = nullptr;
 };
 
 /// What `covey train` does: trains the sweep that a config file describes, into the run folder
 /// `out`. Anything wrong with the config, the data or any trial is thrown before training starts
-/// and before anything is written, and a folder that holds a run is refused.
+/// and before anything is written.
 COVEY_API Results train(const std::filesystem::path& config, const std::filesystem::path& out,
                         const TrainOptions& options = {});
 
 /// The model in a folder that `Model::save` wrote, or the winner in a run folder.
 COVEY_API Model load(const std::filesystem::path& folder, const LoadOptions& options = {});
+
+/// The average of the `count` best trials in a run folder.
+COVEY_API Model load_ensemble(const std::filesystem::path& folder, std::int64_t count,
+                              const LoadOptions& options = {});
+
+/// Writes "report.html" into a run folder, as its run stands, and returns that file's path.
+COVEY_API std::filesystem::path report(const std::filesystem::path& folder);
 
 }  // namespace covey

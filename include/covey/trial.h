@@ -59,6 +59,8 @@ struct Trial {
   Weights start_from = {};
   /// Patterns, as in `Scope`, of the layers and variables that training leaves as they are.
   std::vector<std::string> freeze = {};
+  /// If above 0, the trial is done once this many epochs have followed its best one.
+  std::int64_t patience = 0;
 };
 
 }  // namespace covey

@@ -100,6 +100,19 @@ Enum to_enum(const Named<Enum>& given) {
   return nb::cast<Enum>(enumerator_named(nb::type<Enum>(), std::get<std::string>(given)));
 }
 
+template <class Enum>
+std::optional<Enum> to_enum(const std::optional<Named<Enum>>& given) {
+  return given ? std::optional(to_enum(*given)) : std::nullopt;
+}
+
+class CallbackLike : public nb::object {
+  NB_OBJECT_DEFAULT(CallbackLike, object, "collections.abc.Callable[[covey.TrialControl], object]",
+                    PyCallable_Check)
+};
+
+/// For any thread. None gives none.
+TrialCallback to_callback(const std::optional<CallbackLike>& given);
+
 using Numbers = std::variant<std::int64_t, std::vector<std::int64_t>>;
 using PaddingLike = std::variant<std::string, std::int64_t, std::vector<std::int64_t>>;
 
@@ -160,6 +173,9 @@ void bind_optimizers(nb::module_& nn);
 void bind_data(nb::module_& data);
 void bind_model(nb::module_& module);
 void bind_trials(nb::module_& module);
+void bind_results(nb::module_& module);
+void bind_progress(nb::module_& module);
+void bind_search(nb::module_& module);
 void bind_fit(nb::module_& module);
 void bind_jobs(nb::module_& module);
 

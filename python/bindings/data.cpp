@@ -187,6 +187,18 @@ void bind_data(nb::module_& data) {
       "source"_a, "share"_a, nb::kw_only(), "method"_a = "automatic", "seed"_a = 0,
       "Sets `share` of the samples aside, and returns (train, validation).");
   data.def(
+      "fold",
+      [](const SourceLike& source, std::int64_t index, std::int64_t count,
+         const Named<data::SplitMethod>& method, std::int64_t seed) {
+        const data::Source whole = to_source(source);
+        const data::SplitOptions options{to_enum(method), seed};
+        const data::Split parts =
+            without_gil([&] { return data::fold(whole, index, count, options); });
+        return std::pair(parts.train, parts.validation);
+      },
+      "source"_a, "index"_a, "count"_a, nb::kw_only(), "method"_a = "automatic", "seed"_a = 0,
+      "Number `index`, from 0, of `count` splits for cross-validation, as (train, validation).");
+  data.def(
       "balanced_class_weights",
       [](const SourceLike& source) { return data::balanced_class_weights(to_source(source)); },
       "source"_a, "Weights under which all classes of 'y' count equally.");

@@ -16,6 +16,11 @@ struct Running {
   OnProgress on_progress;
   OnResult on_result;
   OnNote on_note;
+  OnNote on_warning;
+  std::optional<CallbackLike> on_step;
+  std::optional<CallbackLike> on_epoch;
+  bool resume;
+  bool has_folder;
 };
 
 /// Returns `sweep(options)`, run without the GIL, with Ctrl-C and the display hooked into the
@@ -27,6 +32,11 @@ Results run_sweep(Options options, const Running& running, const Sweep& sweep) {
   const auto show_progress = nb::cast<OnProgress>(display.attr("show_progress"));
   const auto show_result = nb::cast<OnResult>(display.attr("show_result"));
   options.on_note = running.on_note ? running.on_note : nb::cast<OnNote>(display.attr("show_note"));
+  options.on_warning =
+      running.on_warning ? running.on_warning : nb::cast<OnNote>(display.attr("show_warning"));
+  options.on_step = to_callback(running.on_step);
+  options.on_epoch = to_callback(running.on_epoch);
+  options.resume = running.resume;
   options.workers = running.workers;
   options.pool = running.pool;
   if (running.stop) options.stop = running.stop->get_token();
@@ -39,62 +49,103 @@ Results run_sweep(Options options, const Running& running, const Sweep& sweep) {
     if (result.status == Status::failed) show_result(result);
     if (running.on_result) running.on_result(result);
   };
-  Results results = without_gil([&] { return sweep(options); });
-  call(display.attr("close"), nb::tuple());
-  return results;
+  try {
+    Results results = without_gil([&] { return sweep(options); });
+    call(display.attr("close"), nb::tuple());
+    return results;
+  } catch (const PythonExit&) {
+    call(display.attr("close_interrupted"), nb::make_tuple(running.has_folder));
+    throw;
+  }
+}
+
+std::optional<Halving> to_halving(const std::variant<bool, Halving>& given) {
+  if (const auto* halving = std::get_if<Halving>(&given)) return *halving;
+  return std::get<bool>(given) ? std::optional(Halving()) : std::nullopt;
 }
 
 }  // namespace
 
 void bind_fit(nb::module_& module) {
+  using Callback = std::optional<CallbackLike>;
   module.def(
       "fit",
       [](const std::vector<Trial>& trials, const SourceLike& train,
-         const ValidationLike& validation, const std::optional<std::string>& metric,
-         std::int64_t data_seed, bool shuffle, std::int64_t memory_limit, int workers,
-         const std::optional<Pool>& pool, const std::optional<std::stop_source>& stop,
-         bool progress, const OnProgress& on_progress, const OnResult& on_result,
-         const std::optional<CreatorLike>& session_creator, const OnNote& on_note) {
+         const ValidationLike& validation, const std::optional<SourceLike>& test,
+         const std::optional<std::string>& metric, const std::optional<Named<nn::Goal>>& goal,
+         const std::optional<std::variant<bool, Halving>>& halving, std::int64_t repeats,
+         std::int64_t folds, std::int64_t data_seed, bool shuffle,
+         const std::optional<std::filesystem::path>& out, bool resume, double checkpoint_interval,
+         std::int64_t memory_limit, const std::optional<double>& time_limit, int workers,
+         const std::optional<Pool>& pool, const Stop& stop, bool progress,
+         const OnProgress& on_progress, const OnResult& on_result, const Callback& on_step,
+         const Callback& on_epoch, const std::optional<CreatorLike>& session_creator,
+         const OnNote& on_note, const OnNote& on_warning) {
         const data::Source source = to_source(train);
         const FitOptions options{.validation = to_validation(validation),
                                  .metric = metric.value_or(""),
                                  .data_seed = data_seed,
                                  .shuffle = shuffle,
+                                 .goal = to_enum(goal),
+                                 .halving = to_halving(halving.value_or(false)),
+                                 .repeats = repeats,
+                                 .folds = folds,
+                                 .test = test ? std::optional(to_source(*test)) : std::nullopt,
+                                 .out = out.value_or(""),
+                                 .checkpoint_interval = checkpoint_interval,
                                  .memory_limit = memory_limit,
+                                 .time_limit = time_limit.value_or(0),
                                  .session_creator = to_creator(session_creator)};
-        return run_sweep(options, {workers, pool, stop, progress, on_progress, on_result, on_note},
+        return run_sweep(options,
+                         {workers, pool, stop, progress, on_progress, on_result, on_note,
+                          on_warning, on_step, on_epoch, resume, out.has_value()},
                          [&](const FitOptions& all) { return fit(trials, source, all); });
       },
-      "trials"_a, "train"_a, nb::kw_only(), "validation"_a = nb::none(), "metric"_a = nb::none(),
-      "data_seed"_a = 0, "shuffle"_a = true, "memory_limit"_a = 0, "workers"_a = 0,
-      "pool"_a = nb::none(), "stop"_a = nb::none(), "progress"_a = true,
-      "on_progress"_a = nb::none(), "on_result"_a = nb::none(), "session_creator"_a = nb::none(),
-      "on_note"_a = nb::none(),
+      "trials"_a, "train"_a, nb::kw_only(), "validation"_a = nb::none(), "test"_a = nb::none(),
+      "metric"_a = nb::none(), "goal"_a = nb::none(), "halving"_a = nb::none(), "repeats"_a = 1,
+      "folds"_a = 0, "data_seed"_a = 0, "shuffle"_a = true, "out"_a = nb::none(),
+      "resume"_a = false, "checkpoint_interval"_a = FitOptions().checkpoint_interval,
+      "memory_limit"_a = 0, "time_limit"_a = nb::none(), "workers"_a = 0, "pool"_a = nb::none(),
+      "stop"_a = nb::none(), "progress"_a = true, "on_progress"_a = nb::none(),
+      "on_result"_a = nb::none(), "on_step"_a = nb::none(), "on_epoch"_a = nb::none(),
+      "session_creator"_a = nb::none(), "on_note"_a = nb::none(), "on_warning"_a = nb::none(),
       "Trains all trials at once, on one reading of the data for each epoch.\n\n"
       "`train` is a pair (x, y), a dict of arrays, a path or a data.Source. `validation` is the\n"
-      "same, or the share of `train` to set aside. `metric` ranks the trials and picks each one's\n"
-      "best epoch. `workers` is the number of cores, by default all; it never changes a result.\n"
+      "same, or the share of `train` to set aside. `test` is scored once, for the winner.\n"
+      "`metric` ranks the trials and picks each one's best epoch; `goal` is 'minimize' or\n"
+      "'maximize'. `halving` is True or a Halving. Each trial is trained with `repeats` seeds, on\n"
+      "each of `folds` folds. `out` is a run folder for checkpoints, models and a report, whose\n"
+      "run `resume` goes on with. After `time_limit` seconds the best trial so far wins. "
+      "`workers`\n"
+      "is the number of cores, by default all; it never changes a result.\n\n"
       "`on_progress` is called about 20 times a second, and `on_result` when a trial has finished\n"
-      "epochs or has ended. `session_creator` gives each trial its session. Notes on the data go\n"
-      "to `on_note`, or else are shown with the progress.\n\n"
+      "epochs or has ended. `on_step` and `on_epoch` get a TrialControl, on the trial's worker.\n"
+      "`session_creator` gives each trial its session. Notes on the data go to `on_note`, or else\n"
+      "are shown with the progress; damaged checkpoints to `on_warning`, or else to `warnings`.\n\n"
       "A trial that raises, diverges or is too large is marked failed, and the others go on. If\n"
       "no trial can even be built, the first one's exception is raised.");
 
   module.def(
       "train",
       [](const std::filesystem::path& config, const std::filesystem::path& out,
-         const std::vector<std::string>& set, int workers, const std::optional<Pool>& pool,
-         const std::optional<std::stop_source>& stop, bool progress, const OnProgress& on_progress,
-         const OnResult& on_result, const OnNote& on_note) {
+         const std::vector<std::string>& set, bool resume, int workers,
+         const std::optional<Pool>& pool, const Stop& stop, bool progress,
+         const OnProgress& on_progress, const OnResult& on_result, const Callback& on_step,
+         const Callback& on_epoch, const OnNote& on_note, const OnNote& on_warning) {
         return run_sweep(TrainOptions{.set = set},
-                         {workers, pool, stop, progress, on_progress, on_result, on_note},
+                         {workers, pool, stop, progress, on_progress, on_result, on_note,
+                          on_warning, on_step, on_epoch, resume, true},
                          [&](const TrainOptions& all) { return train(config, out, all); });
       },
-      "config"_a, "out"_a, nb::kw_only(), "set"_a = nb::tuple(), "workers"_a = 0,
-      "pool"_a = nb::none(), "stop"_a = nb::none(), "progress"_a = true,
-      "on_progress"_a = nb::none(), "on_result"_a = nb::none(), "on_note"_a = nb::none(),
+      "config"_a, "out"_a, nb::kw_only(), "set"_a = nb::tuple(), "resume"_a = false,
+      "workers"_a = 0, "pool"_a = nb::none(), "stop"_a = nb::none(), "progress"_a = true,
+      "on_progress"_a = nb::none(), "on_result"_a = nb::none(), "on_step"_a = nb::none(),
+      "on_epoch"_a = nb::none(), "on_note"_a = nb::none(), "on_warning"_a = nb::none(),
       "What `covey train` does: trains the sweep of a config file into the run folder `out`.\n\n"
       "`set` changes keys of the config, as in ['train.epochs=5']. The rest is as in fit.");
+
+  module.def("report", report, "folder"_a, nb::call_guard<WithoutGil>(),
+             "Writes report.html into a run folder, as its run stands, and returns its path.");
 }
 
 }  // namespace covey::python

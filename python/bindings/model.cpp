@@ -116,6 +116,8 @@ void bind_model(nb::module_& module) {
       .def_static(
           "load", load_with<Model::load>, "folder"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
           "Reads a folder that save wrote, such as a trial's. `custom_ops` are those that it uses.")
+      .def_static("average", &Model::average, "models"_a,
+                  "A model that predicts the mean of what these do.")
       .def("save", &Model::save, "folder"_a, nb::call_guard<WithoutGil>(),
            "Writes model.json and weights.safetensors into a folder.")
       .def("to_bytes", to_bytes, "The same two files as one string of bytes.")
@@ -152,6 +154,13 @@ void bind_model(nb::module_& module) {
       });
   module.def("load", load_with<load>, "folder"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
              "The model in a folder that Model.save wrote, or the winner in a run folder.");
+  module.def(
+      "load_ensemble",
+      [](const std::filesystem::path& folder, std::int64_t count, const CustomOps& custom_ops) {
+        return without_gil([&] { return load_ensemble(folder, count, {custom_ops}); });
+      },
+      "folder"_a, "count"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
+      "The average of the `count` best trials in a run folder.");
 }
 
 }  // namespace covey::python

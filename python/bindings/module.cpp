@@ -32,6 +32,9 @@ NB_MODULE(covey, module) {
   bind_session(module);
   bind_creators(module);
   bind_trials(module);
+  bind_results(module);
+  bind_progress(module);
+  bind_search(module);
   bind_fit(module);
   bind_jobs(module);
   module.def("_run_command", covey::cli::run, "arguments"_a, nb::call_guard<WithoutGil>());

@@ -9,6 +9,7 @@ cache=${COVEY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/covey}
 build_packages=(g++ cmake ninja-build ccache libdnnl-dev libhwy-dev libisal-dev libzip-dev
   libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libcli11-dev libjpeg-dev libpng-dev zlib1g-dev
   liblmdb-dev libutf8proc-dev libprotozero-dev)
+mpi_packages=(libopenmpi-dev openmpi-bin)
 test_packages=(libgtest-dev librandom123-dev dataset-fashion-mnist)
 
 # Off for users, whose compiler may know warnings that ours does not. CI turns it on.
@@ -83,9 +84,9 @@ python_environment() {
 
 # build_for_tests: builds everything into build/release, and sets `tools` to the Python environment.
 build_for_tests() {
-  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  install_packages "${build_packages[@]}" "${test_packages[@]}" "${mpi_packages[@]}"
   tools=$(python_environment tools)
-  configure release -DCOVEY_BUILD_TESTS=ON \
+  configure release -DCOVEY_BUILD_TESTS=ON -DCOVEY_BUILD_MPI=ON \
     -DCOVEY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$tools/bin/python"
   build release
 }

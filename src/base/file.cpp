@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <tuple>
 
 #include "base/fail.h"
 #include "base/output_file.h"
@@ -74,6 +75,29 @@ void write_file(const std::filesystem::path& path, std::string_view contents) {
   OutputFile file(path);
   file.write(contents);
   file.commit();
+}
+
+bool file_holds(const std::filesystem::path& path, std::string_view contents) {
+  std::error_code error;
+  return std::filesystem::file_size(path, error) == contents.size() && read_file(path) == contents;
+}
+
+void update_file(const std::filesystem::path& path, std::string_view contents) {
+  if (!file_holds(path, contents)) write_file(path, contents);
+}
+
+void append_to_file(const std::filesystem::path& path, std::int64_t kept, std::string_view more) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (descriptor < 0) fail_to_write(path, errno);
+  try {
+    if (ftruncate(descriptor, kept) != 0) fail_to_write(path, errno);
+    write_all(descriptor, more, path);
+  } catch (const WriteError&) {
+    std::ignore = ftruncate(descriptor, kept);
+    close(descriptor);
+    throw;
+  }
+  if (close(descriptor) != 0) fail_to_write(path, errno);
 }
 
 void replace_file(const std::filesystem::path& from, const std::filesystem::path& to) {

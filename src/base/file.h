@@ -38,6 +38,16 @@ std::string read_file(const std::filesystem::path& path);
 /// earlier file is untouched and no temporary one is left.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
+/// Whether there is a file at `path` with these contents.
+bool file_holds(const std::filesystem::path& path, std::string_view contents);
+
+/// `write_file`, unless that would change nothing.
+void update_file(const std::filesystem::path& path, std::string_view contents);
+
+/// Cuts a file to its first `kept` bytes, or makes it, and adds `more`: in place and without a
+/// sync, so only for what can be made again. On a `WriteError`, none of `more` is left.
+void append_to_file(const std::filesystem::path& path, std::int64_t kept, std::string_view more);
+
 /// Renames `from` over `to`, durably.
 void replace_file(const std::filesystem::path& from, const std::filesystem::path& to);
 

@@ -50,6 +50,16 @@ void Draft::commit() const {
   replace_file(path_, target_);
 }
 
+void remove_drafts(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    const std::string id = entry.path().stem().extension().string();
+    if (entry.path().extension() == ".tmp" && id.size() > 1 &&
+        id.find_first_not_of("0123456789", 1) == std::string::npos)
+      std::filesystem::remove(entry.path(), ignored);
+  }
+}
+
 OutputFile::OutputFile(const std::filesystem::path& path)
     : draft_(path),
       descriptor_(open(draft_.path().c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
@@ -75,11 +85,13 @@ void OutputFile::flush() {
   buffer_.clear();
 }
 
-void OutputFile::commit() {
+void OutputFile::commit(const std::filesystem::path& aside) {
   flush();
   if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) {
     fail_to_write(draft_.target(), errno);
   }
+  if (!aside.empty() && ::rename(draft_.target().c_str(), aside.c_str()) != 0 && errno != ENOENT)
+    fail_to_write(aside, errno);
   replace_file(draft_.path(), draft_.target());
 }
 

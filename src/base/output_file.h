@@ -35,6 +35,9 @@ class Draft {
   std::filesystem::path path_;
 };
 
+/// Removes the files that killed processes left in `folder` as drafts. Nobody may be writing there.
+void remove_drafts(const std::filesystem::path& folder);
+
 /// A file that is written piece by piece, and takes the place of `path` only at `commit`. Until
 /// then an earlier file is untouched. Failures are `WriteError`s.
 class OutputFile {
@@ -45,7 +48,9 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view bytes);
-  void commit();
+
+  /// With a path `aside`, the earlier file is moved there once this one is whole.
+  void commit(const std::filesystem::path& aside = {});
 
  private:
   void flush();

@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "covey/version.h"
+#include "sweep/limits.h"
 
 namespace covey::cli {
 namespace {
@@ -40,6 +41,9 @@ CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::s
   command.add_option("MODEL", arguments.model, "A trial's folder, or a run folder for its winner")
       ->required();
   command.add_option("DATA", arguments.data, kDataHelp)->required();
+  command.add_option("--ensemble", arguments.ensemble, "Average the run's K best trials")
+      ->option_text("K")
+      ->check(CLI::Range(1, static_cast<int>(kMostTrials)));
   add_set(command, arguments, "Say how to read the data, as in data.on_error=skip");
   add_workers(command, arguments);
   return command;
@@ -56,6 +60,8 @@ Commands declare(CLI::App& app, Arguments& arguments) {
       ->required();
   add_workers(training, arguments);
   add_set(training, arguments, "Change a key of the config");
+  training.add_flag("--resume", arguments.resume, "Go on with the run in DIR, if there is one");
+  training.add_flag("--quiet", arguments.quiet, "Show no progress and no notes");
 
   add_model_command(app, "evaluate", "Score a model on a data set", arguments)
       .add_flag("--json", arguments.json, "Print JSON");
@@ -77,11 +83,12 @@ Commands declare(CLI::App& app, Arguments& arguments) {
       ->required();
   add_workers(packing, arguments);
   add_set(packing, arguments, "Say how to read the data, as in data.image_size=[64,64]");
-  return {{"train", train},
-          {"evaluate", evaluate},
-          {"predict", predict},
-          {"inspect", inspect},
-          {"pack", pack}};
+
+  app.add_subcommand("report", "Write DIR/report.html, as the run stands")
+      ->add_option("DIR", arguments.path, "A run folder")
+      ->required();
+  return {{"train", train},     {"report", report},   {"evaluate", evaluate},
+          {"predict", predict}, {"inspect", inspect}, {"pack", pack}};
 }
 
 /// CLI11 would report what is then missing, not what was misspelt.
@@ -105,9 +112,9 @@ void check_spelling(CLI::App& app, const Commands& commands,
   }
 }
 
-int parse_and_run(std::vector<std::string> words) {
+int parse_and_run(std::vector<std::string> words, Team& team) {
   CLI::App app("Covey trains many neural networks at once.", "covey");
-  Arguments arguments;
+  Arguments arguments{words, &team};
   const Commands commands = declare(app, arguments);
   if (words.empty()) {
     print_message(app.help());
@@ -125,25 +132,31 @@ int parse_and_run(std::vector<std::string> words) {
   return commands.at(app.get_subcommands().front()->get_name())(arguments);
 }
 
-int report(int status) {
-  print_message(fmt::format("covey: {}\n", message_of(std::current_exception())));
-  return status;
+Ending ended_by_error(int status) {
+  return {status, fmt::format("covey: {}\n", message_of(std::current_exception()))};
 }
 
 }  // namespace
 
-int run(std::vector<std::string> arguments) {
+Ending attempt(std::vector<std::string> arguments, Team& team) {
   try {
-    return parse_and_run(std::move(arguments));
+    return {parse_and_run(std::move(arguments), team)};
   } catch (const WriteError&) {
-    return report(kFailed);
+    return ended_by_error(kFailed);
   } catch (const StoppedError&) {
-    return report(kInterrupted);
+    return ended_by_error(kInterrupted);
   } catch (const Error&) {
-    return report(kBadInput);
+    return ended_by_error(kBadInput);
   } catch (const std::exception&) {
-    return report(kFailed);
+    return ended_by_error(kFailed);
   }
+}
+
+int run(std::vector<std::string> arguments) {
+  Team alone;
+  const Ending ending = attempt(std::move(arguments), alone);
+  print_message(ending.message);
+  return ending.status;
 }
 
 }  // namespace covey::cli

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
+
+#include "sweep/team.h"
 
 namespace covey::cli {
 
@@ -12,6 +15,10 @@ inline constexpr int kInterrupted = 130;
 
 /// What the command line said. Each command reads its own.
 struct Arguments {
+  /// All of it, as it was given.
+  std::vector<std::string> words;
+  Team* team = nullptr;
+
   std::string config;
   std::string model;
   std::string data;
@@ -20,7 +27,10 @@ struct Arguments {
   std::string preview;
   std::vector<std::string> set;
   int workers = 0;
+  std::int64_t ensemble = 0;
   bool json = false;
+  bool resume = false;
+  bool quiet = false;
 };
 
 /// Each returns its exit status, or throws.
@@ -29,5 +39,6 @@ int evaluate(const Arguments& arguments);
 int predict(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int pack(const Arguments& arguments);
+int report(const Arguments& arguments);
 
 }  // namespace covey::cli

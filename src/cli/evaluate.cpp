@@ -1,14 +1,13 @@
 #include "base/text_table.h"
 #include "cli/model_data.h"
 #include "cli/terminal.h"
-#include "covey/train.h"
 #include "formats/json.h"
 #include "sweep/display.h"
 
 namespace covey::cli {
 
 int evaluate(const Arguments& arguments) {
-  const Model model = load(arguments.model);
+  const Model model = load_model(arguments);
   const data::Source source = open_for(model, arguments, true);
   formats::Json document = {{"records", source.size()}};
   std::vector<TextRow> rows = {{"records", std::to_string(source.size())}};

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/wording.h"
 #include "cli/terminal.h"
+#include "covey/train.h"
 #include "data/filters.h"
 #include "data/open.h"
 #include "data/sample_reader.h"
@@ -12,6 +13,11 @@
 #include "sweep/config/data_settings.h"
 
 namespace covey::cli {
+
+Model load_model(const Arguments& arguments) {
+  return arguments.ensemble > 0 ? load_ensemble(arguments.model, arguments.ensemble)
+                                : load(arguments.model);
+}
 
 data::Source open_for(const Model& model, const Arguments& arguments, bool with_targets) {
   const config::DataSettings settings = config::parse_data_settings(arguments.set);

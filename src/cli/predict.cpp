@@ -7,7 +7,6 @@
 #include "base/wording.h"
 #include "cli/model_data.h"
 #include "cli/terminal.h"
-#include "covey/train.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
 #include "formats/csv.h"
@@ -83,7 +82,7 @@ int predict(const Arguments& arguments) {
   if (std::error_code ignored; std::filesystem::equivalent(out, arguments.data, ignored)) {
     fail<ArgumentError>("--out {}: that is the data; choose another name", arguments.out);
   }
-  const Model model = load(arguments.model);
+  const Model model = load_model(arguments);
   if (model.outputs().empty()) fail<ArgumentError>("{}: the model has no outputs", arguments.model);
   if (as_npy && model.outputs().size() > 1) {
     fail<ArgumentError>("--out {}: the model has several outputs, which need a .csv file",

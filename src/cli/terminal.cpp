@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "base/fail.h"
 #include "sweep/display.h"
@@ -14,7 +15,7 @@
 namespace covey::cli {
 namespace {
 
-constexpr std::string_view kClearLine = "\r\x1b[K";
+constexpr double kSecondsBetweenTables = 0.1;
 constexpr double kSecondsBetweenPlainLines = 10;
 
 bool can_redraw() {
@@ -22,23 +23,21 @@ bool can_redraw() {
   return isatty(STDERR_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-std::size_t terminal_width() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+bool wants_colour() {
+  const char* refusal = std::getenv("NO_COLOR");
+  return refusal == nullptr || *refusal == '\0';
 }
 
-/// The text after a bar that takes the room left over, all shorter than the line so that it never
-/// wraps.
-std::string with_bar(const Progress& progress, std::size_t width) {
-  constexpr std::size_t kLongestBar = 30;
-  constexpr std::size_t kLongestText = 90;
-  const std::string text = to_string(progress);
-  if (width < kLongestText + 10) return text.substr(0, width - 1);
-  const auto length = static_cast<std::int64_t>(std::min(width - kLongestText, kLongestBar));
-  std::string bar(length * progress.samples / std::max<std::int64_t>(progress.total_samples, 1),
-                  '#');
-  bar.resize(length, '.');
-  return fmt::format("[{}] {}", bar, text).substr(0, width - 1);
+/// It leaves the last column and a row free, so that the terminal neither wraps nor scrolls it.
+std::string table_for_terminal(const Progress& progress) {
+  constexpr int kMostRows = 30;
+  winsize size{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0)
+    size = {.ws_row = 24, .ws_col = 80};
+  const std::string table = progress.table(size.ws_col - 1, std::min(size.ws_row - 1, kMostRows));
+  const std::size_t heading = table.find('\n');
+  if (heading == std::string::npos || !wants_colour()) return table;
+  return fmt::format("\x1b[1m{}\x1b[0m{}", table.substr(0, heading), table.substr(heading));
 }
 
 }  // namespace
@@ -52,27 +51,40 @@ void print_result(std::string_view text) {
 
 void print_message(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-ProgressDisplay::ProgressDisplay() : is_terminal_(can_redraw()) {}
+ProgressDisplay::ProgressDisplay(bool is_on) : is_on_(is_on), is_terminal_(can_redraw()) {}
 
 ProgressDisplay::~ProgressDisplay() {
-  if (line_is_open_) print_message("\n");
+  if (!last_line_.empty()) say(last_line_);
 }
 
+std::string ProgressDisplay::erase() {
+  const std::ptrdiff_t lines = std::exchange(lines_drawn_, 0);
+  if (lines == 0) return "";
+  return lines == 1 ? "\r\x1b[J" : fmt::format("\r\x1b[{}A\x1b[J", lines - 1);
+}
+
+void ProgressDisplay::say(const std::string& line) { print_message(erase() + line + "\n"); }
+
 void ProgressDisplay::show(const Progress& progress) {
-  if (is_terminal_) {
-    print_message(fmt::format("{}{}", kClearLine, with_bar(progress, terminal_width())));
-    line_is_open_ = true;
-  } else if (progress.seconds > last_plain_line_ + kSecondsBetweenPlainLines ||
-             progress.done + progress.failed == progress.trials) {
-    print_message(to_string(progress) + "\n");
-    last_plain_line_ = progress.seconds;
-  }
+  if (!is_on_) return;
+  last_line_ = to_string(progress);
+  const bool is_due =
+      is_terminal_ ? lines_drawn_ <= 1 || progress.seconds > shown_at_ + kSecondsBetweenTables
+                   : progress.seconds > shown_at_ + kSecondsBetweenPlainLines;
+  if (!is_due) return;
+  shown_at_ = progress.seconds;
+  if (!is_terminal_) return say(std::exchange(last_line_, {}));
+  const std::string table = table_for_terminal(progress);
+  print_message(erase() + table);
+  lines_drawn_ = std::ranges::count(table, '\n') + 1;
 }
 
 void ProgressDisplay::show(const TrialResult& result) {
-  if (is_terminal_ && result.status != Status::failed) return;
-  print_message(fmt::format("{}{}\n", is_terminal_ ? kClearLine : "", describe_latest(result)));
-  line_is_open_ = false;
+  if (is_on_ && (!is_terminal_ || result.status == Status::failed)) say(describe_latest(result));
+}
+
+void ProgressDisplay::show(const std::string& note) {
+  if (is_on_) say(note);
 }
 
 }  // namespace covey::cli

@@ -1,6 +1,7 @@
-#include "covey/train.h"
+#include "sweep/train.h"
 
 #include <algorithm>
+#include <cerrno>
 
 #include "base/fail.h"
 #include "cli/commands.h"
@@ -12,22 +13,56 @@ namespace covey::cli {
 namespace {
 
 Results train_with_display(const Arguments& arguments) {
-  ProgressDisplay display;
+  const bool speaks = arguments.team->leads();
+  ProgressDisplay display(speaks && !arguments.quiet);
   const std::stop_source stop;
   const auto on_progress = [&, source = stop](const Progress& progress) mutable {
     if (was_interrupted()) source.request_stop();
     display.show(progress);
   };
+  const auto on_warning = [&](const std::string& warning) {
+    if (speaks) display.say("covey: " + warning);
+  };
   return covey::train(arguments.config, arguments.out,
                       {.set = arguments.set,
+                       .resume = arguments.resume,
                        .workers = arguments.workers,
                        .stop = stop.get_token(),
                        .on_progress = on_progress,
                        .on_result = [&](const TrialResult& result) { display.show(result); },
-                       .on_note = [](const std::string& note) { print_message(note + "\n"); }});
+                       .on_note = [&](const std::string& note) { display.show(note); },
+                       .on_warning = on_warning},
+                      *arguments.team);
+}
+
+std::string shell_word(const std::string& word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string resume_command(const Arguments& arguments) {
+  // As it was called, unless that was through Python.
+  const bool is_own = std::string_view(program_invocation_short_name).starts_with("covey");
+  std::string line = shell_word(is_own ? program_invocation_name : "covey");
+  if (const std::size_t ranks = arguments.team->size(); ranks > 1)
+    line = fmt::format("mpirun -n {} {}", ranks, line);
+  for (const std::string& word : arguments.words) line += " " + shell_word(word);
+  return arguments.resume ? line : line + " --resume";
+}
+
+void print_winner(const Results& results, const Arguments& arguments) {
+  const Group& winner = results.groups().front();
+  const auto path = std::filesystem::path(arguments.out) / "trials" / ids_of(winner);
+  print_result(fmt::format("The winner is {}{}.\n",
+                           winner.trials.size() > 1 ? "the average of " : "", path.string()));
 }
 
 bool failed_on_data(const TrialResult& result) {
+  if (!result.exception) return false;
   try {
     std::rethrow_exception(result.exception);
   } catch (const DataError&) {
@@ -44,21 +79,20 @@ bool failed_on_data(const TrialResult& result) {
 int train(const Arguments& arguments) {
   catch_signals();
   const Results results = train_with_display(arguments);
-  const auto count = [&](Status status) {
-    return std::ranges::count(results, status, &TrialResult::status);
-  };
+  if (!arguments.team->leads()) return kDone;
   print_result(to_string(results));
-  if (count(Status::done) > 0) {
-    const auto winner =
-        std::filesystem::path(arguments.out) / "trials" / trial_id(results.best().index);
-    print_result(fmt::format("The winner is {}.\n", winner.string()));
+  if (results.has_winner()) print_winner(results, arguments);
+  if (std::ranges::count(results, Status::unfinished, &TrialResult::status) > 0) {
+    print_message(fmt::format("covey: {}, and every trial is saved; to go on, run:\n  {}\n",
+                              results.timed_out() ? "the time limit is reached" : "interrupted",
+                              resume_command(arguments)));
+    if (!results.timed_out()) return kInterrupted;
+    return results.has_winner() ? kDone : kFailed;
   }
-  if (count(Status::unfinished) > 0) {
-    print_message("covey: interrupted; each trial's best epoch so far is saved\n");
-    return kInterrupted;
-  }
-  if (count(Status::done) > 0) return kDone;
-  print_message("covey: every trial failed\n");
+  if (results.has_winner()) return kDone;
+  print_message(results.groups().size() < results.size()
+                    ? "covey: every setting has a trial that failed\n"
+                    : "covey: every trial failed\n");
   return std::ranges::all_of(results, failed_on_data) ? kBadInput : kFailed;
 }
 

@@ -50,10 +50,17 @@ Feed::Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch)
 }
 
 std::optional<Feed::Chunk> Feed::claim(std::int64_t oldest_needed) {
+  if (oldest_needed > claimed_) {
+    // Not while chunks are being filled, whose slots may be the ones that it skips to.
+    if (ready_ < claimed_) return std::nullopt;
+    claimed_ = ready_ = oldest_needed;
+    order_ = nullptr;
+  }
   const std::int64_t within_epoch = claimed_ % dataset_.epoch_length();
   const std::int64_t count = std::min(chunk_size_, dataset_.epoch_length() - within_epoch);
-  if (claimed_ == end_ || claimed_ + count > oldest_needed + capacity_) return std::nullopt;
-  if (within_epoch == 0) {
+  if (claimed_ == end_ || claimed_ + count > std::min(oldest_needed, ready_) + capacity_)
+    return std::nullopt;
+  if (within_epoch == 0 || !order_) {
     order_ = std::make_shared<const std::vector<std::int64_t>>(
         dataset_.order(claimed_ / dataset_.epoch_length()));
   }

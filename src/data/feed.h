@@ -51,12 +51,13 @@ class Feed {
   /// How many samples the window holds.
   std::int64_t capacity() const { return capacity_; }
 
-  /// The positions below this have been filled.
+  /// The positions below this have been filled, or skipped.
   std::int64_t ready() const { return ready_; }
 
   bool is_all_ready() const { return ready_ == end_; }
 
   /// The next chunk, if there is room for it while positions from `oldest_needed` on are kept.
+  /// What nobody needs is skipped.
   std::optional<Chunk> claim(std::int64_t oldest_needed);
 
   /// Returns whether it got to the chunk's end without a stop.

@@ -102,7 +102,8 @@ class MappedReader final : public DerivedReader {
         at_sample(source.reader(), 0, [&] { return function(read_sample(source, {0})); });
     Schema schema{.fields = at_sample(source.reader(), 0, [&] { return fields_of(after); }),
                   .notes = inner.notes,
-                  .is_random = inner.is_random};
+                  .is_random = inner.is_random,
+                  .transforms = inner.transforms};
     // A shape that the function leaves as it is in the first sample is taken to be left so in all.
     for (Field& field : schema.fields) {
       const Field* was = find_field(source, field.name);
@@ -120,6 +121,11 @@ class MappedReader final : public DerivedReader {
   Sample fetch(const Visit& visit, const Wanted&) const override {
     const NamedTensors given = read_sample(inner(), visit);
     return at_sample(*this, visit.index, [&] { return as_cells(function_(given), own_.fields); });
+  }
+
+  /// Of what the function gives, which is all that can be known of it.
+  std::uint32_t checksum_of(std::int64_t index) const override {
+    return SampleReader::checksum_of(index);  // NOLINT(bugprone-parent-virtual-call)
   }
 
   Source subset(Indices indices) const override {

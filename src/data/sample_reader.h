@@ -52,6 +52,8 @@ struct Schema {
   bool is_random = false;
   /// Whether reading is little more than a copy, and so not worth sharing among threads.
   bool is_cheap = false;
+  /// The image transforms behind it, random ones too, as text that changes with any of them.
+  std::string transforms = {};
 };
 
 }  // namespace data
@@ -87,6 +89,9 @@ class SampleReader : public std::enable_shared_from_this<SampleReader> {
 
   /// The cells that are not wanted may be left empty.
   virtual data::Sample fetch(const data::Visit& visit, const data::Wanted& wanted) const;
+
+  /// Of a sample as it is stored, so that pictures need not be decoded for it.
+  virtual std::uint32_t checksum_of(std::int64_t index) const;
 
   /// The number that messages give a sample: its place in the file that it came from.
   virtual std::int64_t number_of(std::int64_t index) const { return index; }
@@ -133,6 +138,7 @@ class DerivedReader : public SampleReader {
 
   const Source& inner() const { return inner_; }
 
+  std::uint32_t checksum_of(std::int64_t index) const override;
   std::int64_t number_of(std::int64_t index) const override;
   std::string place_of(std::int64_t index) const override;
   std::string id_of(std::int64_t index) const override;
@@ -207,6 +213,9 @@ NamedTensors read_samples(const Source& source, std::int64_t first, std::int64_t
 
 /// One field of `count` samples from `first` on.
 Tensor read_field(const Source& source, const Field& field, std::int64_t first, std::int64_t count);
+
+/// Reads all samples for a number that changes with any of them, and with their order and classes.
+std::uint64_t checksum_of(const Source& source, const Pool& pool);
 
 std::vector<std::string> names_of(const std::vector<Field>& fields);
 

@@ -68,43 +68,126 @@ Parts split_classes(const Source& source, double share, const SplitOptions& opti
   return parts;
 }
 
-/// Samples with equal keys stay together. Validation takes the latest times, or groups at random,
-/// for as long as that brings it nearer to its share.
-Parts split_keys(const Source& source, double share, const SplitOptions& options) {
+/// Deals the samples out to the folds in turn, class after class.
+Parts fold_classes(const Source& source, std::int64_t index, std::int64_t count,
+                   const SplitOptions& options) {
+  const auto classes =
+      shuffled_classes(source, is_stratified(source, options.method), options.seed);
+  Parts parts;
+  std::int64_t dealt = 0;
+  for (const auto& [label, members] : classes) {
+    for (const std::int64_t member : members) {
+      const bool is_held_out = members.size() > 1 && dealt++ % count == index;
+      (is_held_out ? parts.validation : parts.train).push_back(member);
+    }
+  }
+  // As in `split_classes`.
+  if (options.method == SplitMethod::automatic && source.classes().empty() &&
+      10 * dealt < 9 * source.size())
+    return fold_classes(source, index, count, {SplitMethod::random, options.seed});
+  return parts;
+}
+
+/// The samples' groups or times.
+struct Keys {
+  std::vector<double> of_samples;
+  /// Each with its number of samples: times with the latest first, and groups shuffled.
+  std::vector<std::pair<double, std::int64_t>> counts;
+};
+
+Keys read_keys(const Source& source, const SplitOptions& options) {
   const bool by_time = options.method == SplitMethod::time;
-  const std::vector<double> keys = source.reader().split_keys(options.method);
-  if (keys.empty()) {
+  Keys keys{source.reader().split_keys(options.method), {}};
+  if (keys.of_samples.empty()) {
     fail<ArgumentError>("{0}: a split by {1} needs a table, with a column named as {1}",
                         name_of(source), by_time ? "time" : "group");
   }
   std::map<double, std::int64_t, std::greater<>> counts;
-  for (const double key : keys) ++counts[key];
+  for (const double key : keys.of_samples) ++counts[key];
   if (counts.size() < 2)
     fail<ArgumentError>("{}: all rows have the same {}, so they cannot be split by it",
                         name_of(source), by_time ? "time" : "group");
-  const std::vector<std::pair<double, std::int64_t>> groups(counts.begin(), counts.end());
-  Indices order(groups.size());
+  const std::vector<std::pair<double, std::int64_t>> sorted(counts.begin(), counts.end());
+  Indices order(sorted.size());
   std::iota(order.begin(), order.end(), 0);
   if (!by_time) shuffle(order, derive_key(options.seed, "split"));
+  for (const std::int64_t position : order) keys.counts.push_back(sorted[position]);
+  return keys;
+}
 
+/// Samples with equal keys stay together. Validation takes the latest times, or groups at random,
+/// for as long as that brings it nearer to its share.
+Parts split_keys(const Source& source, double share, const SplitOptions& options) {
+  const Keys keys = read_keys(source, options);
   std::set<double> held_out;
-  double owed = share * static_cast<double>(keys.size());
-  for (const std::int64_t group : order) {
-    const auto [key, count] = groups[group];
-    const bool fits = static_cast<double>(count) < 2 * owed && held_out.size() + 1 < groups.size();
-    if (!fits && by_time) break;
+  double owed = share * static_cast<double>(source.size());
+  for (const auto& [key, count] : keys.counts) {
+    const bool fits =
+        static_cast<double>(count) < 2 * owed && held_out.size() + 1 < keys.counts.size();
+    if (!fits && options.method == SplitMethod::time) break;
     if (!fits) continue;
     held_out.insert(key);
     owed -= static_cast<double>(count);
   }
-  if (held_out.empty()) held_out.insert(groups[order[0]].first);
+  if (held_out.empty()) held_out.insert(keys.counts[0].first);
   Parts parts;
-  for (std::int64_t index = 0; index < std::ssize(keys); ++index)
-    (held_out.contains(keys[index]) ? parts.validation : parts.train).push_back(index);
+  for (std::int64_t index = 0; index < source.size(); ++index)
+    (held_out.contains(keys.of_samples[index]) ? parts.validation : parts.train).push_back(index);
   return parts;
 }
 
+/// Each group, largest first, goes to the fold that is smallest.
+std::map<double, std::int64_t> folds_of_groups(Keys keys, std::int64_t count) {
+  std::ranges::stable_sort(keys.counts, std::greater(), [](const auto& key) { return key.second; });
+  std::map<double, std::int64_t> folds;
+  Indices sizes(count);
+  for (const auto& [key, samples] : keys.counts) {
+    const auto smallest = std::ranges::min_element(sizes);
+    *smallest += samples;
+    folds[key] = smallest - sizes.begin();
+  }
+  return folds;
+}
+
+/// Spans of about equal size, of which the earliest is -1 and belongs to no fold.
+std::map<double, std::int64_t> folds_of_times(const Keys& keys, std::int64_t count) {
+  std::map<double, std::int64_t> folds;
+  std::int64_t span = count - 1;
+  std::int64_t later = 0;
+  std::int64_t times_left = std::ssize(keys.counts);
+  for (const auto& [key, samples] : keys.counts) {
+    folds[key] = span;
+    later += samples;
+    --times_left;
+    const bool is_full = later * (count + 1) >= (count - span) * std::ssize(keys.of_samples);
+    if (span >= 0 && (is_full || times_left == span + 1)) --span;
+  }
+  return folds;
+}
+
+Parts fold_keys(const Source& source, std::int64_t index, std::int64_t count,
+                const SplitOptions& options) {
+  const bool by_time = options.method == SplitMethod::time;
+  const Keys keys = read_keys(source, options);
+  if (std::ssize(keys.counts) < count + (by_time ? 1 : 0)) {
+    fail<ArgumentError>("{}: its {} are too few for {} folds", name_of(source),
+                        count_of(std::ssize(keys.counts), by_time ? "time" : "group"), count);
+  }
+  const auto folds = by_time ? folds_of_times(keys, count) : folds_of_groups(keys, count);
+  Parts parts;
+  for (std::int64_t sample = 0; sample < source.size(); ++sample) {
+    const std::int64_t own = folds.at(keys.of_samples[sample]);
+    if (own <= index || !by_time) (own == index ? parts.validation : parts.train).push_back(sample);
+  }
+  return parts;
+}
+
+/// Also refuses a source that cannot be split.
 SplitMethod resolve_method(const Source& source, SplitMethod method) {
+  if (has_repeats(source))
+    fail<ArgumentError>(
+        "{}: copies of a sample would be on both sides of a split; split before repeat",
+        name_of(source));
   for (const SplitMethod by_column : {SplitMethod::time, SplitMethod::group}) {
     if (method == SplitMethod::automatic && !source.reader().split_keys(by_column).empty())
       return by_column;
@@ -112,26 +195,44 @@ SplitMethod resolve_method(const Source& source, SplitMethod method) {
   return method;
 }
 
-}  // namespace
+bool is_by_column(SplitMethod method) {
+  return method == SplitMethod::group || method == SplitMethod::time;
+}
 
-Split split(const Source& source, double share, const SplitOptions& options) {
-  kBetweenZeroAndOne.check("validation", share);
-  if (has_repeats(source))
-    fail<ArgumentError>(
-        "{}: copies of a sample would be on both sides of a split; split before repeat",
-        name_of(source));
-  const SplitMethod method = resolve_method(source, options.method);
-  const bool by_column = method == SplitMethod::group || method == SplitMethod::time;
-  Parts parts = (by_column ? split_keys : split_classes)(source, share, {method, options.seed});
-  if (parts.validation.empty()) {
-    fail<ArgumentError>("{}: a share of {} of its {} leaves none for validation", name_of(source),
-                        share, count_of(source.size(), "sample"));
-  }
+Split sources_of(const Source& source, Parts parts) {
   std::ranges::sort(parts.train);
   std::ranges::sort(parts.validation);
   const Source train = source.reader().subset(std::move(parts.train));
   return {train,
           prepared(source.reader().subset(std::move(parts.validation)), preparation_of(train))};
+}
+
+}  // namespace
+
+Split split(const Source& source, double share, const SplitOptions& options) {
+  kBetweenZeroAndOne.check("validation", share);
+  const SplitMethod method = resolve_method(source, options.method);
+  Parts parts =
+      (is_by_column(method) ? split_keys : split_classes)(source, share, {method, options.seed});
+  if (parts.validation.empty()) {
+    fail<ArgumentError>("{}: a share of {} of its {} leaves none for validation", name_of(source),
+                        share, count_of(source.size(), "sample"));
+  }
+  return sources_of(source, std::move(parts));
+}
+
+Split fold(const Source& source, std::int64_t index, std::int64_t count,
+           const SplitOptions& options) {
+  Bounds{2, kCount.high}.check("the number of folds", count);
+  Bounds{0, static_cast<double>(count - 1)}.check("the fold's index", index);
+  const SplitMethod method = resolve_method(source, options.method);
+  Parts parts = (is_by_column(method) ? fold_keys : fold_classes)(source, index, count,
+                                                                  {method, options.seed});
+  if (parts.validation.empty() || count > source.size()) {
+    fail<ArgumentError>("{}: its {} are too few for {} folds", name_of(source),
+                        count_of(source.size(), "sample"), count);
+  }
+  return sources_of(source, std::move(parts));
 }
 
 }  // namespace covey::data

@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/checksum.h"
 #include "base/file.h"
-#include "covey/tensor.h"
 #include "formats/byte_stream.h"
 
 namespace covey::formats {
@@ -78,9 +78,5 @@ class Spool final : public Storage {
   std::int64_t spilled_ = 0;
   std::string tail_;
 };
-
-inline std::string_view bytes_of(const Tensor& tensor) {
-  return {reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_size()};
-}
 
 }  // namespace covey::formats

@@ -1,6 +1,5 @@
 #include "formats/tfrecord.h"
 
-#include <isa-l/crc.h>
 #include <zlib.h>
 
 #include <array>
@@ -72,10 +71,7 @@ class HeaderReader {
 }  // namespace
 
 std::uint32_t masked_crc32c(std::string_view bytes) {
-  // ISA-L only reads the buffer, though its signature does not say so.
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
-  const std::uint32_t crc = ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~0U);
-  return std::rotr(crc, 15) + 0xA282EAD8U;
+  return std::rotr(crc32c(bytes), 15) + 0xA282EAD8U;
 }
 
 std::optional<Compression> tfrecord_compression(const std::filesystem::path& path) {

@@ -6,41 +6,13 @@
 #include "base/wording.h"
 #include "data/images/recipe.h"
 #include "data/sample_reader.h"
-#include "data/survey.h"
+#include "models/average.h"
 #include "models/model_state.h"
 #include "nn/scoreboard.h"
 #include "runtime/weights.h"
 
 namespace covey {
 namespace {
-
-std::vector<Value> output_values(const ModelState& model) {
-  std::vector<Value> values;
-  for (const auto& [name, value] : model.graph().outputs) values.push_back(value);
-  return values;
-}
-
-NamedTensors predict_batches(const ModelState& model, std::int64_t count,
-                             const PredictOptions& options, const ModelState::Read& read) {
-  NamedTensors outputs;
-  model.run_batches(
-      output_values(model), count, options, read,
-      [&](std::int64_t first, std::vector<Tensor> batch) {
-        auto part = batch.begin();
-        for (const auto& [name, value] : model.graph().outputs) {
-          if (first == 0)
-            outputs[name] = Tensor::uninitialized(part->dtype(), part->shape().with(0, count));
-          Tensor rows = outputs[name].rows(first, std::min(options.batch_size, count - first));
-          if (rows.shape() != part->shape()) {
-            fail<ShapeError>("output \"{}\" has shape {}, not a row for each sample", name,
-                             part->shape());
-          }
-          std::copy_n(part->bytes(), part->byte_size(), rows.mutable_bytes());
-          ++part;
-        }
-      });
-  return outputs;
-}
 
 /// Arrays as the training images were before their transforms.
 data::Source as_raw_source(NamedTensors inputs, const data::ImageRecipe& recipe) {
@@ -52,30 +24,13 @@ data::Source as_raw_source(NamedTensors inputs, const data::ImageRecipe& recipe)
   return data::from_arrays(inputs);
 }
 
-/// Makes the checks that training makes, which can name the sample as one within a batch could not,
-/// and returns what reads the fields `needed`.
-ModelState::Read checked_reading(const ModelGraph& model, const data::Source& source,
-                                 const std::vector<data::Field>& needed) {
-  for (const data::Field& field : needed) {
-    const data::Field& given = data::require_field(source, field.name);
-    if (!model.target_kind) continue;
-    if (field.name == data::kTargetField) {
-      data::survey(source, field.name).require(*model.target_kind, std::ssize(model.classes));
-    } else {
-      data::require_finite(source, given);
-    }
-  }
-  return [source, names = data::names_of(needed)](std::int64_t first, std::int64_t count,
-                                                  const Pool& pool) {
-    return data::read_samples(source, first, count, names, &pool);
-  };
-}
-
 }  // namespace
 
 Model::Model(std::shared_ptr<const ModelState> state) : state_(std::move(state)) {}
 
-std::vector<data::Field> Model::inputs() const { return state_->inputs_of(output_values(*state_)); }
+std::vector<data::Field> Model::inputs() const {
+  return state_->inputs_of(state_->output_values());
+}
 
 std::vector<data::Field> Model::outputs() const {
   std::vector<data::Field> fields;
@@ -92,9 +47,16 @@ NamedTensors Model::weights() const {
   return copies;
 }
 
-std::string Model::summary() const { return state_->graph().graph.scope().summary(); }
+std::string Model::summary() const {
+  const std::string layers = state_->graph().graph.scope().summary();
+  if (state_->members().empty()) return layers;
+  return fmt::format("The average of {} models, of which this is the first:\n{}",
+                     state_->members().size(), layers);
+}
 
 Model Model::end_with(std::string_view path) const {
+  if (!state_->members().empty())
+    fail<ArgumentError>("an average of models cannot be cut; take one trial's model");
   const ModelGraph& whole = state_->graph();
   const Value output = whole.graph.scope().output(path);
   const auto graph = std::make_shared<const ModelGraph>(
@@ -140,9 +102,10 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
           first_name, first_tensor.shape(), name, tensor.shape());
     }
   }
+  if (!state_->members().empty()) return predict_average(state_->members(), inputs, options);
   if (const auto& recipe = state_->graph().preparation.images)
     return predict(as_raw_source(inputs, *recipe), options);
-  return predict_batches(*state_, first_tensor.shape()[0], options,
+  return state_->predict(first_tensor.shape()[0], options,
                          [&](std::int64_t first, std::int64_t count, const Pool&) {
                            NamedTensors batch;
                            for (const auto& [name, tensor] : inputs)
@@ -152,17 +115,19 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
 }
 
 NamedTensors Model::predict(const data::Source& source, const PredictOptions& options) const {
-  const ModelState::Read read = checked_reading(state_->graph(), state_->prepare(source), inputs());
+  if (!state_->members().empty()) return predict_average(state_->members(), source, options);
+  const ModelState::Read read = state_->checked_reading(state_->prepare(source), inputs());
   return at_place(data::name_of(source),
-                  [&] { return predict_batches(*state_, source.size(), options, read); });
+                  [&] { return state_->predict(source.size(), options, read); });
 }
 
 Metrics Model::evaluate(const data::Source& source, const PredictOptions& options) const {
   const ModelGraph& graph = state_->graph();
   if (graph.metrics.empty())
     fail<ArgumentError>("a model that was cut with end_with has no loss to evaluate");
-  const ModelState::Read read = checked_reading(
-      graph, state_->prepare(source), state_->inputs_of(nn::Scoreboard(graph.metrics).values()));
+  if (!state_->members().empty()) return evaluate_average(state_->members(), source, options);
+  const ModelState::Read read = state_->checked_reading(
+      state_->prepare(source), state_->inputs_of(nn::Scoreboard(graph.metrics).values()));
   return at_place(data::name_of(source),
                   [&] { return state_->score(source.size(), options, read); });
 }

@@ -4,6 +4,8 @@
 
 #include "models/model_files.h"
 
+#include <ranges>
+
 #include "base/fail.h"
 #include "base/file.h"
 #include "formats/safetensors.h"
@@ -35,12 +37,34 @@ struct Files {
   std::filesystem::path next_weights;
 };
 
-std::shared_ptr<const ModelGraph> decode_graph(std::string_view text, const LoadOptions& options) {
+std::string encode_graph(const ModelState& model) {
+  std::vector<const ModelGraph*> graphs = {&model.graph()};
+  for (const Model& member : model.members() | std::views::drop(1))
+    graphs.push_back(&member.state().graph());
+  return encode_model_graphs(graphs);
+}
+
+std::vector<ModelGraph> decode_graph(std::string_view text, const LoadOptions& options) {
   try {
-    return std::make_shared<const ModelGraph>(decode_model_graph(text, options.custom_ops));
+    return decode_model_graphs(text, options.custom_ops);
   } catch (const ArgumentError& error) {
     fail<DataError>("the model is damaged, or from a newer Covey: {}", error.what());
   }
+}
+
+Model with_weights(const std::vector<ModelGraph>& graphs, std::string_view bytes) {
+  const NamedTensors weights = formats::decode_safetensors(bytes);
+  std::vector<Model> members;
+  for (const ModelGraph& graph : graphs) {
+    const std::string prefix = graphs.size() == 1 ? "" : fmt::format("{}/", members.size());
+    NamedTensors own;
+    for (auto next = weights.lower_bound(prefix);
+         next != weights.end() && next->first.starts_with(prefix); ++next)
+      own[next->first.substr(prefix.size())] = next->second;
+    members.emplace_back(
+        std::make_shared<ModelState>(std::make_shared<const ModelGraph>(graph), std::move(own)));
+  }
+  return Model::average(members);
 }
 
 }  // namespace
@@ -50,8 +74,15 @@ bool holds_model(const std::filesystem::path& folder) {
   return is_present(files.graph) || files.is_half_renamed();
 }
 
+bool holds_model(const std::filesystem::path& folder, const Model& model) {
+  const Files files(folder);
+  return !is_present(files.next_graph) && !is_present(files.next_weights) &&
+         is_present(files.graph) && file_holds(files.graph, encode_graph(model.state())) &&
+         file_holds(files.weights, formats::encode_safetensors(model.state().weights()));
+}
+
 void Model::save(const std::filesystem::path& folder) const {
-  const std::string graph = encode_model_graph(state_->graph());
+  const std::string graph = encode_graph(*state_);
   make_folder(folder);
   const Files files(folder);
   if (files.is_half_renamed()) replace_file(files.next_graph, files.graph);
@@ -73,25 +104,20 @@ Model Model::load(const std::filesystem::path& folder, const LoadOptions& option
       files.is_half_renamed() ? files.next_graph : files.graph;
   const auto graph =
       at_place(graph_path.string(), [&] { return decode_graph(read_file(graph_path), options); });
-  return at_place(files.weights.string(), [&] {
-    return Model(
-        std::make_shared<ModelState>(graph, formats::decode_safetensors(read_file(files.weights))));
-  });
+  return at_place(files.weights.string(),
+                  [&] { return with_weights(graph, read_file(files.weights)); });
 }
 
 // JSON never holds a zero byte, so one parts the graph from the weights.
 std::string Model::to_bytes() const {
-  return encode_model_graph(state_->graph()) + '\0' +
-         formats::encode_safetensors(state_->weights());
+  return encode_graph(*state_) + '\0' + formats::encode_safetensors(state_->weights());
 }
 
 Model Model::from_bytes(std::string_view bytes, const LoadOptions& options) {
   const std::size_t end = bytes.find('\0');
   if (end == std::string_view::npos)
     fail<DataError>("these are not the bytes of a model, or not all of them");
-  const auto graph = decode_graph(bytes.substr(0, end), options);
-  return Model(
-      std::make_shared<ModelState>(graph, formats::decode_safetensors(bytes.substr(end + 1))));
+  return with_weights(decode_graph(bytes.substr(0, end), options), bytes.substr(end + 1));
 }
 
 }  // namespace covey

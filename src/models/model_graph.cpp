@@ -12,7 +12,8 @@ std::vector<Edge> ModelGraph::roots() const {
 }
 
 ModelGraph extract_model_graph(const ModelGraph& model,
-                               const std::function<Tensor(const Node&)>& value_of) {
+                               const std::function<Tensor(const Node&)>& value_of,
+                               const Replacements& replacements) {
   ModelGraph copy{{},
                   {},
                   model.outputs,
@@ -23,7 +24,11 @@ ModelGraph extract_model_graph(const ModelGraph& model,
                   model.preparation};
   GraphState& graph = copy.graph.state();
   std::map<const Node*, const Node*> copies;
-  const auto copy_of = [&](Edge edge) { return Edge{copies.at(edge.node), edge.output}; };
+  std::map<Edge, Edge> replaced;
+  for (const auto& [edge, build] : replacements) replaced[edge] = edge_of(build(copy.graph));
+  const auto copy_of = [&](Edge edge) {
+    return replaced.contains(edge) ? replaced.at(edge) : Edge{copies.at(edge.node), edge.output};
+  };
   for (const Node* original : ancestors(model.roots())) {
     Node node = *original;
     for (Edge& input : node.inputs) input = copy_of(input);
@@ -43,6 +48,7 @@ ModelGraph extract_model_graph(const ModelGraph& model,
       copy.layers.push_back({layer.path, layer.kind, copy_of(layer.output)});
   }
   graph.building().layers = copy.layers;
+  if (!model.raw_output.empty()) copy.raw_output = graph.value(copy_of(edge_of(model.raw_output)));
   return copy;
 }
 

@@ -28,21 +28,28 @@ struct ModelGraph {
   std::vector<detail::LayerRecord> layers = {};
   /// Of the training data.
   data::Preparation preparation = {};
+  /// The logits or values that the output and the metrics come from, unless it has an objective.
+  Value raw_output = {};
 
   /// The outputs and the metrics' values.
   std::vector<Edge> roots() const;
 };
 
+/// What stands for some values in a copy, built in the copy's graph.
+using Replacements = std::map<Edge, std::function<Value(const Graph&)>>;
+
 /// A copy in a new graph, with only the nodes that `roots()` depend on. Local variables and tables,
 /// which are not among a model's weights, become constants of `value_of` them.
 ModelGraph extract_model_graph(const ModelGraph& model,
-                               const std::function<Tensor(const Node&)>& value_of = nullptr);
+                               const std::function<Tensor(const Node&)>& value_of = nullptr,
+                               const Replacements& replacements = {});
 
-/// The text of "model.json", for a graph that was extracted or decoded.
-std::string encode_model_graph(const ModelGraph& model);
+/// The text of "model.json", for graphs that were extracted or decoded: one, or an average's.
+std::string encode_model_graphs(const std::vector<const ModelGraph*>& models);
 
-/// Builds a new graph. Every node passes its shape rule again, so a damaged file cannot mislead a
+/// Builds new graphs. Every node passes its shape rule again, so a damaged file cannot mislead a
 /// kernel.
-ModelGraph decode_model_graph(std::string_view text, const std::vector<CustomOp>& custom_ops);
+std::vector<ModelGraph> decode_model_graphs(std::string_view text,
+                                            const std::vector<CustomOp>& custom_ops);
 
 }  // namespace covey

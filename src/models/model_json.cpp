@@ -10,11 +10,13 @@
 #include "covey/ops.h"
 #include "data/preparation_json.h"
 #include "models/model_graph.h"
+#include "nn/goal.h"
 
 namespace covey {
 namespace {
 
 using formats::Json;
+using nn::kGoals;
 using nn::MetricKind;
 
 constexpr int kFormat = 1;
@@ -27,9 +29,6 @@ constexpr Names<MetricKind, 7> kMetricKinds = {
      {"roc_auc", MetricKind::roc_auc},
      {"average_precision", MetricKind::average_precision},
      {"r2", MetricKind::r2}}};
-
-constexpr Names<nn::Goal, 2> kGoals = {
-    {{"minimize", nn::Goal::minimize}, {"maximize", nn::Goal::maximize}}};
 
 constexpr Names<data::TargetKind, 4> kTargetKinds = {
     {{"numbers", data::TargetKind::numbers},
@@ -193,6 +192,7 @@ ModelGraph decode_document(const Json& document, const std::vector<CustomOp>& cu
                             graph.edge(decoder.value(layer.at("output")))});
   }
   graph.building().layers = model.layers;
+  if (document.contains("raw_output")) model.raw_output = decoder.value(document.at("raw_output"));
   for (const auto& output : document.at("outputs").items())
     model.outputs[output.key()] = decoder.value(output.value());
   for (const auto& entry : document.at("metrics").items()) {
@@ -206,9 +206,7 @@ ModelGraph decode_document(const Json& document, const std::vector<CustomOp>& cu
   return model;
 }
 
-}  // namespace
-
-std::string encode_model_graph(const ModelGraph& model) {
+std::string encode_document(const ModelGraph& model) {
   const GraphState& graph = model.graph.state();
   const Encoder encoder(model.roots());
 
@@ -220,6 +218,8 @@ std::string encode_model_graph(const ModelGraph& model) {
     document["layers"].push_back(
         {{"name", layer.path}, {"type", layer.kind}, {"output", encoder.reference(layer.output)}});
   }
+  if (!model.raw_output.empty())
+    document["raw_output"] = encoder.reference(graph.edge(model.raw_output));
   if (model.target_kind) document["targets"] = name_of(kTargetKinds, *model.target_kind);
   for (const auto& [name, output] : model.outputs)
     document["outputs"][name] = encoder.reference(graph.edge(output));
@@ -239,9 +239,27 @@ std::string encode_model_graph(const ModelGraph& model) {
   return text + "\n]}\n";
 }
 
-ModelGraph decode_model_graph(std::string_view text, const std::vector<CustomOp>& custom_ops) {
-  return formats::read_json(
-      text, [&](const Json& document) { return decode_document(document, custom_ops); });
+}  // namespace
+
+std::string encode_model_graphs(const std::vector<const ModelGraph*>& models) {
+  if (models.size() == 1) return encode_document(*models[0]);
+  std::vector<std::string> members(models.size());
+  std::ranges::transform(models, members.begin(),
+                         [](const ModelGraph* model) { return encode_document(*model); });
+  return fmt::format("{{\"format\":{},\"average\":[\n{}]}}\n", kFormat, join(members, ","));
+}
+
+std::vector<ModelGraph> decode_model_graphs(std::string_view text,
+                                            const std::vector<CustomOp>& custom_ops) {
+  return formats::read_json(text, [&](const Json& document) {
+    formats::require_format(document, kFormat);
+    if (!document.contains("average")) return std::vector{decode_document(document, custom_ops)};
+    std::vector<ModelGraph> models;
+    for (const Json& member : document.at("average"))
+      models.push_back(decode_document(member, custom_ops));
+    if (models.size() < 2) fail<DataError>("the file is damaged: its average lacks models");
+    return models;
+  });
 }
 
 }  // namespace covey

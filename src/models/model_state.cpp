@@ -62,6 +62,20 @@ ModelState::ModelState(std::shared_ptr<const ModelGraph> graph, NamedTensors wei
   check_weights(graph_->graph, weights_);
 }
 
+ModelState::ModelState(std::vector<Model> members)
+    : graph_(members.front().state().graph_), members_(std::move(members)) {
+  for (std::size_t index = 0; index < members_.size(); ++index) {
+    for (const auto& [name, weight] : members_[index].state().weights_)
+      weights_[fmt::format("{}/{}", index, name)] = weight;
+  }
+}
+
+std::vector<Value> ModelState::output_values() const {
+  std::vector<Value> values;
+  for (const auto& [name, value] : graph_->outputs) values.push_back(value);
+  return values;
+}
+
 std::vector<data::Field> ModelState::inputs_of(const std::vector<Value>& values) const {
   std::vector<Edge> edges(values.size());
   std::ranges::transform(values, edges.begin(), edge_of);
@@ -84,6 +98,44 @@ data::Source ModelState::prepare(const data::Source& source) const {
   const bool is_files = data::preparation_of(result).channels != 0;
   if (!takes_pictures || !is_files || given == nullptr || given->shape == shape) return result;
   return data::with_image_size(result, {shape[0], shape[1]});
+}
+
+ModelState::Read ModelState::checked_reading(const data::Source& source,
+                                             const std::vector<data::Field>& needed) const {
+  for (const data::Field& field : needed) {
+    const data::Field& given = data::require_field(source, field.name);
+    if (!graph_->target_kind) continue;
+    if (field.name == data::kTargetField) {
+      data::survey(source, field.name).require(*graph_->target_kind, std::ssize(graph_->classes));
+    } else {
+      data::require_finite(source, given);
+    }
+  }
+  return [source, names = data::names_of(needed)](std::int64_t first, std::int64_t count,
+                                                  const Pool& pool) {
+    return data::read_samples(source, first, count, names, &pool);
+  };
+}
+
+NamedTensors ModelState::predict(std::int64_t count, const PredictOptions& options,
+                                 const Read& read) const {
+  NamedTensors outputs;
+  run_batches(
+      output_values(), count, options, read, [&](std::int64_t first, std::vector<Tensor> batch) {
+        auto part = batch.begin();
+        for (const auto& [name, value] : graph_->outputs) {
+          if (first == 0)
+            outputs[name] = Tensor::uninitialized(part->dtype(), part->shape().with(0, count));
+          Tensor rows = outputs[name].rows(first, std::min(options.batch_size, count - first));
+          if (rows.shape() != part->shape()) {
+            fail<ShapeError>("output \"{}\" has shape {}, not a row for each sample", name,
+                             part->shape());
+          }
+          std::copy_n(part->bytes(), part->byte_size(), rows.mutable_bytes());
+          ++part;
+        }
+      });
+  return outputs;
 }
 
 Metrics ModelState::score(std::int64_t count, const PredictOptions& options,

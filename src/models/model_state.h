@@ -21,8 +21,17 @@ class ModelState {
   /// variables.
   ModelState(std::shared_ptr<const ModelGraph> graph, NamedTensors weights);
 
+  /// An average, which has the graph of its first member and is run through its members alone.
+  explicit ModelState(std::vector<Model> members);
+
+  /// None unless it is an average.
+  const std::vector<Model>& members() const { return members_; }
+
   const ModelGraph& graph() const { return *graph_; }
+  const std::shared_ptr<const ModelGraph>& shared_graph() const { return graph_; }
   const NamedTensors& weights() const { return weights_; }
+
+  std::vector<Value> output_values() const;
 
   /// The inputs that `values` depend on.
   std::vector<data::Field> inputs_of(const std::vector<Value>& values) const;
@@ -34,11 +43,18 @@ class ModelState {
   using Read =
       std::function<NamedTensors(std::int64_t first, std::int64_t count, const Pool& pool)>;
 
+  /// Makes the checks that training makes, which can name the sample as one within a batch could
+  /// not, and returns what reads the fields `needed` of a source that is prepared.
+  Read checked_reading(const data::Source& source, const std::vector<data::Field>& needed) const;
+
   /// Computes `values` for `count` samples, a batch at a time. `take(first, tensors)` is given the
   /// results, in order.
   void run_batches(const std::vector<Value>& values, std::int64_t count,
                    const PredictOptions& options, const Read& read,
                    const std::function<void(std::int64_t first, std::vector<Tensor>)>& take) const;
+
+  /// All outputs for `count` samples.
+  NamedTensors predict(std::int64_t count, const PredictOptions& options, const Read& read) const;
 
   /// The metrics over `count` samples.
   Metrics score(std::int64_t count, const PredictOptions& options, const Read& read) const;
@@ -48,6 +64,7 @@ class ModelState {
 
   std::shared_ptr<const ModelGraph> graph_;
   NamedTensors weights_;
+  std::vector<Model> members_;
   mutable std::mutex mutex_;
   /// Found out at the first call, since most models of a sweep never get one.
   mutable std::optional<Environment> environment_;

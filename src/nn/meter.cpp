@@ -5,22 +5,9 @@
 #include "base/axis.h"
 #include "base/fail.h"
 #include "covey/nn/metrics.h"
+#include "nn/tally.h"
 
-namespace covey {
-
-/// Adds up one kind of metric, in doubles.
-class detail::Tally {
- public:
-  Tally() = default;
-  Tally(const Tally&) = delete;
-  Tally& operator=(const Tally&) = delete;
-  virtual ~Tally() = default;
-
-  virtual void add(const Tensor& first, const Tensor& second) = 0;
-  virtual double value() const = 0;
-};
-
-namespace nn {
+namespace covey::nn {
 namespace {
 
 using detail::Tally;
@@ -51,6 +38,26 @@ std::int64_t row_width(const Tensor& rows, const Tensor& other, std::int64_t wid
   return rows.shape()[1];
 }
 
+void require_state(bool fits) {
+  if (!fits) fail<DataError>("the stored state of a metric does not fit it");
+}
+
+/// For records that hold nothing but doubles.
+template <class Record>
+std::vector<double> flattened(const std::vector<Record>& records) {
+  std::vector<double> numbers(records.size() * (sizeof(Record) / sizeof(double)));
+  std::ranges::copy(std::as_bytes(std::span(records)),
+                    std::as_writable_bytes(std::span(numbers)).begin());
+  return numbers;
+}
+
+template <class Record>
+void unflatten(std::span<const double> numbers, std::vector<Record>& records) {
+  require_state(numbers.size_bytes() % sizeof(Record) == 0);
+  records.resize(numbers.size_bytes() / sizeof(Record));
+  std::ranges::copy(std::as_bytes(numbers), std::as_writable_bytes(std::span(records)).begin());
+}
+
 class MeanTally final : public Tally {
  public:
   explicit MeanTally(bool root) : root_(root) {}
@@ -61,6 +68,14 @@ class MeanTally final : public Tally {
   }
 
   double value() const override { return root_ ? std::sqrt(sum_ / weight_) : sum_ / weight_; }
+
+  std::vector<double> state() const override { return {sum_, weight_}; }
+
+  void restore(std::span<const double> state) override {
+    require_state(state.size() == 2);
+    sum_ = state[0];
+    weight_ = state[1];
+  }
 
  private:
   bool root_;
@@ -93,6 +108,9 @@ class ConfusionTally final : public Tally {
     });
   }
 
+  std::vector<double> state() const override { return flattened(classes_); }
+  void restore(std::span<const double> state) override { unflatten(state, classes_); }
+
  private:
   struct Counts {
     double actual = 0;
@@ -120,6 +138,22 @@ class RankingTally final : public Tally {
   double value() const override {
     if (std::ranges::any_of(scores_, [](float score) { return std::isnan(score); })) return kNaN;
     return mean_score(classes_, true, [&](std::int64_t index) { return area(index); });
+  }
+
+  std::vector<double> state() const override {
+    std::vector<double> numbers = {static_cast<double>(classes_)};
+    numbers.insert(numbers.end(), labels_.begin(), labels_.end());
+    numbers.insert(numbers.end(), scores_.begin(), scores_.end());
+    return numbers;
+  }
+
+  void restore(std::span<const double> state) override {
+    require_state(!state.empty() && state[0] >= 0 && state[0] < static_cast<double>(state.size()));
+    classes_ = static_cast<std::int64_t>(state[0]);
+    require_state((state.size() - 1) % (classes_ + 1) == 0);
+    const auto labels = state.subspan(1, (state.size() - 1) / (classes_ + 1));
+    labels_.assign(labels.begin(), labels.end());
+    scores_.assign(labels.end(), state.end());
   }
 
  private:
@@ -176,6 +210,9 @@ class R2Tally final : public Tally {
     });
   }
 
+  std::vector<double> state() const override { return flattened(columns_); }
+  void restore(std::span<const double> state) override { unflatten(state, columns_); }
+
  private:
   struct Column {
     double count = 0;
@@ -217,5 +254,4 @@ double Meter::value() const { return tally_->value(); }
 
 void Meter::reset() { tally_ = make_tally(kind_); }
 
-}  // namespace nn
-}  // namespace covey
+}  // namespace covey::nn

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/fail.h"
 #include "covey/nn/metrics.h"
+#include "nn/tally.h"
 
 namespace covey::nn {
 
@@ -38,6 +40,23 @@ class Scoreboard {
       entry.meter.reset();
     }
     return scores;
+  }
+
+  /// Adds what the meters have gathered to `states`, with `prefix` before their names; and back.
+  void save(const std::string& prefix, NamedTensors& states) const {
+    for (const Entry& entry : entries_) {
+      const std::vector<double> state = entry.meter.tally().state();
+      states[prefix + entry.name] = Tensor(Shape{std::ssize(state)}, state);
+    }
+  }
+
+  void restore(const std::string& prefix, const NamedTensors& states) {
+    for (Entry& entry : entries_) {
+      const auto found = states.find(prefix + entry.name);
+      if (found == states.end())
+        fail<DataError>("the state of {}{} is missing", prefix, entry.name);
+      entry.meter.tally().restore(found->second.values<double>());
+    }
   }
 
  private:

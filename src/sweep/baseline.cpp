@@ -42,7 +42,7 @@ std::optional<double> score_baseline(const Trial& trial, const TrialGraph& built
                                      TrainingData& data, const Pool& pool) {
   if (!trial.model || std::holds_alternative<nn::LossFunction>(trial.loss)) return std::nullopt;
   const data::Survey& targets = data.targets().front();
-  const Shape& shape = built.raw_output;
+  const Shape shape = built.model.raw_output.shape().slice(1);
   const Tensor guess = constant_output(resolve_loss(trial.loss, targets), targets, shape);
   const auto always_guess = [&](const Scope& scope, const Value& x) {
     const Value one_each = reshape_samples(slice(flatten(x), 1, 0, 1),

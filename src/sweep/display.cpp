@@ -20,14 +20,16 @@ std::string format_setting(const Settings& settings, const std::string& key) {
   return std::visit([](const auto& value) { return fmt::format("{}", value); }, found->second);
 }
 
-std::set<std::string> differing_keys(const Results& results) {
+/// Of groups, or of trials that are running.
+template <class Labelled>
+std::set<std::string> differing_keys(const std::vector<Labelled>& all) {
   std::set<std::string> keys;
-  for (const TrialResult& result : results) {
-    for (const auto& [key, value] : result.settings) keys.insert(key);
+  for (const Labelled& each : all) {
+    for (const auto& [key, value] : each.settings) keys.insert(key);
   }
   std::erase_if(keys, [&](const std::string& key) {
-    return std::ranges::all_of(results, [&](const TrialResult& result) {
-      return format_setting(result.settings, key) == format_setting(results[0].settings, key);
+    return std::ranges::all_of(all, [&](const Labelled& each) {
+      return format_setting(each.settings, key) == format_setting(all[0].settings, key);
     });
   });
   return keys;
@@ -46,6 +48,49 @@ std::string format_duration(double seconds) {
   return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
 }
 
+std::string time_left(std::int64_t samples, double samples_per_second) {
+  return samples_per_second > 0 ? format_duration(static_cast<double>(samples) / samples_per_second)
+                                : "-";
+}
+
+std::string bar_of(std::int64_t done, std::int64_t total) {
+  constexpr std::int64_t kLength = 10;
+  std::string bar(total > 0 ? kLength * std::min(done, total) / total : kLength, '#');
+  bar.resize(kLength, '.');
+  return bar;
+}
+
+/// At most `width` columns of it, so that it never wraps, and nothing that moves the cursor.
+std::string fitted(std::string_view line, std::size_t width) {
+  std::string text;
+  std::size_t columns = 0;
+  for (const char letter : line) {
+    const auto byte = static_cast<unsigned char>(letter);
+    // Characters of three bytes or more may be twice as wide.
+    if ((byte & 0xC0U) != 0x80) columns += byte >= 0xE0 ? 2 : 1;
+    if (columns > width) break;
+    text += byte < ' ' ? '?' : letter;
+  }
+  return text;
+}
+
+TextRow row_of(const Group& group, const Results& results) {
+  TextRow row;
+  const auto failed = std::ranges::find_if(
+      group.trials, [&](std::size_t index) { return results[index].status == Status::failed; });
+  if (failed != group.trials.end()) return {"failed: " + results[*failed].error};
+  if (!group.mean.empty()) {
+    for (const std::string& metric : shown_metrics(results.metric())) {
+      row.push_back(format_score(group.mean.at(metric)));
+      if (!group.deviation.empty()) row.back() += " +- " + format_score(group.deviation.at(metric));
+    }
+    if (group.trials.size() == 1)
+      row.push_back(std::to_string(results[group.trials[0]].best_epoch));
+  }
+  if (group.status != Status::done) row.push_back(to_string(group.status));
+  return row;
+}
+
 }  // namespace
 
 std::string trial_id(std::size_t index) { return fmt::format("{:04}", index); }
@@ -59,6 +104,8 @@ std::string format_score(double score) {
 std::string describe_latest(const TrialResult& result) {
   std::string line = "trial " + trial_id(result.index);
   if (result.status == Status::failed) return fmt::format("{} failed: {}", line, result.error);
+  if (result.status == Status::pruned)
+    return fmt::format("{} pruned after epoch {}", line, result.history.size());
   if (result.history.empty()) return line;
   line += fmt::format(" epoch {}", result.history.back().epoch);
   for (const auto& [name, score] : result.history.back().metrics)
@@ -66,25 +113,27 @@ std::string describe_latest(const TrialResult& result) {
   return line;
 }
 
+std::string ids_of(const Group& group) {
+  const std::string first = trial_id(group.trials.front());
+  return group.trials.size() == 1 ? first : first + "-" + trial_id(group.trials.back());
+}
+
 std::string to_string(const Results& results) {
-  const std::set<std::string> keys = differing_keys(results);
+  const bool has_groups = results.groups().size() < results.size();
+  const std::set<std::string> keys = differing_keys(results.groups());
   const std::vector<std::string> metrics = shown_metrics(results.metric());
-  std::vector<TextRow> rows = {{"rank", "trial"}};
+  std::vector<TextRow> rows = {{"rank", has_groups ? "trials" : "trial"}};
   rows[0].insert(rows[0].end(), keys.begin(), keys.end());
   rows[0].insert(rows[0].end(), metrics.begin(), metrics.end());
-  rows[0].insert(rows[0].end(), {"best_epoch", ""});
-  for (const std::size_t index : results.ranking()) {
-    const TrialResult& result = results[index];
-    TextRow row = {result.status == Status::done ? std::to_string(rows.size()) : "-",
-                   trial_id(index)};
-    for (const std::string& key : keys) row.push_back(format_setting(result.settings, key));
-    if (result.trained) {
-      for (const std::string& metric : metrics)
-        row.push_back(format_score(result.metrics.at(metric)));
-      row.push_back(std::to_string(result.best_epoch));
-    }
-    if (result.status == Status::failed) row.push_back("failed: " + result.error);
-    if (result.status == Status::unfinished) row.emplace_back("unfinished");
+  if (!has_groups) rows[0].emplace_back("best_epoch");
+  rows[0].emplace_back();
+  for (const Group& group : results.groups()) {
+    const bool is_ranked =
+        group.status == Status::done ||
+        (results.timed_out() && group.status == Status::unfinished && !group.mean.empty());
+    TextRow row = {is_ranked ? std::to_string(rows.size()) : "-", ids_of(group)};
+    for (const std::string& key : keys) row.push_back(format_setting(group.settings, key));
+    std::ranges::move(row_of(group, results), std::back_inserter(row));
     rows.push_back(std::move(row));
   }
   std::string text = format_table(rows);
@@ -92,7 +141,10 @@ std::string to_string(const Results& results) {
     text += fmt::format("Always guessing the majority or the mean scores {}.\n",
                         format_score(*baseline));
   }
-  return text;
+  std::vector<std::string> scores;
+  for (const auto& [name, score] : results.test())
+    scores.push_back(name + " " + format_score(score));
+  return scores.empty() ? text : fmt::format("{}The winner has {}.\n", text, join(scores));
 }
 
 std::string to_string(const Progress& progress) {
@@ -101,16 +153,41 @@ std::string to_string(const Progress& progress) {
   std::string line =
       fmt::format("{:3.0f}%  {}/{} done", total > 0 ? std::floor(100 * samples / total) : 100,
                   progress.done, progress.trials);
+  if (progress.pruned > 0) line += fmt::format(", {} pruned", progress.pruned);
   if (progress.failed > 0) line += fmt::format(", {} failed", progress.failed);
-  if (samples > 0 && progress.seconds > 0) {
-    line += fmt::format("  {} samples/s  ", with_commas(std::llround(samples / progress.seconds)));
-    line += samples < total
-                ? format_duration((total - samples) / samples * progress.seconds) + " left"
-                : "in " + format_duration(progress.seconds);
+  if (const double speed = progress.samples_per_second; speed > 0) {
+    line += fmt::format("  {} samples/s  ", with_commas(std::llround(speed)));
+    line += samples < total ? time_left(progress.total_samples - progress.samples, speed) + " left"
+                            : "in " + format_duration(progress.seconds);
   }
   if (progress.best)
     line += fmt::format("  best {} {}", progress.metric, format_score(*progress.best));
   return line;
+}
+
+std::string Progress::table(std::size_t width, std::size_t height) const {
+  const std::set<std::string> keys = differing_keys(running);
+  std::vector<TextRow> rows = {{"trial", "progress", "epoch", "loss", metric, "samples/s", "left"}};
+  for (const std::string& key : keys) rows[0].push_back(key);
+  // Beside the trials, there are the heading, the count of the others and the whole's line.
+  const std::size_t shown = std::min(running.size(), std::max<std::size_t>(height, 3) - 3);
+  for (const TrialProgress& trial : std::span(running).first(shown)) {
+    TextRow& row = rows.emplace_back(
+        TextRow{trial_id(trial.index), bar_of(trial.samples, trial.total_samples),
+                fmt::format("{}/{}", trial.epoch, trial.epochs),
+                trial.loss ? format_score(*trial.loss) : "-",
+                trial.score ? format_score(*trial.score) : "-",
+                with_commas(std::llround(trial.samples_per_second)),
+                time_left(trial.total_samples - trial.samples, trial.samples_per_second)});
+    for (const std::string& key : keys)
+      row.push_back(fitted(format_setting(trial.settings, key), width));
+  }
+  std::string text = shown > 0 ? format_table(rows) : "";
+  if (const std::size_t open = trials - done - failed - pruned; shown > 0 && open > shown)
+    text += fmt::format("and {} more\n", open - shown);
+  std::vector<std::string> lines = split(text + to_string(*this), '\n');
+  for (std::string& line : lines) line = fitted(line, width);
+  return join(lines, "\n");
 }
 
 }  // namespace covey

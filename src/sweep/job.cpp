@@ -2,10 +2,8 @@
 
 #include <unistd.h>
 
-#include <mutex>
-
 #include "base/fail.h"
-#include "sweep/sweep.h"
+#include "sweep/labels.h"
 #include "train/wave.h"
 
 namespace covey {
@@ -14,14 +12,10 @@ namespace detail {
 /// A wave of one trial. That runs by itself on the pool, so a job has no thread.
 class JobState {
  public:
-  JobState(const Trial& trial, std::unique_ptr<TrialRunner> runner, const data::Dataset& dataset,
-           const Pool& pool)
-      : runner_(std::move(runner)),
-        result_{.settings = settings_of(trial)},
-        progress_{.trials = 1,
-                  .total_samples = trial.epochs * dataset.train.size(),
-                  .metric = runner_->graph().ranking.full_name()},
-        wave_({runner_.get()}, dataset, pool, stop_.get_token()) {}
+  JobState(Settings settings, PlannedTrial trial)
+      : settings_(std::move(settings)),
+        runner_(std::move(trial), {}, std::nullopt),
+        wave_({&runner_}, stop_.get_token()) {}
 
   struct Standing {
     TrialResult result;
@@ -30,22 +24,29 @@ class JobState {
   };
 
   Standing standing() {
-    Wave& own = wave();
-    const std::scoped_lock lock(mutex_);
-    Wave::Report report = own.wait({});
-    for (TrialResult& news : report.news) merge_news(result_, std::move(news));
-    Progress progress = progress_;
-    progress.done = result_.status == Status::done ? 1 : 0;
-    progress.failed = result_.status == Status::failed ? 1 : 0;
-    progress.samples = report.samples_trained;
-    progress.total_samples -= report.samples_dropped;
-    progress.seconds = report.seconds;
-    if (result_.trained) progress.best = result_.metrics.at(progress.metric);
-    return {result_, progress, report.is_over};
+    const Wave::Report report = wave().wait({});
+    TrialResult result = runner_.result();
+    result.settings = settings_;
+    TrialProgress own = runner_.progress();
+    own.settings = settings_;
+    if (report.seconds > 0)
+      own.samples_per_second = static_cast<double>(own.samples) / report.seconds;
+    Progress progress{
+        .trials = 1,
+        .done = result.status == Status::done ? 1U : 0U,
+        .failed = result.status == Status::failed ? 1U : 0U,
+        .samples = own.samples,
+        .total_samples = result.status == Status::unfinished ? own.total_samples : own.samples,
+        .seconds = report.seconds,
+        .samples_per_second = own.samples_per_second,
+        .metric = runner_.trial().graph.ranking.full_name()};
+    if (result.best_epoch > 0) progress.best = result.metrics.at(progress.metric);
+    if (!report.is_over) progress.running = {own};
+    return {result, progress, report.is_over};
   }
 
   bool is_inherited() const { return process_ != getpid(); }
-  TrialRunner& runner() { return *runner_; }
+  TrialRunner& runner() { return runner_; }
   Wave& wave() {
     if (is_inherited()) fail<Error>("a job does not survive fork; start it in the child");
     return wave_;
@@ -54,11 +55,9 @@ class JobState {
 
  private:
   const pid_t process_ = getpid();
-  std::unique_ptr<TrialRunner> runner_;
+  const Settings settings_;
+  TrialRunner runner_;
   std::stop_source stop_;
-  std::mutex mutex_;
-  TrialResult result_;
-  const Progress progress_;
   Wave wave_;
 };
 
@@ -86,19 +85,17 @@ Model Job::snapshot(const WaitOptions& wait) const {
 
 Job start(const Pool& pool, const Trial& trial, const data::Source& train,
           const JobOptions& options) {
-  TrainingData data(
+  const auto data = std::make_shared<TrainingData>(
       with_validation({train, {}, options.data_seed, options.shuffle}, options.validation));
-  const SessionSupply supply(pool, options.memory_limit, options.session_creator);
-  auto runner = std::make_unique<TrialRunner>(
-      build_trial_graph(trial, data, choose_ranking(options.metric, trial, data),
-                        supply.environment.memory_limit, supply.reused()),
-      data.dataset(), supply);
-  runner->footprint();  // Compiles the step, and throws if it needs too much memory.
+  PlannedTrial planned(trial, data, choose_ranking(options.metric, options.goal, trial, *data),
+                       {pool, options.memory_limit, options.session_creator});
+  planned.callbacks =
+      std::make_shared<TrialCallbacks>(TrialCallbacks{options.on_step, options.on_epoch});
   // A child of fork has none of the threads that the job's end would wait for.
-  return Job({new detail::JobState(trial, std::move(runner), data.dataset(), pool),
-              [](detail::JobState* state) {
-                if (!state->is_inherited()) delete state;
-              }});
+  return Job(
+      {new detail::JobState(settings_of(trial), std::move(planned)), [](detail::JobState* state) {
+         if (!state->is_inherited()) delete state;
+       }});
 }
 
 }  // namespace covey

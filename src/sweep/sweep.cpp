@@ -1,165 +1,241 @@
 #include "sweep/sweep.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
+#include <cmath>
+#include <numeric>
 
+#include "base/bounds.h"
 #include "base/fail.h"
+#include "base/wording.h"
 #include "base/workers.h"
+#include "nn/goal.h"
 #include "sweep/baseline.h"
-#include "train/supervised.h"
-#include "train/wave.h"
+#include "sweep/halving.h"
+#include "sweep/labels.h"
 
 namespace covey {
 namespace {
 
-constexpr std::chrono::milliseconds kReportInterval{50};
+constexpr std::int64_t kNoEnd = std::numeric_limits<std::int64_t>::max();
+
+FitOptions checked(FitOptions options) {
+  if (options.halving) check_halving(*options.halving);
+  kNotNegative.check("time_limit", options.time_limit);
+  kPositive.check("checkpoint_interval", options.checkpoint_interval);
+  return options;
+}
+
+config::Item as_table(const Settings& settings) {
+  config::Item table{config::Table()};
+  for (const auto& [key, value] : settings)
+    put(table, key, std::visit([](const auto& each) { return config::Item{each}; }, value));
+  return table;
+}
 
 }  // namespace
 
-Settings settings_of(const Trial& trial) {
-  if (!trial.settings.empty()) return trial.settings;
-  const double rate =
-      std::visit([](const auto& optimizer) { return optimizer.learning_rate; }, trial.optimizer);
-  return {{"learning_rate", rate},
-          {"batch_size", trial.batch_size},
-          {"epochs", trial.epochs},
-          {"seed", trial.seed}};
-}
-
-Ranking choose_ranking(const std::string& metric, const Trial& trial, TrainingData& data) {
-  const bool has_validation = data.dataset().validation.has_value();
-  if (!metric.empty()) return Ranking::parse(metric, has_validation);
-  if (!trial.model) return {"loss", has_validation};
-  const data::Survey& targets = data.targets().front();
-  return {usual_metric(resolve_loss(trial.loss, targets), targets), has_validation};
-}
-
-Sweep::Sweep(FitOptions options, Ranking ranking)
-    : options_(std::move(options)),
+Sweep::Sweep(FitOptions options, Ranking ranking, Team& team, RunFolder* folder)
+    : options_(checked(std::move(options))),
       ranking_(std::move(ranking)),
+      team_(team),
+      folder_(folder),
       supply_(resolve_pool(options_.pool, "workers", options_.workers), options_.memory_limit,
               options_.session_creator),
-      progress_{.metric = ranking_.full_name()} {}
+      callbacks_(
+          std::make_shared<TrialCallbacks>(TrialCallbacks{options_.on_step, options_.on_epoch})),
+      // The machine's memory also has to hold the data, and whatever else runs there.
+      memory_bytes_(static_cast<double>(supply_.environment.memory_limit) /
+                    (options_.memory_limit > 0 ? 1 : 2)) {
+  standings_.outcome.metric = ranking_.full_name();
+  standings_.outcome.group_size = options_.repeats * std::max<std::int64_t>(options_.folds, 1);
+}
 
-void Sweep::add(const Trial& trial, const std::shared_ptr<TrainingData>& data,
-                std::int64_t memory_limit) {
+void Sweep::add(const Request& request) {
   SessionSupply supply = supply_;
-  if (memory_limit > 0) supply.environment.memory_limit = memory_limit;
-  auto runner = std::make_unique<TrialRunner>(
-      build_trial_graph(trial, *data, ranking_, supply.environment.memory_limit, supply.reused()),
-      data->dataset(), supply);
-  const TrialRunner::Footprint footprint = runner->footprint();
-  if (entries_.empty()) {
-    goal_ = runner->graph().model.metrics.at(ranking_.metric).goal;
-    baseline_ = score_baseline(trial, runner->graph(), *data, supply_.pool);
+  if (request.memory_limit > 0) supply.environment.memory_limit = request.memory_limit;
+  auto trial = std::make_unique<PlannedTrial>(request.trial, request.data, ranking_, supply);
+  trial->index = trials_.size();
+  trial->callbacks = callbacks_;
+  if (!checked_data_.contains(request.data.get())) check_test_data(*trial);
+  if (checked_data_.empty()) {
+    standings_.outcome.goal = trial->graph.goal();
+    standings_.outcome.baseline =
+        score_baseline(request.trial, trial->graph, *request.data, supply_.pool);
   }
-  entries_.push_back({results_.size(), data, std::move(runner), footprint});
-  results_.push_back({.index = results_.size(), .settings = settings_of(trial)});
-  progress_.total_samples += trial.epochs * data->dataset().train.size();
+  checked_data_.insert(request.data.get());
+  trials_.push_back(std::move(trial));
+  enter(request, nullptr);
 }
 
-void Sweep::add_failed(const Trial& trial, const std::exception_ptr& error) {
-  results_.push_back({.index = results_.size(),
-                      .settings = settings_of(trial),
-                      .status = Status::failed,
-                      .error = message_of(error),
-                      .exception = error});
+void Sweep::add_failed(const Request& request, const std::exception_ptr& error) {
+  trials_.emplace_back();
+  enter(request, error);
 }
 
-Results Sweep::results() const { return {results_, ranking_.full_name(), goal_, baseline_}; }
+void Sweep::enter(const Request& request, const std::exception_ptr& error) {
+  const std::size_t index = trials_.size() - 1;
+  const auto place = static_cast<std::int64_t>(index % standings_.outcome.group_size);
+  const std::int64_t folds = std::max<std::int64_t>(options_.folds, 1);
+  TrialResult result{.index = index, .settings = request.trial.settings};
+  if (options_.repeats > 1) result.repeat = place / folds;
+  if (options_.folds > 0) result.fold = place % folds;
+  if (error) {
+    result.status = Status::failed;
+    result.error = message_of(error);
+    result.exception = error;
+  }
+  standings_.add(std::move(result));
+  data_.push_back(request.data);
+  if (folder_ == nullptr) return;
+  RunFolder::Description& description = descriptions_.emplace_back(request.description);
+  description.epochs = request.trial.epochs;
+  if (description.config) return;
+  description.settings = as_table(request.trial.settings);
+  description.identity = identity_of(request.trial, error ? nullptr : &trials_.back()->graph);
+}
 
-std::vector<std::vector<Sweep::Entry*>> Sweep::plan_waves() {
-  struct Filling {
-    std::size_t wave;
-    double held;
-    double largest_step;
-  };
-  std::vector<std::vector<Entry*>> waves;
-  std::map<const TrainingData*, Filling> open;
-  for (Entry& entry : entries_) {
-    const auto [found, is_first] = open.try_emplace(entry.data.get());
-    Filling& filling = found->second;
-    filling.held += entry.footprint.held;
-    filling.largest_step = std::max(filling.largest_step, entry.footprint.borrowed);
-    const std::int64_t steps_at_once =
-        is_first
-            ? 1
-            : std::min<std::int64_t>(std::ssize(waves[filling.wave]) + 1, supply_.pool.workers());
-    if (is_first || filling.held + filling.largest_step * static_cast<double>(steps_at_once) >
-                        static_cast<double>(supply_.environment.memory_limit)) {
-      filling = {waves.size(), entry.footprint.held, entry.footprint.borrowed};
-      waves.emplace_back();
+void Sweep::begin() {
+  double bytes = 0;
+  for (const auto& trial : trials_) bytes += trial ? trial->held_bytes : 0;
+  fits_in_memory_ = bytes <= memory_bytes_;
+  if (folder_ == nullptr) {
+    shelf_.emplace(fits_in_memory_);
+    return;
+  }
+  Identity shared = identity_of(options_);
+  shared["metric"] = standings_.outcome.metric;
+  shared["goal"] = name_of(nn::kGoals, standings_.outcome.goal);
+  std::map<const TrainingData*, Identity> of_data;
+  for (std::size_t index = 0; index < trials_.size(); ++index) {
+    const auto [data, is_new] = of_data.try_emplace(data_[index].get());
+    if (is_new) data->second = identity_of(*data_[index], supply_.pool);
+    descriptions_[index].identity.insert(shared.begin(), shared.end());
+    descriptions_[index].identity.insert(data->second.begin(), data->second.end());
+  }
+  folder_->begin(std::move(descriptions_));
+}
+
+/// Finds out where each trial stands, and brings its files up to date with its checkpoint.
+void Sweep::recover() {
+  for (const PlannedTrial* trial : own_share(due_for(kNoEnd))) {
+    const std::unique_ptr<TrialRunner> runner = open(*trial, kNoEnd);
+    if (runner->position() > 0) visit(*runner, true);
+  }
+  hear(false);
+}
+
+Results Sweep::run() {
+  const std::stop_callback pass_on_stop(options_.stop, [this] { stop_.request_stop(); });
+  begin();
+  if (options_.on_note) std::ranges::for_each(notes_of(data_, options_.folds), options_.on_note);
+  if (folder_ != nullptr && folder_->is_resumed()) recover();
+  try {
+    for (const TrialResult& result : standings_.outcome.trials) {
+      if (result.status != Status::failed) continue;
+      if (folder_ != nullptr && team_.leads()) folder_->record(result, false);
+      if (options_.on_result) options_.on_result(result);
     }
-    waves[filling.wave].push_back(&entry);
-  }
-  return waves;
-}
-
-void Sweep::run() {
-  start_ = std::chrono::steady_clock::now();
-  progress_.trials = results_.size();
-  for (const TrialResult& result : results_) {
-    if (result.status != Status::failed) continue;
-    ++progress_.failed;
-    if (options_.on_result) options_.on_result(result);
-  }
-  report_notes();
-  report_progress();
-  for (const std::vector<Entry*>& wave : plan_waves()) {
-    if (!options_.stop.stop_requested()) run_wave(wave);
-    for (Entry* entry : wave) entry->runner.reset();
+    train();
+    return conclude();
+  } catch (...) {
+    salvage();
+    throw;
   }
 }
 
-void Sweep::run_wave(const std::vector<Entry*>& entries) {
-  std::vector<TrialRunner*> runners(entries.size());
-  std::ranges::transform(entries, runners.begin(),
-                         [](const Entry* entry) { return entry->runner.get(); });
-  const Progress before = progress_;
-  Wave wave(runners, entries.front()->data->dataset(), supply_.pool, options_.stop);
-  for (bool is_over = false; !is_over;) {
-    Wave::Report report = wave.wait(kReportInterval);
-    is_over = report.is_over;
-    progress_.samples = before.samples + report.samples_trained;
-    progress_.total_samples = before.total_samples - report.samples_dropped;
-    std::set<std::size_t> changed;
-    for (TrialResult& news : report.news) {
-      const std::size_t index = entries[news.index]->index;
-      record(index, std::move(news));
-      changed.insert(index);
+void Sweep::train() {
+  std::int64_t most_epochs = 0;
+  for (const auto& trial : trials_)
+    most_epochs = std::max(most_epochs, trial ? trial->graph.epochs : 0);
+  const std::vector<std::int64_t> rungs = rungs_of(options_.halving, most_epochs);
+  std::vector<std::size_t> contenders(trials_.size() / standings_.outcome.group_size);
+  std::iota(contenders.begin(), contenders.end(), 0);
+
+  standings_.start();
+  expect_samples(rungs, 0);
+  if (options_.on_progress) options_.on_progress(standings_.progress(latest_));
+  for (std::size_t rung = 0; rung < rungs.size(); ++rung) {
+    train_until(rungs[rung]);
+    if (!due_for(rungs[rung]).empty()) return;
+    const std::vector<std::size_t> going_on =
+        survivors(standings_.outcome, contenders, rungs[rung], *options_.halving);
+    std::vector<std::size_t> losers;
+    std::ranges::set_difference(contenders, going_on, std::back_inserter(losers));
+    prune(losers, rungs[rung]);
+    contenders = going_on;
+    expect_samples(rungs, rung + 1);
+  }
+  train_until(kNoEnd);
+}
+
+/// Each trial that is left has an equal chance at each rung that is still to come.
+void Sweep::expect_samples(const std::vector<std::int64_t>& rungs, std::size_t reached) {
+  for (const PlannedTrial* trial : due_for(kNoEnd)) {
+    double epochs = 0;
+    double chance = 1;
+    std::int64_t counted = 0;
+    for (std::size_t rung = reached; rung <= rungs.size(); ++rung) {
+      const std::int64_t until =
+          std::min(trial->graph.epochs, rung < rungs.size() ? rungs[rung] : kNoEnd);
+      epochs += chance * static_cast<double>(until - std::exchange(counted, until));
+      if (options_.halving) chance /= static_cast<double>(options_.halving->factor);
     }
-    for (const std::size_t index : changed) {
-      if (options_.on_result) options_.on_result(results_[index]);
+    standings_.expect(trial->index,
+                      std::llround(epochs * static_cast<double>(trial->train_size())));
+  }
+}
+
+void Sweep::prune(const std::vector<std::size_t>& groups, std::int64_t epoch) {
+  const std::size_t size = standings_.outcome.group_size;
+  for (const std::size_t group : groups) {
+    for (TrialResult& trial : std::span(standings_.outcome.trials).subspan(group * size, size)) {
+      // One that has come further did so before the run was resumed with more rivals.
+      if (trial.status == Status::failed ||
+          (trial.status == Status::done && std::ssize(trial.history) <= epoch))
+        continue;
+      trial.status = Status::pruned;
+      if (shelf_) shelf_->drop(trial.index);
+      if (folder_ != nullptr && team_.leads()) folder_->record(trial, false);
+      if (options_.on_result) options_.on_result(trial);
     }
-    report_progress();
   }
+  summary_is_stale_ = true;
 }
 
-void Sweep::record(std::size_t index, TrialResult news) {
-  TrialResult& result = results_[index];
-  merge_news(result, std::move(news));
-  if (result.status == Status::done) ++progress_.done;
-  if (result.status == Status::failed) ++progress_.failed;
-  if (!result.trained) return;
-  const double score = result.metrics.at(progress_.metric);
-  if (!progress_.best || is_better(score, *progress_.best, goal_)) progress_.best = score;
-}
+Results Sweep::conclude() {
+  detail::Outcome& outcome = standings_.outcome;
+  const bool is_complete = due_for(kNoEnd).empty();
+  outcome.timed_out = !is_complete && latest_.timed_out && !latest_.was_stopped;
+  if (options_.on_progress) options_.on_progress(standings_.progress(latest_));
+  Results results(outcome);
+  if (!team_.leads()) return results;
 
-void Sweep::report_notes() const {
-  std::set<std::vector<std::string>> said;
-  std::set<const TrainingData*> seen;
-  for (const Entry& entry : entries_) {
-    if (!options_.on_note || !seen.insert(entry.data.get()).second) continue;
-    if (const auto [notes, is_new] = said.insert(entry.data->notes()); is_new)
-      std::ranges::for_each(*notes, options_.on_note);
+  std::optional<Confusion> confusion;
+  if (results.has_winner() && (is_complete || outcome.timed_out)) {
+    Trials winners;
+    for (const std::size_t index : results.groups()[0].trials)
+      winners.push_back(trials_[index].get());
+    outcome.test = score_on_test(results, winners);
+    if (folder_ != nullptr) confusion = confusion_of(results, winners);
+    if (!outcome.test.empty()) results = Results(outcome);
   }
+  if (folder_ != nullptr) {
+    folder_->write_summary(results, confusion);
+    folder_->write_report();
+  }
+  return results;
 }
 
-void Sweep::report_progress() {
-  progress_.seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  if (options_.on_progress) options_.on_progress(progress_);
+/// After an error, which is the one to report, the summary says what was saved if it still can.
+void Sweep::salvage() {
+  if (folder_ == nullptr || !team_.leads()) return;
+  for (News& news : pending_.news) standings_.record(std::move(news));
+  try {
+    folder_->write_summary(Results(standings_.outcome));
+    folder_->write_report();
+  } catch (const Error&) {
+    return;
+  }
 }
 
 }  // namespace covey

@@ -1,65 +1,88 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "covey/fit.h"
-#include "train/trial_runner.h"
+#include "sweep/folder/run_folder.h"
+#include "sweep/round.h"
+#include "sweep/shelf.h"
+#include "sweep/standings.h"
 
 namespace covey {
 
-inline constexpr std::size_t kMostTrials = 100'000;
-
-/// The ranking that `metric`, which may be empty, stands for with this trial and data.
-Ranking choose_ranking(const std::string& metric, const Trial& trial, TrainingData& data);
-
-/// What a trial's result is labelled with.
-Settings settings_of(const Trial& trial);
-
-/// Trials that have been built and checked, and then are trained: in waves of those that have the
-/// same data and fit in memory together.
+/// Trials that have been built and checked, and then are trained: in one round, or with halving in
+/// one up to each rung. Every process of a team makes the same calls on a sweep of its own.
 class Sweep {
  public:
-  /// Of `options`, only those that say how the sweep runs are used.
-  Sweep(FitOptions options, Ranking ranking);
-
-  /// Builds a trial, and compiles its step. A `memory_limit` of 0 stands for the sweep's.
-  void add(const Trial& trial, const std::shared_ptr<TrainingData>& data,
-           std::int64_t memory_limit = 0);
-
-  /// Keeps the place of a trial that `add` threw for.
-  void add_failed(const Trial& trial, const std::exception_ptr& error);
-
-  /// The results as they stand.
-  Results results() const;
-
-  void run();
-
- private:
-  struct Entry {
-    std::size_t index;
+  /// One trial. Those of a setting's repeats and folds come in a row.
+  struct Request {
+    Trial trial;
     std::shared_ptr<TrainingData> data;
-    std::unique_ptr<TrialRunner> runner;
-    TrialRunner::Footprint footprint;
+    /// 0 stands for the sweep's.
+    std::int64_t memory_limit = 0;
+    /// Without a config, the sweep fills it in.
+    RunFolder::Description description = {};
   };
 
-  std::vector<std::vector<Entry*>> plan_waves();
-  void run_wave(const std::vector<Entry*>& entries);
-  void record(std::size_t index, TrialResult news);
-  void report_notes() const;
-  void report_progress();
+  /// The options that concern data, the metric and the folder are not used. `folder` may be null,
+  /// unless the team has several processes.
+  Sweep(FitOptions options, Ranking ranking, Team& team, RunFolder* folder);
+
+  /// Builds a trial, and compiles its step.
+  void add(const Request& request);
+
+  /// Keeps the place of a trial that `add` threw for.
+  void add_failed(const Request& request, const std::exception_ptr& error);
+
+  Results run();
+
+ private:
+  using Trials = std::vector<const PlannedTrial*>;
+
+  // In sweep.cpp: setting up, and deciding.
+  void enter(const Request& request, const std::exception_ptr& error);
+  void begin();
+  void recover();
+  void train();
+  void expect_samples(const std::vector<std::int64_t>& rungs, std::size_t reached);
+  void prune(const std::vector<std::size_t>& groups, std::int64_t epoch);
+  Results conclude();
+  void salvage();
+
+  // In sweep_rounds.cpp: training, and keeping what comes of it.
+  Trials due_for(std::int64_t epoch) const;
+  Trials own_share(const Trials& trials) const;
+  void train_until(std::int64_t epoch);
+  std::unique_ptr<TrialRunner> open(const PlannedTrial& trial, std::int64_t last_epoch);
+  void visit(TrialRunner& runner, bool is_at_rest);
+  void hear(bool announces);
 
   FitOptions options_;
   Ranking ranking_;
+  Team& team_;
+  RunFolder* folder_;
   SessionSupply supply_;
-  nn::Goal goal_ = nn::Goal::minimize;
-  std::optional<double> baseline_;
-  std::vector<Entry> entries_;
-  std::vector<TrialResult> results_;
-  Progress progress_;
-  std::chrono::steady_clock::time_point start_;
+  std::shared_ptr<const TrialCallbacks> callbacks_;
+  /// For the trials that train at once.
+  double memory_bytes_;
+  bool fits_in_memory_ = true;
+
+  /// By index; null for those that could not be built.
+  std::vector<std::unique_ptr<PlannedTrial>> trials_;
+  std::vector<RunFolder::Description> descriptions_;
+  std::vector<std::shared_ptr<TrainingData>> data_;
+  std::set<const TrainingData*> checked_data_;
+
+  Standings standings_;
+  /// What this process has yet to tell.
+  Bulletin pending_;
+  Bulletin latest_;
+  std::optional<Shelf> shelf_;
+  bool summary_is_stale_ = true;
+  std::stop_source stop_;
 };
 
 }  // namespace covey

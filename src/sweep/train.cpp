@@ -1,44 +1,50 @@
-#include "covey/train.h"
+#include "sweep/train.h"
 
 #include "sweep/config/sweep_config.h"
-#include "sweep/config/toml.h"
-#include "sweep/run_folder.h"
 #include "sweep/sweep.h"
 
 namespace covey {
 
 Results train(const std::filesystem::path& config, const std::filesystem::path& out,
-              const TrainOptions& options) {
-  RunFolder::require_free(out);
-  const config::SweepConfig plan = config::read_sweep(config, options.set);
+              const TrainOptions& options, Team& team) {
+  RunFolder folder(out, options.resume, team);
+  const config::SweepConfig plan =
+      config::read_sweep(config, options.set, [&](std::size_t trial, std::int64_t epochs) {
+        return folder.schedule_epochs(trial, epochs);
+      });
 
-  // These are set before the sweep runs, and so before the callbacks are called.
-  std::optional<Sweep> sweep;
-  std::optional<RunFolder> folder;
-  FitOptions running{.workers = options.workers,
-                     .pool = options.pool,
-                     .stop = options.stop,
-                     .on_note = options.on_note};
-  running.on_result = [&](const TrialResult& result) {
-    folder->record(result);
-    if (options.on_result) options.on_result(result);
-  };
-  running.on_progress = [&](const Progress& progress) {
-    if (folder->summary_is_due()) folder->write_summary(sweep->results());
-    if (options.on_progress) options.on_progress(progress);
-  };
+  FitOptions running = plan.options;
+  running.on_step = options.on_step;
+  running.on_epoch = options.on_epoch;
+  running.workers = options.workers == 0 && !options.pool ? team.usual_workers() : options.workers;
+  running.pool = options.pool;
+  running.stop = options.stop;
+  running.on_progress = options.on_progress;
+  running.on_result = options.on_result;
+  running.on_note = options.on_note;
+  running.on_warning = options.on_warning;
 
-  sweep.emplace(running, plan.ranking);
-  std::vector<RunFolder::Description> descriptions;
+  Sweep sweep(running, plan.ranking, team, &folder);
   for (const config::TrialConfig& trial : plan.trials) {
-    trial.at_its_place([&] { sweep->add(trial.trial, trial.data, trial.memory_limit); });
-    descriptions.push_back({config::write_toml(trial.complete), trial.settings});
+    Identity identity = trial.identity();
+    identity.insert(plan.search.begin(), plan.search.end());
+    trial.at_its_place([&] {
+      sweep.add({trial.trial,
+                 trial.data,
+                 trial.memory_limit,
+                 {.identity = identity, .settings = trial.settings, .config = trial.complete}});
+    });
   }
-  folder.emplace(out, std::move(descriptions), sweep->results());
-  sweep->run();
-  Results results = sweep->results();
-  folder->finish(results);
-  return results;
+  for (const std::string& note : plan.notes) {
+    if (options.on_note) options.on_note(note);
+  }
+  return sweep.run();
+}
+
+Results train(const std::filesystem::path& config, const std::filesystem::path& out,
+              const TrainOptions& options) {
+  Team alone;
+  return train(config, out, options, alone);
 }
 
 }  // namespace covey

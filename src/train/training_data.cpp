@@ -23,24 +23,30 @@ std::string labels_unknown_to_training(const std::vector<data::Survey>& targets)
   return join(unknown);
 }
 
-}  // namespace
-
-TrainingData::TrainingData(data::Dataset dataset) : dataset_(std::move(dataset)) {
-  data::require_known_sizes(dataset_.train);
-  if (!dataset_.validation) return;
-  dataset_.validation = data::prepared(*dataset_.validation, data::preparation_of(dataset_.train));
-  const data::Source& validation = *dataset_.validation;
-  data::require_known_sizes(validation);
-  for (const data::Field& field : dataset_.train.fields())
-    data::require_field(validation, field.name);
+data::Source prepared_like(const data::Source& train, const data::Source& given,
+                           std::string_view role) {
+  data::Source source = data::prepared(given, data::preparation_of(train));
+  data::require_known_sizes(source);
+  for (const data::Field& field : train.fields()) data::require_field(source, field.name);
   const auto alike = [](const data::Field& a, const data::Field& b) {
     return a.name == b.name && a.dtype == b.dtype && data::same_but_for_channel(a.shape, b.shape);
   };
-  if (!std::ranges::equal(dataset_.train.fields(), validation.fields(), alike)) {
-    fail<DataError>("{}: the validation samples are {}, but the training samples are {}",
-                    data::name_of(validation), data::describe_fields(validation.fields()),
-                    data::describe_fields(dataset_.train.fields()));
+  if (!std::ranges::equal(train.fields(), source.fields(), alike)) {
+    fail<DataError>("{}: the {} samples are {}, but the training samples are {}",
+                    data::name_of(source), role, data::describe_fields(source.fields()),
+                    data::describe_fields(train.fields()));
   }
+  return source;
+}
+
+}  // namespace
+
+TrainingData::TrainingData(data::Dataset dataset, const std::optional<data::Source>& test)
+    : dataset_(std::move(dataset)) {
+  data::require_known_sizes(dataset_.train);
+  if (dataset_.validation)
+    dataset_.validation = prepared_like(dataset_.train, *dataset_.validation, "validation");
+  if (test) test_ = prepared_like(dataset_.train, *test, "test");
 }
 
 std::vector<std::string> TrainingData::notes() const {
@@ -58,6 +64,7 @@ std::vector<std::string> TrainingData::notes() const {
   };
   add(dataset_.train, "training", {});
   if (dataset_.validation) add(*dataset_.validation, "validation", dataset_.train.notes());
+  if (test_) add(*test_, "the test", dataset_.train.notes());
   if (const std::string unknown = labels_unknown_to_training(targets_); !unknown.empty())
     lines.push_back(fmt::format("{}: validation has labels that the training data lacks: {}",
                                 targets_[1].source_name, unknown));
@@ -84,6 +91,14 @@ data::Dataset with_validation(data::Dataset dataset, const Validation& validatio
     dataset.train = parts.train;
     dataset.validation = parts.validation;
   }
+  return dataset;
+}
+
+data::Dataset with_fold(data::Dataset dataset, std::int64_t index, std::int64_t count,
+                        data::SplitMethod method) {
+  const data::Split parts = data::fold(dataset.train, index, count, {method, dataset.seed});
+  dataset.train = parts.train;
+  dataset.validation = parts.validation;
   return dataset;
 }
 

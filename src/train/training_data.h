@@ -12,11 +12,12 @@ namespace covey {
 /// The data of some trials, and what has been found out about it. For the thread that sets them up.
 class TrainingData {
  public:
-  /// Prepares the validation data as the training data is, and throws unless they then have equal
-  /// fields.
-  explicit TrainingData(data::Dataset dataset);
+  /// Prepares the validation and test data as the training data is, and throws unless they then
+  /// have equal fields.
+  explicit TrainingData(data::Dataset dataset, const std::optional<data::Source>& test = {});
 
   const data::Dataset& dataset() const { return dataset_; }
+  const std::optional<data::Source>& test() const { return test_; }
 
   /// Those of its sources, each under a heading.
   std::vector<std::string> notes() const;
@@ -27,6 +28,7 @@ class TrainingData {
 
  private:
   data::Dataset dataset_;
+  std::optional<data::Source> test_;
   std::vector<data::Survey> targets_;
 };
 
@@ -36,5 +38,9 @@ using Validation = std::variant<std::monostate, data::Source, double>;
 /// `dataset` with its validation data, which may be split off its training data.
 data::Dataset with_validation(data::Dataset dataset, const Validation& validation,
                               data::SplitMethod method = data::SplitMethod::automatic);
+
+/// `dataset` with one of `count` folds of its training data as its validation data.
+data::Dataset with_fold(data::Dataset dataset, std::int64_t index, std::int64_t count,
+                        data::SplitMethod method = data::SplitMethod::automatic);
 
 }  // namespace covey

@@ -1,7 +1,6 @@
 #include "train/trial_graph.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/bounds.h"
 #include "base/fail.h"
@@ -19,6 +18,7 @@ namespace {
 void check_trial(const Trial& trial) {
   kCount.check("batch_size", trial.batch_size);
   kCount.check("epochs", trial.epochs);
+  kCountOrZero.check("patience", trial.patience);
   if (static_cast<bool>(trial.model) == static_cast<bool>(trial.objective)) {
     fail<ArgumentError>("a trial needs either a model or an objective");
   }
@@ -94,6 +94,7 @@ class Builder {
     built_.batch_size = trial_.batch_size;
     built_.epochs = trial_.epochs;
     built_.seed = trial_.seed;
+    built_.patience = trial_.patience;
     const std::int64_t steps_per_epoch = divide_up(data_.dataset().train.size(), trial_.batch_size);
     kCount.check("the number of steps",
                  static_cast<double>(steps_per_epoch) * static_cast<double>(trial_.epochs));
@@ -105,6 +106,8 @@ class Builder {
         nn::minimize(optimizer, trial_.optimizer, built_.training.loss, root().parameters(),
                      {nn::in_steps(trial_.schedule, steps_per_epoch, trial_.epochs),
                       trial_.clip_norm, trial_.clip_value});
+    built_.learning_rate =
+        built_.model.graph.state().find_variable(optimizer.path() + "/learning_rate");
   }
 
  private:
@@ -124,7 +127,7 @@ class Builder {
       Supervised supervised = build_supervised(trial_, scope, built_.model.inputs, data_.targets());
       built_.model.classes = std::move(supervised.classes);
       built_.model.target_kind = supervised.target_kind;
-      built_.raw_output = supervised.raw_output.shape().slice(1);
+      built_.model.raw_output = supervised.raw_output;
       return std::move(supervised.objective);
     }
     Objective general = build_general(trial_, scope, built_.model.inputs);
@@ -153,11 +156,6 @@ Ranking Ranking::parse(std::string_view name, bool has_validation) {
 
 std::string Ranking::full_name() const {
   return std::string(on_validation ? kValidationPrefix : kTrainPrefix) + metric;
-}
-
-bool is_better(double score, double other, nn::Goal goal) {
-  if (std::isnan(other)) return !std::isnan(score);
-  return goal == nn::Goal::maximize ? score > other : score < other;
 }
 
 Signature TrialGraph::signature(const std::vector<Value>& outputs, std::int64_t rows,
@@ -189,6 +187,13 @@ TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ran
   builder.add_twin();
   builder.add_update();
   return builder.take();
+}
+
+Trial with_schedule_of(Trial trial, std::int64_t epochs, const TrainingData& data) {
+  check_trial(trial);
+  trial.schedule = nn::in_steps(trial.schedule,
+                                divide_up(data.dataset().train.size(), trial.batch_size), epochs);
+  return trial;
 }
 
 ModelGraph build_inference_graph(Trial trial, TrainingData& data, const Ranking& ranking) {

@@ -18,6 +18,8 @@ struct Ranking {
   /// As a trial knows it, such as "accuracy".
   std::string metric;
   bool on_validation = false;
+  /// By default the metric's own.
+  std::optional<nn::Goal> goal = std::nullopt;
 
   /// From a name with or without its prefix.
   static Ranking parse(std::string_view name, bool has_validation);
@@ -26,23 +28,23 @@ struct Ranking {
   std::string full_name() const;
 };
 
-/// Whether `score` beats `other`. Anything beats NaN.
-bool is_better(double score, double other, nn::Goal goal);
-
 /// A trial with its functions run: all that training it needs, and none of the caller's code.
 struct TrialGraph {
   /// The inference side. Its graph holds the training side too.
   ModelGraph model;
   Objective training = {};
   Update update = {};
-  /// For the short form, the shape of a sample's logits or values.
-  Shape raw_output = {};
+  /// The optimizer's variable.
+  const Node* learning_rate = nullptr;
 
   std::int64_t batch_size = 0;
   std::int64_t epochs = 0;
   std::int64_t seed = 0;
   Ranking ranking = {};
   Weights start_from = {};
+  std::int64_t patience = 0;
+
+  nn::Goal goal() const { return ranking.goal.value_or(model.metrics.at(ranking.metric).goal); }
 
   /// A run that gives `outputs` for a batch of `rows` samples, whose fields are in the order of
   /// their names; and that takes a step of training if `trains`.
@@ -53,6 +55,9 @@ struct TrialGraph {
 /// new graph, or in that of a session that is `reused`.
 TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ranking,
                              std::int64_t memory_limit, const std::optional<Graph>& reused);
+
+/// `trial` with the schedule that it would have if it trained for `epochs`.
+Trial with_schedule_of(Trial trial, std::int64_t epochs, const TrainingData& data);
 
 /// Builds only the inference side, with new variables.
 ModelGraph build_inference_graph(Trial trial, TrainingData& data, const Ranking& ranking);

@@ -3,80 +3,67 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <vector>
 
 #include "covey/results.h"
-#include "covey/session_creator.h"
 #include "data/feed.h"
 #include "nn/scoreboard.h"
-#include "runtime/session_core.h"
-#include "train/trial_graph.h"
+#include "train/checkpoint.h"
+#include "train/planned_trial.h"
 
 namespace covey {
-
-/// Where a sweep's or a job's trials get their sessions.
-struct SessionSupply {
-  /// A `memory_limit` of 0 stands for the machine's.
-  SessionSupply(const Pool& workers, std::int64_t memory_limit,
-                std::optional<SessionCreator> given);
-
-  Pool pool;
-  /// Its plans are shared by all of them.
-  Environment environment;
-  std::optional<SessionCreator> creator;
-  /// While any copy lives, no other sweep or job can reuse the session that this one does.
-  std::shared_ptr<void> claim;
-
-  /// The graph of the session that is reused, if one is.
-  std::optional<Graph> reused() const;
-};
-
-/// Adds what `TrialRunner::take_news` gave to a trial's result.
-void merge_news(TrialResult& result, TrialResult news);
 
 /// Takes one trial through a feed, a stretch at a time, on whichever thread calls it next. Between
 /// calls it holds its weights, its optimizer's state and its best epoch's weights, and no more.
 class TrialRunner {
  public:
-  TrialRunner(TrialGraph graph, const data::Dataset& dataset, SessionSupply supply);
-
-  /// Compiles a full batch's step, and returns the bytes that the trial holds and that a step
-  /// borrows.
-  struct Footprint {
-    double held;
-    double borrowed;
+  struct Options {
+    /// It pauses after this epoch, unless it is done by then.
+    std::int64_t last_epoch = std::numeric_limits<std::int64_t>::max();
+    /// Whether `take_checkpoint` is to give the state in which it is done.
+    bool saves_the_end = false;
   };
-  Footprint footprint() const;
 
-  const TrialGraph& graph() const { return graph_; }
-  bool has_ended() const { return news_.status != Status::unfinished; }
+  /// Throws a `DataError` if the checkpoint that it is to go on `from` does not fit the trial.
+  TrialRunner(PlannedTrial trial, const Options& options, std::optional<Checkpoint> from);
+
+  const PlannedTrial& trial() const { return trial_; }
+  std::int64_t last_epoch() const { return std::min(options_.last_epoch, trial_.graph.epochs); }
+
+  // For the thread that advances it.
+
+  /// Whether it is done, has failed or has paused.
+  bool has_ended() const { return has_ended_; }
 
   /// Where in the feed its next batch starts, and where that ends.
-  std::int64_t position() const { return position_; }
+  std::int64_t position() const { return now_.position; }
   std::int64_t batch_end() const;
-
-  bool is_in_last_epoch() const { return position_ / epoch_length_ + 1 == graph_.epochs; }
-  std::int64_t samples_trained() const { return samples_trained_; }
+  std::int64_t epochs_finished() const { return now_.position / epoch_length_; }
 
   /// Runs batches that end by `limit`, for a few hundredths of a second at most. What goes wrong
   /// ends the trial, and is not thrown.
   void advance(const data::Feed& feed, std::int64_t limit, Workspace& workspace,
                const std::stop_token& stop);
 
-  /// The model as it is between two steps; or nothing before the first, or after the end. Unlike
-  /// the rest, any thread may call this at any time.
-  std::optional<Model> snapshot(const Deadline& deadline);
-
-  /// Says that it will not be advanced again.
-  void retire() { supply_.claim.reset(); }
-
   void fail_with(const std::exception_ptr& error);
 
-  /// The result, with only the epochs since the last call in its history; or nothing if none has
-  /// finished since then and the trial goes on.
-  std::optional<TrialResult> take_news();
+  /// Says that it will not be advanced again.
+  void retire() { trial_.supply.claim.reset(); }
+
+  // For any thread, at any time. The last two wait for a stretch that is running.
+
+  /// These lack the settings, and the progress its speed.
+  TrialResult result() const;
+  TrialProgress progress() const;
+
+  /// The model as it is between two steps; or nothing before the first, or after the end.
+  std::optional<Model> snapshot(const Deadline& deadline);
+
+  /// Nothing if it has not moved since the last call, or has failed.
+  std::optional<Checkpoint> take_checkpoint();
 
  private:
   struct Batch {
@@ -92,28 +79,51 @@ class TrialRunner {
     std::map<std::int64_t, Batch> batches = {};
   };
 
-  std::vector<Value> outputs_of(const Phase& phase) const;
+  using ValueOf = std::function<Tensor(const Node& variable)>;
+
+  // In trial_runner.cpp: training.
   void start(const data::Feed& feed);
   void run_batch(SessionState& state, const data::Feed& feed, const Loan& loan);
-  void finish_epoch(const SessionState& state);
-  NamedTensors weights_in(const SessionState& state);
+  void finish_step(SessionState& state, const Batch& batch, std::int64_t rows);
+  void finish_epoch(SessionState& state);
+  void call(const TrialCallback& callback, std::int64_t epoch, Metrics metrics,
+            SessionState& state);
+  bool is_best(const Epoch& epoch) const;
+  void settle();
   void release();
 
-  TrialGraph graph_;
-  std::int64_t train_size_;
-  std::int64_t epoch_length_;
-  SessionSupply supply_;
-  /// Guards `session_` and `model_graph_` against snapshots.
+  // In trial_state.cpp: its state as models, results and checkpoints.
+  void restore(Checkpoint checkpoint);
+  Checkpoint capture(const SessionState& state, bool copies) const;
+  NamedTensors weights_in(const ValueOf& value_of);
+  Model model_of(NamedTensors weights, bool copies) const;
+  void publish();
+
+  PlannedTrial trial_;
+  const Options options_;
+  const std::int64_t train_size_;
+  const std::int64_t epoch_length_;
+
+  /// Guards all down to the mutex.
   Turns turns_{"the trial"};
   std::optional<Session> session_;
+  /// Its tensors are empty while there is a session, which has them.
+  Checkpoint now_;
+  bool has_moved_ = false;
+  bool has_ended_ = false;
+  Status status_ = Status::unfinished;
+  std::exception_ptr error_;
+  std::optional<double> recent_loss_;
+  std::optional<Model> best_;
   Phase training_;
   Phase validation_;
   std::shared_ptr<const ModelGraph> model_graph_;
   std::vector<const std::byte*> fields_;
-  std::int64_t position_ = 0;
-  std::int64_t steps_ = 0;
-  std::int64_t samples_trained_ = 0;
-  TrialResult news_;
+
+  /// Guards the rest, which is as of the latest stretch.
+  mutable std::mutex mutex_;
+  TrialResult result_;
+  TrialProgress progress_;
 };
 
 }  // namespace covey

@@ -7,24 +7,31 @@
 namespace covey {
 namespace {
 
-std::int64_t largest(const std::vector<TrialRunner*>& runners, std::int64_t TrialGraph::* setting) {
-  std::int64_t most = 0;
-  for (const TrialRunner* runner : runners) most = std::max(most, runner->graph().*setting);
-  return most;
+data::Feed feed_for(const std::vector<TrialRunner*>& runners) {
+  std::int64_t epochs = 0;
+  std::int64_t batch_size = 0;
+  for (const TrialRunner* runner : runners) {
+    epochs = std::max(epochs, runner->last_epoch());
+    batch_size = std::max(batch_size, runner->trial().graph.batch_size);
+  }
+  return {runners.front()->trial().data->dataset(), epochs, batch_size};
 }
 
 }  // namespace
 
-Wave::Wave(std::vector<TrialRunner*> runners, const data::Dataset& dataset, Pool pool,
-           const std::stop_token& token)
+Wave::Wave(std::vector<TrialRunner*> runners, const std::stop_token& token)
     : runners_(std::move(runners)),
-      train_size_(dataset.train.size()),
-      feed_(std::in_place, dataset, largest(runners_, &TrialGraph::epochs),
-            largest(runners_, &TrialGraph::batch_size)),
-      pool_(std::move(pool)),
+      feed_(feed_for(runners_)),
+      pool_(runners_.front()->trial().supply.pool),
       pass_on_stop_(token, [this] { stop(); }) {
   const std::scoped_lock lock(mutex_);
-  for (std::size_t index = 0; index < runners_.size(); ++index) waiting_.emplace(0, index);
+  for (std::size_t index = 0; index < runners_.size(); ++index) {
+    if (runners_[index]->has_ended()) {
+      report_.ended.insert(index);
+    } else {
+      waiting_.emplace(runners_[index]->position(), index);
+    }
+  }
   dispatch();
 }
 
@@ -46,13 +53,13 @@ void Wave::wait_for_end(const Deadline& deadline) {
 void Wave::wait_for_start(const Deadline& deadline) {
   std::unique_lock lock(mutex_);
   deadline.wait(lock, changed_, "the job to start",
-                [&] { return tasks_ == 0 || report_.samples_trained > 0; });
+                [&] { return tasks_ == 0 || report_.samples > 0; });
 }
 
 Wave::Report Wave::wait(std::chrono::milliseconds time) {
   std::unique_lock lock(mutex_);
   report_.is_over = changed_.wait_for(lock, time, [&] { return tasks_ == 0; });
-  return {std::exchange(report_.news, {}), report_.samples_trained, report_.samples_dropped,
+  return {std::exchange(report_.advanced, {}), std::exchange(report_.ended, {}), report_.samples,
           report_.is_over ? report_.seconds : seconds_so_far(), report_.is_over};
 }
 
@@ -68,7 +75,9 @@ void Wave::dispatch() {
 // after another, so that their owner saves each while the others still train.
 std::set<Wave::Place>::iterator Wave::choose_trial() {
   const auto leader = std::prev(waiting_.end());
-  const bool finishes = feed_->is_all_ready() && runners_[leader->second]->is_in_last_epoch() &&
+  const TrialRunner& runner = *runners_[leader->second];
+  const bool finishes = feed_->is_all_ready() &&
+                        runner.epochs_finished() + 1 == runner.last_epoch() &&
                         waiting_.size() + running_.size() > 2U * pool_.workers();
   return finishes ? leader : waiting_.begin();
 }
@@ -119,27 +128,22 @@ void Wave::fill(const data::Feed::Chunk& chunk) {
 
 void Wave::advance(Place place, std::int64_t limit, Workspace workspace) {
   TrialRunner& runner = *runners_[place.second];
-  const std::int64_t samples_before = runner.samples_trained();
+  const std::int64_t samples_before = runner.progress().samples;
+  const std::int64_t epochs_before = runner.epochs_finished();
   runner.advance(*feed_, limit, workspace, stop_.get_token());
 
   const std::scoped_lock lock(mutex_);
   workspaces_.push_back(std::move(workspace));
   running_.erase(place);
-  if (!runner.has_ended()) waiting_.emplace(runner.position(), place.second);
-  if (report_.samples_trained == 0) changed_.notify_all();
-  report_.samples_trained += runner.samples_trained() - samples_before;
-  collect(place.second);
-  finish_task();
-}
-
-void Wave::collect(std::size_t index) {
-  TrialRunner& runner = *runners_[index];
-  if (runner.has_ended())
-    report_.samples_dropped += runner.graph().epochs * train_size_ - runner.samples_trained();
-  if (std::optional<TrialResult> news = runner.take_news()) {
-    news->index = index;
-    report_.news.push_back(std::move(*news));
+  if (runner.has_ended()) {
+    report_.ended.insert(place.second);
+  } else {
+    waiting_.emplace(runner.position(), place.second);
+    if (runner.epochs_finished() > epochs_before) report_.advanced.insert(place.second);
   }
+  if (report_.samples == 0) changed_.notify_all();
+  report_.samples += runner.progress().samples - samples_before;
+  finish_task();
 }
 
 void Wave::finish_task() {
@@ -148,7 +152,7 @@ void Wave::finish_task() {
   while (tasks_ == 0 && read_error_ && !waiting_.empty() && !stop_.stop_requested()) {
     const std::size_t index = waiting_.extract(waiting_.begin()).value().second;
     runners_[index]->fail_with(read_error_);
-    collect(index);
+    report_.ended.insert(index);
     dispatch();
   }
   if (tasks_ == 0) {

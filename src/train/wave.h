@@ -19,9 +19,8 @@ namespace covey {
 /// that gets none helps with the tiles of those that run.
 class Wave {
  public:
-  /// Starts at once. The runners must outlive the wave.
-  Wave(std::vector<TrialRunner*> runners, const data::Dataset& dataset, Pool pool,
-       const std::stop_token& token);
+  /// Starts at once. The runners, which have the same data and pool, must outlive the wave.
+  Wave(std::vector<TrialRunner*> runners, const std::stop_token& token);
   Wave(const Wave&) = delete;
   Wave& operator=(const Wave&) = delete;
 
@@ -29,12 +28,11 @@ class Wave {
   ~Wave();
 
   struct Report {
-    /// Each has the position of its runner as its index.
-    std::vector<TrialResult> news;
-    /// In this wave so far.
-    std::int64_t samples_trained;
-    /// Samples that failed trials will never train on.
-    std::int64_t samples_dropped;
+    /// The positions of the runners that have finished an epoch, and of those that have ended.
+    std::set<std::size_t> advanced;
+    std::set<std::size_t> ended;
+    /// Trained on in this wave so far.
+    std::int64_t samples;
     /// From its start until now, or until it was over.
     double seconds;
     bool is_over;
@@ -60,12 +58,10 @@ class Wave {
   bool start_task();
   void fill(const data::Feed::Chunk& chunk);
   void advance(Place place, std::int64_t limit, Workspace workspace);
-  void collect(std::size_t index);
   void finish_task();
   double seconds_so_far() const;
 
   std::vector<TrialRunner*> runners_;
-  std::int64_t train_size_;
   /// Freed, like the workspaces, as soon as the wave is over.
   std::optional<data::Feed> feed_;
   Pool pool_;

@@ -81,6 +81,9 @@ class COVEY_API Meter {
 
   void reset();
 
+  /// For Covey's own use.
+  detail::Tally& tally() const { return *tally_; }
+
  private:
   MetricKind kind_;
   std::unique_ptr<detail::Tally> tally_;

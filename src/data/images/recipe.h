@@ -39,6 +39,9 @@ Source with_image_size(const Source& source, Size2d size);
 /// scale of 0 to 1. Images of another size lose its mean for each channel.
 Source with_mean_image(const Source& source, Tensor mean);
 
+/// Each one's type and options.
+std::string describe_transforms(const std::vector<Transform>& transforms);
+
 nlohmann::ordered_json recipe_to_json(const ImageRecipe& recipe);
 
 /// To be called within `formats::read_json`. What no recipe can hold is a `DataError`.

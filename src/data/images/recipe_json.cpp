@@ -88,6 +88,13 @@ ImageRecipe decode_recipe(const Json& json) {
 
 }  // namespace
 
+std::string describe_transforms(const std::vector<Transform>& transforms) {
+  std::string text;
+  for (const Transform& transform : transforms)
+    text += formats::write_json(transform_to_json(transform));
+  return text;
+}
+
 Json recipe_to_json(const ImageRecipe& recipe) {
   Json json = {{"field", recipe.field},
                {"masks", recipe.masks},

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/axis.h"
+#include "base/checksum.h"
 #include "base/random.h"
 #include "data/images/drawing.h"
 #include "data/images/inference.h"
@@ -170,6 +171,9 @@ class TransformedReader final : public DerivedReader {
     schema.is_finite = schema.is_finite || (name == kInputField && raw.dtype == DType::u8);
     schema.is_random = schema.is_random || draws > 0;
     schema.is_cheap = false;
+    schema.transforms += describe_transforms(steps_);
+    if (request_.mean)
+      schema.transforms += fmt::format("mean {:08x}", crc32c(bytes_of(*request_.mean)));
     return schema;
   }
 

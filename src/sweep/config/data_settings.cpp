@@ -1,7 +1,7 @@
 #include "sweep/config/data_settings.h"
 
 #include "sweep/config/augment.h"
-#include "sweep/config/grid.h"
+#include "sweep/config/space.h"
 #include "sweep/config/toml.h"
 
 namespace covey::config {
@@ -76,12 +76,12 @@ DataSettings read_data_settings(Section& section) {
 
 DataSettings parse_data_settings(const std::vector<std::string>& assignments) {
   Item root{Table{{"data", {Table(), "--set"}}}, "--set"};
-  Grid grid(root);
+  Space space(root);
   for (const std::string& assignment : assignments) {
     if (!assignment.starts_with("data."))
       fail<ArgumentError>("--set {}: only keys of data apply here, as in data.on_error=skip",
                           assignment);
-    grid.apply(assignment, root);
+    space.apply(assignment, root);
   }
   Section section(*find(root, "data"), "in [data]");
   DataSettings settings = read_data_settings(section);

@@ -33,10 +33,23 @@ std::string follow_loss(data::OpenOptions& options, const std::string& loss) {
 
 /// Equal for trials that can share an opened file.
 std::string how_files_are_read(Item table) {
-  const std::set<std::string> later = {"train",   "validation", "seed",
-                                       "shuffle", "split",      "augment"};
+  const std::set<std::string> later = {"train", "validation", "seed", "shuffle",
+                                       "split", "augment",    "test", "fold"};
   std::erase_if(*table.as<Table>(), [&](const Entry& entry) { return later.contains(entry.key); });
   return inline_text(table);
+}
+
+struct Fold {
+  std::int64_t index;
+  std::int64_t count;
+};
+
+Fold read_fold(Item& item) {
+  Section section(item, "in data.fold");
+  const Fold fold{section.integer("index", std::nullopt, kCountOrZero),
+                  section.integer("count", std::nullopt, kCount)};
+  section.finish();
+  return fold;
 }
 
 }  // namespace
@@ -62,6 +75,18 @@ data::Source Datasets::open(const Item& path, const data::OpenOptions& options,
   return sources_.at(key + name);
 }
 
+data::Source Datasets::open_held_out(const Item& path, data::OpenOptions options,
+                                     const std::string& key, const data::Source& train) {
+  options.positive_class.clear();  // This file may lack one of the two classes.
+  if (options.on_error != data::OnError::skip) return open(path, options, key);
+  // What is damaged is decided by how training reads its data, not by how this file would be read.
+  return at_place(path.origin, [&] {
+    const data::Source all = data::prepared(
+        data::open_with_damage(*path.as<std::string>(), options), data::preparation_of(train));
+    return data::without_damaged(all, data::names_of(all.fields()), Pool());
+  });
+}
+
 std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& loss) {
   Section section(table, "in [data]");
   const std::int64_t seed = section.integer("seed", 0, kFinite);
@@ -74,7 +99,17 @@ std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& los
   DataSettings settings = read_data_settings(section);
   const std::string kind_of_target = follow_loss(settings.options, loss);
   Item* validation = section.optional("validation");
+  Item* test = section.optional("test");
+  Item* fold = section.optional("fold");
   section.finish();
+  if (fold != nullptr && validation != nullptr) {
+    fail<ArgumentError>("{}: folds take the place of validation; give other data as data.test",
+                        validation->origin);
+  }
+  if (test != nullptr) {
+    section.text_of(*test, "test");
+    resolve_path(*test);
+  }
 
   Item& train = *section.optional("train");
   resolve_path(train);
@@ -92,22 +127,16 @@ std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& los
   const std::string key = kind_of_target + how_files_are_read(table);
   const data::Source source = open(train, settings.options, key);
   const data::Source augmented = at_place(table.origin, [&] { return settings.augmented(source); });
-  settings.options.positive_class.clear();  // The validation file may lack one of the two classes.
-  if (has_validation_file && settings.options.on_error == data::OnError::skip) {
-    // What is damaged is decided by how training reads its data, not by how this file would be
-    // read.
-    held_out = at_place(validation->origin, [&] {
-      const data::Source all =
-          data::prepared(data::open_with_damage(*validation->as<std::string>(), settings.options),
-                         data::preparation_of(augmented));
-      return data::without_damaged(all, data::names_of(all.fields()), Pool());
-    });
-  } else if (has_validation_file) {
-    held_out = open(*validation, settings.options, key);
-  }
-  made = at_place(validation != nullptr ? validation->origin : train.origin, [&] {
-    return std::make_shared<TrainingData>(
-        with_validation({augmented, {}, seed, shuffle}, held_out, method));
+  if (has_validation_file) held_out = open_held_out(*validation, settings.options, key, augmented);
+  std::optional<data::Source> test_data;
+  if (test != nullptr) test_data = open_held_out(*test, settings.options, key, augmented);
+  const data::Dataset whole{augmented, {}, seed, shuffle};
+  const std::optional<Fold> part = fold != nullptr ? std::optional(read_fold(*fold)) : std::nullopt;
+  const Item* splitter = fold != nullptr ? fold : validation;
+  made = at_place((splitter != nullptr ? *splitter : train).origin, [&] {
+    return std::make_shared<TrainingData>(part ? with_fold(whole, part->index, part->count, method)
+                                               : with_validation(whole, held_out, method),
+                                          test_data);
   });
   at_place(table.origin, [&] { made->targets(); });
   return made;

@@ -25,6 +25,8 @@ class Datasets {
  private:
   void resolve_path(Item& item) const;
   data::Source open(const Item& path, const data::OpenOptions& options, const std::string& key);
+  data::Source open_held_out(const Item& path, data::OpenOptions options, const std::string& key,
+                             const data::Source& train);
 
   std::filesystem::path folder_;
   std::map<std::string, data::Source> sources_;

@@ -1,12 +1,16 @@
 #include "sweep/config/sweep_config.h"
 
+#include <set>
+
 #include "covey/ops.h"
+#include "nn/goal.h"
 #include "sweep/config/datasets.h"
-#include "sweep/config/grid.h"
 #include "sweep/config/layers.h"
+#include "sweep/config/quantities.h"
+#include "sweep/config/strategy.h"
 #include "sweep/config/toml.h"
 #include "sweep/config/training.h"
-#include "sweep/sweep.h"
+#include "sweep/labels.h"
 #include "train/supervised.h"
 
 namespace covey::config {
@@ -30,8 +34,8 @@ Settings as_settings(const Item& table) {
   return settings;
 }
 
-/// Checks the top level, and returns the seed. Afterwards all four sections are there.
-std::int64_t read_top(Item& root) {
+/// Afterwards the seed and all four sections are there.
+void check_top(Item& root) {
   Section top(root, "at the top level");
   if (const std::int64_t format = top.integer("format", kFormat, kCount); format > kFormat) {
     fail<ArgumentError>(
@@ -39,12 +43,12 @@ std::int64_t read_top(Item& root) {
         top.optional("format")->origin, format, kFormat);
   }
   const std::int64_t seed = top.integer("seed", 0, kFinite);
+  top.optional("seed")->value = seed;
   top.required("data");
   top.required("model");
   top.with_default("train", {Table()});
   top.with_default("sweep", {Table()});
   top.finish();
-  return seed;
 }
 
 /// Empty if there is none, or if it is malformed, which `read_training` reports.
@@ -54,16 +58,32 @@ std::string given_loss(Item& root) {
   return loss != nullptr && loss->as<std::string>() != nullptr ? *loss->as<std::string>() : "";
 }
 
-void read_trial(TrialConfig& config, Datasets& datasets) {
+/// Turns a setting's config into that of one of its repeats and folds.
+void specialise(Item& root, std::int64_t place, const FitOptions& options) {
+  const std::int64_t folds = std::max<std::int64_t>(options.folds, 1);
+  std::int64_t& seed = *find(root, "seed")->as<std::int64_t>();
+  seed = seed_of_repeat(seed, place / folds);
+  Item& data = *find(root, "data");
+  if (options.folds == 0 || data.as<Table>() == nullptr) return;
+  std::erase_if(*data.as<Table>(), [](const Entry& entry) {
+    return entry.key == "validation" && entry.item.as<std::string>() == nullptr;
+  });
+  const std::string origin = find(root, "sweep")->origin;
+  put(data, "fold",
+      {Table{{"index", {place % folds, origin}}, {"count", {folds, origin}}}, origin});
+}
+
+void read_trial(TrialConfig& config, Datasets& datasets,
+                const std::function<std::int64_t(std::int64_t)>& schedule_epochs) {
   Item& root = config.complete;
   Trial& trial = config.trial;
-  trial.seed = read_top(root);
+  trial.seed = *find(root, "seed")->as<std::int64_t>();
   trial.settings = as_settings(config.settings);
   config.data = datasets.read(*find(root, "data"), given_loss(root));
 
   Section train(*find(root, "train"), "in [train]");
-  read_training(train, *config.data, trial);
-  config.memory_limit = read_memory_limit(train);
+  read_training(train, *config.data, schedule_epochs, trial);
+  config.memory_limit = read_bytes(train, "memory_limit");
   train.finish();
 
   Section model(*find(root, "model"), "in [model]");
@@ -79,18 +99,61 @@ void read_trial(TrialConfig& config, Datasets& datasets) {
 /// The first trial decides the metric, unless the config does.
 Ranking read_ranking(TrialConfig& config, const std::optional<Ranking>& decided) {
   Section sweep(*find(config.complete, "sweep"), "in [sweep]");
-  sweep.optional("grid");
+  std::optional<nn::Goal> goal;
+  if (sweep.optional("goal") != nullptr) goal = sweep.choice("goal", nn::kGoals, "");
   const std::string name = sweep.text(
-      "metric", (decided ? *decided : choose_ranking("", config.trial, *config.data)).full_name());
-  sweep.finish();
+      "metric",
+      (decided ? *decided : choose_ranking("", {}, config.trial, *config.data)).full_name());
   return at_place(sweep.optional("metric")->origin, [&] {
-    Ranking ranking = choose_ranking(name, config.trial, *config.data);
+    Ranking ranking = choose_ranking(name, goal, config.trial, *config.data);
     require_metric_name(ranking.metric);
     return ranking;
   });
 }
 
+/// Layers go by their names, as in a swept key.
+void flatten(const std::string& key, Item item, Identity& identity) {
+  auto* list = item.as<Array>();
+  if (const auto* table = item.as<Table>()) {
+    for (const auto& [part, inner] : *table)
+      flatten(key.empty() ? part : fmt::format("{}.{}", key, part), inner, identity);
+  } else if (list != nullptr && !list->empty() && find(list->front(), "name") != nullptr) {
+    std::vector<std::string> names;
+    for (Item& layer : *list) {
+      names.push_back(*find(layer, "name")->as<std::string>());
+      flatten(fmt::format("{}.{}", key, names.back()), layer, identity);
+    }
+    identity[key] = join(names);
+  } else {
+    identity[key] = canonical_text(item);
+  }
+}
+
+Identity identity_of(const Space& space) {
+  Identity identity;
+  for (const auto& [name, keys] : {std::pair("grid", &space.grid()), {"random", &space.random()}}) {
+    for (const auto& [key, values] : *keys) {
+      // Each trial's epochs may grow.
+      const auto* epochs = key == "train.epochs" ? values.as<Array>() : nullptr;
+      identity[fmt::format("sweep.{}.{}", name, key)] =
+          epochs != nullptr ? count_of(std::ssize(*epochs), "value") : canonical_text(values);
+    }
+  }
+  return identity;
+}
+
 }  // namespace
+
+Identity TrialConfig::identity() const {
+  Identity all;
+  flatten("", complete, all);
+  for (const char* key : {"format", "train.epochs", "train.memory_limit", "data.train", "data.test",
+                          "data.mean_file", "sweep.metric", "sweep.goal"})
+    all.erase(key);
+  if (all["data.validation"].starts_with('"')) all["data.validation"] = "a file";
+  if (all["data.validation"].empty()) all.erase("data.validation");
+  return all;
+}
 
 void TrialConfig::at_its_place(const std::function<void()>& function) const {
   try {
@@ -104,19 +167,37 @@ void TrialConfig::at_its_place(const std::function<void()>& function) const {
 }
 
 SweepConfig read_sweep(const std::filesystem::path& path,
-                       const std::vector<std::string>& assignments) {
+                       const std::vector<std::string>& assignments,
+                       const ScheduleEpochs& schedule_epochs) {
   Item root = read_toml(path);
-  Grid grid(root);
-  for (const std::string& assignment : assignments) grid.apply(assignment, root);
+  Space space(root);
+  for (const std::string& assignment : assignments) space.apply(assignment, root);
+  Item first = root;
+  space.apply_setting(space.settings(1, 0).front(), first);
+  check_top(first);  // A newer format explains whatever else is unknown.
+  const Strategy strategy = take_strategy(root, space);
 
   Datasets datasets(path.parent_path());
-  SweepConfig sweep;
-  for (std::size_t index = 0, count = grid.size(); index < count; ++index) {
-    TrialConfig config{.complete = root};
-    config.settings = grid.apply_combination(index, config.complete);
-    read_trial(config, datasets);
-    sweep.ranking = read_ranking(config, index == 0 ? std::nullopt : std::optional(sweep.ranking));
-    sweep.trials.push_back(std::move(config));
+  SweepConfig sweep{
+      .options = strategy.options, .search = identity_of(space), .notes = strategy.notes};
+  const std::int64_t group_size =
+      sweep.options.repeats * std::max<std::int64_t>(sweep.options.folds, 1);
+  std::set<std::string> seen;
+  for (const Item& setting : strategy.settings) {
+    for (std::int64_t place = 0; place < group_size; ++place) {
+      TrialConfig config{.complete = root, .settings = setting};
+      space.apply_setting(setting, config.complete);
+      check_top(config.complete);
+      specialise(config.complete, place, sweep.options);
+      read_trial(config, datasets, [&](std::int64_t epochs) {
+        return schedule_epochs ? schedule_epochs(sweep.trials.size(), epochs) : epochs;
+      });
+      sweep.ranking =
+          read_ranking(config, sweep.trials.empty() ? std::nullopt : std::optional(sweep.ranking));
+      // Settings that are spelt differently, as "adam" and { type = "adam" } are, may be the same.
+      if (place == 0 && !seen.insert(canonical_text(config.complete)).second) break;
+      sweep.trials.push_back(std::move(config));
+    }
   }
   return sweep;
 }

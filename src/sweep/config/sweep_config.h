@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sweep/config/item.h"
-#include "train/trial_graph.h"
+#include "sweep/identity.h"
 
 namespace covey::config {
 
@@ -15,10 +15,13 @@ struct TrialConfig {
   Trial trial;
   std::shared_ptr<TrainingData> data;
   std::int64_t memory_limit = 0;
-  /// A config, with every default and no grid, that trains this trial alone.
+  /// A config, with every default and no search, that trains this trial alone.
   Item complete;
-  /// A table of its values from the grid.
+  /// A table of its values from the search.
   Item settings;
+
+  /// Each key of `complete`, but for epochs, limits and paths.
+  Identity identity() const;
 
   /// Calls `function`, and adds the file and the trial's settings to the `Error`s that it throws.
   void at_its_place(const std::function<void()>& function) const;
@@ -27,10 +30,19 @@ struct TrialConfig {
 struct SweepConfig {
   std::vector<TrialConfig> trials;
   Ranking ranking;
+  /// Its halving, repeats, folds, limits and checkpoints.
+  FitOptions options;
+  /// The swept keys and their values.
+  Identity search;
+  std::vector<std::string> notes;
 };
+
+/// The epochs that a trial's schedule is for, if it has `epochs`.
+using ScheduleEpochs = std::function<std::int64_t(std::size_t trial, std::int64_t epochs)>;
 
 /// Reads a config and the data that it names, with each "key=value" of `assignments` applied.
 SweepConfig read_sweep(const std::filesystem::path& path,
-                       const std::vector<std::string>& assignments);
+                       const std::vector<std::string>& assignments,
+                       const ScheduleEpochs& schedule_epochs = nullptr);
 
 }  // namespace covey::config

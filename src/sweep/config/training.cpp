@@ -1,7 +1,5 @@
 #include "sweep/config/training.h"
 
-#include <charconv>
-
 #include "base/integers.h"
 #include "nn/schedule_factor.h"
 #include "train/supervised.h"
@@ -120,39 +118,21 @@ nn::Schedule read_schedule(Section& train, std::int64_t steps_per_epoch, std::in
 
 }  // namespace
 
-void read_training(Section& train, TrainingData& data, Trial& trial) {
+void read_training(Section& train, TrainingData& data,
+                   const std::function<std::int64_t(std::int64_t)>& schedule_epochs, Trial& trial) {
   trial.loss = read_loss(train, data);
   trial.optimizer = read_optimizer(train);
   trial.batch_size = train.integer("batch_size", trial.batch_size, kCount);
   trial.epochs = train.integer("epochs", trial.epochs, kCount);
-  trial.schedule =
-      read_schedule(train, divide_up(data.dataset().train.size(), trial.batch_size), trial.epochs);
+  trial.schedule = read_schedule(train, divide_up(data.dataset().train.size(), trial.batch_size),
+                                 schedule_epochs(trial.epochs));
+  trial.patience = train.integer("patience", trial.patience, kCountOrZero);
   trial.clip_norm = train.number("clip_norm", trial.clip_norm, kNotNegative);
   trial.clip_value = train.number("clip_value", trial.clip_value, kNotNegative);
   for (const Item& name : train.array_of(train.with_default("metrics", {Array()}), "metrics")) {
     trial.metrics.push_back(train.text_of(name, "metrics"));
     at_place(name.origin, [&] { require_metric_name(trial.metrics.back()); });
   }
-}
-
-std::int64_t read_memory_limit(Section& train) {
-  constexpr Bounds kBytes{.low = 1, .high = 1e18};
-  constexpr Names<double, 7> kUnits = {{{"kB", 1e3},
-                                        {"MB", 1e6},
-                                        {"GB", 1e9},
-                                        {"TB", 1e12},
-                                        {"KiB", 0x1p10},
-                                        {"MiB", 0x1p20},
-                                        {"GiB", 0x1p30}}};
-  const Item* item = train.optional("memory_limit");
-  if (item == nullptr) return 0;
-  if (item->as<std::string>() == nullptr) return train.integer_of(*item, "memory_limit", kBytes);
-  std::string text = *item->as<std::string>();
-  std::erase(text, ' ');
-  double count = 0;
-  const std::string_view unit = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
-  const double bytes = count * at_place(item->origin, [&] { return choose(kUnits, "unit", unit); });
-  return static_cast<std::int64_t>(train.number_of({bytes, item->origin}, "memory_limit", kBytes));
 }
 
 }  // namespace covey::config

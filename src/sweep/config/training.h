@@ -7,10 +7,8 @@
 namespace covey::config {
 
 /// Reads the keys of [train] that belong to a `Trial`. Defaults that depend on the data are filled
-/// in.
-void read_training(Section& train, TrainingData& data, Trial& trial);
-
-/// A number of bytes, or a size such as "512 MB". It is 0 if the key is absent.
-std::int64_t read_memory_limit(Section& train);
+/// in. `schedule_epochs` turns its epochs into those that its schedule is for.
+void read_training(Section& train, TrainingData& data,
+                   const std::function<std::int64_t(std::int64_t)>& schedule_epochs, Trial& trial);
 
 }  // namespace covey::config

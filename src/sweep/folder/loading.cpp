@@ -1,0 +1,92 @@
+// What can be had from a run folder, while its run lives or after.
+
+#include <set>
+
+#include "base/bounds.h"
+#include "base/file.h"
+#include "base/wording.h"
+#include "covey/train.h"
+#include "formats/json.h"
+#include "models/model_files.h"
+#include "sweep/folder/names.h"
+#include "sweep/folder/summary.h"
+#include "sweep/report/report.h"
+
+namespace covey {
+namespace {
+
+using formats::Json;
+using Ids = std::vector<std::string>;
+
+Ids winner_of(const Json& summary) {
+  if (summary.at("best").is_null())
+    fail<DataError>("the run has no winner, since none of its trials is done");
+  const Ids winner = summary.value("winner", Ids());
+  return winner.size() > 1 ? winner : Ids{summary.at("best").get<std::string>()};
+}
+
+/// As `Results::ensemble` picks them.
+Ids best_of(const Json& summary, std::int64_t count) {
+  std::set<std::string> finished;
+  for (const Json& trial : summary.at("trials")) {
+    const Json& status = trial.at("status");
+    if (!trial.at("best_epoch").is_null() && status != "failed" &&
+        (status != "unfinished" || summary.at("timed_out").get<bool>()))
+      finished.insert(trial.at("id").get<std::string>());
+  }
+  Ids ids = summary.at("ranking").get<Ids>();
+  std::erase_if(ids, [&](const std::string& id) { return !finished.contains(id); });
+  if (count > std::ssize(ids)) {
+    fail<ArgumentError>("an ensemble of {} needs more than the {} that the run has finished", count,
+                        count_of(std::ssize(ids), "trial"));
+  }
+  ids.resize(count);
+  return ids;
+}
+
+Model load_trials(const std::filesystem::path& folder, const LoadOptions& options,
+                  const std::function<Ids(const Json&)>& choose_ids) {
+  const std::filesystem::path path = folder / folder_names::kSummary;
+  if (!is_present(folder)) fail<MissingFileError>("{}: there is no such folder", folder.string());
+  if (!is_present(path)) {
+    fail<MissingFileError>(
+        "{}: is neither a run folder nor one with a model, as that of a trial that is done",
+        folder.string());
+  }
+  const Ids ids = at_place(path.string(), [&] {
+    return formats::read_json(read_file(path), [&](const Json& summary) {
+      formats::require_format(summary, kSummaryFormat);
+      return choose_ids(summary);
+    });
+  });
+  std::vector<Model> models;
+  for (const std::string& id : ids) {
+    if (id.empty() || id.find_first_not_of("0123456789") != std::string::npos)
+      fail<DataError>("{}: the file is damaged: \"{}\" is no trial's id", path.string(), id);
+    models.push_back(Model::load(folder / folder_names::kTrials / id, options));
+  }
+  return at_place(folder.string(), [&] { return Model::average(models); });
+}
+
+}  // namespace
+
+Model load(const std::filesystem::path& folder, const LoadOptions& options) {
+  return holds_model(folder) ? Model::load(folder, options)
+                             : load_trials(folder, options, winner_of);
+}
+
+Model load_ensemble(const std::filesystem::path& folder, std::int64_t count,
+                    const LoadOptions& options) {
+  kCount.check("the size of an ensemble", count);
+  if (holds_model(folder))
+    fail<ArgumentError>("{}: holds one model, and an ensemble needs a run folder", folder.string());
+  return load_trials(folder, options, [&](const Json& summary) { return best_of(summary, count); });
+}
+
+std::filesystem::path report(const std::filesystem::path& folder) {
+  std::filesystem::path path = folder / folder_names::kReport;
+  update_file(path, render_report(folder));
+  return path;
+}
+
+}  // namespace covey

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sweep/identity.h"
+
+namespace covey {
+
+/// "run.json": what a run's trials are, so that resuming can tell whether they still are.
+struct Manifest {
+  struct Entry {
+    Identity identity;
+    std::int64_t epochs = 0;
+    /// Its epochs when the run began, which give its schedule's length.
+    std::int64_t schedule_epochs = 0;
+  };
+
+  std::string covey_version = {};
+  std::vector<Entry> trials = {};
+
+  static Manifest decode(std::string_view text);
+  std::string encode() const;
+
+  /// Becomes `later`, but keeps the trials that it lacks. Throws an `ArgumentError` that names the
+  /// differences, unless they are only more epochs, or more or fewer trials.
+  void continue_as(Manifest later);
+};
+
+}  // namespace covey

@@ -1,0 +1,20 @@
+#pragma once
+
+// What a run folder calls its files, which docs/formats.md describes.
+
+namespace covey::folder_names {
+
+inline constexpr const char* kLock = ".lock";
+inline constexpr const char* kManifest = "run.json";
+inline constexpr const char* kSummary = "results.json";
+inline constexpr const char* kTable = "results.csv";
+inline constexpr const char* kReport = "report.html";
+inline constexpr const char* kTrials = "trials";
+
+inline constexpr const char* kConfig = "config.toml";
+inline constexpr const char* kHistory = "metrics.jsonl";
+inline constexpr const char* kEvents = "events.out.tfevents.covey";
+inline constexpr const char* kCheckpoint = "checkpoint.safetensors";
+inline constexpr const char* kPreviousCheckpoint = "checkpoint.previous.safetensors";
+
+}  // namespace covey::folder_names

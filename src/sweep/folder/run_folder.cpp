@@ -1,0 +1,183 @@
+#include "sweep/folder/run_folder.h"
+
+#include <algorithm>
+
+#include "base/checksum.h"
+#include "base/file.h"
+#include "base/output_file.h"
+#include "covey/train.h"
+#include "covey/version.h"
+#include "formats/events.h"
+#include "formats/json.h"
+#include "models/model_files.h"
+#include "sweep/config/toml.h"
+#include "sweep/display.h"
+#include "sweep/folder/names.h"
+#include "sweep/folder/summary.h"
+
+namespace covey {
+namespace {
+
+using formats::Json;
+namespace names = folder_names;
+
+[[noreturn]] void refuse_taken(const std::filesystem::path& folder) {
+  fail<ArgumentError>(
+      "{}: already holds a run, which is never overwritten; resume it, or choose another folder",
+      folder.string());
+}
+
+std::string history_lines(const std::vector<Epoch>& history) {
+  std::string lines;
+  for (const Epoch& epoch : history) {
+    Json line = {{"epoch", epoch.epoch}, {"steps", epoch.steps}};
+    line.update(Json(epoch.metrics));
+    lines += formats::write_json(line) + "\n";
+  }
+  return lines;
+}
+
+/// One that ended early is trained alone for the epochs that it had.
+std::string config_text(config::Item config, const TrialResult& result) {
+  if (result.status == Status::done || result.status == Status::pruned)
+    put(*find(config, "train"), "epochs", {std::ssize(result.history)});
+  return config::write_toml(config);
+}
+
+}  // namespace
+
+RunFolder::RunFolder(std::filesystem::path folder, bool resume, Team& team)
+    : folder_(std::move(folder)), team_(team) {
+  if (folder_.empty()) fail<ArgumentError>("the run folder's path is empty");
+  if (is_present(folder_) && !is_folder(folder_))
+    fail<ArgumentError>("{}: is a file, and a run needs a folder", folder_.string());
+  if (!holds_run()) return;
+  if (team_.leads() && (resume || is_present(folder_ / names::kLock))) take_lock();
+  if (!resume) refuse_taken(folder_);
+  const std::filesystem::path path = folder_ / names::kManifest;
+  manifest_ = at_place(path.string(), [&] { return Manifest::decode(read_file(path)); });
+}
+
+bool RunFolder::holds_run() const {
+  return is_present(folder_ / names::kManifest) || is_present(folder_ / names::kSummary) ||
+         is_present(folder_ / names::kTrials);
+}
+
+void RunFolder::take_lock() {
+  if (!lock_.emplace(folder_ / names::kLock).try_take()) {
+    fail<ArgumentError>(
+        "{}: is in use by another run, which is still going; wait for it, or stop it",
+        folder_.string());
+  }
+}
+
+std::int64_t RunFolder::schedule_epochs(std::size_t trial, std::int64_t epochs) const {
+  if (trial >= manifest_.trials.size()) return epochs;
+  return std::max<std::int64_t>(manifest_.trials[trial].schedule_epochs, 1);
+}
+
+void RunFolder::begin(std::vector<Description> trials) {
+  trials_ = std::move(trials);
+  Manifest now{std::string(version())};
+  for (Description& trial : trials_) {
+    now.trials.push_back({std::move(trial.identity), trial.epochs,
+                          schedule_epochs(now.trials.size(), trial.epochs)});
+  }
+  Manifest continued = manifest_;
+  at_place(folder_.string(), [&] { continued.continue_as(std::move(now)); });
+  const std::string text = continued.encode();
+  const std::vector<std::string> checksums = team_.exchange(std::to_string(crc32c(text)));
+  if (std::ranges::adjacent_find(checksums, std::not_equal_to()) != checksums.end())
+    fail<ArgumentError>("the ranks do not all see the same config, data and run folder");
+
+  if (team_.leads()) {
+    if (!lock_) {
+      make_folder(folder_);
+      take_lock();
+      if (holds_run()) refuse_taken(folder_);  // It came and went while this one was set up.
+    }
+    remove_drafts(folder_);
+    std::error_code ignored;
+    for (const auto& trial : std::filesystem::directory_iterator(folder_ / names::kTrials, ignored))
+      remove_drafts(trial.path());
+    update_file(folder_ / names::kManifest, text);
+    make_folder(folder_ / names::kTrials);
+  }
+  team_.exchange("");
+  if (team_.leads()) return;
+  if (!is_present(folder_ / names::kManifest)) {
+    fail<ArgumentError>("{}: rank {} cannot see this folder, which must be on a shared file system",
+                        folder_.string(), team_.rank());
+  }
+  lock_.emplace(folder_ / names::kLock).join();
+}
+
+std::filesystem::path RunFolder::folder_of(std::size_t trial) const {
+  return folder_ / names::kTrials / trial_id(trial);
+}
+
+std::optional<Checkpoint> RunFolder::load(std::size_t trial,
+                                          std::vector<std::string>& warnings) const {
+  const std::filesystem::path previous = folder_of(trial) / names::kPreviousCheckpoint;
+  for (const std::filesystem::path& path : {folder_of(trial) / names::kCheckpoint, previous}) {
+    if (!is_present(path)) continue;
+    try {
+      return at_place(path.string(),
+                      [&] { return decode_checkpoint(read_file(path), trial_id(trial)); });
+    } catch (const DataError& error) {
+      // Or the next save would put it in the place of the sound one before it.
+      std::error_code ignored;
+      std::filesystem::remove(path, ignored);
+      warnings.push_back(fmt::format("{}; this checkpoint is damaged, so {}", error.what(),
+                                     path != previous && is_present(previous)
+                                         ? "the one before it is used"
+                                         : "the trial starts again"));
+    }
+  }
+  return std::nullopt;
+}
+
+void RunFolder::save(std::size_t trial, const Checkpoint& checkpoint) const {
+  make_folder(folder_of(trial));
+  OutputFile file(folder_of(trial) / names::kCheckpoint);
+  file.write(encode_checkpoint(checkpoint, trial_id(trial)));
+  file.commit(folder_of(trial) / names::kPreviousCheckpoint);
+}
+
+void RunFolder::record(const TrialResult& result, bool with_model) const {
+  const std::filesystem::path folder = folder_of(result.index);
+  make_folder(folder);
+  if (const std::optional<config::Item>& config = trials_[result.index].config)
+    update_file(folder / names::kConfig, config_text(*config, result));
+  update_file(folder / names::kHistory, history_lines(result.history));
+  std::vector<formats::Scalars> series;
+  for (const Epoch& epoch : result.history) series.push_back({epoch.epoch, epoch.metrics});
+  formats::update_events(folder / names::kEvents, series);
+  if (!with_model || !result.trained) return;
+  if (const Model model = result.trained(); !holds_model(folder, model)) model.save(folder);
+}
+
+std::function<Model()> RunFolder::model_of(const PlannedTrial& trial) const {
+  LoadOptions options;
+  for (const Node* node : ancestors(trial.graph.model.roots())) {
+    if (node->custom) options.custom_ops.push_back(*node->custom);
+  }
+  return [folder = std::filesystem::absolute(folder_of(trial.index)), options] {
+    return Model::load(folder, options);
+  };
+}
+
+void RunFolder::write_summary(const Results& results, const std::optional<Confusion>& confusion) {
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<const config::Item*> settings;
+  for (const Description& trial : trials_) settings.push_back(&trial.settings);
+  update_file(folder_ / names::kSummary, summary_json(results, settings, confusion));
+  update_file(folder_ / names::kTable, summary_csv(results));
+  // It grows with the trials, and must not take a growing share of the time.
+  const auto now = std::chrono::steady_clock::now();
+  next_summary_ = now + std::chrono::seconds(2) + 50 * (now - start);
+}
+
+void RunFolder::write_report() const { report(folder_); }
+
+}  // namespace covey

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file_lock.h"
+#include "sweep/config/item.h"
+#include "sweep/folder/manifest.h"
+#include "sweep/team.h"
+#include "sweep/winner.h"
+#include "train/checkpoint.h"
+
+namespace covey {
+
+/// Writes a sweep's files as it goes, and reads them to resume. Checkpoints are the record of a
+/// run: all other files but the manifest follow from them, and are made again if they are behind.
+class RunFolder {
+ public:
+  /// What is known of a trial before it runs.
+  struct Description {
+    Identity identity;
+    std::int64_t epochs = 0;
+    /// A table of the swept keys.
+    config::Item settings = {config::Table()};
+    /// A config that trains it alone, if it came from one.
+    std::optional<config::Item> config = std::nullopt;
+  };
+
+  /// Throws unless `folder` can take a new run, or holds one that is to be resumed and that no
+  /// process is running. It makes no folder yet.
+  RunFolder(std::filesystem::path folder, bool resume, Team& team);
+
+  bool is_resumed() const { return !manifest_.trials.empty(); }
+
+  /// The epochs that a trial's schedule is for, if it now has `epochs`.
+  std::int64_t schedule_epochs(std::size_t trial, std::int64_t epochs) const;
+
+  /// Throws if these are not the trials of the run that is resumed, and else claims the folder. All
+  /// of the team call it together.
+  void begin(std::vector<Description> trials);
+
+  /// The latest that is sound. Damaged ones are removed, and added to `warnings`.
+  std::optional<Checkpoint> load(std::size_t trial, std::vector<std::string>& warnings) const;
+  void save(std::size_t trial, const Checkpoint& checkpoint) const;
+
+  /// Writes a trial's config and history, and if `with_model` its model.
+  void record(const TrialResult& result, bool with_model) const;
+
+  /// What loads the model that `record` wrote.
+  std::function<Model()> model_of(const PlannedTrial& trial) const;
+
+  /// Whether it has not been written for a while.
+  bool summary_is_due() const { return std::chrono::steady_clock::now() > next_summary_; }
+  void write_summary(const Results& results, const std::optional<Confusion>& confusion = {});
+  void write_report() const;
+
+ private:
+  std::filesystem::path folder_of(std::size_t trial) const;
+  bool holds_run() const;
+  void take_lock();
+
+  std::filesystem::path folder_;
+  Team& team_;
+  std::optional<FileLock> lock_;
+  Manifest manifest_;
+  std::vector<Description> trials_;
+  std::chrono::steady_clock::time_point next_summary_;
+};
+
+}  // namespace covey

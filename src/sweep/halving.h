@@ -1,0 +1,25 @@
+#pragma once
+
+// Halving decides from the trials' histories alone. So it decides alike on every process, and again
+// after a resume, whichever trials were faster.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "covey/fit.h"
+
+namespace covey {
+
+void check_halving(const Halving& halving);
+
+/// The epochs after which it decides: those below `most_epochs`.
+std::vector<std::int64_t> rungs_of(const std::optional<Halving>& halving, std::int64_t most_epochs);
+
+/// Those of the groups `contenders` that go on after `epoch`, in their order. A group counts by the
+/// mean of its trials' best scores until then, and is out if one of them has failed.
+std::vector<std::size_t> survivors(const detail::Outcome& outcome,
+                                   const std::vector<std::size_t>& contenders, std::int64_t epoch,
+                                   const Halving& halving);
+
+}  // namespace covey

@@ -1,0 +1,48 @@
+#include "sweep/labels.h"
+
+#include <algorithm>
+#include <set>
+
+#include "train/supervised.h"
+
+namespace covey {
+
+Ranking choose_ranking(const std::string& metric, const std::optional<nn::Goal>& goal,
+                       const Trial& trial, TrainingData& data) {
+  const bool has_validation = data.dataset().validation.has_value();
+  Ranking ranking{"loss", has_validation};
+  if (!metric.empty()) {
+    ranking = Ranking::parse(metric, has_validation);
+  } else if (trial.model) {
+    const data::Survey& targets = data.targets().front();
+    ranking.metric = usual_metric(resolve_loss(trial.loss, targets), targets);
+  }
+  ranking.goal = goal;
+  return ranking;
+}
+
+Settings settings_of(const Trial& trial) {
+  if (!trial.settings.empty()) return trial.settings;
+  const double rate =
+      std::visit([](const auto& optimizer) { return optimizer.learning_rate; }, trial.optimizer);
+  return {{"learning_rate", rate},
+          {"batch_size", trial.batch_size},
+          {"epochs", trial.epochs},
+          {"seed", trial.seed}};
+}
+
+std::vector<std::string> notes_of(const std::vector<std::shared_ptr<TrainingData>>& data,
+                                  std::int64_t folds) {
+  std::vector<std::string> lines;
+  std::set<std::vector<std::string>> said;
+  std::set<const TrainingData*> seen;
+  for (std::int64_t index = 0; index < std::ssize(data);
+       index += std::max<std::int64_t>(folds, 1)) {
+    if (!seen.insert(data[index].get()).second) continue;
+    if (const auto [notes, is_new] = said.insert(data[index]->notes()); is_new)
+      lines.insert(lines.end(), notes->begin(), notes->end());
+  }
+  return lines;
+}
+
+}  // namespace covey

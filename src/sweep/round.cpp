@@ -1,0 +1,135 @@
+#include "sweep/round.h"
+
+#include <algorithm>
+#include <map>
+
+namespace covey {
+namespace {
+
+constexpr std::chrono::milliseconds kTick{50};
+
+}  // namespace
+
+double Round::Plan::bytes() const {
+  const std::int64_t steps_at_once =
+      std::min<std::int64_t>(std::ssize(trials), trials.front()->supply.pool.workers());
+  return held_bytes + step_bytes * static_cast<double>(steps_at_once);
+}
+
+Round::Round(const std::vector<const PlannedTrial*>& trials, Options options)
+    : options_(std::move(options)) {
+  std::map<const TrainingData*, Plan*> filling;
+  for (const PlannedTrial* trial : trials) {
+    if (Plan* plan = filling[trial->data.get()]) {
+      const Plan before{{}, plan->held_bytes, plan->step_bytes};
+      plan->trials.push_back(trial);
+      plan->held_bytes += trial->held_bytes;
+      plan->step_bytes = std::max(plan->step_bytes, trial->step_bytes);
+      if (plan->bytes() <= options_.memory_bytes) continue;
+      plan->trials.pop_back();
+      plan->held_bytes = before.held_bytes;
+      plan->step_bytes = before.step_bytes;
+    }
+    filling[trial->data.get()] =
+        &planned_.emplace_back(Plan{{trial}, trial->held_bytes, trial->step_bytes});
+  }
+}
+
+bool Round::is_over() const {
+  return active_.empty() && (planned_.empty() || options_.stop.stop_requested());
+}
+
+void Round::start_waves() {
+  while (!planned_.empty() && !options_.stop.stop_requested()) {
+    const Plan& plan = planned_.front();
+    double bytes = plan.bytes();
+    std::int64_t training = 0;
+    for (const Active& active : active_) {
+      bytes += active.bytes;
+      training += std::ranges::count(active.members, false, &Member::is_at_rest);
+    }
+    const int workers = plan.trials.front()->supply.pool.workers();
+    if (!active_.empty() && (bytes > options_.memory_bytes || training / 2 >= workers)) return;
+
+    Active active{.bytes = plan.bytes()};
+    std::vector<TrialRunner*> runners;
+    for (const PlannedTrial* trial : plan.trials) {
+      std::unique_ptr<TrialRunner> runner = options_.open(*trial);
+      runners.push_back(runner.get());
+      active.members.push_back({std::move(runner), runners.back()->progress().samples});
+    }
+    active.wave = std::make_unique<Wave>(runners, options_.stop);
+    active_.push_back(std::move(active));
+    planned_.pop_front();
+  }
+}
+
+void Round::listen(Active& active, std::chrono::milliseconds wait) const {
+  if (active.latest.is_over) return;
+  active.latest = active.wave->wait(wait);
+  const auto queue = [&](Member& member, bool is_at_rest) {
+    if (member.is_at_rest) return;
+    member.is_at_rest = is_at_rest;
+    if (is_at_rest) active.resting.push_back(&member);
+    if (!is_at_rest && !std::exchange(member.is_queued, true)) active.advanced.push_back(&member);
+  };
+  for (const std::size_t index : active.latest.ended) queue(active.members[index], true);
+  for (const std::size_t index : active.latest.advanced) queue(active.members[index], false);
+  if (active.latest.is_over ||
+      active.latest.seconds >= active.visited_at + options_.seconds_between_visits) {
+    active.visited_at = active.latest.seconds;
+    for (Member& member : active.members) queue(member, active.latest.is_over);
+  }
+}
+
+bool Round::visit_next(Active& active) const {
+  const bool is_at_rest = !active.resting.empty();
+  std::deque<Member*>& queue = is_at_rest ? active.resting : active.advanced;
+  if (queue.empty()) return false;
+  Member& member = *queue.front();
+  queue.pop_front();
+  member.is_queued = false;
+  if (member.is_at_rest == is_at_rest) options_.visit(*member.runner, is_at_rest);
+  return true;
+}
+
+void Round::work() {
+  start_waves();
+  const bool is_behind =
+      std::ranges::any_of(active_, [](const Active& active) { return !active.resting.empty(); });
+  for (Active& active : active_)
+    listen(active, !is_behind && &active == &active_.front() ? kTick : kTick.zero());
+
+  const auto deadline = std::chrono::steady_clock::now() + kTick;
+  for (bool has_more = true; has_more && std::chrono::steady_clock::now() < deadline;) {
+    has_more = false;
+    for (Active& active : active_) has_more = visit_next(active) || has_more;
+  }
+  active_.remove_if([&](const Active& active) {
+    if (!active.latest.is_over || !active.resting.empty()) return false;
+    earlier_samples_ += active.latest.samples;
+    return true;
+  });
+}
+
+std::int64_t Round::samples() const {
+  std::int64_t samples = earlier_samples_;
+  for (const Active& active : active_) samples += active.latest.samples;
+  return samples;
+}
+
+std::vector<TrialProgress> Round::running(std::size_t most) const {
+  std::vector<TrialProgress> trials;
+  for (const Active& active : active_) {
+    for (const Member& member : active.members) {
+      if (trials.size() == most) return trials;
+      if (member.is_at_rest || active.latest.seconds <= 0) continue;
+      TrialProgress& trial = trials.emplace_back(member.runner->progress());
+      trial.samples_per_second =
+          static_cast<double>(trial.samples - member.first_samples) / active.latest.seconds;
+    }
+  }
+  return trials;
+}
+
+}  // namespace covey

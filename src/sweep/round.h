@@ -1,0 +1,77 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "train/wave.h"
+
+namespace covey {
+
+/// Trains trials until each has ended or paused, in waves of those that have the same data and fit
+/// in memory together. Small waves, as of folds, run side by side. It belongs to one thread, on
+/// which it calls its options' functions.
+class Round {
+ public:
+  struct Options {
+    /// For all trials that train at once.
+    double memory_bytes;
+    double seconds_between_visits;
+    std::stop_token stop;
+    std::function<std::unique_ptr<TrialRunner>(const PlannedTrial&)> open;
+    /// Called when a trial has finished one epoch or more, or has gone too long without a call; and
+    /// when it has come to rest. Training goes on meanwhile.
+    std::function<void(TrialRunner&, bool is_at_rest)> visit;
+  };
+
+  Round(const std::vector<const PlannedTrial*>& trials, Options options);
+
+  /// Starts waves and visits trials, for about a twentieth of a second.
+  void work();
+
+  bool is_over() const;
+
+  /// Trained on in this round.
+  std::int64_t samples() const;
+  std::vector<TrialProgress> running(std::size_t most) const;
+
+ private:
+  struct Plan {
+    std::vector<const PlannedTrial*> trials;
+    double held_bytes = 0;
+    double step_bytes = 0;
+
+    double bytes() const;
+  };
+
+  struct Member {
+    std::unique_ptr<TrialRunner> runner;
+    std::int64_t first_samples;
+    bool is_queued = false;
+    bool is_at_rest = false;
+  };
+
+  struct Active {
+    std::vector<Member> members;
+    double bytes = 0;
+    std::unique_ptr<Wave> wave;
+    Wave::Report latest{};
+    double visited_at = 0;
+    /// The members that are owed a visit. Those at rest go first, which frees their memory.
+    std::deque<Member*> resting;
+    std::deque<Member*> advanced;
+  };
+
+  void start_waves();
+  void listen(Active& active, std::chrono::milliseconds wait) const;
+  bool visit_next(Active& active) const;
+
+  Options options_;
+  std::deque<Plan> planned_;
+  std::list<Active> active_;
+  std::int64_t earlier_samples_ = 0;
+};
+
+}  // namespace covey

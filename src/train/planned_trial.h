@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "covey/progress.h"
+#include "covey/session_creator.h"
+#include "runtime/session_core.h"
+#include "train/trial_graph.h"
+
+namespace covey {
+
+/// Where a sweep's or a job's trials get their sessions.
+struct SessionSupply {
+  /// A `memory_limit` of 0 stands for the machine's.
+  SessionSupply(const Pool& workers, std::int64_t memory_limit,
+                std::optional<SessionCreator> given);
+
+  Pool pool;
+  /// Its plans are shared by all of them.
+  Environment environment;
+  std::optional<SessionCreator> creator;
+  /// While any copy lives, no other sweep or job can reuse the session that this one does.
+  std::shared_ptr<void> claim;
+
+  /// The graph of the session that is reused, if one is.
+  std::optional<Graph> reused() const;
+
+  Session create(const TrialGraph& trial) const;
+};
+
+struct TrialCallbacks {
+  TrialCallback on_step;
+  TrialCallback on_epoch;
+};
+
+/// A trial that has been built and checked. It holds nothing that training changes.
+struct PlannedTrial {
+  /// Also compiles a full batch's step, and throws if that needs too much memory.
+  PlannedTrial(const Trial& trial, std::shared_ptr<TrainingData> given, const Ranking& ranking,
+               SessionSupply sessions);
+
+  std::shared_ptr<TrainingData> data;
+  SessionSupply supply;
+  TrialGraph graph;
+  /// What it holds between steps, and what a step borrows.
+  double held_bytes = 0;
+  double step_bytes = 0;
+  std::size_t index = 0;
+  std::shared_ptr<const TrialCallbacks> callbacks = std::make_shared<TrialCallbacks>();
+
+  std::int64_t train_size() const { return data->dataset().train.size(); }
+};
+
+/// The values of the metrics of a batch, and if it `trains`, the loss after them.
+std::vector<Value> batch_outputs(const TrialGraph& graph, bool trains);
+
+}  // namespace covey
