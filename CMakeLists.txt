@@ -25,6 +25,7 @@ covey_compile_options(covey_objects)
 target_include_directories(covey_objects PUBLIC include src)
 target_compile_definitions(covey_objects PRIVATE COVEY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(covey_objects PUBLIC covey_dependencies)
+include(cmake/embed.cmake)
 
 add_library(covey_internal STATIC)
 target_link_libraries(covey_internal PUBLIC covey_objects)

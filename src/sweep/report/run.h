@@ -1,0 +1,81 @@
+#pragma once
+
+// What results.json says, checked and put in the ranking's order. All text is valid UTF-8.
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace covey::reporting {
+
+constexpr auto kStatuses =
+    std::array<std::string_view, 4>{"done", "pruned", "unfinished", "failed"};
+
+/// NaN stands for the file's null.
+using Scores = std::map<std::string, double>;
+
+/// NaN if there is none.
+double score_in(const Scores& scores, const std::string& metric);
+
+struct SettingValue {
+  /// A string as it is, and anything else as JSON.
+  std::string text;
+  std::optional<double> number;
+};
+
+using SettingValues = std::map<std::string, SettingValue>;
+
+struct TrialRecord {
+  /// Digits only, so it is safe in a path and in a page.
+  std::string id;
+  /// One of `kStatuses`.
+  std::string status;
+  std::optional<std::int64_t> repeat;
+  std::optional<std::int64_t> fold;
+  std::optional<std::int64_t> epochs;
+  std::optional<std::int64_t> best_epoch;
+  std::string error;
+};
+
+/// A line of the ranking: one trial, or with repeats or folds, all those of one setting.
+struct Row {
+  std::vector<TrialRecord> trials;
+  std::string status;
+  SettingValues settings;
+  Scores scores;
+  Scores deviations;
+  bool is_winner = false;
+};
+
+struct ConfusionCounts {
+  std::string data;
+  std::vector<std::string> classes;
+  /// Square: a row for each actual class, and a column for each predicted one.
+  std::vector<std::vector<std::int64_t>> counts;
+};
+
+struct Run {
+  std::string metric;
+  bool maximizes = true;
+  std::optional<double> baseline;
+  Scores test;
+  std::optional<ConfusionCounts> confusion;
+  bool is_grouped = false;
+  /// Best first.
+  std::vector<Row> rows;
+  /// Those that any row has, as they first appear.
+  std::vector<std::string> setting_keys;
+};
+
+/// Reads the folder's results.json, and names it in any error.
+Run read_run(const std::filesystem::path& folder);
+
+/// The text of a file, with U+FFFD for bytes that are not UTF-8.
+std::string read_text(const std::filesystem::path& path);
+
+}  // namespace covey::reporting
