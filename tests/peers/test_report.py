@@ -1,0 +1,296 @@
+"""Headless Chromium opens what `covey report` writes for run folders that are made up here."""
+
+import json
+import math
+import os
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+METRIC = "validation_accuracy"
+RATE = "train.learning_rate"
+HOSTILE = [
+    "</script><script>window.ran = 1</script>",
+    "<!--<script>",
+    "<img src=x onerror='window.ran = 1'>",
+    "\"' onfocus=window.ran=1 autofocus &amp; \\",
+    "a\u2028b {{data}} ${1} 鳥",
+    "__proto__",
+    "constructor",
+]
+
+
+def trial(settings, scores, status="done", **more):
+    """Its `scores` are those of each epoch, where None stands for NaN."""
+    history = [
+        {"epoch": i, "steps": 10 * i, METRIC: score, "train_loss": score and 1 / score}
+        for i, score in enumerate(scores, 1)
+    ]
+    best = max(history, key=lambda line: line[METRIC] or 0, default={})
+    return {
+        "status": status,
+        "settings": settings,
+        "epochs": len(history),
+        "best_epoch": best.get("epoch"),
+        "metrics": {name: best[name] for name in best.keys() - {"epoch", "steps"}},
+        "error": None,
+        "history": history,
+    } | more
+
+
+def write_run(folder, trials, **more):
+    """The `trials` come best first, and are numbered from the last."""
+    ids = [f"{i:04}" for i in reversed(range(len(trials)))]
+    for name, entry in zip(ids, trials, strict=True):
+        entry["id"] = name
+        if history := entry.pop("history"):
+            (folder / "trials" / name).mkdir(parents=True)
+            lines = "".join(json.dumps(line) + "\n" for line in history)
+            (folder / "trials" / name / "metrics.jsonl").write_text(lines)
+    best = ids[0] if trials[0]["status"] == "done" else None
+    summary = {"format": 1, "metric": METRIC, "goal": "maximize", "best": best, "baseline": 0.5}
+    summary |= {"ranking": ids, "trials": trials[::-1]} | more
+    (folder / "results.json").write_text(json.dumps(summary))
+
+
+def usual_trials():
+    return [
+        trial({RATE: 1e-3, "units": 128, "optimizer": "adam"}, [0.7, 0.8, 0.9]),
+        trial({RATE: 1e-5, "units": 1024, "optimizer": {"type": "sgd"}}, [0.6, 0.7, 0.8]),
+        trial({RATE: 1e-4, "units": 96, "optimizer": "adam"}, [0.6, 0.65], "pruned"),
+        trial({RATE: 0.1, "optimizer": "adam"}, [], "failed", error="the loss is NaN"),
+    ]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        chromium = shutil.which("chromium")
+        assert chromium, "install Debian's chromium, as `scripts/test peers` does"
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens the report of `tmp_path`, which must never ask for anything or log anything."""
+    report = tmp_path / "report.html"
+    pages, requests, complaints = [], [], []
+
+    def show(**options):
+        command = Path(os.environ["COVEY_BUILD"]) / "covey"
+        subprocess.run([command, "report", tmp_path], check=True)
+        page = browser.new_page(offline=True, viewport={"width": 1280, "height": 1600}, **options)
+        page.set_default_timeout(120_000)
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.goto(report.as_uri())
+        pages.append(page)
+        return page
+
+    yield show
+    for page in pages:
+        page.close()
+    assert set(requests) == {report.as_uri()}
+    assert complaints == []
+
+
+def texts(page, selector):
+    return page.locator(selector).all_text_contents()
+
+
+def ranked_ids(page):
+    return texts(page, "#ranking tbody td:nth-child(2)")
+
+
+def heading(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def curves(page):
+    return page.locator("#curves svg").first
+
+
+def setting_chart(page, key):
+    return page.locator("#settings figure").filter(has_text=key)
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_a_sweep_shows_its_winner_curves_settings_confusion_and_failures(show, tmp_path):
+    confusion = {"data": "test", "classes": ["cat", "dog"], "counts": [[6, 2], [0, 7]]}
+    write_run(tmp_path, usual_trials(), confusion=confusion, test={"test_accuracy": 0.875})
+    page = show()
+    assert texts(page, "h1") == ["Trial 0003 wins"]
+    assert texts(page, "#counts") == ["4 trials 2 done 1 pruned 1 failed"]
+    assert texts(page, "#scores dt + dd") == ["0.9000", "0.8750"]
+    assert texts(page, "#choice dd") == ["0.001", "adam", "128"]
+    assert curves(page).locator(".mark").count() == 3
+    assert curves(page).locator(".point").count() == 7
+    assert centre(curves(page).locator(".cross"))[0] == pytest.approx(
+        centre(curves(page).locator(".winner .point").nth(1))[0], abs=1
+    )
+    assert page.locator("#settings .mark").count() == 3 * 3
+    assert texts(page, "#confusion tbody td") == ["6", "2", "75.0%", "0", "7", "100.0%"]
+    assert texts(page, "#confusion tfoot td") == ["100.0%", "77.8%"]
+    assert texts(page, "#failures dd") == ["the loss is NaN"]
+
+
+def test_columns_sort_by_mouse_and_keyboard_with_numbers_as_numbers(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    page = show()
+    heading(page, "units").click()
+    assert ranked_ids(page) == ["0001", "0003", "0002", "0000"]
+    page.keyboard.press("Enter")
+    assert ranked_ids(page) == ["0002", "0003", "0001", "0000"]
+    assert texts(page, "[aria-sort=descending]") == ["units"]
+    heading(page, RATE).focus()
+    page.keyboard.press("Space")
+    assert ranked_ids(page) == ["0002", "0001", "0003", "0000"]
+    heading(page, "status").click()
+    assert ranked_ids(page) == ["0003", "0002", "0000", "0001"]
+    heading(page, METRIC).click()
+    assert ranked_ids(page) == ["0003", "0002", "0001", "0000"]
+
+
+def test_the_ranking_needs_no_javascript(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    assert ranked_ids(show(java_script_enabled=False)) == ["0003", "0002", "0001", "0000"]
+
+
+def test_pointing_at_a_curve_or_a_row_lights_the_other(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    page = show()
+    page.mouse.move(*centre(curves(page).locator(".done .point").last))
+    assert texts(page, "tr.lit td:nth-child(2)") == ["0002"]
+    assert texts(page, "#tip h3") == ["Trial 0002 (done), epoch 3"]
+    page.locator("#ranking tbody tr").nth(2).hover()
+    assert curves(page).locator(".lit").get_attribute("class") == "mark pruned lit"
+
+
+def test_the_menus_choose_the_metric_and_the_colours(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    page = show()
+    page.get_by_label("Metric").first.select_option("train_loss")
+    assert curves(page).get_attribute("aria-label") == "train_loss by epoch"
+    page.get_by_label("Colour by").select_option("units")
+    assert texts(page, "#curves .legend span") == ["winner", "96", "128", "1024"]
+
+
+def test_decades_are_evenly_spaced_and_other_values_are_categories(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    page = show()
+    high, low, middle = (
+        centre(setting_chart(page, RATE).locator(f".mark.{status}"))[0]
+        for status in ("winner", "done", "pruned")
+    )
+    assert high - middle == pytest.approx(middle - low, abs=1)
+    assert texts(setting_chart(page, "optimizer"), "svg text")[-2:] == ['{"type":"sgd"}', "adam"]
+
+
+def test_users_text_runs_nothing_and_shows_verbatim(show, tmp_path):
+    trials = [trial(dict.fromkeys(HOSTILE, text), [0.6, 0.7]) for text in HOSTILE]
+    for entry in trials:
+        for scores in (entry["metrics"], *entry["history"]):
+            scores.update(dict.fromkeys(HOSTILE, 0.5))
+    trials += [trial({}, [], "failed", error=text) for text in HOSTILE]
+    size = len(HOSTILE)
+    confusion = {"data": HOSTILE[2], "classes": HOSTILE, "counts": [[1] * size] * size}
+    test = dict.fromkeys(HOSTILE, 0.5)
+    write_run(tmp_path, trials, metric=HOSTILE[0], confusion=confusion, test=test)
+    page = show()
+    page.get_by_label("Colour by").select_option(index=1)
+    page.mouse.move(*centre(curves(page).locator(".winner .point").first))
+    for selector in (
+        *("#choice dt", "#scores dt", "#ranking th", "#ranking td", "#curves option", "#tip i"),
+        *(".legend span", "#settings figcaption", "#confusion th", "#failures dd"),
+    ):
+        assert set(HOSTILE) <= set(texts(page, selector)), selector
+    assert page.title() == f"Covey report: {HOSTILE[0]}"
+    assert page.evaluate("window.ran") is None
+    assert page.locator("img, [autofocus]").count() == 0
+    assert page.locator("script").count() == 2
+
+
+def test_repeats_share_a_row_with_their_mean_and_deviation(show, tmp_path):
+    trials = [trial({RATE: 0.1 * (1 + i // 2)}, [0.9 - i / 10], repeat=i % 2) for i in range(4)]
+    groups = [
+        {"trials": ids, "status": "done", "settings": {RATE: rate}}
+        | {"mean": {METRIC: mean}, "deviation": {METRIC: 0.05}}
+        for ids, rate, mean in [(["0000", "0001"], 0.2, 0.65), (["0002", "0003"], 0.1, 0.85)]
+    ]
+    write_run(tmp_path, trials, groups=groups, winner=["0002", "0003"])
+    page = show()
+    assert texts(page, "#ranking td:nth-child(5)") == ["0.8500 ± 0.0500", "0.6500 ± 0.0500"]
+    assert curves(page).locator(".winner").count() == 2
+    assert page.locator("#settings .bar").count() == 2
+
+
+def test_a_huge_outlier_flattens_nothing_until_asked(show, tmp_path):
+    write_run(tmp_path, [trial({}, [0.5, 0.7, 0.9]), trial({}, [1e-3, 1e-12, 1e-30])])
+    page = show()
+    losses = page.locator("#curves svg").last
+    assert losses.locator(".winner .line").bounding_box()["height"] > 150
+    assert losses.locator(".outlier").count() == 3
+    page.locator("#curves").get_by_label("Fit outliers").check()
+    assert losses.locator(".outlier").count() == 0
+
+
+def test_one_epoch_of_one_trial_is_a_point(show, tmp_path):
+    write_run(tmp_path, [trial({}, [0.4])])
+    page = show()
+    assert curves(page).locator(".point").is_visible()
+    assert "no better than 0.5000" in page.inner_text("#scores")
+    assert texts(page, "h2:visible") == ["Ranking", "Learning curves"]
+
+
+def test_a_run_that_has_just_begun_has_a_page(show, tmp_path):
+    write_run(tmp_path, [trial({RATE: rate}, [], "unfinished") for rate in (0.1, 0.2)])
+    page = show()
+    assert "No winner" in page.inner_text("h1")
+    assert len(ranked_ids(page)) == 2
+    assert page.locator("svg").count() == 0
+
+
+def test_nan_leaves_a_gap_and_a_damaged_history_loses_only_its_curve(show, tmp_path):
+    scores = [[0.6, None, 0.8], [0.7], [None]]
+    write_run(tmp_path, [trial({RATE: 0.1}, each) for each in scores])
+    (tmp_path / "trials" / "0001" / "metrics.jsonl").write_text('{"epoch": 1, "ste')
+    page = show()
+    assert curves(page).locator(".line").get_attribute("d").count("M") == 2
+    assert "No curve for trial 0001" in page.inner_text("#curves")
+    assert texts(page, "#ranking td:nth-child(5)") == ["0.8000", "0.7000", "NaN"]
+
+
+def test_the_dark_scheme_is_dark(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    script = r"getComputedStyle(document.body).backgroundColor.match(/\d+/g).map(Number)"
+    assert max(show(color_scheme="dark").evaluate(script)) < 50
+    assert min(show(color_scheme="light").evaluate(script)) > 200
+
+
+def test_twenty_thousand_trials_and_two_hundred_classes_still_sort_and_draw(show, tmp_path):
+    count = 20_000
+    draw = random.Random(0)
+    trials = [
+        trial({RATE: math.exp(draw.uniform(-9, -2))}, [0.5, 0.9 - i / 1e5]) for i in range(count)
+    ]
+    for entry in trials[1001:]:
+        entry["history"] = []  # Never read, and slow to write.
+    counts = [[(i == j) * 9 + (i * j % 17 == 1) for j in range(200)] for i in range(200)]
+    confusion = {"data": "test", "classes": [f"class {i}" for i in range(200)], "counts": counts}
+    write_run(tmp_path, trials, confusion=confusion)
+    page = show()
+    assert page.locator("#ranking tbody tr").count() == count
+    assert curves(page).locator(".mark").count() == 1000
+    assert "Only the best 1,000 trials" in page.inner_text("#curves")
+    assert page.locator("#confusion tbody td:not(.rate)").count() == 200 * 200
+    page.locator("#ranking button").first.click()
+    assert page.locator("#ranking tbody td").nth(1).inner_text() == "0000"
