@@ -2,6 +2,8 @@
 
 sweep     16 small models for one epoch, beside each arrangement of PyTorch
 accuracy  the test accuracy of the models small, mlp and cnn, as a mean over three seeds
+halving   the best score and the steps of a grid, with and without successive halving
+trials    the cost of a trial in sweeps of 100 and of 1,000 small ones
 photos    decoding and augmenting JPEG files on one core, beside torchvision
 latency   of single predictions while jobs train on the same pool
 """
@@ -18,6 +20,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).parent
 CORES = len(os.sched_getaffinity(0))
@@ -36,15 +39,18 @@ class Run:
     seconds: float
     peak_megabytes: float
     histories: list[list[dict[str, float]]]
+    summary: dict[str, Any]
 
 
-def run_covey(command: str, workload: str) -> Run:
+def run_covey(command: str, workload: str, *changes: str) -> Run:
     """Times the whole command: reading the data, training and writing the run folder."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
         config = HERE / "configs" / f"{workload}.toml"
         began = time.perf_counter()
         process = subprocess.Popen(
-            [command, "train", config, "--out", folder], stdout=log, stderr=log
+            [command, "train", config, "--out", folder, *(f"--set={each}" for each in changes)],
+            stdout=log,
+            stderr=log,
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
@@ -55,7 +61,8 @@ def run_covey(command: str, workload: str) -> Run:
             [json.loads(line) for line in path.read_text().splitlines()]
             for path in sorted(Path(folder).glob("trials/*/metrics.jsonl"))
         ]
-    return Run(seconds, usage.ru_maxrss * 1024 / 1e6, histories)
+        summary = json.loads(Path(folder, "results.json").read_text())
+    return Run(seconds, usage.ru_maxrss * 1024 / 1e6, histories, summary)
 
 
 def run_pytorch(arguments: list[str]) -> dict[str, float]:
@@ -125,6 +132,34 @@ def accuracy(command: str, _repeats: int) -> None:
         )
 
 
+def halving(command: str, _repeats: int) -> None:
+    print("the winner of 27 settings")
+    for seed in (0, 1, 2):
+        for name, is_on in (("the full grid", "false"), ("halving", "true")):
+            run = run_covey(command, "halving", f"seed={seed}", f"sweep.halving={is_on}")
+            best = run.summary["trials"][int(run.summary["best"])]
+            print(
+                f"  seed {seed}, {name:14} trial {best['id']}"
+                f"   validation {best['metrics']['validation_accuracy']:.4f}"
+                f"   test {run.summary['test']['test_accuracy']:.4f}"
+                f"   {sum(trial['steps'] for trial in run.summary['trials']):7,} steps"
+                f" in {run.seconds:.1f} s",
+                flush=True,
+            )
+
+
+def trials(command: str, repeats: int) -> None:
+    print(f"the whole command over its trials, as medians of {repeats} runs in turn")
+    runs: dict[int, list[Run]] = {100: [], 1000: []}
+    for _ in range(repeats):
+        for count, earlier in runs.items():
+            earlier.append(run_covey(command, "trials", f"sweep.trials={count}"))
+    for count, each in runs.items():
+        cost = statistics.median(run.seconds for run in each) / count
+        peak = max(run.peak_megabytes for run in each)
+        print(f"  {count:5,} trials   {1000 * cost:.1f} ms a trial   {peak:.0f} MB")
+
+
 def run_script(name: str, command: str, _repeats: int) -> None:
     """Runs a benchmark that uses the Python package, which lies beside the command."""
     package = {"PYTHONPATH": str(Path(command).parent / "python")}
@@ -134,7 +169,7 @@ def run_script(name: str, command: str, _repeats: int) -> None:
 
 
 def main() -> None:
-    workloads = {"sweep": sweep, "accuracy": accuracy}
+    workloads = {"sweep": sweep, "accuracy": accuracy, "halving": halving, "trials": trials}
     workloads |= {name: partial(run_script, name) for name in ("photos", "latency")}
     parser = argparse.ArgumentParser(
         "scripts/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,9 @@ def main(corpus: Path) -> None:
 
     def seed_model(name: str, source: data.Source) -> None:
         trial = covey.Trial(lambda scope, x: nn.dense(scope / "out", covey.flatten(x), 2))
-        model = covey.fit([trial], source, progress=False)[0].model()
+        with tempfile.TemporaryDirectory() as run:
+            model = covey.fit([trial], source, out=run, progress=False).model()
+            shutil.copy(Path(run, "trials/0000/checkpoint.safetensors"), seed("checkpoint", name))
         graph, weights = model.to_bytes().split(b"\0", 1)
         seed("model", name).write_bytes(graph)
         seed("safetensors", name).write_bytes(weights)

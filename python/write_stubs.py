@@ -11,8 +11,8 @@ from nanobind.stubgen import StubGen
 def main() -> None:
     folder = Path(sys.argv[1])
     sys.path.insert(0, str(folder))
-    for name, file in (("covey", "__init__"), ("covey.nn", "nn"), ("covey.data", "data")):
-        module = importlib.import_module(name)
+    for file in ("__init__", "nn", "data", "search"):
+        module = importlib.import_module("covey" if file == "__init__" else f"covey.{file}")
         generator = StubGen(module, include_private=True)
         generator.put(module)
         text = re.sub(r"os\.PathLike(?!\[)", "os.PathLike[str]", generator.get())

@@ -14,5 +14,10 @@ target_compile_definitions(covey_tests PRIVATE
 target_link_libraries(covey_tests PRIVATE covey_internal GTest::gtest_main)
 add_dependencies(covey_tests covey_command)
 
+# Preloaded into the command by tests/python/test_resume.py.
+add_library(covey_faults MODULE faults/faults.cpp)
+covey_compile_options(covey_faults)
+target_link_libraries(covey_faults PRIVATE ${CMAKE_DL_LIBS})
+
 include(GoogleTest)
 gtest_discover_tests(covey_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)

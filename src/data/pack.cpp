@@ -135,7 +135,7 @@ void pack_npz(const Pass& pass, const std::filesystem::path& path) {
       [&](const Sample& sample, std::string_view) {
         std::string bytes;
         for (std::size_t i = 0; i < fields.size(); ++i)
-          bytes += formats::bytes_of(elements_of(sample[i], fields[i]));
+          bytes += bytes_of(elements_of(sample[i], fields[i]));
         return bytes;
       },
       [&](std::string_view bytes) {

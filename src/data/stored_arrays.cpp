@@ -54,7 +54,7 @@ StoredArray transposed(const StoredArray& array, std::int64_t memory_bytes) {
       read_exactly(array, (column * blocks.total + blocks.first(block)) * element_bytes,
                    raw.mutable_bytes() + column * run, run);
     }
-    spool->append(formats::bytes_of(formats::to_row_major(raw, part)));
+    spool->append(bytes_of(formats::to_row_major(raw, part)));
   }
   return {{layout.format, layout.shape}, spool};
 }

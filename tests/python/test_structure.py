@@ -37,7 +37,7 @@ def objects_of(target):
 
 def test_the_library_has_no_mutable_global_or_thread_local():
     objects = objects_of("covey_objects")
-    assert len(objects) + len(list(ROOT.glob("src/cli/*.cpp"))) == len(
+    assert len(objects) + len(list(ROOT.glob("src/cli/**/*.cpp"))) == len(
         list(ROOT.glob("src/**/*.cpp"))
     )
     assert mutable_symbols(*objects) == set()
@@ -85,8 +85,8 @@ HEADERS = {
     "data": "data iterator open pack table transforms",
     "runtime": "debugging session session_creator weights",
     "models": "model",
-    "train": "results trial",
-    "sweep": "fit job train",
+    "train": "progress results trial",
+    "sweep": "fit job search train",
     "cli": "covey",
 }
 

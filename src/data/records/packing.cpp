@@ -25,7 +25,7 @@ void add_feature(formats::ExampleWriter& writer, const Field& field, const Cell&
   if (!cell.encoded.empty()) return writer.add_bytes(field.name, cell.encoded);
   const Tensor& values = cell.tensor;
   if (field.dtype == DType::u8) {
-    writer.add_bytes(field.name, formats::bytes_of(values));
+    writer.add_bytes(field.name, bytes_of(values));
   } else if (field.dtype == DType::f32) {
     writer.add_floats(field.name, values.values<float>());
   } else {
