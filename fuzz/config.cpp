@@ -1,17 +1,17 @@
-// A config's syntax, grid, layers and data settings. No data is opened.
+// A config's syntax, search, layers and data settings. No data is opened.
 
 #include "input_file.h"
 #include "sweep/config/data_settings.h"
-#include "sweep/config/grid.h"
 #include "sweep/config/layers.h"
+#include "sweep/config/strategy.h"
 #include "sweep/config/toml.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace covey::config;
   try {
     Item root = read_toml(covey::fuzz::InputAsFile(data, size).path());
-    const Grid grid(root);
-    grid.apply_combination(grid.size() - 1, root);
+    const Space space(root);
+    space.apply_setting(take_strategy(root, space).settings.back(), root);
     write_toml(root);
     if (Item* table = find(root, "data")) {
       Section section(*table, "in [data]");

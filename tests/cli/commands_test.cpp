@@ -17,8 +17,10 @@ TEST_F(Command, TrainWritesTheRunFolderAndARankedTable) {
   EXPECT_TRUE(contains(outcome.out, "Always guessing the majority or the mean scores 0.3333."));
   EXPECT_TRUE(contains(outcome.err, "trial 0003 epoch 3"));
   EXPECT_EQ(folder.list("run/trials"), (Names{"0000", "0001", "0002", "0003"}));
-  EXPECT_EQ(folder.list("run/trials/0002"),
-            (Names{"config.toml", "metrics.jsonl", "model.json", "weights.safetensors"}));
+  Names files = folder.list("run/trials/0002");
+  std::erase(files, "checkpoint.previous.safetensors");  // A trial this fast may be saved but once.
+  EXPECT_EQ(files, (Names{"checkpoint.safetensors", "config.toml", "events.out.tfevents.covey",
+                          "metrics.jsonl", "model.json", "weights.safetensors"}));
 
   const Json results = json_of("run/results.json");
   EXPECT_EQ(results["format"], 1);
@@ -136,7 +138,7 @@ TEST_F(Command, AnInterruptSavesWhatThereIs) {
 TEST_F(Command, AFailedWriteExitsWithOneAndLeavesNoPartialFile) {
   const Outcome outcome = shell("ulimit -f 100; covey train sweep.toml --out run --workers 1");
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_TRUE(contains(outcome.err, "weights.safetensors.next: cannot write it"));
+  EXPECT_TRUE(contains(outcome.err, "checkpoint.safetensors: cannot write it"));
   EXPECT_EQ(shell("find run -name 'weights*' -o -name '*.tmp'").out, "");
   EXPECT_EQ(shell("covey inspect data.npz >/dev/full").status, 1);
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/fail.h"
 #include "data/sample_reader.h"
 #include "support/samples.h"
 
@@ -44,7 +45,7 @@ TEST(Folds, HoldEachSampleOutOnceWithEachClassInProportion) {
   EXPECT_ERROR(ArgumentError, data::fold(source, 4, 4), "the fold's index");
 }
 
-TEST(Folds, KeepGroupsWholeAndAllHaveTheSameClasses) {
+TEST(Folds, KeepGroupsWhole) {
   const Folder folder;
   const data::Source source = visits(folder, {.group = "patient"});
   const std::int64_t first = source.reader().number_of(0);
@@ -56,10 +57,16 @@ TEST(Folds, KeepGroupsWholeAndAllHaveTheSameClasses) {
     for (const std::int64_t row : rows_of(train))
       EXPECT_FALSE(patients.contains((row - first) % 7));
     patients_held_out += patients.size();
-    EXPECT_EQ(train.classes(), source.classes());
   }
   EXPECT_EQ(patients_held_out, 7U);
   EXPECT_ERROR(ArgumentError, data::fold(source, 0, 8), "7 groups are too few");
+}
+
+TEST(Folds, AlwaysTrainOnASampleThatIsAloneInItsClass) {
+  const Folder folder;
+  const data::Source source = visits(folder, {});
+  for (int index = 0; index < 3; ++index)
+    EXPECT_EQ(data::fold(source, index, 3).train.classes().size(), 3U);
 }
 
 TEST(Folds, ByTimeTrainOnlyOnThePast) {

@@ -165,7 +165,7 @@ def test_progress_is_redrawn_in_a_terminal_and_plain_elsewhere(monkeypatch, caps
     assert capsys.readouterr() == ("", "")
     monkeypatch.setattr(sys, "stderr", Terminal())
     sweep()
-    assert "\r100%  2/2 done" in sys.stderr.getvalue()
+    assert "\r\x1b[J100%  2/2 done" in sys.stderr.getvalue()
     assert sys.stderr.getvalue().count("\n") == 1
 
 

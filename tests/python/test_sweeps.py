@@ -4,6 +4,7 @@ import csv
 import os
 import pickle
 import pty
+import re
 import subprocess
 import sys
 
@@ -13,7 +14,7 @@ import pytest
 import covey
 from covey import nn, search
 from runs import attempt, command, summary_of, write_sweep
-from support import banded_images, script, small_model
+from support import banded_images, run, script, small_model
 
 
 def trials_of(settings, epochs=4):
@@ -101,13 +102,6 @@ def test_ctrl_c_saves_and_resuming_gives_the_same_bits(tmp_path):
         covey.fit(trials, data, out=tmp_path, resume=True)
 
 
-def peak_megabytes(words):
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    assert process.returncode == 0
-    return usage.ru_maxrss / 1000
-
-
 @pytest.mark.parametrize("out", ["None", "sys.argv[2]"])
 def test_memory_does_not_grow_with_the_trials_that_wait(out, tmp_path):
     """Each has 2.4 MB of weights, so 56 more would hold 130 MB, and with Adam's state 400 MB."""
@@ -121,9 +115,10 @@ def test_memory_does_not_grow_with_the_trials_that_wait(out, tmp_path):
         options = dict(halving=True, memory_limit=40_000_000, out={out})
         results = covey.fit(trials, banded_images(8), **options)
         assert all(each.model().predict(banded_images(2)[0]).shape == (2, 3) for each in results)
+        print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
         """,
     )
-    few, many = (peak_megabytes([*words, count, tmp_path / count]) for count in ("8", "64"))
+    few, many = (int(run(*words, count, tmp_path / count)) / 1000 for count in ("8", "64"))
     assert many < few + 65
 
 
@@ -146,9 +141,10 @@ def in_terminal(words, **variables):
 
 def test_a_terminal_gets_a_live_table_and_a_pipe_plain_lines(tmp_path):
     config = write_sweep(tmp_path, samples=20_000)
-    heading = "trial  progress    epoch  loss    validation_loss  samples/s  left"
+    heading = "trial  progress    epoch  loss "
     shown = in_terminal(command(config, tmp_path / "a"))
     assert "\x1b[1m" + heading in shown
+    assert re.search(r"\n0003 +[#.]{10} +1/4 +[\d.e-]+ +- +[\d,]+ +\d+s ", shown)
     assert "\x1b[7A\x1b[J" in shown
     plain = in_terminal(command(config, tmp_path / "b", "--set", "sweep.trials=2"), NO_COLOR="1")
     assert heading in plain

@@ -12,6 +12,12 @@ struct Mistake {
   std::string message;
 };
 
+std::string counting_to(int last) {
+  std::string list;
+  for (int number = 1; number <= last; ++number) list += std::to_string(number) + ",";
+  return list;
+}
+
 std::string repeated(const std::string& text, int count) {
   std::string all;
   for (int i = 0; i < count; ++i) all += text;
@@ -67,7 +73,7 @@ std::vector<Mistake> mistakes() {
       {"memory_limit", "epochs = 3", "memory_limit = '0.5 MB'", "but the limit is 500.0 kB"},
       {"empty_list", "[128, 256]", "[]",
        "sweep.toml:22: \"model.layers.hidden.units\" in [sweep.grid] is [], but must be a list"},
-      {"too_many_trials", "[128, 256]", "[" + repeated("1,", 50001) + "]",
+      {"too_many_trials", "[128, 256]", "[" + counting_to(50001) + "]",
        "over the limit of 100,000 trials"},
       {"too_deep", "seed", repeated("a.", 100000) + "a",
        "sweep.toml:1: a config is limited to 64 levels"},
