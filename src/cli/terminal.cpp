@@ -34,7 +34,7 @@ std::string table_for_terminal(const Progress& progress) {
   winsize size{};
   if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0)
     size = {.ws_row = 24, .ws_col = 80};
-  const std::string table = progress.table(size.ws_col - 1, std::min(size.ws_row - 1, kMostRows));
+  std::string table = progress.table(size.ws_col - 1, std::min(size.ws_row - 1, kMostRows));
   const std::size_t heading = table.find('\n');
   if (heading == std::string::npos || !wants_colour()) return table;
   return fmt::format("\x1b[1m{}\x1b[0m{}", table.substr(0, heading), table.substr(heading));
