@@ -1,5 +1,6 @@
 """Writes a few valid files for each fuzz target whose format is hard to come upon by chance."""
 
+import pickle
 import shutil
 import sys
 import tempfile
@@ -44,6 +45,11 @@ def main(corpus: Path) -> None:
     data.pack(images, corpus / "images.lmdb")
     shutil.copy(corpus / "images.lmdb" / "data.mdb", seed("lmdb", "images"))
     np.save(seed("npy", "pixels.npy"), pixels)
+    arrays = np.array([pixels[0, 0], np.ones((2, 3), ">f4").T, np.zeros(0)], dtype=object)
+    for protocol in (2, 3, 4):
+        seed("pickle", str(protocol)).write_bytes(pickle.dumps(arrays, protocol))
+    covey.write_weights(seed("tf_checkpoint", "small.ckpt"), {"a": pixels, "b/c": np.float32(1)})
+    seed("tf_checkpoint", "entry").write_bytes(bytes.fromhex("0801 1204 12020802 2808 3500000000"))
     seed("idx", "labels").write_bytes(bytes([0, 0, 8, 1, 0, 0, 0, 2, 5, 7]))
     seed("csv", "table").write_text(TABLE)
     seed("image_list", "list").write_text("a b.png 1\nc.jpg,cat\n")

@@ -83,6 +83,10 @@ class COVEY_API Model {
   /// Copies of the weights and batch-norm statistics, by names such as "hidden/weight".
   NamedTensors weights() const;
 
+  /// The same as "arr_0", "arr_1" and so on, in TensorLayer's order: as they were declared, but
+  /// with a batch norm's beta before its gamma.
+  NamedTensors weights_by_position() const;
+
   /// A table of its layers, with their shapes and parameter counts.
   std::string summary() const;
 

@@ -29,6 +29,10 @@ struct WeightsOptions {
 
 /// Tensors to restore variables from, and how their names map. It never changes, so copies may be
 /// used by any number of sessions, trials and threads.
+///
+/// Tensors named "arr_0", "arr_1" and so on go to the layers' variables by position, in the order
+/// of `Model::weights_by_position`. Others go by name, which may end as in TensorFlow, TensorLayer
+/// or tensorpack: in "kernel" or "W" for "weight", for example.
 class COVEY_API Weights {
  public:
   /// None.
@@ -38,7 +42,7 @@ class COVEY_API Weights {
   Weights(const NamedTensors& tensors, const WeightsOptions& options = {});
   Weights(const Model& model, const WeightsOptions& options = {});
 
-  /// Reads a safetensors or npz file, or the weights in a model's folder.
+  /// Reads what `read_weights` does.
   explicit Weights(const std::filesystem::path& path, const WeightsOptions& options = {});
 
   /// A chain of these and then `later`, which wins where both have a variable.
@@ -54,6 +58,16 @@ class COVEY_API Weights {
  private:
   Parts parts_;
 };
+
+/// The tensors in a safetensors file, an npz file or a model's folder; or in a TensorFlow
+/// checkpoint, given by its prefix, its index, a shard or its folder. 16-bit floats become `f32`.
+/// The list in a file of TensorLayer's `save_npz` becomes "arr_0", "arr_1" and so on, and its
+/// pickle is never run.
+COVEY_API NamedTensors read_weights(const std::filesystem::path& path);
+
+/// To a ".safetensors" or an ".npz" file, or with ".ckpt" to a TensorFlow checkpoint of that
+/// prefix.
+COVEY_API void write_weights(const std::filesystem::path& path, const NamedTensors& tensors);
 
 struct RestoreOptions {
   /// Whether variables may be missing and tensors unused. A wrong shape is an error even so.

@@ -144,6 +144,8 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("classes", &Model::classes,
                    "The class of each column of the output, if that holds class probabilities.")
       .def("weights", &Model::weights, "Copies of the weights and batch-norm statistics, by name.")
+      .def("weights_by_position", &Model::weights_by_position,
+           "The same as arr_0, arr_1 and so on, in TensorLayer's order.")
       .def("summary", &Model::summary,
            "A table of its layers, with their shapes and parameter counts.")
       .def("end_with", &Model::end_with, "path"_a,

@@ -31,11 +31,11 @@ void bind_weights(nb::module_& module) {
             new (self) Weights(make_weights(source, {prefix, to_patterns(ignore), strip}));
           },
           "source"_a, nb::kw_only(), "prefix"_a = "", "ignore"_a = nb::tuple(), "strip"_a = "",
-          "`source` is a Model, a dict of arrays, a safetensors or npz file, or a model's folder. "
-          "Its names\n"
-          "lose the scope `strip` and go into the scope `prefix`, where alone variables are "
-          "expected.\n"
-          "Those that the patterns in `ignore` pick are left out.")
+          "`source` is a Model, a dict of arrays, or a path as for read_weights. Its names lose "
+          "the\n"
+          "scope `strip` and go into the scope `prefix`, where alone variables are expected. "
+          "Those\n"
+          "that the patterns in `ignore` pick are left out. arr_0, arr_1 and so on go by position.")
       .def(
           "then",
           [](const Weights& self, const WeightsLike& later) {
@@ -45,6 +45,24 @@ void bind_weights(nb::module_& module) {
       .def("__repr__", [](const Weights& self) {
         return "<Weights in " + std::to_string(self.parts().size()) + " parts>";
       });
+
+  module.def(
+      "read_weights",
+      [](const std::filesystem::path& path) {
+        return without_gil([&] { return read_weights(path); });
+      },
+      "path"_a,
+      "The arrays in a safetensors or npz file, a TensorFlow checkpoint or a model's folder.\n\n"
+      "16-bit floats become float32. The list in a file of TensorLayer's save_npz becomes arr_0,\n"
+      "arr_1 and so on, and its pickle is never run.");
+  module.def(
+      "write_weights",
+      [](const std::filesystem::path& path, const NamedArrays& arrays) {
+        const NamedTensors tensors = to_tensors(arrays);
+        without_gil([&] { write_weights(path, tensors); });
+      },
+      "path"_a, "tensors"_a,
+      "To a .safetensors or an .npz file, or with .ckpt to a TensorFlow checkpoint.");
 
   nb::class_<RestoreReport>(module, "RestoreReport", "What Session.restore did.")
       .def_ro("restored", &RestoreReport::restored, "The variables that it set.")

@@ -84,10 +84,19 @@ Commands declare(CLI::App& app, Arguments& arguments) {
   add_workers(packing, arguments);
   add_set(packing, arguments, "Say how to read the data, as in data.image_size=[64,64]");
 
+  CLI::App& converting = *app.add_subcommand("convert", "Write weights in another format");
+  converting
+      .add_option("IN", arguments.path, "A model, safetensors, npz or a TensorFlow checkpoint")
+      ->required();
+  converting.add_option("OUT", arguments.out, "A name that ends in .safetensors, .npz or .ckpt")
+      ->required();
+  converting.add_flag("--by-position", arguments.by_position,
+                      "Name a model's weights arr_0, arr_1 and so on, in TensorLayer's order");
+
   app.add_subcommand("report", "Write DIR/report.html, as the run stands")
       ->add_option("DIR", arguments.path, "A run folder")
       ->required();
-  return {{"train", train},     {"report", report},   {"evaluate", evaluate},
+  return {{"train", train},     {"report", report},   {"convert", convert}, {"evaluate", evaluate},
           {"predict", predict}, {"inspect", inspect}, {"pack", pack}};
 }
 

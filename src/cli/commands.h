@@ -28,6 +28,7 @@ struct Arguments {
   std::vector<std::string> set;
   int workers = 0;
   std::int64_t ensemble = 0;
+  bool by_position = false;
   bool json = false;
   bool resume = false;
   bool quiet = false;
@@ -38,6 +39,7 @@ int train(const Arguments& arguments);
 int evaluate(const Arguments& arguments);
 int predict(const Arguments& arguments);
 int inspect(const Arguments& arguments);
+int convert(const Arguments& arguments);
 int pack(const Arguments& arguments);
 int report(const Arguments& arguments);
 

@@ -5,16 +5,15 @@
 #include "base/file.h"
 #include "base/text_table.h"
 #include "base/wording.h"
-#include "cli/commands.h"
+#include "cli/model_data.h"
 #include "cli/terminal.h"
 #include "covey/train.h"
 #include "data/images/preview.h"
 #include "data/sample_reader.h"
 #include "formats/image.h"
 #include "formats/json.h"
-#include "formats/safetensors.h"
+#include "formats/weight_files.h"
 #include "graph/summary.h"
-#include "models/model_files.h"
 #include "models/model_state.h"
 #include "sweep/config/data_settings.h"
 #include "sweep/config/sweep_config.h"
@@ -116,8 +115,8 @@ Json describe(const Arguments& arguments) {
     if (!data.notes().empty()) document["notes"] = data.notes();
     return document;
   }
-  const bool is_model = holds_model(path) || is_present(path / "results.json");
-  if (!is_model && path.extension() != ".safetensors") {
+  const bool is_model = holds_model_or_run(path);
+  if (!is_model && !formats::holds_weights(path)) {
     const config::DataSettings settings = config::parse_data_settings(arguments.set);
     const data::Source source = settings.augmented(data::open(path, settings.options));
     write_preview(arguments, source, 0);
@@ -126,9 +125,8 @@ Json describe(const Arguments& arguments) {
   if (!arguments.set.empty() || !arguments.preview.empty())
     fail<ArgumentError>("--set and --preview are for a data set or a config");
   if (is_model) return describe_model(load(path));
-  return describe_weights("safetensors", at_place(arguments.path, [&] {
-                            return formats::decode_safetensors(read_file(path));
-                          }));
+  const formats::WeightFile file = formats::read_weight_file(path);
+  return describe_weights(file.format, file.tensors);
 }
 
 std::string cell_of(const Json& value) {

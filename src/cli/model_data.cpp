@@ -3,16 +3,23 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/file.h"
 #include "base/wording.h"
 #include "cli/terminal.h"
 #include "covey/train.h"
 #include "data/filters.h"
 #include "data/open.h"
 #include "data/sample_reader.h"
+#include "models/model_files.h"
 #include "models/model_state.h"
 #include "sweep/config/data_settings.h"
+#include "sweep/folder/names.h"
 
 namespace covey::cli {
+
+bool holds_model_or_run(const std::filesystem::path& path) {
+  return holds_model(path) || is_present(path / folder_names::kSummary);
+}
 
 Model load_model(const Arguments& arguments) {
   return arguments.ensemble > 0 ? load_ensemble(arguments.model, arguments.ensemble)

@@ -5,6 +5,8 @@
 
 namespace covey::cli {
 
+bool holds_model_or_run(const std::filesystem::path& path);
+
 /// MODEL, or with --ensemble the average of its best trials.
 Model load_model(const Arguments& arguments);
 

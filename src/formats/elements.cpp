@@ -26,6 +26,10 @@ float from_half(std::uint16_t bits) {
   return (bits >> 15U) != 0 ? -magnitude : magnitude;
 }
 
+float from_brain_float(std::uint16_t bits) {
+  return std::bit_cast<float>(std::uint32_t{bits} << 16U);
+}
+
 std::int64_t from_unsigned(std::uint64_t value) {
   if (!std::in_range<std::int64_t>(value)) fail<DataError>("{} is too large for i64", value);
   return static_cast<std::int64_t>(value);
@@ -65,6 +69,7 @@ Tensor decode_elements(Tensor raw, const ElementFormat& format, const Shape& sha
       return Tensor::borrow(dtype, shape, raw.bytes(), std::make_shared<Tensor>(raw));
     }
   }
+  if (format == kBrainFloat) return widened<std::uint16_t, float>(raw, shape, from_brain_float);
   if (format.kind == 'b') return widened<std::uint8_t, bool>(raw, shape);
   if (format.kind == 'f') return widened<std::uint16_t, float>(raw, shape, from_half);
   if (format.kind == 'i') {

@@ -8,7 +8,7 @@ namespace covey::formats {
 
 /// How a file stores a number, in NumPy's terms.
 struct ElementFormat {
-  /// 'f' float, 'i' signed, 'u' unsigned, 'b' boolean.
+  /// 'f' float, 'i' signed, 'u' unsigned, 'b' boolean; or that of `kBrainFloat`.
   char kind;
   std::size_t bytes;
   bool big_endian = false;
@@ -16,6 +16,9 @@ struct ElementFormat {
   bool is_supported() const;
   bool operator==(const ElementFormat& other) const = default;
 };
+
+/// bf16, the upper half of an f32, which NumPy lacks.
+inline constexpr ElementFormat kBrainFloat{'B', 2};
 
 ElementFormat element_format(DType dtype);
 

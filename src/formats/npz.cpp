@@ -162,7 +162,12 @@ void write_npz(const std::filesystem::path& path,
       zip_open(draft.path().c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr), zip_discard);
   if (!archive) fail_to_write(path, errno);
   bool is_well = true;
-  for (const auto& [name, storage] : arrays) {
+  // NumPy lists them in this order, in which arr_10 must not come before arr_2.
+  std::vector<std::pair<std::string, const Storage*>> ordered(arrays.begin(), arrays.end());
+  std::ranges::stable_sort(ordered, {}, [](const auto& entry) {
+    return entry.first.starts_with("arr_") ? entry.first.size() : 0;
+  });
+  for (const auto& [name, storage] : ordered) {
     supplies.push_back({storage});
     is_well =
         is_well && add_member(archive.get(), name + ".npy",

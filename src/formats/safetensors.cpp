@@ -14,26 +14,39 @@ namespace {
 constexpr std::size_t kLengthBytes = 8;
 constexpr const char* kMetadataKey = "__metadata__";
 
-constexpr Names<DType, 6> kTypes = {{{"F32", DType::f32},
-                                     {"I32", DType::i32},
-                                     {"U8", DType::u8},
-                                     {"BOOL", DType::boolean},
-                                     {"F64", DType::f64},
-                                     {"I64", DType::i64}}};
+constexpr Names<ElementFormat, 13> kTypes = {{{"F32", {'f', 4}},
+                                              {"F16", {'f', 2}},
+                                              {"BF16", kBrainFloat},
+                                              {"F64", {'f', 8}},
+                                              {"I8", {'i', 1}},
+                                              {"I16", {'i', 2}},
+                                              {"I32", {'i', 4}},
+                                              {"I64", {'i', 8}},
+                                              {"U8", {'u', 1}},
+                                              {"U16", {'u', 2}},
+                                              {"U32", {'u', 4}},
+                                              {"U64", {'u', 8}},
+                                              {"BOOL", {'b', 1}}}};
+
+std::string name_of_type(DType dtype) {
+  return std::string(std::ranges::find(kTypes, element_format(dtype), [](const auto& entry) {
+                       return entry.second;
+                     })->first);
+}
 
 Tensor decode_tensor(const Json& entry, std::string_view data) {
-  const DType dtype = choose(kTypes, "dtype", entry.at("dtype").get<std::string>());
+  const ElementFormat format = choose(kTypes, "dtype", entry.at("dtype").get<std::string>());
   const Shape shape = shape_from_json(entry.at("shape"));
   const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
-  if (!shape.is_known() || end < begin || end - begin != shape.size() * size_of(dtype)) {
+  if (!shape.is_known() || end < begin || end - begin != shape.size() * format.bytes) {
     fail<DataError>("the file is damaged: bytes {} to {} do not fit shape {}", begin, end, shape);
   }
   if (end > data.size()) {
     fail<DataError>("the file is cut short: its data ends at byte {}, not {}", data.size(), end);
   }
   const Shape flat{static_cast<std::int64_t>(end - begin)};
-  return decode_elements(Tensor::borrow(DType::u8, flat, data.data() + begin).clone(),
-                         element_format(dtype), shape);
+  return decode_elements(Tensor::borrow(DType::u8, flat, data.data() + begin).clone(), format,
+                         shape);
 }
 
 }  // namespace
@@ -78,7 +91,7 @@ std::string encode_safetensors(const NamedTensors& tensors, const Metadata& meta
   if (!metadata.empty()) entries[kMetadataKey] = metadata;
   std::size_t offset = 0;
   for (const auto& [name, tensor] : ordered) {
-    entries[name] = {{"dtype", name_of(kTypes, tensor.dtype())},
+    entries[name] = {{"dtype", name_of_type(tensor.dtype())},
                      {"shape", shape_to_json(tensor.shape())},
                      {"data_offsets", {offset, offset + tensor.byte_size()}}};
     offset += tensor.byte_size();

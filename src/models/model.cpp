@@ -6,6 +6,7 @@
 #include "base/wording.h"
 #include "data/images/recipe.h"
 #include "data/sample_reader.h"
+#include "formats/weight_files.h"
 #include "models/average.h"
 #include "models/model_state.h"
 #include "nn/scoreboard.h"
@@ -44,6 +45,16 @@ const std::vector<std::string>& Model::classes() const { return state_->graph().
 NamedTensors Model::weights() const {
   NamedTensors copies;
   for (const auto& [name, tensor] : state_->weights()) copies[name] = tensor.clone();
+  return copies;
+}
+
+NamedTensors Model::weights_by_position() const {
+  if (!state_->members().empty())
+    fail<ArgumentError>("an average's weights have no order; take one trial's model");
+  NamedTensors copies;
+  for (const Node* variable : in_positional_order(state_->graph().graph.state().variables()))
+    copies.emplace(formats::positional_name(copies.size()),
+                   state_->weights().at(variable->label).clone());
   return copies;
 }
 

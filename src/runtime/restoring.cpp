@@ -1,10 +1,12 @@
 // Matching named tensors to a graph's variables.
 
 #include <algorithm>
+#include <array>
 
 #include "base/fail.h"
 #include "base/paths.h"
 #include "base/wording.h"
+#include "formats/weight_files.h"
 #include "runtime/weights.h"
 
 namespace covey {
@@ -50,6 +52,45 @@ std::map<std::string, const NamedTensors::value_type*> by_variable(const Weights
   return found;
 }
 
+/// The variable that another framework means by `name`, or else `name`. Their layouts are Covey's.
+std::string translated(const std::string& name, const GraphState& graph) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kEndings = {
+      {{"/kernel", "/weight"},
+       {"/weights", "/weight"},
+       {"/W", "/weight"},
+       {"/W_conv2d", "/weight"},
+       {"/biases", "/bias"},
+       {"/b", "/bias"},
+       {"/b_conv2d", "/bias"},
+       {"/mean/EMA", "/moving_mean"},
+       {"/variance/EMA", "/moving_variance"}}};
+  for (const auto& [theirs, ours] : kEndings) {
+    if (!name.ends_with(theirs) || graph.find_variable(name) != nullptr) continue;
+    std::string own = name.substr(0, name.size() - theirs.size()) + std::string(ours);
+    if (graph.find_variable(own) != nullptr) return own;
+  }
+  return name;
+}
+
+/// `part` with the names of the variables that its positions stand for. It is expected to have no
+/// others, such as an optimizer's.
+WeightsPart with_names(WeightsPart part, const GraphState& graph) {
+  std::vector<const Node*> variables = graph.variables();
+  std::erase_if(variables, [&](const Node* each) { return !picks(part, "", each->label); });
+  const std::vector<const Node*> listed = in_positional_order(variables);
+  for (std::size_t position = 0; position < std::min(listed.size(), part.tensors.size());
+       ++position) {
+    auto entry = part.tensors.extract(formats::positional_name(position));
+    entry.key() = *path_within(without_last_slash(part.options.prefix), listed[position]->label);
+    part.tensors.insert(std::move(entry));
+  }
+  for (const Node* variable : variables) {
+    if (std::ranges::find(listed, variable) == listed.end())
+      part.optional.push_back(variable->label);
+  }
+  return part;
+}
+
 /// The likeliest mistake is that all names are off by a scope.
 std::string advice(const RestoreReport& report) {
   for (const std::string& unused : report.unused) {
@@ -68,13 +109,18 @@ std::string advice(const RestoreReport& report) {
 class Matcher {
  public:
   Matcher(const Weights& weights, const GraphState& graph) : graph_(graph) {
-    for (const auto& part : weights.parts()) add(*part);
+    std::vector<WeightsPart> parts;
+    for (const auto& part : weights.parts()) {
+      const bool has_names = !formats::are_positional(part->tensors) ||
+                             graph.find_variable(formats::positional_name(0)) != nullptr;
+      add(parts.emplace_back(has_names ? *part : with_names(*part, graph)));
+    }
     for (const Node* variable : graph.variables()) {
       if (!is_saved(variable->role)) continue;
       if (const auto found = tensors_.find(variable); found != tensors_.end()) {
         take(*variable, found->second);
-      } else if (std::ranges::any_of(weights.parts(), [&](const auto& part) {
-                   return expects(*part, variable->label);
+      } else if (std::ranges::any_of(parts, [&](const WeightsPart& part) {
+                   return expects(part, variable->label);
                  })) {
         result_.report.missing.push_back(variable->label);
       }
@@ -105,8 +151,10 @@ class Matcher {
       result_.draws = part.draws;
     const auto tensors = by_variable(part);
     check_ignored(part, keys_of(tensors));
-    for (const auto& [name, entry] : tensors) {
-      if (!covers(part, name)) continue;
+    for (const auto& [given, entry] : tensors) {
+      const std::string own = translated(given, graph_);
+      const std::string& name = tensors.contains(own) ? given : own;
+      if (!covers(part, name) || !covers(part, given)) continue;
       const Node* variable = graph_.find_variable(name);
       if (variable != nullptr && is_saved(variable->role)) {
         tensors_[variable] = entry->second;
@@ -148,6 +196,21 @@ class Matcher {
 };
 
 }  // namespace
+
+std::vector<const Node*> in_positional_order(std::vector<const Node*> variables) {
+  std::erase_if(variables, [](const Node* variable) {
+    const std::string path = "/" + variable->label;
+    return variable->role > Role::frozen && !path.ends_with("/moving_mean") &&
+           !path.ends_with("/moving_variance");
+  });
+  for (std::size_t next = 1; next < variables.size(); ++next) {
+    const std::string& name = variables[next - 1]->label;
+    if (name.ends_with("gamma") &&
+        variables[next]->label == name.substr(0, name.rfind("gamma")) + "beta")
+      std::swap(variables[next - 1], variables[next]);
+  }
+  return variables;
+}
 
 Restoration match_weights(const Weights& weights, const GraphState& graph,
                           const RestoreOptions& options) {

@@ -5,8 +5,7 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/paths.h"
-#include "formats/npz.h"
-#include "formats/safetensors.h"
+#include "formats/weight_files.h"
 
 namespace covey {
 namespace {
@@ -28,23 +27,19 @@ std::optional<std::uint64_t> number_in(const formats::Metadata& metadata, const 
   return number;
 }
 
+formats::WeightFile read_file_or_model(const std::filesystem::path& path) {
+  return formats::read_weight_file(is_present(path / kWeightsFile) ? path / kWeightsFile : path);
+}
+
 WeightsPart read_part(const std::filesystem::path& path, const WeightsOptions& options) {
-  WeightsPart part{{}, options, path.string()};
-  const std::string head = InputFile(path).head(16);
-  at_place(part.origin, [&] {
-    if (formats::is_npz(head)) {
-      part.tensors = formats::read_npz(path);
-      return;
-    }
-    formats::Metadata metadata;
-    part.tensors = formats::decode_safetensors(read_file(path), &metadata);
-    if (const auto format = number_in(metadata, kFormatKey); format > kSessionFormat) {
+  const formats::WeightFile file = read_file_or_model(path);
+  return at_place(path.string(), [&] {
+    if (const auto format = number_in(file.metadata, kFormatKey); format > kSessionFormat) {
       fail<DataError>("its format is {}, and this version of Covey reads up to {}; upgrade Covey",
                       *format, kSessionFormat);
     }
-    part.draws = number_in(metadata, kDrawsKey);
+    return WeightsPart{file.tensors, options, path.string(), number_in(file.metadata, kDrawsKey)};
   });
-  return part;
 }
 
 }  // namespace
@@ -56,8 +51,7 @@ Weights::Weights(const NamedTensors& tensors, const WeightsOptions& options) {
 }
 
 Weights::Weights(const std::filesystem::path& path, const WeightsOptions& options)
-    : parts_{std::make_shared<WeightsPart>(
-          read_part(is_folder(path) ? path / kWeightsFile : path, options))} {}
+    : parts_{std::make_shared<WeightsPart>(read_part(path, options))} {}
 
 Weights Weights::then(const Weights& later) const {
   Weights chain = *this;
@@ -69,6 +63,14 @@ Weights Weights::of_parts(Parts parts) {
   Weights weights;
   weights.parts_ = std::move(parts);
   return weights;
+}
+
+NamedTensors read_weights(const std::filesystem::path& path) {
+  return read_file_or_model(path).tensors;
+}
+
+void write_weights(const std::filesystem::path& path, const NamedTensors& tensors) {
+  formats::write_weight_file(path, {.tensors = tensors});
 }
 
 Weights for_new_trial(const Weights& weights, const std::string& optimizer,

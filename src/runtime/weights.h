@@ -31,6 +31,9 @@ struct detail::WeightsPart {
 Weights for_new_trial(const Weights& weights, const std::string& optimizer,
                       const std::vector<std::string>& optional);
 
+/// Those of `variables` that a file without names holds: parameters and batch-norm statistics.
+std::vector<const Node*> in_positional_order(std::vector<const Node*> variables);
+
 /// What restoring is to do.
 struct Restoration {
   /// In their variables' types.
