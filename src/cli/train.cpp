@@ -57,7 +57,10 @@ std::string resume_command(const Arguments& arguments) {
 void print_winner(const Results& results, const Arguments& arguments) {
   const Group& winner = results.groups().front();
   const auto path = std::filesystem::path(arguments.out) / "trials" / ids_of(winner);
-  print_result(fmt::format("The winner is {}{}.\n",
+  const bool is_open = !results.timed_out() &&
+                       std::ranges::count(results, Status::unfinished, &TrialResult::status) > 0;
+  print_result(fmt::format("{} is {}{}.\n",
+                           is_open ? "Of those that are done, the best" : "The winner",
                            winner.trials.size() > 1 ? "the average of " : "", path.string()));
 }
 
@@ -83,8 +86,9 @@ int train(const Arguments& arguments) {
   print_result(to_string(results));
   if (results.has_winner()) print_winner(results, arguments);
   if (std::ranges::count(results, Status::unfinished, &TrialResult::status) > 0) {
-    print_message(fmt::format("covey: {}, and every trial is saved; to go on, run:\n  {}\n",
+    print_message(fmt::format("covey: {}, and every trial is saved; to go on, run{}:\n  {}\n",
                               results.timed_out() ? "the time limit is reached" : "interrupted",
+                              arguments.team->size() > 1 ? ", with your options for mpirun" : "",
                               resume_command(arguments)));
     if (!results.timed_out()) return kInterrupted;
     return results.has_winner() ? kDone : kFailed;

@@ -141,10 +141,11 @@ std::string frame_record(std::string_view bytes) {
 TfRecordWriter::TfRecordWriter(const std::filesystem::path& path, bool is_gzip) : file_(path) {
   if (!is_gzip) return;
   constexpr int kLevel = 3, kWindowBitsForGzip = 15 + 16, kMemoryLevel = 8;
-  gzip_.reset(new z_stream{}, [](z_stream* stream) {
+  const auto end = [](z_stream* stream) {
     deflateEnd(stream);
     delete stream;
-  });
+  };
+  gzip_ = {new z_stream{}, end};
   if (deflateInit2(gzip_.get(), kLevel, Z_DEFLATED, kWindowBitsForGzip, kMemoryLevel,
                    Z_DEFAULT_STRATEGY) != Z_OK) {
     throw std::bad_alloc();

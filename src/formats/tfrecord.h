@@ -15,7 +15,7 @@
 #include "formats/record.h"
 #include "formats/storage.h"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace covey::formats {
 

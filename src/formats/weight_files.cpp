@@ -126,7 +126,7 @@ WeightFile read_weight_file(const std::filesystem::path& path) {
   if (const auto prefix = find_tf_checkpoint(path))
     return {"ckpt", without_ending(read_tf_checkpoint(*prefix), "/.ATTRIBUTES/VARIABLE_VALUE")};
   if (is_folder(path))
-    fail<MissingFileError>("{}: this folder holds neither a model nor a checkpoint", path.string());
+    fail<MissingFileError>("{}: holds neither weights.safetensors nor a checkpoint", path.string());
   const FileStorage file(path);
   const std::string head = file.read_string(0, kHeadBytes);
   return at_place(path.string(), [&]() -> WeightFile {

@@ -11,6 +11,7 @@
 #include "covey/ops.h"
 #include "data/preparation_json.h"
 #include "data/sample_reader.h"
+#include "data/tables/coding.h"
 #include "models/model_state.h"
 #include "nn/scoreboard.h"
 
@@ -43,6 +44,17 @@ PredictOptions on_one_pool(PredictOptions options) {
 std::string reading_of(const Model& model) {
   return data::describe_fields(model.inputs()) +
          formats::write_json(data::preparation_to_json(model.state().graph().preparation));
+}
+
+/// The columns or features that it was trained to predict, if they have names.
+std::string targets_of(const Model& model) {
+  const data::Preparation& preparation = model.state().graph().preparation;
+  std::vector<std::string> names = preparation.target_features;
+  if (preparation.table) {
+    for (const data::ColumnCoding& column : preparation.table->targets)
+      names.push_back(column.name);
+  }
+  return join(names);
 }
 
 /// The logits or values that would make `model` give `output`.
@@ -118,6 +130,9 @@ Model Model::average(const std::vector<Model>& models) {
       fail<ShapeError>("models that give {} and {} cannot be averaged", outputs,
                        data::describe_fields(model.outputs()));
     }
+    if (const std::string own = targets_of(model), first = targets_of(models[0]);
+        own != first && !own.empty() && !first.empty())
+      fail<ArgumentError>("models of the targets {} and of {} cannot be averaged", first, own);
     if (model.classes() != models[0].classes()) {
       fail<ArgumentError>("models of the classes {} and of {} cannot be averaged",
                           join(models[0].classes()), join(model.classes()));
@@ -168,7 +183,8 @@ NamedTensors predict_average(const std::vector<Model>& members, const data::Sour
         const NamedTensors inputs = reading.read(batches.first(batch), rows, *shared.pool);
         for (const std::size_t index : reading.members) {
           outputs[index] = members[index].state().predict(
-              rows, shared, [&](std::int64_t, std::int64_t, const Pool&) { return inputs; });
+              rows, shared,
+              [&](std::int64_t, std::int64_t, const Pool&) { return NamedTensors(inputs); });
         }
       }
     });

@@ -59,7 +59,7 @@ NamedTensors Model::weights_by_position() const {
 }
 
 std::string Model::summary() const {
-  const std::string layers = state_->graph().graph.scope().summary();
+  std::string layers = state_->graph().graph.scope().summary();
   if (state_->members().empty()) return layers;
   return fmt::format("The average of {} models, of which this is the first:\n{}",
                      state_->members().size(), layers);

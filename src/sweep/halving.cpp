@@ -36,26 +36,38 @@ std::vector<std::int64_t> rungs_of(const std::optional<Halving>& halving,
   return rungs;
 }
 
-std::vector<std::size_t> survivors(const detail::Outcome& outcome,
-                                   const std::vector<std::size_t>& contenders, std::int64_t epoch,
-                                   const Halving& halving) {
-  std::vector<std::pair<std::size_t, double>> totals;
+Verdict judge(const detail::Outcome& outcome, const std::vector<std::int64_t>& epochs,
+              const std::vector<std::size_t>& contenders, std::int64_t epoch,
+              const Halving& halving) {
+  struct Rival {
+    std::size_t group;
+    double total;
+    std::int64_t epochs;
+  };
+  const auto is_over = [&](const TrialResult& trial) {
+    return trial.status == Status::done && std::ssize(trial.history) <= epoch;
+  };
+  Verdict verdict;
+  std::vector<Rival> rivals;
   for (const std::size_t group : contenders) {
     const auto trials =
         std::span(outcome.trials).subspan(group * outcome.group_size, outcome.group_size);
-    if (std::ranges::count(trials, Status::failed, &TrialResult::status) > 0) continue;
-    double total = 0;
-    for (const TrialResult& trial : trials) total += best_until(trial, epoch, outcome);
-    totals.emplace_back(group, total);
+    if (std::ranges::count(trials, Status::failed, &TrialResult::status) > 0) {
+      verdict.pruned.push_back(group);
+    } else if (!std::ranges::all_of(trials, is_over)) {
+      Rival& rival = rivals.emplace_back(Rival{group, 0, epochs[trials[0].index]});
+      for (const TrialResult& trial : trials) rival.total += best_until(trial, epoch, outcome);
+    }
   }
-  std::ranges::stable_sort(totals, [&](const auto& a, const auto& b) {
-    return nn::is_better(a.second, b.second, outcome.goal);
+  std::ranges::stable_sort(rivals, [&](const Rival& a, const Rival& b) {
+    return a.total == b.total ? a.epochs > b.epochs : nn::is_better(a.total, b.total, outcome.goal);
   });
-  std::vector<std::size_t> groups(
-      std::min(totals.size(), divide_up(contenders.size(), halving.factor)));
-  for (std::size_t place = 0; place < groups.size(); ++place) groups[place] = totals[place].first;
-  std::ranges::sort(groups);
-  return groups;
+  const std::size_t places = divide_up(rivals.size() + verdict.pruned.size(), halving.factor);
+  for (std::size_t place = 0; place < rivals.size(); ++place)
+    (place < places ? verdict.going_on : verdict.pruned).push_back(rivals[place].group);
+  std::ranges::sort(verdict.going_on);
+  std::ranges::sort(verdict.pruned);
+  return verdict;
 }
 
 }  // namespace covey

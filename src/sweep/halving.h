@@ -16,10 +16,15 @@ void check_halving(const Halving& halving);
 /// The epochs after which it decides: those below `most_epochs`.
 std::vector<std::int64_t> rungs_of(const std::optional<Halving>& halving, std::int64_t most_epochs);
 
-/// Those of the groups `contenders` that go on after `epoch`, in their order. A group counts by the
-/// mean of its trials' best scores until then, and is out if one of them has failed.
-std::vector<std::size_t> survivors(const detail::Outcome& outcome,
-                                   const std::vector<std::size_t>& contenders, std::int64_t epoch,
-                                   const Halving& halving);
+/// Which of the groups `contenders`, in their order, go on after `epoch`, and which are pruned. One
+/// that is done by then is neither. A group counts by the mean of its trials' best scores until
+/// then, and is out if one of them has failed. `epochs` has each trial's, which break ties.
+struct Verdict {
+  std::vector<std::size_t> going_on;
+  std::vector<std::size_t> pruned;
+};
+Verdict judge(const detail::Outcome& outcome, const std::vector<std::int64_t>& epochs,
+              const std::vector<std::size_t>& contenders, std::int64_t epoch,
+              const Halving& halving);
 
 }  // namespace covey

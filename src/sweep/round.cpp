@@ -25,7 +25,8 @@ Round::Round(const std::vector<const PlannedTrial*>& trials, Options options)
       plan->trials.push_back(trial);
       plan->held_bytes += trial->held_bytes;
       plan->step_bytes = std::max(plan->step_bytes, trial->step_bytes);
-      if (plan->bytes() <= options_.memory_bytes) continue;
+      if (plan->bytes() * static_cast<double>(options_.waves_together) <= options_.memory_bytes)
+        continue;
       plan->trials.pop_back();
       plan->held_bytes = before.held_bytes;
       plan->step_bytes = before.step_bytes;
@@ -49,7 +50,8 @@ void Round::start_waves() {
       training += std::ranges::count(active.members, false, &Member::is_at_rest);
     }
     const int workers = plan.trials.front()->supply.pool.workers();
-    if (!active_.empty() && (bytes > options_.memory_bytes || training / 2 >= workers)) return;
+    const bool is_busy = std::ssize(active_) >= options_.waves_together && training / 2 >= workers;
+    if (!active_.empty() && (bytes > options_.memory_bytes || is_busy)) return;
 
     Active active{.bytes = plan.bytes()};
     std::vector<TrialRunner*> runners;

@@ -18,6 +18,9 @@ class Round {
   struct Options {
     /// For all trials that train at once.
     double memory_bytes;
+    /// How many waves train side by side even if one would fill the workers: a setting's folds, so
+    /// that a time limit finds them all equally far.
+    std::int64_t waves_together;
     double seconds_between_visits;
     std::stop_token stop;
     std::function<std::unique_ptr<TrialRunner>(const PlannedTrial&)> open;

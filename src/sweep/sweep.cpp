@@ -6,10 +6,13 @@
 
 #include "base/bounds.h"
 #include "base/fail.h"
+#include "base/integers.h"
 #include "base/wording.h"
 #include "base/workers.h"
 #include "nn/goal.h"
+#include "nn/schedule_factor.h"
 #include "sweep/baseline.h"
+#include "sweep/display.h"
 #include "sweep/halving.h"
 #include "sweep/labels.h"
 
@@ -23,6 +26,14 @@ FitOptions checked(FitOptions options) {
   kNotNegative.check("time_limit", options.time_limit);
   kPositive.check("checkpoint_interval", options.checkpoint_interval);
   return options;
+}
+
+bool trains_on_at_zero(const Trial& trial, std::int64_t schedule_epochs, std::int64_t samples) {
+  const std::int64_t steps = divide_up(samples, trial.batch_size);
+  const nn::Schedule schedule = nn::in_steps(trial.schedule, steps, schedule_epochs);
+  const auto* cosine = std::get_if<nn::CosineSchedule>(&schedule);
+  return trial.epochs > schedule_epochs && cosine != nullptr && cosine->final_factor == 0 &&
+         cosine->steps <= schedule_epochs * steps;
 }
 
 config::Item as_table(const Settings& settings) {
@@ -56,18 +67,26 @@ void Sweep::add(const Request& request) {
   auto trial = std::make_unique<PlannedTrial>(request.trial, request.data, ranking_, supply);
   trial->index = trials_.size();
   trial->callbacks = callbacks_;
-  if (!checked_data_.contains(request.data.get())) check_test_data(*trial);
-  if (checked_data_.empty()) {
-    standings_.outcome.goal = trial->graph.goal();
-    standings_.outcome.baseline =
+  if (baselines_.empty()) standings_.outcome.goal = trial->graph.goal();
+  if (!baselines_.contains(request.data.get())) {
+    check_test_data(*trial);
+    baselines_[request.data.get()] =
         score_baseline(request.trial, trial->graph, *request.data, supply_.pool);
   }
-  checked_data_.insert(request.data.get());
+  if (folder_ != nullptr && team_.leads() && pending_.warnings.empty() &&
+      trains_on_at_zero(request.trial, folder_->schedule_epochs(trial->index, request.trial.epochs),
+                        trial->train_size())) {
+    pending_.warnings.emplace_back(
+        "a cosine schedule keeps its length, and ends at a rate of 0, so the added epochs will "
+        "change no weight; to train for longer, start a new run");
+  }
   trials_.push_back(std::move(trial));
   enter(request, nullptr);
 }
 
 void Sweep::add_failed(const Request& request, const std::exception_ptr& error) {
+  // To mark it failed would put its work so far out of the results.
+  if (folder_ != nullptr && folder_->has_work(trials_.size())) std::rethrow_exception(error);
   trials_.emplace_back();
   enter(request, error);
 }
@@ -117,9 +136,19 @@ void Sweep::begin() {
 
 /// Finds out where each trial stands, and brings its files up to date with its checkpoint.
 void Sweep::recover() {
+  std::vector<std::size_t> without_checkpoint;
   for (const PlannedTrial* trial : own_share(due_for(kNoEnd))) {
     const std::unique_ptr<TrialRunner> runner = open(*trial, kNoEnd);
     if (runner->position() > 0) visit(*runner, true);
+    if (runner->position() == 0 && folder_->has_work(trial->index))
+      without_checkpoint.push_back(trial->index);
+  }
+  if (!without_checkpoint.empty()) {
+    pending_.warnings.push_back(fmt::format(
+        "trial {}{} will be trained again from the start, for lack of a checkpoint",
+        trial_id(without_checkpoint[0]),
+        without_checkpoint.size() > 1 ? fmt::format(" and {} more", without_checkpoint.size() - 1)
+                                      : ""));
   }
   hear(false);
 }
@@ -144,10 +173,9 @@ Results Sweep::run() {
 }
 
 void Sweep::train() {
-  std::int64_t most_epochs = 0;
-  for (const auto& trial : trials_)
-    most_epochs = std::max(most_epochs, trial ? trial->graph.epochs : 0);
-  const std::vector<std::int64_t> rungs = rungs_of(options_.halving, most_epochs);
+  std::vector<std::int64_t> epochs;
+  for (const auto& trial : trials_) epochs.push_back(trial ? trial->graph.epochs : 0);
+  const std::vector<std::int64_t> rungs = rungs_of(options_.halving, std::ranges::max(epochs));
   std::vector<std::size_t> contenders(trials_.size() / standings_.outcome.group_size);
   std::iota(contenders.begin(), contenders.end(), 0);
 
@@ -157,12 +185,10 @@ void Sweep::train() {
   for (std::size_t rung = 0; rung < rungs.size(); ++rung) {
     train_until(rungs[rung]);
     if (!due_for(rungs[rung]).empty()) return;
-    const std::vector<std::size_t> going_on =
-        survivors(standings_.outcome, contenders, rungs[rung], *options_.halving);
-    std::vector<std::size_t> losers;
-    std::ranges::set_difference(contenders, going_on, std::back_inserter(losers));
-    prune(losers, rungs[rung]);
-    contenders = going_on;
+    const Verdict verdict =
+        judge(standings_.outcome, epochs, contenders, rungs[rung], *options_.halving);
+    prune(verdict.pruned, rungs[rung]);
+    contenders = verdict.going_on;
     expect_samples(rungs, rung + 1);
   }
   train_until(kNoEnd);
@@ -202,13 +228,24 @@ void Sweep::prune(const std::vector<std::size_t>& groups, std::int64_t epoch) {
   summary_is_stale_ = true;
 }
 
+/// With the baseline of the leading trial's data, which may be swept.
+Results Sweep::results_so_far() {
+  detail::Outcome& outcome = standings_.outcome;
+  const std::size_t leader = baselines_.size() > 1 ? Results(outcome).ranking()[0] : 0;
+  const auto own = baselines_.find(data_[leader].get());
+  outcome.baseline = own != baselines_.end() ? own->second : std::nullopt;
+  return Results(outcome);
+}
+
 Results Sweep::conclude() {
   detail::Outcome& outcome = standings_.outcome;
   const bool is_complete = due_for(kNoEnd).empty();
   outcome.timed_out = !is_complete && latest_.timed_out && !latest_.was_stopped;
   if (options_.on_progress) options_.on_progress(standings_.progress(latest_));
-  Results results(outcome);
+  Results results = results_so_far();
   if (!team_.leads()) return results;
+  if (results.has_winner() && results.best().status == Status::pruned && options_.on_warning)
+    options_.on_warning("every setting that halving kept has failed, so a pruned one wins");
 
   std::optional<Confusion> confusion;
   if (results.has_winner() && (is_complete || outcome.timed_out)) {
@@ -217,7 +254,7 @@ Results Sweep::conclude() {
       winners.push_back(trials_[index].get());
     outcome.test = score_on_test(results, winners);
     if (folder_ != nullptr) confusion = confusion_of(results, winners);
-    if (!outcome.test.empty()) results = Results(outcome);
+    if (!outcome.test.empty()) results = results_so_far();
   }
   if (folder_ != nullptr) {
     folder_->write_summary(results, confusion);
@@ -231,7 +268,7 @@ void Sweep::salvage() {
   if (folder_ == nullptr || !team_.leads()) return;
   for (News& news : pending_.news) standings_.record(std::move(news));
   try {
-    folder_->write_summary(Results(standings_.outcome));
+    folder_->write_summary(results_so_far());
     folder_->write_report();
   } catch (const Error&) {
     return;

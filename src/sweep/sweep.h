@@ -1,8 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "covey/fit.h"
@@ -34,7 +34,7 @@ class Sweep {
   /// Builds a trial, and compiles its step.
   void add(const Request& request);
 
-  /// Keeps the place of a trial that `add` threw for.
+  /// Keeps the place of a trial that `add` threw for; or throws that, if the run has trained it.
   void add_failed(const Request& request, const std::exception_ptr& error);
 
   Results run();
@@ -49,6 +49,7 @@ class Sweep {
   void train();
   void expect_samples(const std::vector<std::int64_t>& rungs, std::size_t reached);
   void prune(const std::vector<std::size_t>& groups, std::int64_t epoch);
+  Results results_so_far();
   Results conclude();
   void salvage();
 
@@ -74,7 +75,7 @@ class Sweep {
   std::vector<std::unique_ptr<PlannedTrial>> trials_;
   std::vector<RunFolder::Description> descriptions_;
   std::vector<std::shared_ptr<TrainingData>> data_;
-  std::set<const TrainingData*> checked_data_;
+  std::map<const TrainingData*, std::optional<double>> baselines_;
 
   Standings standings_;
   /// What this process has yet to tell.

@@ -1,5 +1,8 @@
 // A sweep's training up to one epoch, and what is kept of it.
 
+#include <algorithm>
+#include <set>
+
 #include "base/fail.h"
 #include "sweep/display.h"
 #include "sweep/sweep.h"
@@ -80,8 +83,10 @@ void Sweep::hear(bool announces) {
 void Sweep::train_until(std::int64_t epoch) {
   const Trials due = due_for(epoch);
   if (due.empty()) return;
+  constexpr std::int64_t kMostFeeds = 20;
   Round round(own_share(due),
               {.memory_bytes = memory_bytes_,
+               .waves_together = std::clamp<std::int64_t>(options_.folds, 1, kMostFeeds),
                .seconds_between_visits = options_.checkpoint_interval,
                .stop = stop_.get_token(),
                .open = [&](const PlannedTrial& trial) { return open(trial, epoch); },
@@ -90,7 +95,7 @@ void Sweep::train_until(std::int64_t epoch) {
   try {
     do {
       if (folder_ != nullptr && team_.leads() && summary_is_stale_ && folder_->summary_is_due()) {
-        folder_->write_summary(Results(standings_.outcome));
+        folder_->write_summary(results_so_far());
         summary_is_stale_ = false;
       }
       round.work();

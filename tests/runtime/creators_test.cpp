@@ -33,9 +33,10 @@ TEST(ReuseSession, HandsBackTheSameOneUntouched) {
   EXPECT_EQ(reuse_session(session)(training.graph, {.seed = 9}), session);
   EXPECT_TRUE(same_bits(session.weights(), before));
   EXPECT_ERROR(ArgumentError, reuse_session(session)(Graph()), "runs another graph");
-  EXPECT_ERROR(ArgumentError,
-               adapt_session(new_session(), [&](const Session&) { return session; })(Graph()),
-               "use reuse_session");
+  EXPECT_ERROR(
+      ArgumentError,
+      adapt_session(new_session(), [&](const Session&) { return Session(session); })(Graph()),
+      "use reuse_session");
 }
 
 TEST(ReuseSession, HasFitTrainThatSessionsVariablesInPlaceForOneTrialAtATime) {

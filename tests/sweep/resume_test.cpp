@@ -102,6 +102,58 @@ TEST(Resume, TriesAFailedTrialAgainAndKeepsItsEarlierModel) {
   expect_same(fit({trial}, banded(30), options), fit({trial}, banded(30)));
 }
 
+TEST(Resume, ATrainedTrialThatCanNoLongerBeBuiltRefusesIt) {
+  const Folder folder;
+  const FitOptions options{.out = folder / "run", .resume = true};
+  fit({{.model = small_model}, {.model = small_model}}, banded(30), options);
+  const auto broken = [](const Scope&, const Value&) -> Value { throw Error("a typo"); };
+  EXPECT_ERROR(Error, fit({{.model = small_model}, {.model = broken}}, banded(30), options),
+               "typo");
+  EXPECT_FALSE(read_file(folder / "run/trials/0001/metrics.jsonl").empty());
+}
+
+TEST(Resume, WithoutCheckpointsWarnsAndKeepsTheFilesUntilItHasCaughtUp) {
+  const Folder folder;
+  const std::vector<Trial> trials = {{.model = small_model, .epochs = 5}};
+  std::string warning;
+  FitOptions options{.out = folder / "run",
+                     .resume = true,
+                     .on_warning = [&](const std::string& text) { warning = text; }};
+  const Model whole = fit(trials, banded(30), options).model();
+  for (const char* name : {"checkpoint.safetensors", "checkpoint.previous.safetensors"})
+    std::filesystem::remove(folder / "run/trials/0000" / name);
+  std::stop_source stop;
+  options.stop = stop.get_token();
+  options.on_epoch = [&](TrialControl&) { stop.request_stop(); };
+  EXPECT_EQ(fit(trials, banded(30), options)[0].history.size(), 1U);
+  EXPECT_TRUE(contains(warning, "trial 0000 will be trained again"));
+  EXPECT_TRUE(same_bits(load(folder / "run/trials/0000").weights(), whole.weights()));
+}
+
+TEST(Resume, AddedEpochsCanBeTakenBackUntilTheyAreBegun) {
+  const Folder folder;
+  Trial trial{
+      .model = small_model, .batch_size = 10, .epochs = 2, .schedule = nn::CosineSchedule{}};
+  std::string warning;
+  FitOptions options{.out = folder / "run",
+                     .resume = true,
+                     .on_warning = [&](const std::string& text) { warning = text; }};
+  fit({trial}, banded(30), options);
+  trial.epochs = 30'000;
+  std::stop_source stop;
+  FitOptions cut = options;
+  cut.stop = stop.get_token();
+  cut.on_step = [&](TrialControl& control) {
+    if (control.steps == 10) stop.request_stop();
+  };
+  fit({trial}, banded(30), cut);
+  EXPECT_TRUE(contains(warning, "ends at a rate of 0"));
+  trial.epochs = 3;
+  EXPECT_ERROR(ArgumentError, fit({trial}, banded(30), options), "must be 4 or more");
+  trial.epochs = 4;
+  EXPECT_EQ(fit({trial}, banded(30), options).best().history.size(), 4U);
+}
+
 TEST(Resume, AFolderIsRefusedToAnotherThreadWhileItsRunLives) {
   const Folder folder;
   const std::vector<Trial> trials = {{.model = small_model}};

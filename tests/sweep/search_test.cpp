@@ -140,6 +140,21 @@ sweep = { folds = 3, repeats = 2, grid = { "train.learning_rate" = [1e-4, 0.05] 
             text_of("run/trials/0010/weights.safetensors"));
 }
 
+TEST_F(ConfigSearch, SweptFilesMayMoveAndSweptTargetsAreNotAveraged) {
+  std::string table = "a,b,c\n";
+  for (int row = 0; row < 20; ++row) table += fmt::format("{0}.5,{1}.5,{0}00.5\n", row, row % 7);
+  folder.write("one.csv", table);
+  folder.write("moved.csv", table);
+  folder.write("two.toml", R"(
+model.layers = [{ type = "dense", units = 1 }]
+data = {}
+sweep.grid = { "data.train" = ["one.csv"], "data.target" = ["c", "b"] })");
+  covey("train two.toml --out run");
+  covey("train two.toml --out run --resume --set 'sweep.grid.data.train=[\"moved.csv\"]'");
+  EXPECT_LT(json_of("run/results.json")["baseline"], 3);
+  EXPECT_ERROR(ArgumentError, load_ensemble(folder / "run", 2), "of the targets b and of c");
+}
+
 TEST_F(ConfigSearch, TheCommandAveragesTheBestTrials) {
   covey("train sweep.toml --out run --quiet --set train.epochs=1");
   const formats::Json ranking = json_of("run/results.json")["ranking"];

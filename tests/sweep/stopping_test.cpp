@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "support/samples.h"
 
@@ -71,6 +72,28 @@ TEST(Halving, ShortAndFailedTrialsAreNotPrunedAndAPrunedOneCanStillWin) {
                 .best()
                 .index,
             1U);
+}
+
+TEST(Halving, GivesPlacesOnlyToTrialsThatCanGoOnAndOfEqualOnesToTheLongest) {
+  const Results results = fit({scripted({5}), scripted({1, 2}), scripted({1, 2, 9})}, one_zero(),
+                              {.metric = "score", .halving = Halving{2}});
+  EXPECT_EQ(fates(results), "d1 p1 d3 ");
+}
+
+TEST(TimeLimit, FindsAllFoldsOfASettingStarted) {
+  std::stop_source stop;
+  std::set<std::size_t> started;
+  const auto on_result = [&](const TrialResult& result) {
+    started.insert(result.index);
+    if (started.size() == 12) stop.request_stop();
+  };
+  fit(std::vector<Trial>(4, {.model = small_model, .epochs = 10'000'000}), banded(30),
+      {.folds = 3,
+       .workers = 1,
+       .time_limit = 60,
+       .stop = stop.get_token(),
+       .on_result = on_result});
+  EXPECT_EQ(started.size(), 12U);
 }
 
 TEST(Halving, ChangesNoBitWithWorkersWavesOrAFolder) {

@@ -15,7 +15,9 @@ double read_quantity(Section& section, std::string_view key, const Names<double,
   std::erase(text, ' ');
   double count = 0;
   const std::string_view unit = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
-  const double total = count * at_place(item->origin, [&] { return choose(units, "unit", unit); });
+  const std::string place =
+      fmt::format("{}: {} is \"{}\"", item->origin, key, *item->as<std::string>());
+  const double total = count * at_place(place, [&] { return choose(units, "unit", unit); });
   return section.number_of({total, item->origin}, key, bounds);
 }
 

@@ -129,14 +129,21 @@ void flatten(const std::string& key, Item item, Identity& identity) {
   }
 }
 
+/// Whether it may be.
+bool is_path(std::string_view key) {
+  return key == "data.train" || key == "data.validation" || key == "data.test" ||
+         key == "data.mean_file";
+}
+
 Identity identity_of(const Space& space) {
   Identity identity;
   for (const auto& [name, keys] : {std::pair("grid", &space.grid()), {"random", &space.random()}}) {
     for (const auto& [key, values] : *keys) {
-      // Each trial's epochs may grow.
-      const auto* epochs = key == "train.epochs" ? values.as<Array>() : nullptr;
+      // Epochs may grow and data may move, as far as each trial's own identity allows.
+      const bool may_change = key == "train.epochs" || is_path(key);
+      if (may_change && keys == &space.random()) continue;
       identity[fmt::format("sweep.{}.{}", name, key)] =
-          epochs != nullptr ? count_of(std::ssize(*epochs), "value") : canonical_text(values);
+          may_change ? count_of(std::ssize(*values.as<Array>()), "value") : canonical_text(values);
     }
   }
   return identity;
@@ -147,11 +154,11 @@ Identity identity_of(const Space& space) {
 Identity TrialConfig::identity() const {
   Identity all;
   flatten("", complete, all);
-  for (const char* key : {"format", "train.epochs", "train.memory_limit", "data.train", "data.test",
-                          "data.mean_file", "sweep.metric", "sweep.goal"})
+  for (const char* key :
+       {"format", "train.epochs", "train.memory_limit", "sweep.metric", "sweep.goal"})
     all.erase(key);
-  if (all["data.validation"].starts_with('"')) all["data.validation"] = "a file";
-  if (all["data.validation"].empty()) all.erase("data.validation");
+  std::erase_if(
+      all, [](const auto& entry) { return is_path(entry.first) && entry.second.starts_with('"'); });
   return all;
 }
 

@@ -19,8 +19,11 @@ using formats::Json;
 using Ids = std::vector<std::string>;
 
 Ids winner_of(const Json& summary) {
-  if (summary.at("best").is_null())
-    fail<DataError>("the run has no winner, since none of its trials is done");
+  if (summary.at("best").is_null()) {
+    fail<DataError>(
+        "the run has no winner, since none of its trials is done; resume it, or give the folder of "
+        "a trial that has a model so far");
+  }
   const Ids winner = summary.value("winner", Ids());
   return winner.size() > 1 ? winner : Ids{summary.at("best").get<std::string>()};
 }

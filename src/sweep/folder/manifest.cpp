@@ -44,8 +44,6 @@ std::vector<std::string> changes_between(const Manifest::Entry& before, const Ma
                                     value_in(now.identity, key)));
     }
   }
-  if (now.epochs < before.epochs)
-    changes.push_back(fmt::format("epochs was {}, and is now {}", before.epochs, now.epochs));
   if (graph_differs && changes.empty()) changes.push_back(fmt::format("{} changed", kGraphKey));
   return changes;
 }
@@ -82,12 +80,20 @@ std::string Manifest::encode() const {
   return formats::write_json(document, 1) + "\n";
 }
 
-void Manifest::continue_as(Manifest later) {
+void Manifest::continue_as(Manifest later,
+                           const std::function<std::int64_t(std::size_t)>& epochs_begun) {
   constexpr std::size_t kMostListed = 8;
   later = decode(later.encode());  // As the file would have text that is not UTF-8.
   for (std::size_t index = 0; index < std::min(trials.size(), later.trials.size()); ++index) {
     std::vector<std::string> changes =
         changes_between(trials[index], later.trials[index], covey_version == later.covey_version);
+    if (const std::int64_t epochs = later.trials[index].epochs; epochs < trials[index].epochs) {
+      const std::int64_t least = std::max(trials[index].schedule_epochs, epochs_begun(index));
+      if (epochs < least) {
+        changes.push_back(fmt::format("epochs was {}, and is now {}, but must be {} or more",
+                                      trials[index].epochs, epochs, least));
+      }
+    }
     if (changes.empty()) continue;
     if (changes.size() > kMostListed) {
       changes[kMostListed - 1] = fmt::format("and {} more", changes.size() - kMostListed + 1);

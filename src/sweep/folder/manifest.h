@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,8 +26,9 @@ struct Manifest {
   std::string encode() const;
 
   /// Becomes `later`, but keeps the trials that it lacks. Throws an `ArgumentError` that names the
-  /// differences, unless they are only more epochs, or more or fewer trials.
-  void continue_as(Manifest later);
+  /// differences, unless they are only more epochs, or more or fewer trials. Added epochs that a
+  /// trial has not yet begun may be taken back.
+  void continue_as(Manifest later, const std::function<std::int64_t(std::size_t)>& epochs_begun);
 };
 
 }  // namespace covey

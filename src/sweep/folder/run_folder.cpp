@@ -52,6 +52,12 @@ RunFolder::RunFolder(std::filesystem::path folder, bool resume, Team& team)
   if (is_present(folder_) && !is_folder(folder_))
     fail<ArgumentError>("{}: is a file, and a run needs a folder", folder_.string());
   if (!holds_run()) return;
+  if (!is_present(folder_ / names::kManifest)) {
+    fail<ArgumentError>(
+        "{}: has a run's files, which are never overwritten, but no {} to resume it by; choose "
+        "another folder",
+        folder_.string(), names::kManifest);
+  }
   if (team_.leads() && (resume || is_present(folder_ / names::kLock))) take_lock();
   if (!resume) refuse_taken(folder_);
   const std::filesystem::path path = folder_ / names::kManifest;
@@ -84,7 +90,9 @@ void RunFolder::begin(std::vector<Description> trials) {
                           schedule_epochs(now.trials.size(), trial.epochs)});
   }
   Manifest continued = manifest_;
-  at_place(folder_.string(), [&] { continued.continue_as(std::move(now)); });
+  at_place(folder_.string(), [&] {
+    continued.continue_as(std::move(now), [&](std::size_t trial) { return epochs_begun(trial); });
+  });
   const std::string text = continued.encode();
   const std::vector<std::string> checksums = team_.exchange(std::to_string(crc32c(text)));
   if (std::ranges::adjacent_find(checksums, std::not_equal_to()) != checksums.end())
@@ -114,6 +122,31 @@ void RunFolder::begin(std::vector<Description> trials) {
 
 std::filesystem::path RunFolder::folder_of(std::size_t trial) const {
   return folder_ / names::kTrials / trial_id(trial);
+}
+
+std::int64_t RunFolder::epochs_recorded(std::size_t trial) const {
+  const std::filesystem::path path = folder_of(trial) / names::kHistory;
+  return is_present(path) ? std::ranges::count(read_file(path), '\n') : 0;
+}
+
+std::int64_t RunFolder::epochs_begun(std::size_t trial) const {
+  std::int64_t epochs = epochs_recorded(trial);
+  for (const char* name : {names::kCheckpoint, names::kPreviousCheckpoint}) {
+    if (!is_present(folder_of(trial) / name)) continue;
+    try {
+      const Checkpoint saved =
+          decode_checkpoint(read_file(folder_of(trial) / name), trial_id(trial));
+      const bool is_midway = saved.history.empty() || saved.steps > saved.history.back().steps;
+      epochs = std::max(epochs, std::ssize(saved.history) + (is_midway ? 1 : 0));
+    } catch (const DataError&) {
+      continue;  // `load` reports it.
+    }
+  }
+  return epochs;
+}
+
+bool RunFolder::has_work(std::size_t trial) const {
+  return is_resumed() && epochs_begun(trial) > 0;
 }
 
 std::optional<Checkpoint> RunFolder::load(std::size_t trial,
@@ -146,6 +179,8 @@ void RunFolder::save(std::size_t trial, const Checkpoint& checkpoint) const {
 
 void RunFolder::record(const TrialResult& result, bool with_model) const {
   const std::filesystem::path folder = folder_of(result.index);
+  const bool has_finished = result.status == Status::done || result.status == Status::pruned;
+  if (!has_finished && epochs_recorded(result.index) > std::ssize(result.history)) return;
   make_folder(folder);
   if (const std::optional<config::Item>& config = trials_[result.index].config)
     update_file(folder / names::kConfig, config_text(*config, result));

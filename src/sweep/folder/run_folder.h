@@ -38,6 +38,9 @@ class RunFolder {
   /// The epochs that a trial's schedule is for, if it now has `epochs`.
   std::int64_t schedule_epochs(std::size_t trial, std::int64_t epochs) const;
 
+  /// Whether the run that is resumed has saved any of a trial's training.
+  bool has_work(std::size_t trial) const;
+
   /// Throws if these are not the trials of the run that is resumed, and else claims the folder. All
   /// of the team call it together.
   void begin(std::vector<Description> trials);
@@ -46,7 +49,8 @@ class RunFolder {
   std::optional<Checkpoint> load(std::size_t trial, std::vector<std::string>& warnings) const;
   void save(std::size_t trial, const Checkpoint& checkpoint) const;
 
-  /// Writes a trial's config and history, and if `with_model` its model.
+  /// Writes a trial's config and history, and if `with_model` its model. One that is catching up on
+  /// a lost checkpoint leaves the files of its later epochs alone.
   void record(const TrialResult& result, bool with_model) const;
 
   /// What loads the model that `record` wrote.
@@ -59,6 +63,8 @@ class RunFolder {
 
  private:
   std::filesystem::path folder_of(std::size_t trial) const;
+  std::int64_t epochs_recorded(std::size_t trial) const;
+  std::int64_t epochs_begun(std::size_t trial) const;
   bool holds_run() const;
   void take_lock();
 
