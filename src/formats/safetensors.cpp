@@ -73,7 +73,8 @@ NamedTensors decode_safetensors(std::string_view bytes, Metadata* metadata) {
       }
       const Tensor tensor =
           at_place(entry.key(), [&] { return decode_tensor(entry.value(), bytes.substr(length)); });
-      total += tensor.byte_size();
+      const Json& offsets = entry.value().at("data_offsets");
+      total += offsets[1].get<std::size_t>() - offsets[0].get<std::size_t>();
       if (total > bytes.size() - length)
         fail<DataError>("the file is damaged: its tensors overlap");
       tensors[entry.key()] = tensor;

@@ -17,7 +17,8 @@ def test_tensorboard_loads_each_epoch_once_also_after_a_cut_and_a_resume(tmp_pat
     covey.train(config, out)
     events = next((out / "trials" / summary_of(out)["best"]).glob("events.*"))
     events.write_bytes(events.read_bytes()[:-5])
-    covey.train(config, out, resume=True, set=["train.epochs=6"])
+    with pytest.warns(RuntimeWarning, match="cosine"):
+        covey.train(config, out, resume=True, set=["train.epochs=6"])
 
     board = EventMultiplexer().AddRunsFromDirectory(str(out)).Reload()
     assert sorted(board.Runs()) == [f"trials/{index:04}" for index in range(6)]
@@ -33,9 +34,9 @@ def test_a_checkpoint_is_plain_safetensors_and_the_table_plain_csv(tmp_path):
     results = covey.train(write_sweep(tmp_path), tmp_path / "run")
     with safe_open(tmp_path / "run/trials/0000/checkpoint.safetensors", "np") as checkpoint:
         assert checkpoint.metadata()["covey_checkpoint_format"] == "1"
-        assert checkpoint.get_tensor("variables/optimizer/step") == results[0].history[-1].steps
+        assert checkpoint.get_tensor("variables/optimizer_0/step") == results[0].history[-1].steps
         assert checkpoint.get_tensor("variables/batch_norm_0/moving_mean").shape == (8,)
-        moment = checkpoint.get_tensor("variables/optimizer/hidden/weight/second_moment")
+        moment = checkpoint.get_tensor("variables/optimizer_0/hidden/weight/second_moment")
         assert moment.shape == results[0].model().weights()["hidden/weight"].shape
     table = pandas.read_csv(tmp_path / "run" / "results.csv")
     for column in ("train.learning_rate", "validation_roc_auc", "best_epoch"):
