@@ -32,10 +32,9 @@ struct Tiling {
 /// its own part of the weights once. A tall one, such as a weight's gradient, is cut into rows, so
 /// that the optimizer behind it walks through memory in order. The cut does not change the bits.
 Tiling choose_tiles(std::int64_t rows, std::int64_t columns, std::int64_t depth) {
-  constexpr std::int64_t kShort = 256;
   constexpr std::int64_t kWidest = 1024;
   constexpr std::int64_t kLeastProducts = std::int64_t{1} << 20;
-  if (rows <= kShort && depth >= rows) {
+  if (rows <= kGemmMostRows && depth >= rows) {
     const std::int64_t wanted = kLeastProducts / (rows * depth);
     return {Pieces::even(rows, rows),
             Pieces::even(columns, std::min(wanted, kWidest), kGemmColumns)};

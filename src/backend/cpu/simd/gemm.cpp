@@ -4,10 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "backend/cpu/simd/sparse_gemm.h"
 #include "base/integers.h"
-
-// Loops over registers must vanish, or the sums end up in memory.
-#define COVEY_UNROLLED _Pragma("GCC unroll 8")
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/gemm.cpp"
@@ -221,7 +219,13 @@ namespace covey::cpu {
 HWY_EXPORT(multiply);
 
 void gemm(const Gemm& product, const Upcoming& upcoming, float* scratch) {
-  HWY_DYNAMIC_DISPATCH(multiply)(product, upcoming, scratch);
+  const std::int64_t done = sparse_gemm(product, scratch);
+  if (done == product.columns) return;
+  Gemm rest = product;
+  rest.columns -= done;
+  rest.b += done;
+  rest.c += done;
+  HWY_DYNAMIC_DISPATCH(multiply)(rest, upcoming, scratch);
 }
 
 }  // namespace covey::cpu

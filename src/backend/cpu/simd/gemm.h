@@ -10,6 +10,9 @@ namespace covey::cpu {
 inline constexpr std::int64_t kGemmRows = 6;
 inline constexpr std::int64_t kGemmColumns = 64;
 
+/// The tallest tile of a result that is at least `kGemmColumns` wide.
+inline constexpr std::int64_t kGemmMostRows = 256;
+
 /// How many rows of `b` are packed at a time, so that they stay in the L1 cache.
 inline constexpr std::int64_t kGemmDepth = 128;
 inline constexpr std::size_t kGemmScratchBytes = kGemmDepth * kGemmColumns * sizeof(float);
@@ -42,7 +45,7 @@ struct Gemm {
 };
 
 /// The order of each element's sum depends on the depth alone, so a row of the result has the same
-/// bits in a batch of any size.
+/// bits in a batch of any size; see `sparse_gemm` for the one exception.
 void gemm(const Gemm& product, const Upcoming& upcoming, float* scratch);
 
 }  // namespace covey::cpu

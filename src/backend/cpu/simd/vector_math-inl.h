@@ -16,6 +16,9 @@
 #include <cstdint>
 #include <limits>
 
+// Loops over registers must vanish, or the sums end up in memory.
+#define COVEY_UNROLLED _Pragma("GCC unroll 8")
+
 HWY_BEFORE_NAMESPACE();
 namespace covey::cpu::HWY_NAMESPACE {
 
@@ -39,6 +42,12 @@ HWY_INLINE auto load_first(const T* from, std::int64_t count) {
   const hn::ScalableTag<T> tag;
   if (count >= kLanes) return hn::LoadU(tag, from);
 #if HWY_MEM_OPS_MIGHT_FAULT
+  // A masked load may fault on the next page, and a load of what was just copied stalls.
+  constexpr std::uintptr_t kPage = 4096;
+  if (HWY_TARGET == HWY_AVX2 &&
+      reinterpret_cast<std::uintptr_t>(from) % kPage <= kPage - kLanes * sizeof(T)) {
+    return hn::MaskedLoad(hn::FirstN(tag, count), tag, from);
+  }
   std::array<T, kLanes> lanes{};
   std::copy_n(from, count, lanes.data());
   return hn::LoadU(tag, lanes.data());
