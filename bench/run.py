@@ -5,6 +5,7 @@ accuracy  the test accuracy of the models small, mlp and cnn, as a mean over thr
 halving   the best score and the steps of a grid, with and without successive halving
 trials    the cost of a trial in sweeps of 100 and of 1,000 small ones
 photos    decoding and augmenting JPEG files on one core, beside torchvision
+heads     16 heads on one frozen ResNet-18, beside one head
 latency   of single predictions while jobs train on the same pool
 """
 
@@ -160,17 +161,19 @@ def trials(command: str, repeats: int) -> None:
         print(f"  {count:5,} trials   {1000 * cost:.1f} ms a trial   {peak:.0f} MB")
 
 
-def run_script(name: str, command: str, _repeats: int) -> None:
+def run_script(name: str, command: str, repeats: int) -> None:
     """Runs a benchmark that uses the Python package, which lies beside the command."""
     package = {"PYTHONPATH": str(Path(command).parent / "python")}
     subprocess.run(
-        [sys.executable, HERE / f"{name}.py"], env=PEER_ENVIRONMENT | package, check=True
+        [sys.executable, HERE / f"{name}.py", command, str(repeats)],
+        env=PEER_ENVIRONMENT | package,
+        check=True,
     )
 
 
 def main() -> None:
     workloads = {"sweep": sweep, "accuracy": accuracy, "halving": halving, "trials": trials}
-    workloads |= {name: partial(run_script, name) for name in ("photos", "latency")}
+    workloads |= {name: partial(run_script, name) for name in ("photos", "heads", "latency")}
     parser = argparse.ArgumentParser(
         "scripts/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

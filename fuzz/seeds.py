@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from onnx.backend.test.case.node import collect_testcases
 from PIL import Image
 
 import covey
@@ -31,6 +32,7 @@ def main(corpus: Path) -> None:
         graph, weights = model.to_bytes().split(b"\0", 1)
         seed("model", name).write_bytes(graph)
         seed("safetensors", name).write_bytes(weights)
+        covey.models.write_onnx(seed("onnx", name), model)
 
     pixels = np.random.default_rng(0).integers(0, 256, (2, 9, 11, 3), np.uint8)
     picture = Image.fromarray(pixels[0])
@@ -57,6 +59,8 @@ def main(corpus: Path) -> None:
         shutil.copy(config, seed("config", config.name))
     seed_model("table", data.open(seed("csv", "table"), target="y"))
     seed_model("images", data.transform(images, [data.RandomResizedCrop(4), data.Normalize()]))
+    for case in collect_testcases():
+        seed("onnx", case.name).write_bytes(case.model.SerializeToString())
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 // All of the public API.
 
+#include "covey/architectures.h"
 #include "covey/custom_op.h"
 #include "covey/data.h"
 #include "covey/debugging.h"
@@ -19,10 +20,12 @@
 #include "covey/nn/metrics.h"
 #include "covey/nn/optimizers.h"
 #include "covey/nn/schedules.h"
+#include "covey/onnx.h"
 #include "covey/open.h"
 #include "covey/ops.h"
 #include "covey/pack.h"
 #include "covey/pool.h"
+#include "covey/pretrained.h"
 #include "covey/progress.h"
 #include "covey/results.h"
 #include "covey/scope.h"

@@ -114,6 +114,8 @@ class COVEY_API Scope {
   std::shared_ptr<std::map<std::string, int>> counts_;
   std::shared_ptr<std::map<std::string, int>> reuse_counts_;
   std::shared_ptr<const std::vector<detail::Pattern>> frozen_;
+  /// What new variables start as, by their paths, in place of what their initializers give.
+  std::shared_ptr<const NamedTensors> given_;
   /// Variables among this many of the graph's first nodes are reused, and layers are overlooked.
   int earlier_nodes_ = 0;
 };

@@ -6,6 +6,7 @@
 
 #include "covey/export.h"
 #include "covey/fit.h"
+#include "covey/pretrained.h"
 
 namespace covey {
 
@@ -23,6 +24,8 @@ struct TrainOptions {
   std::function<void(const TrialResult&)> on_result = nullptr;
   std::function<void(const std::string&)> on_note = nullptr;
   std::function<void(const std::string&)> on_warning = nullptr;
+  /// For `model.weights`, as in `PretrainedOptions`.
+  models::Download download = nullptr;
 };
 
 /// What `covey train` does: trains the sweep that a config file describes, into the run folder

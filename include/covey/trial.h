@@ -61,6 +61,8 @@ struct Trial {
   std::vector<std::string> freeze = {};
   /// If above 0, the trial is done once this many epochs have followed its best one.
   std::int64_t patience = 0;
+  /// Factors on the learning rate of what these patterns pick, as in `nn::UpdateOptions`.
+  std::map<std::string, double> learning_rate_scale = {};
 };
 
 }  // namespace covey

@@ -128,6 +128,11 @@ std::string represent(nb::handle object, const std::vector<const char*>& attribu
 using Patterns = std::variant<std::string, std::vector<std::string>>;
 std::vector<std::string> to_patterns(const Patterns& patterns);
 
+using Scales = std::optional<std::map<std::string, double>>;
+
+/// Fetches with `huggingface_hub`, if that is installed. For any thread.
+void download_from_hub(const std::string& name);
+
 /// Calls `function` while other Python threads run.
 template <class Function>
 auto without_gil(const Function& function) {
@@ -172,6 +177,7 @@ void bind_objectives(nb::module_& nn);
 void bind_optimizers(nb::module_& nn);
 void bind_data(nb::module_& data);
 void bind_model(nb::module_& module);
+void bind_architectures(nb::module_& module);
 void bind_trials(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_progress(nb::module_& module);

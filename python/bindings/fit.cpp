@@ -132,7 +132,7 @@ void bind_fit(nb::module_& module) {
          const std::optional<Pool>& pool, const Stop& stop, bool progress,
          const OnProgress& on_progress, const OnResult& on_result, const Callback& on_step,
          const Callback& on_epoch, const OnNote& on_note, const OnNote& on_warning) {
-        return run_sweep(TrainOptions{.set = set},
+        return run_sweep(TrainOptions{.set = set, .download = download_from_hub},
                          {workers, pool, stop, progress, on_progress, on_result, on_note,
                           on_warning, on_step, on_epoch, resume, true},
                          [&](const TrainOptions& all) { return train(config, out, all); });

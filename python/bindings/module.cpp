@@ -29,6 +29,7 @@ NB_MODULE(covey, module) {
   bind_pack(data);
   bind_model(module);
   bind_weights(module);
+  bind_architectures(module);
   bind_session(module);
   bind_creators(module);
   bind_trials(module);

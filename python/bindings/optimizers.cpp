@@ -53,25 +53,29 @@ void bind_optimizers(nb::module_& nn) {
       "apply",
       [](const Scope& scope, const nn::Optimizer& optimizer, const std::vector<Value>& gradients,
          const std::vector<Variable>& variables, const Schedule& schedule, double clip_norm,
-         double clip_value) {
+         double clip_value, const Scales& scales) {
         return nn::apply(scope, optimizer, gradients, variables,
-                         {schedule.value_or(nn::Schedule()), clip_norm, clip_value});
+                         {schedule.value_or(nn::Schedule()), clip_norm, clip_value,
+                          scales.value_or(Scales::value_type())});
       },
       "scope"_a, "optimizer"_a, "gradients"_a, "variables"_a, nb::kw_only(),
       "schedule"_a = nb::none(), "clip_norm"_a = 0.0, "clip_value"_a = 0.0,
-      "One step of `optimizer`, whose state is declared in `scope`. Clipping is off at 0.");
+      "learning_rate_scale"_a = nb::none(),
+      "One step of `optimizer`, whose state is declared in `scope`. Clipping is off at 0.\n\n"
+      "`learning_rate_scale` has factors on the rate of what its patterns pick.");
   nn.def("update_statistics", nn::update_statistics, "loss"_a,
          "Moves the statistics of each batch norm that `loss` depends on.");
   nn.def(
       "minimize",
       [](const Scope& scope, const nn::Optimizer& optimizer, const Value& loss,
          const std::vector<Variable>& variables, const Schedule& schedule, double clip_norm,
-         double clip_value) {
+         double clip_value, const Scales& scales) {
         return nn::minimize(scope, optimizer, loss, variables,
-                            {schedule.value_or(nn::Schedule()), clip_norm, clip_value});
+                            {schedule.value_or(nn::Schedule()), clip_norm, clip_value,
+                             scales.value_or(Scales::value_type())});
       },
       "scope"_a, "optimizer"_a, "loss"_a, "variables"_a, nb::kw_only(), "schedule"_a = nb::none(),
-      "clip_norm"_a = 0.0, "clip_value"_a = 0.0,
+      "clip_norm"_a = 0.0, "clip_value"_a = 0.0, "learning_rate_scale"_a = nb::none(),
       "covey.gradients, apply and update_statistics in one.");
 }
 

@@ -36,7 +36,8 @@ void bind_trials(nb::module_& module) {
       "`objective(scope, inputs)` in place of those three. The functions are called twice, before\n"
       "training starts. `settings` only label the result. `start_from` is an earlier model or\n"
       "other weights, and `freeze` has patterns of what training leaves as it is. With a\n"
-      "`patience`, the trial is done once that many epochs have followed its best one.")
+      "`patience`, the trial is done once that many epochs have followed its best one.\n"
+      "`learning_rate_scale` has factors on the rate of what its patterns pick.")
       .def(
           "__init__",
           [](Trial* self, const ModelFunction& model, const nn::Loss& loss,
@@ -45,7 +46,7 @@ void bind_trials(nb::module_& module) {
              double clip_norm, double clip_value, const std::vector<std::string>& metrics,
              const ObjectiveFunction& objective, const std::optional<Settings>& settings,
              const std::optional<WeightsLike>& start_from, const Patterns& freeze,
-             std::int64_t patience) {
+             std::int64_t patience, const Scales& scales) {
             new (self) Trial{model,
                              loss,
                              optimizer.value_or(Trial().optimizer),
@@ -60,14 +61,15 @@ void bind_trials(nb::module_& module) {
                              settings.value_or(Settings()),
                              to_weights(start_from),
                              to_patterns(freeze),
-                             patience};
+                             patience,
+                             scales.value_or(Scales::value_type())};
           },
           "model"_a = nb::none(), nb::kw_only(), "loss"_a = nb::none(), "optimizer"_a = nb::none(),
           "batch_size"_a = usual.batch_size, "epochs"_a = usual.epochs, "seed"_a = usual.seed,
           "schedule"_a = nb::none(), "clip_norm"_a = usual.clip_norm,
           "clip_value"_a = usual.clip_value, "metrics"_a = nb::tuple(), "objective"_a = nb::none(),
           "settings"_a = nb::none(), "start_from"_a = nb::none(), "freeze"_a = nb::tuple(),
-          "patience"_a = 0)
+          "patience"_a = 0, "learning_rate_scale"_a = nb::none())
       .def_rw("model", &Trial::model)
       .def_rw("loss", &Trial::loss, kCopy)
       .def_rw("optimizer", &Trial::optimizer, kCopy)
@@ -88,6 +90,7 @@ void bind_trials(nb::module_& module) {
           "value"_a.none())
       .def_rw("freeze", &Trial::freeze)
       .def_rw("patience", &Trial::patience)
+      .def_rw("learning_rate_scale", &Trial::learning_rate_scale)
       .def("__repr__", [](nb::handle self) {
         return represent(self, {self.attr("model").is_none() ? "objective" : "model", "optimizer",
                                 "batch_size", "epochs", "seed"});

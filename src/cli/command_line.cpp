@@ -84,11 +84,13 @@ Commands declare(CLI::App& app, Arguments& arguments) {
   add_workers(packing, arguments);
   add_set(packing, arguments, "Say how to read the data, as in data.image_size=[64,64]");
 
-  CLI::App& converting = *app.add_subcommand("convert", "Write weights in another format");
+  CLI::App& converting =
+      *app.add_subcommand("convert", "Write weights in another format, or a model as ONNX");
   converting
       .add_option("IN", arguments.path, "A model, safetensors, npz or a TensorFlow checkpoint")
       ->required();
-  converting.add_option("OUT", arguments.out, "A name that ends in .safetensors, .npz or .ckpt")
+  converting
+      .add_option("OUT", arguments.out, "A name that ends in .safetensors, .npz, .ckpt or .onnx")
       ->required();
   converting.add_flag("--by-position", arguments.by_position,
                       "Name a model's weights arr_0, arr_1 and so on, in TensorLayer's order");

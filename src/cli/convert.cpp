@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/model_data.h"
 #include "cli/terminal.h"
+#include "covey/onnx.h"
 #include "covey/train.h"
 #include "formats/weight_files.h"
 
@@ -22,11 +23,25 @@ formats::WeightFile read_input(const Arguments& arguments) {
   return file;
 }
 
+int export_model(const Arguments& arguments) {
+  if (!holds_model_or_run(arguments.path)) {
+    fail<ArgumentError>(
+        "{}: only a model or a run folder can be written as ONNX, since weights alone "
+        "say nothing of the network",
+        arguments.path);
+  }
+  if (arguments.by_position) fail<ArgumentError>("--by-position is for weights, not for ONNX");
+  models::write_onnx(arguments.out, load(arguments.path));
+  print_message(fmt::format("Wrote {}.\n", arguments.out));
+  return kDone;
+}
+
 }  // namespace
 
 int convert(const Arguments& arguments) {
   if (std::error_code ignored; std::filesystem::equivalent(arguments.path, arguments.out, ignored))
     fail<ArgumentError>("{}: that is the input; choose another name", arguments.out);
+  if (std::filesystem::path(arguments.out).extension() == ".onnx") return export_model(arguments);
   const formats::WeightFile file = read_input(arguments);
   formats::write_weight_file(arguments.out, file);
   print_message(fmt::format("Wrote {} to {}.\n", count_of(std::ssize(file.tensors), "tensor"),

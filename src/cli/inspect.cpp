@@ -15,6 +15,7 @@
 #include "formats/weight_files.h"
 #include "graph/summary.h"
 #include "models/model_state.h"
+#include "models/onnx/site.h"
 #include "sweep/config/data_settings.h"
 #include "sweep/config/sweep_config.h"
 
@@ -83,6 +84,28 @@ Json describe_model(const Model& model) {
   return document;
 }
 
+/// The names of the nodes' outputs are what `end_with` takes.
+Json describe_onnx(const std::filesystem::path& path) {
+  const detail::OnnxNetwork network(path);
+  const formats::OnnxFile& file = network.file();
+  Json document = describe_weights("onnx", file.initializers);
+  document["opset"] = file.opset;
+  for (const auto& [key, values] :
+       {std::pair("inputs", &file.inputs), {"outputs", &file.outputs}}) {
+    std::vector<data::Field> fields;
+    for (const auto& [name, dtype, shape] : *values)
+      fields.push_back({name, dtype.value_or(DType::f32), shape.value_or(Shape())});
+    document[key] = list_fields(fields);
+  }
+  for (const formats::OnnxNode& node : file.nodes) {
+    if (node.op == "Constant") continue;
+    const bool is_supported = onnx::find_op(node.op) != nullptr;
+    document["values"].push_back(
+        {{"name", join(node.outputs)}, {"op", node.op + (is_supported ? "" : " (not supported)")}});
+  }
+  return document;
+}
+
 /// Of a sweep, the first trial's model.
 Json describe_config(const config::SweepConfig& sweep) {
   const config::TrialConfig& first = sweep.trials.front();
@@ -116,7 +139,8 @@ Json describe(const Arguments& arguments) {
     return document;
   }
   const bool is_model = holds_model_or_run(path);
-  if (!is_model && !formats::holds_weights(path)) {
+  const bool is_onnx = path.extension() == ".onnx";
+  if (!is_model && !is_onnx && !formats::holds_weights(path)) {
     const config::DataSettings settings = config::parse_data_settings(arguments.set);
     const data::Source source = settings.augmented(data::open(path, settings.options));
     write_preview(arguments, source, 0);
@@ -125,6 +149,7 @@ Json describe(const Arguments& arguments) {
   if (!arguments.set.empty() || !arguments.preview.empty())
     fail<ArgumentError>("--set and --preview are for a data set or a config");
   if (is_model) return describe_model(load(path));
+  if (is_onnx) return describe_onnx(path);
   const formats::WeightFile file = formats::read_weight_file(path);
   return describe_weights(file.format, file.tensors);
 }

@@ -1,7 +1,6 @@
 #include "data/feed.h"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "base/memory.h"
@@ -33,20 +32,28 @@ Visit Dataset::visit(std::int64_t epoch, std::int64_t index) const {
   return {index, derive_key(derive_key(derive_key(seed, "augment"), epoch), index)};
 }
 
-Feed::Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch)
-    : dataset_(std::move(dataset)), end_(epochs * dataset_.epoch_length()) {
-  std::int64_t sample_bytes = 0;
-  for (const Field& field : dataset_.train.fields())
-    sample_bytes += static_cast<std::int64_t>(byte_size(field));
-  const std::int64_t window = std::max<std::int64_t>(kWindowBytes / sample_bytes, kChunksInWindow);
+Feed::Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch,
+           std::unique_ptr<Stage> stage)
+    : dataset_(std::move(dataset)),
+      stage_(std::move(stage)),
+      end_(epochs * dataset_.epoch_length()) {
+  std::vector<std::size_t> columns;
+  std::ranges::transform(dataset_.train.fields(), std::back_inserter(columns), byte_size);
+  if (stage_) columns = stage_->column_bytes();
+  const auto sample_bytes = static_cast<std::int64_t>(std::reduce(columns.begin(), columns.end()));
+  std::int64_t window = std::max<std::int64_t>(kWindowBytes / sample_bytes, kChunksInWindow);
   chunk_size_ = window / kChunksInWindow;
   if (!dataset_.train.reader().schema().is_cheap) chunk_size_ = std::min(chunk_size_, kCostlyChunk);
+  if (stage_) {
+    // The window is filled before anything trains, and a stage may take long over small columns.
+    chunk_size_ = stage_->chunk_size();
+    window = chunk_size_ * kChunksInWindow;
+  }
   overhang_ = std::min(largest_batch, dataset_.epoch_length());
   capacity_ = std::min(end_, std::max(window, 2 * (overhang_ + chunk_size_)));
   if (capacity_ == end_) overhang_ = 0;
-  for (const Field& field : dataset_.train.fields()) {
-    rings_.push_back({byte_size(field), allocate((capacity_ + overhang_) * byte_size(field))});
-  }
+  for (const std::size_t bytes : columns)
+    rings_.push_back({bytes, bytes == 0 ? nullptr : allocate((capacity_ + overhang_) * bytes)});
 }
 
 std::optional<Feed::Chunk> Feed::claim(std::int64_t oldest_needed) {
@@ -68,24 +75,32 @@ std::optional<Feed::Chunk> Feed::claim(std::int64_t oldest_needed) {
   return Chunk{claimed_ - count, count, order_};
 }
 
+void Feed::aim(Stage::Slot& slot, const Chunk& chunk, std::int64_t position) const {
+  const std::int64_t place = position % dataset_.epoch_length();
+  const bool trains = place < dataset_.train.size();
+  slot.source = trains ? &dataset_.train : &*dataset_.validation;
+  slot.number = trains ? (*chunk.order)[place] : place;
+  slot.visit = trains ? dataset_.visit(position / dataset_.epoch_length(), slot.number)
+                      : Visit{place - dataset_.train.size()};
+  slot.columns.resize(rings_.size());
+  std::ranges::transform(rings_, slot.columns.begin(),
+                         [&](const Ring& ring) { return ring.at(position % capacity_); });
+}
+
 bool Feed::fill(const Chunk& chunk, const std::stop_token& stop) {
-  std::vector<std::byte*> destinations(rings_.size());
-  const std::int64_t train_size = dataset_.train.size();
-  for (std::int64_t position = chunk.first; position < chunk.first + chunk.count; ++position) {
+  std::vector<Stage::Slot> slots(stage_ ? chunk.count : 1);
+  for (std::int64_t done = 0; done < chunk.count; ++done) {
     if (stop.stop_requested()) return false;
+    Stage::Slot& slot = slots[stage_ ? done : 0];
+    aim(slot, chunk, chunk.first + done);
+    if (!stage_) slot.source->reader().read(slot.visit, slot.columns);
+  }
+  if (stage_ && !stage_->fill(slots, stop)) return false;
+  for (std::int64_t position = chunk.first; position < chunk.first + chunk.count; ++position) {
     const std::int64_t slot = position % capacity_;
-    std::ranges::transform(rings_, destinations.begin(),
-                           [&](const Ring& ring) { return ring.at(slot); });
-    const std::int64_t place = position % dataset_.epoch_length();
-    if (place < train_size) {
-      dataset_.train.reader().read(
-          dataset_.visit(position / dataset_.epoch_length(), (*chunk.order)[place]), destinations);
-    } else {
-      dataset_.validation->reader().read({place - train_size}, destinations);
-    }
     if (slot >= overhang_) continue;
     for (const Ring& ring : rings_)
-      std::memcpy(ring.at(capacity_ + slot), ring.at(slot), ring.sample_bytes);
+      std::copy_n(ring.at(slot), ring.sample_bytes, ring.at(capacity_ + slot));
   }
   return true;
 }
@@ -93,11 +108,6 @@ bool Feed::fill(const Chunk& chunk, const std::stop_token& stop) {
 void Feed::complete(const Chunk& chunk) {
   completed_[chunk.first] = chunk.first + chunk.count;
   while (const auto next = completed_.extract(ready_)) ready_ = next.mapped();
-}
-
-void Feed::view(std::int64_t position, std::span<const std::byte*> fields) const {
-  std::ranges::transform(rings_, fields.begin(),
-                         [&](const Ring& ring) { return ring.at(position % capacity_); });
 }
 
 }  // namespace covey::data

@@ -31,6 +31,30 @@ struct Dataset {
   Visit visit(std::int64_t epoch, std::int64_t index) const;
 };
 
+/// Stands between the sources and a feed, whose columns it fills: the fields, and more after them.
+class Stage {
+ public:
+  struct Slot {
+    const Source* source;
+    Visit visit;
+    /// Its place among the training samples and, after them, the validation samples.
+    std::int64_t number;
+    /// Null for a column of no bytes.
+    std::vector<std::byte*> columns;
+  };
+
+  virtual ~Stage() = default;
+
+  /// Of one sample.
+  virtual std::vector<std::size_t> column_bytes() const = 0;
+
+  /// How many samples it is to be given at a time.
+  virtual std::int64_t chunk_size() const = 0;
+
+  /// For any number of threads at once. Returns whether it got to the end without a stop.
+  virtual bool fill(std::span<const Slot> slots, const std::stop_token& stop) = 0;
+};
+
 /// One stream of samples for any number of readers: for each epoch, the training samples in that
 /// epoch's order and then the validation samples. A window of it is kept in a ring, each sample
 /// read once, and readers take batches of any size from there in place.
@@ -46,7 +70,8 @@ class Feed {
     std::shared_ptr<const std::vector<std::int64_t>> order;
   };
 
-  Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch);
+  Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch,
+       std::unique_ptr<Stage> stage = nullptr);
 
   /// How many samples the window holds.
   std::int64_t capacity() const { return capacity_; }
@@ -64,8 +89,10 @@ class Feed {
   bool fill(const Chunk& chunk, const std::stop_token& stop = {});
   void complete(const Chunk& chunk);
 
-  /// Points `fields` at the batch that starts at `position`.
-  void view(std::int64_t position, std::span<const std::byte*> fields) const;
+  /// One column of the batch that starts at `position`.
+  const std::byte* view(std::int64_t position, std::size_t column) const {
+    return rings_[column].at(position % capacity_);
+  }
 
  private:
   struct Ring {
@@ -75,7 +102,10 @@ class Feed {
     std::byte* at(std::int64_t slot) const { return memory.get() + slot * sample_bytes; }
   };
 
+  void aim(Stage::Slot& slot, const Chunk& chunk, std::int64_t position) const;
+
   Dataset dataset_;
+  std::unique_ptr<Stage> stage_;
   std::int64_t end_;
   std::int64_t chunk_size_;
   std::int64_t capacity_;

@@ -69,6 +69,18 @@ Scope GraphState::continuing_scope() {
   return root;
 }
 
+Value GraphState::shared_constant(const Tensor& tensor) {
+  return value({&add(
+      {.op = Op::constant, .outputs = {{tensor.dtype(), tensor.shape()}}, .constant = tensor})});
+}
+
+Scope GraphState::starting_from(Scope scope, const NamedTensors& tensors) {
+  NamedTensors by_path;
+  for (const auto& [name, tensor] : tensors) by_path[join_path(scope.path_, name)] = tensor;
+  scope.given_ = std::make_shared<const NamedTensors>(std::move(by_path));
+  return scope;
+}
+
 Edge GraphState::flag_of(const Scope& scope) const {
   return scope.training_flag_.empty() ? Edge() : edge(scope.training_flag_);
 }

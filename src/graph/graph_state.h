@@ -102,6 +102,13 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   /// part: variables that exist now are reused, and others are declared.
   Scope continuing_scope();
 
+  /// A constant over the very elements of `tensor`, which has a type that graphs hold.
+  Value shared_constant(const Tensor& tensor);
+
+  /// `scope`, where new variables start as `tensors`, which are named relative to it. They are
+  /// shared with the graph, so nothing may write them.
+  static Scope starting_from(Scope scope, const NamedTensors& tensors);
+
   /// The flag that `scope` follows, if it has one.
   Edge flag_of(const Scope& scope) const;
 

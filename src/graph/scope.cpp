@@ -123,7 +123,13 @@ Variable Scope::variable(std::string_view name, const Shape& shape, const Initia
     if (!shape.is_known()) fail<ShapeError>("a variable needs every size, but has shape {}", shape);
     if (!initializer) fail<ArgumentError>("a variable needs an initializer");
     const NodeLabel label(*graph_, own.path_);
-    const Edge edge = graph_->edge(initializer(own, shape));
+    const bool is_given = given_ && given_->contains(own.path_);
+    const Edge edge = graph_->edge(is_given ? graph_->shared_constant(given_->at(own.path_))
+                                            : initializer(own, shape));
+    if (edge.type().shape != shape && is_given) {
+      fail<ShapeError>("it has shape {} for this input, but was trained with {}", shape,
+                       edge.type().shape);
+    }
     if (edge.type().shape != shape) {
       fail<ShapeError>("its initializer gives shape {}, not {}", edge.type().shape, shape);
     }

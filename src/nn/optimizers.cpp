@@ -20,15 +20,19 @@ namespace {
 /// Builds one step of an optimizer. Calling it with the optimizer's options adds the assignments.
 class Stepper {
  public:
-  Stepper(const Scope& scope, double learning_rate, const Schedule& schedule,
+  Stepper(const Scope& scope, double learning_rate, const UpdateOptions& options,
           std::vector<Assignment> gradients)
-      : scope_(scope), gradients_(std::move(gradients)) {
+      : scope_(scope), scales_(options.learning_rate_scale), gradients_(std::move(gradients)) {
     kNotNegative.check("learning_rate", learning_rate);
+    for (const auto& [pattern, scale] : scales_) {
+      at_place("learning_rate_scale", [&] { scope.graph().scope().variables(pattern); });
+      kNotNegative.check("the learning_rate_scale of " + pattern, scale);
+    }
     const Variable step =
         scope.variable("step", {}, constant(Tensor::scalar(0)), {.trainable = false});
     steps_done_ = cast(step, DType::f32);
     rate_ = scope.variable("learning_rate", {}, constant(learning_rate), {.trainable = false}) *
-            schedule_factor(schedule, steps_done_);
+            schedule_factor(options.schedule, steps_done_);
     assign(step, step + 1);
   }
 
@@ -39,8 +43,8 @@ class Stepper {
     if (sgd.nesterov && sgd.momentum == 0) fail<ArgumentError>("nesterov needs a momentum above 0");
     for (const auto& [weight, gradient] : with_decay(sgd.weight_decay)) {
       const Value velocity = with_momentum(weight, gradient, sgd.momentum);
-      assign(weight,
-             weight - rate_ * (sgd.nesterov ? gradient + sgd.momentum * velocity : velocity));
+      assign(weight, weight - scaled(rate_, weight) *
+                                  (sgd.nesterov ? gradient + sgd.momentum * velocity : velocity));
     }
   }
 
@@ -52,9 +56,12 @@ class Stepper {
 
   void operator()(const AdamW& adam) {
     const AdamRates rates = adam_rates(adam.beta1, adam.beta2, adam.epsilon);
-    const Value kept = 1 - rate_ * adam.weight_decay;
-    for (const auto& [weight, gradient] : gradients_)
-      step_by_moments(weight, weight * kept, gradient, rates);
+    const Value decay = rate_ * adam.weight_decay;
+    const Value kept = 1 - decay;
+    for (const auto& [weight, gradient] : gradients_) {
+      const Value own = scale_of(weight) == 1 ? kept : 1 - scaled(decay, weight);
+      step_by_moments(weight, weight * own, gradient, rates);
+    }
   }
 
   void operator()(const RmsProp& rms) {
@@ -65,15 +72,29 @@ class Stepper {
       const Variable mean_square = slot(weight, "mean_square");
       const Value updated = rms.decay * mean_square + (1 - rms.decay) * gradient * gradient;
       assign(mean_square, updated);
-      assign(weight,
-             weight - rate_ * with_momentum(weight, gradient / (sqrt(updated) + rms.epsilon),
-                                            rms.momentum));
+      assign(weight, weight - scaled(rate_, weight) *
+                                  with_momentum(weight, gradient / (sqrt(updated) + rms.epsilon),
+                                                rms.momentum));
     }
   }
 
  private:
   void assign(const Variable& variable, const Value& value) {
     update_.assignments.push_back({variable, value});
+  }
+
+  double scale_of(const Variable& weight) const {
+    std::pair<std::size_t, double> longest(0, 1);
+    for (const auto& [pattern, scale] : scales_) {
+      if (path_matches(pattern, weight.name()) && pattern.size() >= longest.first)
+        longest = {pattern.size(), scale};
+    }
+    return longest.second;
+  }
+
+  Value scaled(const Value& rate, const Variable& weight) const {
+    const double scale = scale_of(weight);
+    return scale == 1 ? rate : rate * scale;
   }
 
   Variable slot(const Variable& weight, std::string_view name) const {
@@ -112,7 +133,8 @@ class Stepper {
   }
 
   void step_by_moments(const Variable& weight, const Value& start, const Value& gradient,
-                       const AdamRates& rates) {
+                       AdamRates rates) {
+    rates.step_size = scaled(rates.step_size, weight);
     const Variable first = slot(weight, "first_moment");
     const Variable second = slot(weight, "second_moment");
     const std::vector<Value> updated = adam_step(start, gradient, first, second, rates);
@@ -122,6 +144,7 @@ class Stepper {
   }
 
   Scope scope_;
+  std::map<std::string, double> scales_;
   /// Each variable with its gradient.
   std::vector<Assignment> gradients_;
   Value steps_done_;
@@ -208,7 +231,7 @@ Update apply(const Scope& scope, const Optimizer& optimizer, const std::vector<V
   return std::visit(
       [&](const auto& kind) {
         kNotNegative.check("weight_decay", kind.weight_decay);
-        Stepper stepper(scope, kind.learning_rate, options.schedule, std::move(pairs));
+        Stepper stepper(scope, kind.learning_rate, options, std::move(pairs));
         stepper(kind);
         return stepper.take();
       },

@@ -19,10 +19,8 @@ struct Need {
 /// The side that a branch takes, if its flag is fed.
 std::optional<Edge> side_taken(const Signature& signature, const Node& node) {
   if (node.op != Op::branch) return std::nullopt;
-  const auto fed =
-      std::ranges::find(signature.inputs, node.inputs[0].node, &Signature::Input::node);
-  return fed == signature.inputs.end() ? std::nullopt
-                                       : std::optional(node.inputs[fed->flag ? 1 : 2]);
+  const Signature::Input* fed = signature.find_fed(*node.inputs[0].node);
+  return fed == nullptr ? std::nullopt : std::optional(node.inputs[fed->flag ? 1 : 2]);
 }
 
 /// What the run needs of each node, by id. A shape that is known anyway needs nothing.
@@ -41,6 +39,7 @@ std::map<int, Need> find_needs(const Signature& signature) {
   // What is added on the way has a lower id, and so is still to come.
   for (auto next = needs.end(); next != needs.begin();) {
     const auto [node, computed] = (--next)->second;
+    if (signature.find_fed(*node) != nullptr) continue;
     if (const std::optional<Edge> side = side_taken(signature, *node)) {
       need(*side, computed);
       continue;
@@ -82,7 +81,7 @@ class Binder {
       values_[{&node}] = computed ? values_.at(*side) : binding_.program.add_value(type_of(*side));
     } else if (node.op == Op::branch && computed) {
       fail<ArgumentError>("a training flag must be fed");
-    } else if (node.op == Op::input) {
+    } else if (node.op == Op::input || signature_.find_fed(node) != nullptr) {
       add_argument(node, {node.outputs[0].dtype, signature_.require_fed(node).shape}, {&node, {}});
     } else if (node.op == Op::variable) {
       add_argument(node, node.outputs[0], {&node, {}});

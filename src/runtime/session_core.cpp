@@ -17,7 +17,7 @@ SessionCore::Access::Access(SessionCore& core, const Deadline& deadline)
 }
 
 SessionCore::SessionCore(const Graph& graph, const SessionOptions& options,
-                         std::shared_ptr<PlanCache> plans)
+                         std::shared_ptr<PlanCache> plans, const NamedTensors& shared)
     : graph_(graph),
       pool_(resolve_pool(options.pool, "threads", options.threads)),
       device_(options.device.value_or(Device::cpu())),
@@ -26,7 +26,7 @@ SessionCore::SessionCore(const Graph& graph, const SessionOptions& options,
       on_warning_(options.on_warning),
       wait_(options.wait),
       connections_(graph),
-      runner_({graph, seed_, {memory_limit_, pool_.workers(), std::move(plans)}}) {
+      runner_({graph, seed_, {memory_limit_, pool_.workers(), std::move(plans)}, shared}) {
   for (const Connection& connection : options.connections) connections_.connect(connection);
   restore(options.start_from, {});
   initialize({}, {}, deadline({}));

@@ -32,7 +32,9 @@ class SessionCore {
     SessionState& state_;
   };
 
-  SessionCore(const Graph& graph, const SessionOptions& options, std::shared_ptr<PlanCache> plans);
+  /// `shared` are weights as `SessionState` takes them.
+  SessionCore(const Graph& graph, const SessionOptions& options, std::shared_ptr<PlanCache> plans,
+              const NamedTensors& shared = {});
 
   const Graph& graph() const { return graph_; }
   const Pool& pool() const { return pool_; }

@@ -102,7 +102,8 @@ const Tensor& SessionState::value_of(const Node& variable) const {
 
 void SessionState::assign(const Node& variable, const Tensor& value) {
   if (const auto found = values_.find(&variable); found != values_.end()) {
-    std::copy_n(value.bytes(), value.byte_size(), found->second.mutable_bytes());
+    if (value.bytes() != found->second.bytes())
+      std::copy_n(value.bytes(), value.byte_size(), found->second.mutable_bytes());
   } else {
     values_[&variable] = value.clone();
   }

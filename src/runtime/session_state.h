@@ -80,7 +80,7 @@ class SessionState {
   /// The memory of a variable, which stays in place for the session's life. Throws if it has none.
   const Tensor& value_of(const Node& variable) const;
 
-  /// Copies a tensor of the variable's type into it.
+  /// Copies a tensor of the variable's type into it, unless that is its very memory.
   void assign(const Node& variable, const Tensor& value);
 
   /// Computes the initial values of `variables` together, and assigns all or none.

@@ -62,9 +62,14 @@ std::vector<Tensor> Signature::feed(const GraphState& graph, const std::vector<F
   return converted;
 }
 
+const Signature::Input* Signature::find_fed(const Node& node) const {
+  const auto fed = std::ranges::find(inputs, &node, &Input::node);
+  return fed == inputs.end() ? nullptr : &*fed;
+}
+
 const Signature::Input& Signature::require_fed(const Node& input) const {
-  const auto fed = std::ranges::find(inputs, &input, &Input::node);
-  if (fed == inputs.end())
+  const Input* fed = find_fed(input);
+  if (fed == nullptr)
     fail<ArgumentError>("input \"{}\" is needed for this run, but was not fed", input.label);
   return *fed;
 }

@@ -15,6 +15,7 @@ struct Signature {
     Edge value;
   };
   struct Input {
+    /// One of the graph's inputs, or a node whose only output has been computed elsewhere.
     const Node* node;
     Shape shape;
     /// The value of a boolean scalar, which decides branches.
@@ -37,6 +38,9 @@ struct Signature {
 
   /// Adds `inputs`, and returns their tensors in the inputs' types.
   std::vector<Tensor> feed(const GraphState& graph, const std::vector<FedInput>& fed);
+
+  /// Null if it is not among the inputs.
+  const Input* find_fed(const Node& node) const;
 
   /// Throws unless `input` is among the inputs.
   const Input& require_fed(const Node& input) const;

@@ -82,6 +82,8 @@ Identity identity_of(const Trial& trial, const TrialGraph* built) {
   add("clip_norm", trial.clip_norm);
   add("clip_value", trial.clip_value);
   add("patience", trial.patience);
+  for (const auto& [pattern, scale] : trial.learning_rate_scale)
+    add("learning_rate_scale." + pattern, scale);
   std::visit(
       [&](const auto& kind) {
         add("learning_rate", kind.learning_rate);

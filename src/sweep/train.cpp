@@ -8,10 +8,10 @@ namespace covey {
 Results train(const std::filesystem::path& config, const std::filesystem::path& out,
               const TrainOptions& options, Team& team) {
   RunFolder folder(out, options.resume, team);
-  const config::SweepConfig plan =
-      config::read_sweep(config, options.set, [&](std::size_t trial, std::int64_t epochs) {
-        return folder.schedule_epochs(trial, epochs);
-      });
+  const config::SweepConfig plan = config::read_sweep(
+      config, options.set,
+      [&](std::size_t trial, std::int64_t epochs) { return folder.schedule_epochs(trial, epochs); },
+      options.download);
 
   FitOptions running = plan.options;
   running.on_step = options.on_step;

@@ -21,7 +21,8 @@ struct Checkpoint {
   std::vector<Epoch> history = {};
   std::int64_t best_epoch = 0;
 
-  /// Weights, batch-norm statistics, and the optimizer's state with its rate and its step.
+  /// Weights, batch-norm statistics, and the optimizer's state with its rate and its step. Those of
+  /// a shared trunk are left out.
   NamedTensors variables = {};
   /// Those of the best epoch's weights that differ from `variables`.
   NamedTensors best_weights = {};

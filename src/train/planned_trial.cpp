@@ -5,14 +5,45 @@
 #include "base/fail.h"
 #include "base/quota.h"
 #include "nn/scoreboard.h"
+#include "train/feature_store.h"
 
 namespace covey {
+namespace {
+
+constexpr std::int64_t kMostCacheBytes = std::int64_t{1} << 30;
+
+/// Counts shared weights for no trial, and each feature's place in the feed for the first.
+void count_trunk(PlannedTrial& trial) {
+  constexpr std::int64_t kChunksInFeed = 18;
+  const Trunk& trunk = trial.graph.trunk;
+  if (!trunk.is_shared) return;
+  for (const auto& [name, weight] : trunk.weights)
+    trial.held_bytes -= static_cast<double>(weight.byte_size());
+  FeatureStore& store = *trial.supply.features;
+  std::vector<const Node*> features;
+  for (const auto& [node, stored] : trunk.features) {
+    features.push_back(stored);
+    if (!store.is_first_use(*stored)) continue;
+    const std::int64_t rows = 3 * trial.graph.batch_size + kChunksInFeed * kTrunkRows;
+    trial.held_bytes += static_cast<double>(rows) * static_cast<double>(sample_bytes(*stored));
+  }
+  if (features.empty()) return;
+  trial.step_bytes +=
+      run_bytes(trial.graph.model.graph.state(), bind_shapes(signature_of(features)).program,
+                trial.supply.environment);
+}
+
+}  // namespace
 
 SessionSupply::SessionSupply(const Pool& workers, std::int64_t memory_limit,
                              std::optional<SessionCreator> given)
     : pool(workers),
       environment{resolve_memory_limit(memory_limit), workers.workers()},
       creator(std::move(given)) {
+  if (!creator) {
+    features =
+        std::make_shared<FeatureStore>(std::min(kMostCacheBytes, environment.memory_limit / 4));
+  }
   if (!reused()) return;
   const std::shared_ptr<SessionCore>& core = creator->reused()->core();
   if (core->is_claimed.exchange(true)) {
@@ -33,10 +64,10 @@ Session SessionSupply::create(const TrialGraph& trial) const {
                                .memory_limit = environment.memory_limit,
                                .start_from = trial.start_from};
   const Graph& graph = trial.model.graph;
-  Session session = creator
-                        ? (*creator)(graph, options)
-                        : Session(std::make_shared<SessionCore>(graph, options, environment.plans),
-                                  std::make_shared<Instruments>());
+  Session session = creator ? (*creator)(graph, options)
+                            : Session(std::make_shared<SessionCore>(
+                                          graph, options, environment.plans, trial.trunk.weights),
+                                      std::make_shared<Instruments>());
   SessionCore::Access(*session.core(), {})->environment().plans = environment.plans;
   return session;
 }
@@ -51,9 +82,13 @@ PlannedTrial::PlannedTrial(const Trial& trial, std::shared_ptr<TrainingData> giv
   held_bytes = variable_bytes(state, supply.environment.memory_limit);
   for (const Variable& weight : graph.model.graph.scope().parameters())
     held_bytes += static_cast<double>(edge_of(weight).type().byte_size());
+  std::vector<Value> outputs = batch_outputs(graph, true);
+  std::ranges::copy(batch_outputs(graph, false), std::back_inserter(outputs));
+  graph.trunk = find_trunk(graph, outputs, supply.features.get());
   const Signature step =
       graph.signature(batch_outputs(graph, true), std::min(graph.batch_size, train_size()), true);
   step_bytes = run_bytes(state, bind_shapes(step).program, supply.environment);
+  count_trunk(*this);
 }
 
 std::vector<Value> batch_outputs(const TrialGraph& graph, bool trains) {

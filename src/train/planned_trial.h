@@ -21,6 +21,8 @@ struct SessionSupply {
   /// Its plans are shared by all of them.
   Environment environment;
   std::optional<SessionCreator> creator;
+  /// Null with a creator, which may change any weight of the sessions that it hands out.
+  std::shared_ptr<FeatureStore> features;
   /// While any copy lives, no other sweep or job can reuse the session that this one does.
   std::shared_ptr<void> claim;
 

@@ -105,7 +105,7 @@ class Builder {
     built_.update =
         nn::minimize(optimizer, trial_.optimizer, built_.training.loss, root().parameters(),
                      {nn::in_steps(trial_.schedule, steps_per_epoch, trial_.epochs),
-                      trial_.clip_norm, trial_.clip_value});
+                      trial_.clip_norm, trial_.clip_value, trial_.learning_rate_scale});
     built_.learning_rate =
         built_.model.graph.state().find_variable(optimizer.path() + "/learning_rate");
   }
@@ -165,6 +165,8 @@ Signature TrialGraph::signature(const std::vector<Value>& outputs, std::int64_t 
   for (const Value& output : outputs) result.add_output(graph, output);
   for (const auto& [name, input] : model.inputs)
     result.add_input(graph, input, input.shape().with(0, rows));
+  for (const Trunk::Feature& feature : trunk.features)
+    result.inputs.push_back({feature.node, feature.node->outputs[0].shape.with(0, rows)});
   if (trains) result.add_update(graph, update);
   return result;
 }

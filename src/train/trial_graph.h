@@ -7,6 +7,7 @@
 #include "models/model_graph.h"
 #include "runtime/binding.h"
 #include "train/training_data.h"
+#include "train/trunk.h"
 
 namespace covey {
 
@@ -43,11 +44,13 @@ struct TrialGraph {
   Ranking ranking = {};
   Weights start_from = {};
   std::int64_t patience = 0;
+  Trunk trunk = {};
 
   nn::Goal goal() const { return ranking.goal.value_or(model.metrics.at(ranking.metric).goal); }
 
   /// A run that gives `outputs` for a batch of `rows` samples, whose fields are in the order of
-  /// their names; and that takes a step of training if `trains`.
+  /// their names, with the trunk's features after them; and that takes a step of training if
+  /// `trains`.
   Signature signature(const std::vector<Value>& outputs, std::int64_t rows, bool trains) const;
 };
 

@@ -25,8 +25,7 @@ TrialRunner::TrialRunner(PlannedTrial trial, const Options& options, std::option
       train_size_(trial_.train_size()),
       epoch_length_(trial_.data->dataset().epoch_length()),
       training_{nn::Scoreboard(trial_.graph.training.metrics), true},
-      validation_{nn::Scoreboard(trial_.graph.model.metrics), false},
-      fields_(trial_.graph.model.inputs.size()) {
+      validation_{nn::Scoreboard(trial_.graph.model.metrics), false} {
   if (from) restore(std::move(*from));
   settle();
   publish();
@@ -38,6 +37,12 @@ std::int64_t TrialRunner::batch_end() const {
   return now_.position + std::min(trial_.graph.batch_size, left);
 }
 
+void TrialRunner::view(const data::Feed& feed) {
+  fields_.resize(columns_.size());
+  std::ranges::transform(columns_, fields_.begin(),
+                         [&](std::size_t column) { return feed.view(now_.position, column); });
+}
+
 void TrialRunner::start(const data::Feed& feed) {
   const Session session = trial_.supply.create(trial_.graph);
   if (now_.position > 0) {
@@ -46,9 +51,10 @@ void TrialRunner::start(const data::Feed& feed) {
       state->assign(*state->graph().state().find_variable(name), value);
     state->set_draws(now_.draws);
   }
-  feed.view(now_.position, fields_);
+  view(feed);
   std::vector<FedInput> first_batch;
   for (const auto& [name, input] : trial_.graph.model.inputs) {
+    if (!trial_.graph.trunk.features.empty()) break;  // Then no variable starts from the data.
     const Shape shape = input.shape().with(0, batch_end() - now_.position);
     first_batch.push_back(
         {input, Tensor::borrow(input.dtype(), shape, fields_[first_batch.size()])});
@@ -101,7 +107,7 @@ void TrialRunner::run_batch(SessionState& state, const data::Feed& feed, const L
                       session_->instruments().compile);
     batch.outputs = batch.run.allocate_outputs();
   }
-  feed.view(now_.position, fields_);
+  view(feed);
   state.run(batch.run, fields_, batch.outputs, loan);
   phase.scoreboard.add(batch.outputs);
   has_moved_ = true;

@@ -43,6 +43,9 @@ class TrialRunner {
   std::int64_t batch_end() const;
   std::int64_t epochs_finished() const { return now_.position / epoch_length_; }
 
+  /// Says which of the feed's columns are the inputs of its steps.
+  void read_columns(std::vector<std::size_t> columns) { columns_ = std::move(columns); }
+
   /// Runs batches that end by `limit`, for a few hundredths of a second at most. What goes wrong
   /// ends the trial, and is not thrown.
   void advance(const data::Feed& feed, std::int64_t limit, Workspace& workspace,
@@ -82,6 +85,7 @@ class TrialRunner {
   using ValueOf = std::function<Tensor(const Node& variable)>;
 
   // In trial_runner.cpp: training.
+  void view(const data::Feed& feed);
   void start(const data::Feed& feed);
   void run_batch(SessionState& state, const data::Feed& feed, const Loan& loan);
   void finish_step(SessionState& state, const Batch& batch, std::int64_t rows);
@@ -118,6 +122,7 @@ class TrialRunner {
   Phase training_;
   Phase validation_;
   std::shared_ptr<const ModelGraph> model_graph_;
+  std::vector<std::size_t> columns_;
   std::vector<const std::byte*> fields_;
 
   /// Guards the rest, which is as of the latest stretch.

@@ -37,7 +37,7 @@ NamedTensors TrialRunner::weights_in(const ValueOf& value_of) {
   for (const Node* variable : model_graph_->graph.state().variables()) {
     const std::string& name = variable->label;
     const Tensor& value = weights[name] = value_of(*whole.graph.state().find_variable(name));
-    if (find_not_finite(value) >= 0) {
+    if (!trial_.graph.trunk.shares(name) && find_not_finite(value) >= 0) {
       fail<DivergenceError>(
           "{} is no longer finite after epoch {}; try a lower learning rate or clip_norm", name,
           divide_up(now_.position, epoch_length_));
@@ -47,7 +47,9 @@ NamedTensors TrialRunner::weights_in(const ValueOf& value_of) {
 }
 
 Model TrialRunner::model_of(NamedTensors weights, bool copies) const {
-  for (auto& [name, weight] : weights) weight = copies ? weight.clone() : weight;
+  for (auto& [name, weight] : weights) {
+    if (copies && !trial_.graph.trunk.shares(name)) weight = weight.clone();
+  }
   return Model(std::make_shared<ModelState>(model_graph_, std::move(weights)));
 }
 
@@ -63,11 +65,13 @@ Checkpoint TrialRunner::capture(const SessionState& state, bool copies) const {
   Checkpoint checkpoint = now_;
   checkpoint.draws = state.draws();
   for (const Node* variable : state.graph().state().variables()) {
+    if (trial_.graph.trunk.shares(variable->label)) continue;
     const Tensor& value = state.value_of(*variable);
     checkpoint.variables[variable->label] = copies ? value.clone() : value;
   }
   for (const auto& [name, weight] : best_ ? best_->state().weights() : NamedTensors{}) {
-    if (bytes_of(weight) != bytes_of(checkpoint.variables.at(name)))
+    if (!trial_.graph.trunk.shares(name) &&
+        bytes_of(weight) != bytes_of(checkpoint.variables.at(name)))
       checkpoint.best_weights[name] = weight;
   }
   training_.scoreboard.save(std::string(kTrainPrefix), checkpoint.tallies);
@@ -87,6 +91,10 @@ std::optional<Checkpoint> TrialRunner::take_checkpoint() {
 
 void TrialRunner::restore(Checkpoint checkpoint) {
   now_ = std::move(checkpoint);
+  const Trunk& trunk = trial_.graph.trunk;
+  for (const auto& [name, weight] : trunk.weights) {
+    if (trunk.is_shared || !now_.variables.contains(name)) now_.variables[name] = weight;
+  }
   require_variables(trial_.graph.model.graph.state(), now_.variables);
   if (epochs_finished() != std::ssize(now_.history) ||
       !std::ranges::all_of(now_.history, [&](const Epoch& epoch) {

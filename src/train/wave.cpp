@@ -4,17 +4,24 @@
 #include <limits>
 #include <utility>
 
+#include "train/trunk_stage.h"
+
 namespace covey {
 namespace {
 
 data::Feed feed_for(const std::vector<TrialRunner*>& runners) {
   std::int64_t epochs = 0;
   std::int64_t batch_size = 0;
+  std::vector<const PlannedTrial*> trials;
   for (const TrialRunner* runner : runners) {
     epochs = std::max(epochs, runner->last_epoch());
     batch_size = std::max(batch_size, runner->trial().graph.batch_size);
+    trials.push_back(&runner->trial());
   }
-  return {runners.front()->trial().data->dataset(), epochs, batch_size};
+  StagePlan plan = plan_stage(trials);
+  for (std::size_t i = 0; i < runners.size(); ++i)
+    runners[i]->read_columns(std::move(plan.columns[i]));
+  return {trials.front()->data->dataset(), epochs, batch_size, std::move(plan.stage)};
 }
 
 }  // namespace

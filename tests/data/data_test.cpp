@@ -110,7 +110,6 @@ std::vector<int> stream(std::int64_t width, std::int64_t batch, std::int64_t see
       {numbered(std::vector(100, 0), width), numbered(std::vector(10, 0), width, 100), seed}, 2,
       batch);
   std::vector<int> seen;
-  std::vector<const std::byte*> fields(2);
   while (seen.size() < 220) {
     std::vector<data::Feed::Chunk> chunks;
     while (const auto chunk = feed.claim(std::ssize(seen))) chunks.push_back(*chunk);
@@ -120,9 +119,9 @@ std::vector<int> stream(std::int64_t width, std::int64_t batch, std::int64_t see
     });
     const std::int64_t count = std::min(batch, 220 - std::ssize(seen));
     EXPECT_GE(feed.ready(), std::ssize(seen) + count);
-    feed.view(std::ssize(seen), fields);
+    const std::byte* batch_of_x = feed.view(std::ssize(seen), 0);
     for (std::int64_t row = 0; row < count; ++row)
-      seen.push_back(reinterpret_cast<const int*>(fields[0])[row * width]);
+      seen.push_back(reinterpret_cast<const int*>(batch_of_x)[row * width]);
   }
   return seen;
 }

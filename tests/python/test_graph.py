@@ -90,7 +90,7 @@ def test_every_public_cpp_function_and_class_has_a_python_name():
     headers = list((ROOT / "include" / "covey").rglob("*.h"))
     assert len(headers) > 20
     for header in headers:
-        inner = re.search("namespace (?:covey::)?(data|nn|search)", header.read_text())
+        inner = re.search("namespace (?:covey::)?(data|models|nn|search)", header.read_text())
         module = getattr(covey, inner[1]) if inner else covey
         pattern = r"^(?:class|struct) COVEY_API (\w+)|^(?:\[\S+ )?COVEY_API [^(]*?(\w+)\("
         for match in re.finditer(pattern, header.read_text(), re.MULTILINE):
@@ -98,7 +98,7 @@ def test_every_public_cpp_function_and_class_has_a_python_name():
             assert name in only_in_cpp or hasattr(module, name), f"{header.name}: {name}"
 
 
-@pytest.mark.parametrize("module", [covey, nn, covey.data, covey.search])
+@pytest.mark.parametrize("module", [covey, nn, covey.data, covey.models, covey.search])
 def test_everything_public_has_a_docstring_and_a_repr(module):
     for name, thing in vars(module).items():
         if name.startswith("_"):

@@ -84,7 +84,7 @@ HEADERS = {
     "graph": "custom_op graph lookup_table ops scope value window_ops",
     "data": "data iterator open pack table transforms",
     "runtime": "debugging session session_creator weights",
-    "models": "model",
+    "models": "architectures model onnx pretrained",
     "train": "progress results trial",
     "sweep": "fit job search train",
     "cli": "covey",

@@ -3,6 +3,8 @@
 // The optimizers follow PyTorch's formulas. Except in AdamW, `weight_decay` adds that multiple of
 // each weight to its gradient.
 
+#include <map>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -53,6 +55,9 @@ struct UpdateOptions {
   double clip_norm = 0;
   /// If above 0, each element of a gradient is first limited to this magnitude.
   double clip_value = 0;
+  /// Factors on the learning rate of the variables that these patterns, as in `Scope`, pick from
+  /// the root. Of several that pick one, the longest counts.
+  std::map<std::string, double> learning_rate_scale = {};
 };
 
 /// One step of `optimizer`. Its state is declared in `scope`: "step", "learning_rate", and what it

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "base/file.h"
 #include "data/filters.h"
 #include "data/open.h"
 #include "sweep/config/data_settings.h"
+#include "sweep/config/paths.h"
 #include "sweep/config/toml.h"
 
 namespace covey::config {
@@ -54,19 +54,6 @@ Fold read_fold(Item& item) {
 
 }  // namespace
 
-void Datasets::resolve_path(Item& item) const {
-  const std::filesystem::path given = *item.as<std::string>();
-  // On the command line, a path that the shell completed is relative to the working folder.
-  const bool from_here =
-      item.origin.starts_with("--set") && !is_present(folder_ / given) && is_present(given);
-  const std::filesystem::path whole =
-      std::filesystem::absolute(from_here ? given : folder_ / given);
-  // Links among the folders are followed, but not the file's own, whose name finds its labels.
-  std::error_code error;
-  const std::filesystem::path parent = std::filesystem::canonical(whole.parent_path(), error);
-  item.value = (error ? whole : parent / whole.filename()).string();
-}
-
 data::Source Datasets::open(const Item& path, const data::OpenOptions& options,
                             const std::string& key) {
   const std::string& name = *path.as<std::string>();
@@ -95,7 +82,7 @@ std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& los
   section.text("train", std::nullopt);
   if (Item* mean = section.optional("mean_file");
       mean != nullptr && mean->as<std::string>() != nullptr)
-    resolve_path(*mean);
+    resolve_path(folder_, *mean);
   DataSettings settings = read_data_settings(section);
   const std::string kind_of_target = follow_loss(settings.options, loss);
   Item* validation = section.optional("validation");
@@ -108,16 +95,16 @@ std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& los
   }
   if (test != nullptr) {
     section.text_of(*test, "test");
-    resolve_path(*test);
+    resolve_path(folder_, *test);
   }
 
   Item& train = *section.optional("train");
-  resolve_path(train);
+  resolve_path(folder_, train);
   Validation held_out;
   const bool has_validation_file =
       validation != nullptr && validation->as<std::string>() != nullptr;
   if (has_validation_file) {
-    resolve_path(*validation);
+    resolve_path(folder_, *validation);
   } else if (validation != nullptr) {
     held_out = section.number_of(*validation, "validation", kBetweenZeroAndOne);
   }

@@ -23,7 +23,6 @@ class Datasets {
   std::shared_ptr<TrainingData> read(Item& table, const std::string& loss);
 
  private:
-  void resolve_path(Item& item) const;
   data::Source open(const Item& path, const data::OpenOptions& options, const std::string& key);
   data::Source open_held_out(const Item& path, data::OpenOptions options, const std::string& key,
                              const data::Source& train);

@@ -2,10 +2,9 @@
 
 #include <set>
 
-#include "covey/ops.h"
 #include "nn/goal.h"
 #include "sweep/config/datasets.h"
-#include "sweep/config/layers.h"
+#include "sweep/config/model.h"
 #include "sweep/config/quantities.h"
 #include "sweep/config/strategy.h"
 #include "sweep/config/toml.h"
@@ -73,12 +72,15 @@ void specialise(Item& root, std::int64_t place, const FitOptions& options) {
       {Table{{"index", {place % folds, origin}}, {"count", {folds, origin}}}, origin});
 }
 
-void read_trial(TrialConfig& config, Datasets& datasets,
+void read_trial(TrialConfig& config, Datasets& datasets, Networks& networks,
                 const std::function<std::int64_t(std::int64_t)>& schedule_epochs) {
   Item& root = config.complete;
   Trial& trial = config.trial;
   trial.seed = *find(root, "seed")->as<std::int64_t>();
   trial.settings = as_settings(config.settings);
+  ModelReader model(*find(root, "model"), networks);
+  model.complete_data(*find(root, "data"));
+  config.weights_checksum = model.checksum();
   config.data = datasets.read(*find(root, "data"), given_loss(root));
 
   Section train(*find(root, "train"), "in [train]");
@@ -86,14 +88,7 @@ void read_trial(TrialConfig& config, Datasets& datasets,
   config.memory_limit = read_bytes(train, "memory_limit");
   train.finish();
 
-  Section model(*find(root, "model"), "in [model]");
-  Item* layers = model.required("layers");
-  model.finish();
-  const ModelFunction sequence =
-      read_layers(*layers, [&] { return outputs_needed(trial.loss, config.data->targets()); });
-  trial.model = [sequence](const Scope& scope, const Value& x) {
-    return sequence(scope, cast(x, DType::f32));
-  };
+  model.read([&] { return outputs_needed(trial.loss, config.data->targets()); }, trial);
 }
 
 /// The first trial decides the metric, unless the config does.
@@ -132,7 +127,7 @@ void flatten(const std::string& key, Item item, Identity& identity) {
 /// Whether it may be.
 bool is_path(std::string_view key) {
   return key == "data.train" || key == "data.validation" || key == "data.test" ||
-         key == "data.mean_file";
+         key == "data.mean_file" || key == "model.weights" || key == "model.onnx";
 }
 
 Identity identity_of(const Space& space) {
@@ -159,6 +154,9 @@ Identity TrialConfig::identity() const {
     all.erase(key);
   std::erase_if(
       all, [](const auto& entry) { return is_path(entry.first) && entry.second.starts_with('"'); });
+  if (weights_checksum)
+    all["the weights to start from"] =
+        fmt::format("those with the checksum {:016x}", *weights_checksum);
   return all;
 }
 
@@ -175,7 +173,7 @@ void TrialConfig::at_its_place(const std::function<void()>& function) const {
 
 SweepConfig read_sweep(const std::filesystem::path& path,
                        const std::vector<std::string>& assignments,
-                       const ScheduleEpochs& schedule_epochs) {
+                       const ScheduleEpochs& schedule_epochs, const models::Download& download) {
   Item root = read_toml(path);
   Space space(root);
   for (const std::string& assignment : assignments) space.apply(assignment, root);
@@ -185,6 +183,7 @@ SweepConfig read_sweep(const std::filesystem::path& path,
   const Strategy strategy = take_strategy(root, space);
 
   Datasets datasets(path.parent_path());
+  Networks networks(path.parent_path(), download);
   SweepConfig sweep{
       .options = strategy.options, .search = identity_of(space), .notes = strategy.notes};
   const std::int64_t group_size =
@@ -196,7 +195,7 @@ SweepConfig read_sweep(const std::filesystem::path& path,
       space.apply_setting(setting, config.complete);
       check_top(config.complete);
       specialise(config.complete, place, sweep.options);
-      read_trial(config, datasets, [&](std::int64_t epochs) {
+      read_trial(config, datasets, networks, [&](std::int64_t epochs) {
         return schedule_epochs ? schedule_epochs(sweep.trials.size(), epochs) : epochs;
       });
       sweep.ranking =

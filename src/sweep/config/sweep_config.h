@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "covey/pretrained.h"
 #include "sweep/config/item.h"
 #include "sweep/identity.h"
 
@@ -19,6 +20,8 @@ struct TrialConfig {
   Item complete;
   /// A table of its values from the search.
   Item settings;
+  /// Of those in [model], if it names any.
+  std::optional<std::uint64_t> weights_checksum = std::nullopt;
 
   /// Each key of `complete`, but for epochs, limits and paths.
   Identity identity() const;
@@ -43,6 +46,7 @@ using ScheduleEpochs = std::function<std::int64_t(std::size_t trial, std::int64_
 /// Reads a config and the data that it names, with each "key=value" of `assignments` applied.
 SweepConfig read_sweep(const std::filesystem::path& path,
                        const std::vector<std::string>& assignments,
-                       const ScheduleEpochs& schedule_epochs = nullptr);
+                       const ScheduleEpochs& schedule_epochs = nullptr,
+                       const models::Download& download = nullptr);
 
 }  // namespace covey::config

@@ -129,6 +129,14 @@ void read_training(Section& train, TrainingData& data,
   trial.patience = train.integer("patience", trial.patience, kCountOrZero);
   trial.clip_norm = train.number("clip_norm", trial.clip_norm, kNotNegative);
   trial.clip_value = train.number("clip_value", trial.clip_value, kNotNegative);
+  if (Item* scales = train.optional("learning_rate_scale")) {
+    if (scales->as<Table>() == nullptr)
+      train.refuse(*scales, "learning_rate_scale", "a table such as { layer4 = 0.1 }");
+    for (const auto& [pattern, scale] : *scales->as<Table>()) {
+      trial.learning_rate_scale[pattern] =
+          train.number_of(scale, "learning_rate_scale." + pattern, kNotNegative);
+    }
+  }
   for (const Item& name : train.array_of(train.with_default("metrics", {Array()}), "metrics")) {
     trial.metrics.push_back(train.text_of(name, "metrics"));
     at_place(name.origin, [&] { require_metric_name(trial.metrics.back()); });

@@ -1,5 +1,7 @@
 // What can be had from a run folder, while its run lives or after.
 
+#include "sweep/folder/loading.h"
+
 #include <set>
 
 #include "base/bounds.h"
@@ -47,8 +49,10 @@ Ids best_of(const Json& summary, std::int64_t count) {
   return ids;
 }
 
-Model load_trials(const std::filesystem::path& folder, const LoadOptions& options,
-                  const std::function<Ids(const Json&)>& choose_ids) {
+using Folders = std::vector<std::filesystem::path>;
+
+Folders find_trials(const std::filesystem::path& folder,
+                    const std::function<Ids(const Json&)>& choose_ids) {
   const std::filesystem::path path = folder / folder_names::kSummary;
   if (!is_present(folder)) fail<MissingFileError>("{}: there is no such folder", folder.string());
   if (!is_present(path)) {
@@ -62,16 +66,28 @@ Model load_trials(const std::filesystem::path& folder, const LoadOptions& option
       return choose_ids(summary);
     });
   });
-  std::vector<Model> models;
+  Folders trials;
   for (const std::string& id : ids) {
     if (id.empty() || id.find_first_not_of("0123456789") != std::string::npos)
       fail<DataError>("{}: the file is damaged: \"{}\" is no trial's id", path.string(), id);
-    models.push_back(Model::load(folder / folder_names::kTrials / id, options));
+    trials.push_back(folder / folder_names::kTrials / id);
   }
+  return trials;
+}
+
+Model load_trials(const std::filesystem::path& folder, const LoadOptions& options,
+                  const std::function<Ids(const Json&)>& choose_ids) {
+  std::vector<Model> models;
+  for (const auto& trial : find_trials(folder, choose_ids))
+    models.push_back(Model::load(trial, options));
   return at_place(folder.string(), [&] { return Model::average(models); });
 }
 
 }  // namespace
+
+std::filesystem::path winner_or_itself(const std::filesystem::path& path) {
+  return is_present(path / folder_names::kSummary) ? find_trials(path, winner_of).front() : path;
+}
 
 Model load(const std::filesystem::path& folder, const LoadOptions& options) {
   return holds_model(folder) ? Model::load(folder, options)

@@ -1,0 +1,133 @@
+// Moves the numeric part of a model's preparation into its graph, and describes the rest.
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "covey/onnx.h"
+#include "data/images/inference.h"
+#include "data/images/recipe.h"
+#include "data/images/tones.h"
+#include "data/sample_reader.h"
+#include "data/tables/coding.h"
+#include "formats/json.h"
+#include "models/model_state.h"
+#include "models/onnx/translation.h"
+#include "models/pixels.h"
+
+namespace covey::models {
+namespace {
+
+Value constant_of(const Graph& graph, const std::vector<double>& numbers) {
+  return graph.constant({{std::ssize(numbers)}, numbers});
+}
+
+/// Numbers and dates in their own units, with NaN for an empty cell.
+Value standardise_columns(const Value& raw, const data::TableCoding& coding) {
+  std::vector<double> fills;
+  std::vector<double> means;
+  std::vector<double> scales;
+  for (const data::ColumnCoding& column : coding.features) {
+    const bool is_scaled = column.kind <= data::ColumnKind::date;
+    const double scale = column.deviation > 0 ? 1 / column.deviation : 0;
+    fills.insert(fills.end(), column.width(), column.mean);
+    means.insert(means.end(), column.width(), is_scaled ? column.mean : 0);
+    scales.insert(scales.end(), column.width(), is_scaled ? scale : 1);
+  }
+  const Graph graph = raw.graph();
+  const Value filled = select(equal(raw, raw), raw, constant_of(graph, fills));
+  const Value centred = filled - constant_of(graph, means);
+  return centred * constant_of(graph, scales);
+}
+
+Value standardise_images(const Value& x) {
+  Axes axes = x.shape().rank() == 3 ? Axes{1, 2} : Axes{1, 2, 3};
+  const Value centre = mean(x, axes, true);
+  const Value deviation = sqrt(variance(x, axes, true));
+  return select(deviation <= 1e-7 * abs(centre), 0, (x - centre) / deviation);
+}
+
+Value apply_tones(Value x, const data::ImageRecipe& recipe, const std::string& field) {
+  if (recipe.earlier) x = apply_tones(x, *recipe.earlier, field);
+  if (recipe.field != field) return x;
+  const Graph graph = x.graph();
+  for (const data::Transform& transform : recipe.transforms) {
+    if (const auto* normalize = std::get_if<data::Normalize>(&transform)) {
+      const Value centred = scale_pixels(x) - constant_of(graph, normalize->mean);
+      x = centred / constant_of(graph, normalize->deviation);
+    }
+    if (std::holds_alternative<data::Standardize>(transform))
+      x = standardise_images(scale_pixels(x));
+  }
+  if (!recipe.mean) return x;
+  const Shape sample = x.shape().slice(1);
+  const std::vector<float> shifts =
+      data::mean_subtracting_map(*recipe.mean, data::size_of_image(sample), x.dtype()).shifts;
+  const Value scaled = scale_pixels(x);
+  return scaled +
+         graph.constant(
+             {std::ssize(shifts) == sample.size() ? sample : Shape{std::ssize(shifts)}, shifts});
+}
+
+/// Of the first recipe for `field`, if there is one.
+std::optional<DType> stored_dtype(const data::ImageRecipe* recipe, const std::string& field) {
+  std::optional<DType> dtype;
+  for (; recipe != nullptr; recipe = recipe->earlier.get()) {
+    if (recipe->field == field) dtype = recipe->dtype;
+  }
+  return dtype;
+}
+
+ModelGraph with_preparation(const ModelGraph& model) {
+  const data::Preparation& preparation = model.preparation;
+  Replacements replacements;
+  for (const auto& entry : model.inputs) {
+    const std::string& name = entry.first;
+    const Value& input = entry.second;
+    if (const std::optional<DType> dtype = stored_dtype(preparation.images.get(), name)) {
+      replacements[edge_of(input)] = [&, dtype](const Graph& graph) {
+        return apply_tones(graph.input(name, *dtype, input.shape()), *preparation.images, name);
+      };
+    } else if (preparation.table && name == data::kInputField) {
+      replacements[edge_of(input)] = [&](const Graph& graph) {
+        return standardise_columns(graph.input(name, DType::f32, input.shape()),
+                                   *preparation.table);
+      };
+    }
+  }
+  return extract_model_graph({.graph = model.graph, .outputs = model.outputs}, nullptr,
+                             replacements);
+}
+
+/// What a caller has to know to make the input, and to read the output.
+std::map<std::string, std::string> describe(const ModelGraph& model) {
+  std::map<std::string, std::string> metadata;
+  if (!model.classes.empty()) metadata["classes"] = formats::write_json(model.classes);
+  if (const auto& recipe = model.preparation.images) {
+    data::ImageRecipe geometry{.transforms = recipe->transforms};
+    std::erase_if(geometry.transforms, data::rescales_values);
+    metadata["transforms"] = formats::write_json(data::recipe_to_json(geometry).at("transforms"));
+  }
+  if (const auto& coding = model.preparation.table) {
+    std::vector<std::string> columns;
+    for (const data::ColumnCoding& column : coding->features) {
+      for (const std::string& category : column.categories)
+        columns.push_back(column.name + "=" + category);
+      columns.push_back(column.name + (column.kind == data::ColumnKind::category ? "=*" : ""));
+    }
+    metadata["columns"] = formats::write_json(columns);
+  }
+  return metadata;
+}
+
+}  // namespace
+
+void write_onnx(const std::filesystem::path& path, const Model& model) {
+  const ModelState& state = model.state();
+  if (!state.members().empty())
+    fail<ArgumentError>("an average of models cannot be written as ONNX; take one trial's model");
+  formats::OnnxFile file = onnx::translate(with_preparation(state.graph()), state.weights());
+  file.metadata = describe(state.graph());
+  write_file(path, formats::encode_onnx(file));
+}
+
+}  // namespace covey::models

@@ -1,0 +1,288 @@
+// Images keep their channels last, and are transposed around each window. Runtimes cancel that out.
+
+#include "models/onnx/translation.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "base/axis.h"
+#include "base/names.h"
+#include "graph/ops/rules.h"
+#include "graph/ops/window.h"
+#include "runtime/evaluator.h"
+
+namespace covey::onnx {
+namespace {
+
+using Integers = std::vector<std::int64_t>;
+using Strings = std::vector<std::string>;
+using NodeAttributes = decltype(formats::OnnxNode::attributes);
+
+constexpr std::int64_t kOpset = 18;
+
+/// Those that take the same inputs and no attributes.
+constexpr Names<Op, 29> kAlike = {{{"Add", Op::add},
+                                   {"Sub", Op::subtract},
+                                   {"Mul", Op::multiply},
+                                   {"Div", Op::divide},
+                                   {"Pow", Op::pow},
+                                   {"Min", Op::minimum},
+                                   {"Max", Op::maximum},
+                                   {"Neg", Op::negative},
+                                   {"Abs", Op::abs},
+                                   {"Floor", Op::floor},
+                                   {"Sqrt", Op::sqrt},
+                                   {"Exp", Op::exp},
+                                   {"Log", Op::log},
+                                   {"Sin", Op::sin},
+                                   {"Cos", Op::cos},
+                                   {"Erf", Op::erf},
+                                   {"Relu", Op::relu},
+                                   {"Sigmoid", Op::sigmoid},
+                                   {"Tanh", Op::tanh},
+                                   {"Softplus", Op::softplus},
+                                   {"Softmax", Op::softmax},
+                                   {"LogSoftmax", Op::log_softmax},
+                                   {"Equal", Op::equal},
+                                   {"Less", Op::less},
+                                   {"LessOrEqual", Op::less_equal},
+                                   {"And", Op::logical_and},
+                                   {"Or", Op::logical_or},
+                                   {"Not", Op::logical_not},
+                                   {"Where", Op::select}}};
+
+class Translator {
+ public:
+  Translator(const ModelGraph& model, const NamedTensors& weights) : weights_(weights) {
+    std::vector<Edge> roots;
+    for (const auto& [name, output] : model.outputs) roots.push_back(edge_of(output));
+    const std::vector<const Node*> nodes = ancestors(roots);
+    for (const Node* node : nodes) {
+      if (node->op != Op::input) continue;
+      const auto& [dtype, shape] = node->outputs[0];
+      file_.inputs.push_back({names_[node] = unique(node->label), dtype, shape});
+    }
+    for (const auto& [name, output] : model.outputs)
+      file_.outputs.push_back({unique(name), output.dtype(), output.shape()});
+    for (const Node* node : nodes) {
+      if (node->op == Op::input || node->op == Op::variable || node->op == Op::constant) continue;
+      node_ = node;
+      names_[node] = translated(*node);
+    }
+    for (std::size_t i = 0; i < roots.size(); ++i)
+      file_.nodes.push_back({"Identity", {name_of_node(*roots[i].node)}, {file_.outputs[i].name}});
+  }
+
+  formats::OnnxFile take() {
+    if (!unsupported_.empty()) {
+      fail<ArgumentError>("the model has ops that cannot be written as ONNX: {}",
+                          join(Strings(unsupported_.begin(), unsupported_.end())));
+    }
+    return std::move(file_);
+  }
+
+ private:
+  std::string unique(const std::string& wanted) {
+    const std::string stem = wanted.empty() ? "value" : wanted;
+    std::string name = stem;
+    while (!taken_.insert(name).second) name = fmt::format("{}_{}", stem, ++counts_[stem]);
+    return name;
+  }
+
+  std::string initializer(const std::string& wanted, const Tensor& tensor) {
+    return file_.initializers.emplace(unique(wanted), tensor).first->first;
+  }
+
+  /// As a node, so that it is not taken for a weight.
+  std::string constant(const Tensor& tensor) { return emit("Constant", {}, {{"value", tensor}}); }
+  std::string list(const Integers& numbers) { return constant({{std::ssize(numbers)}, numbers}); }
+
+  std::string emit(const std::string& op, Strings inputs, NodeAttributes attributes = {}) {
+    const std::string name = unique(join_label(op));
+    file_.nodes.push_back({op, std::move(inputs), {name}, std::move(attributes), name});
+    return name;
+  }
+
+  std::string join_label(const std::string& op) const {
+    return node_ == nullptr || node_->label.empty() ? op : node_->label + "/" + op;
+  }
+
+  const std::string& name_of_node(const Node& node) {
+    if (!names_.contains(&node)) {
+      names_[&node] = node.op == Op::variable ? initializer(node.label, weights_.at(node.label))
+                                              : constant(node.constant);
+    }
+    return names_.at(&node);
+  }
+
+  std::string input(std::size_t position) { return name_of_node(*node_->inputs[position].node); }
+
+  Strings inputs() {
+    Strings names;
+    for (const Edge edge : node_->inputs) names.push_back(name_of_node(*edge.node));
+    return names;
+  }
+
+  std::string transposed(const std::string& value, const Integers& axes) {
+    return emit("Transpose", {value}, {{"perm", axes}});
+  }
+
+  std::string cast_to(const std::string& value, DType dtype) {
+    return emit("Cast", {value}, {{"to", formats::onnx_type_of(dtype)}});
+  }
+
+  std::string factor(std::size_t position, std::string_view flag) {
+    if (!node_->attributes.entries().contains(flag) || !node_->attributes.flag(flag))
+      return input(position);
+    Integers axes(node_->inputs[position].type().shape.rank());
+    std::iota(axes.begin(), axes.end(), 0);
+    std::swap(axes.end()[-1], axes.end()[-2]);
+    return transposed(input(position), axes);
+  }
+
+  std::string window(const std::string& op) {
+    const Node& node = *node_;
+    const bool has_weight = node.inputs.size() > 1;
+    const Integers kernel = has_weight ? as_list(node.inputs[1].type().shape.slice(0, 2))
+                                       : node.attributes.list("kernel");
+    // A transposed convolution is padded as the convolution from its output to its input is.
+    const Shape& images =
+        node.op == Op::conv2d_transpose ? node.outputs[0].shape : node.inputs[0].type().shape;
+    const auto [rows, columns] = resolve_window(node.attributes, images, {kernel[0], kernel[1]});
+    NodeAttributes attributes = {
+        {"kernel_shape", kernel},
+        {"strides", Integers{rows.stride, columns.stride}},
+        {"pads", Integers{rows.before, columns.before, rows.after, columns.after}}};
+    Strings operands = {transposed(input(0), {0, 3, 1, 2})};
+    if (has_weight) {
+      attributes["dilations"] = Integers{rows.dilation, columns.dilation};
+      attributes["group"] = node.attributes.integer("groups");
+      const Node& weight = *node.inputs[1].node;
+      operands.push_back(
+          weight.op == Op::variable
+              ? initializer(weight.label,
+                            evaluator_.transposed(weights_.at(weight.label), {3, 2, 0, 1}))
+              : transposed(input(1), {3, 2, 0, 1}));
+    }
+    if (node.op == Op::conv2d_transpose) {
+      const auto left_over = [](const WindowAxis& axis) {
+        return (axis.before + axis.input + axis.after - axis.span()) % axis.stride;
+      };
+      attributes["output_padding"] = Integers{left_over(rows), left_over(columns)};
+    }
+    return transposed(emit(op, operands, attributes), {0, 2, 3, 1});
+  }
+
+  std::string count() {
+    const Shape& shape = node_->inputs[0].type().shape;
+    const Integers axes = resolve_axes(node_->attributes.list("axes"), shape);
+    Shape counted;
+    for (const std::int64_t axis : axes) counted = counted.joined({shape.begin()[axis]});
+    if (counted.is_known()) return constant(Tensor::scalar(static_cast<float>(counted.size())));
+    const std::string sizes = emit("Gather", {emit("Shape", {input(0)}), list(axes)});
+    return cast_to(emit("ReduceProd", {sizes}, {{"keepdims", 0}}), DType::f32);
+  }
+
+  std::string reshaped() {
+    const Node& node = *node_;
+    const Shape& shape = node.outputs[0].shape;
+    if (std::ranges::count(shape, kAny) <= 1)
+      return emit("Reshape", {input(0), list(as_list(shape))});
+    if (node.op == Op::reshape) return refused();
+    std::string sizes =
+        emit("Shape", {input(1)}, {{"end", node.op == Op::split_rows ? 2 : kMaxRank}});
+    if (node.op == Op::split_rows)
+      sizes = emit("Concat", {sizes, list(as_list(shape.slice(2)))}, {{"axis", 0}});
+    return emit("Reshape", {input(0), sizes});
+  }
+
+  std::string reduced(const std::string& op) {
+    const Attributes& attributes = node_->attributes;
+    const Integers axes = resolve_axes(attributes.list("axes"), node_->inputs[0].type().shape);
+    return emit(op, {input(0), list(axes)}, {{"keepdims", attributes.integer("keep_dims")}});
+  }
+
+  std::string one_hot() {
+    std::vector<std::int32_t> classes(node_->attributes.integer("depth"));
+    std::iota(classes.begin(), classes.end(), 0);
+    return emit("Equal", {emit("Unsqueeze", {input(0), list({-1})}),
+                          constant({{std::ssize(classes)}, classes})});
+  }
+
+  std::string refused() {
+    unsupported_.insert(name_of_op(node_->op, node_->custom));
+    return "";
+  }
+
+  std::string translated(const Node& node) {
+    const Attributes& attributes = node.attributes;
+    const auto one = [&] { return constant(Tensor::scalar(1.0F)); };
+    const auto listed = [&](std::string_view name) { return list(attributes.list(name)); };
+    const auto along_axis = [&](const char* op) {
+      return emit(op, inputs(), {{"axis", attributes.integer("axis")}});
+    };
+    switch (node.op) {
+      case Op::expm1: return emit("Sub", {emit("Exp", inputs()), one()});
+      case Op::log1p: return emit("Log", {emit("Add", {input(0), one()})});
+      case Op::cast: return cast_to(input(0), node.outputs[0].dtype);
+      case Op::matmul: return emit("MatMul", {factor(0, "transpose_a"), factor(1, "transpose_b")});
+      case Op::sum: return reduced("ReduceSum");
+      case Op::max: return reduced("ReduceMax");
+      case Op::min: return reduced("ReduceMin");
+      case Op::argmax:
+        return cast_to(emit(attributes.flag("smallest") ? "ArgMin" : "ArgMax", inputs(),
+                            {{"axis", attributes.integer("axes")}, {"keepdims", 0}}),
+                       DType::i32);
+      case Op::element_count: return count();
+      case Op::reshape:
+      case Op::reshape_like:
+      case Op::split_rows: return reshaped();
+      case Op::same_shape:
+      case Op::stop_gradient: return input(0);
+      case Op::broadcast_to: return emit("Expand", {input(0), listed("shape")});
+      case Op::broadcast_like: return emit("Expand", {input(0), emit("Shape", {input(1)})});
+      case Op::transpose: {
+        Integers axes = attributes.list("axes");
+        for (std::int64_t& axis : axes) axis = resolve_axis(axis, node.outputs[0].shape);
+        return transposed(input(0), axes);
+      }
+      case Op::slice:
+        return emit("Slice",
+                    {input(0), listed("start"), listed("stop"), listed("axis"), listed("step")});
+      case Op::pad: {
+        Integers widths = attributes.list("before");
+        std::ranges::copy(attributes.list("after"), std::back_inserter(widths));
+        return emit("Pad", {input(0), list(widths), input(1)});
+      }
+      case Op::concat: return along_axis("Concat");
+      case Op::gather: return along_axis("Gather");
+      case Op::one_hot: return one_hot();
+      case Op::conv2d: return window("Conv");
+      case Op::conv2d_transpose: return window("ConvTranspose");
+      case Op::max_pool: return window("MaxPool");
+      case Op::average_pool: return window("AveragePool");
+      default: break;
+    }
+    const auto alike = std::ranges::find(kAlike, node.op, &std::pair<std::string_view, Op>::second);
+    return alike == kAlike.end() ? refused() : emit(std::string(alike->first), inputs());
+  }
+
+  const NamedTensors& weights_;
+  const Evaluator evaluator_;
+  formats::OnnxFile file_{.opset = kOpset};
+  /// The one that is being translated.
+  const Node* node_ = nullptr;
+  std::map<const Node*, std::string> names_;
+  std::set<std::string> taken_;
+  std::map<std::string, int> counts_;
+  std::set<std::string> unsupported_;
+};
+
+}  // namespace
+
+formats::OnnxFile translate(const ModelGraph& model, const NamedTensors& weights) {
+  return Translator(model, weights).take();
+}
+
+}  // namespace covey::onnx

@@ -1,0 +1,182 @@
+#include "covey/architectures.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/bounds.h"
+#include "base/fail.h"
+#include "base/paths.h"
+#include "covey/nn/layers.h"
+#include "covey/ops.h"
+
+namespace covey::models {
+namespace {
+
+/// Adds layers until the one to end with has been built, and after that only notes their names.
+class Network {
+ public:
+  /// Without a scope, it builds nothing.
+  Network(std::optional<Scope> scope, std::string end_with)
+      : scope_(std::move(scope)), end_with_(std::move(end_with)) {}
+
+  Value add(const std::string& path, const Value& x, const ModelFunction& layer) {
+    names_.push_back(path);
+    if (!scope_) return end_;
+    end_ = layer(*scope_ / path, x);
+    if (path == end_with_) scope_.reset();
+    return end_;
+  }
+
+  template <class Options>
+  Value add(const std::string& path, const Value& x,
+            Value (*layer)(const Scope&, const Value&, const Options&), const Options& options) {
+    return add(path, x, [&](const Scope& scope, const Value&) { return layer(scope, x, options); });
+  }
+
+  /// Names what the layers under `path` have made.
+  Value close(const std::string& path, std::string_view kind, const std::function<Value()>& last) {
+    return add(path, {},
+               [&](const Scope& scope, const Value&) { return nn::layer(scope, kind, last); });
+  }
+
+  const std::vector<std::string>& names() const { return names_; }
+  const Value& end() const { return end_; }
+
+ private:
+  std::optional<Scope> scope_;
+  std::string end_with_;
+  std::vector<std::string> names_;
+  Value end_;
+};
+
+using Description = std::function<void(Network& network, const Value& x, std::int64_t classes)>;
+
+Value build(const Scope& scope, const Value& x, const ArchitectureOptions& options,
+            std::int64_t usual_classes, const Description& describe) {
+  kCountOrZero.check("classes", options.classes);
+  Network listing(std::nullopt, "");
+  describe(listing, x, usual_classes);
+  if (!options.end_with.empty() && std::ranges::count(listing.names(), options.end_with) == 0)
+    at_place("end_with", [&] { fail_to_match("layer", "", options.end_with, listing.names()); });
+  Network network(scope, options.end_with);
+  describe(network, x, options.classes > 0 ? options.classes : usual_classes);
+  return network.end();
+}
+
+Description vgg(const std::array<int, 5>& depths) {
+  return [=](Network& network, Value x, std::int64_t classes) {
+    for (int stage = 1; stage <= 5; ++stage) {
+      const nn::Conv2dOptions options{.filters = std::min(32 << stage, 512),
+                                      .activation = Activation::relu,
+                                      .weight_initializer = nn::he_normal()};
+      for (int layer = 1; layer <= depths[stage - 1]; ++layer)
+        x = network.add(fmt::format("conv{}_{}", stage, layer), x, nn::conv2d, options);
+      x = network.add(fmt::format("pool{}", stage), x, nn::max_pool, {});
+    }
+    x = network.add("flatten", x, nn::flatten);
+    for (const char* name : {"fc1_relu", "fc2_relu"}) {
+      x = network.add(
+          name, x, nn::dense,
+          {.units = 4096, .activation = Activation::relu, .weight_initializer = nn::he_normal()});
+    }
+    network.add("fc3_relu", x, nn::dense, {.units = classes});
+  };
+}
+
+struct Filters {
+  std::int64_t count;
+  std::int64_t kernel;
+  std::int64_t stride = 1;
+};
+
+/// Pads both sides alike, as PyTorch does.
+Value add_normalized(Network& network, const std::string& convolution, const std::string& norm,
+                     const Value& x, const Filters& filters) {
+  const Value y = network.add(convolution, x, nn::conv2d,
+                              {.filters = filters.count,
+                               .kernel = filters.kernel,
+                               .stride = filters.stride,
+                               .padding = filters.kernel / 2,
+                               .bias = false,
+                               .weight_initializer = nn::he_normal()});
+  return network.add(norm, y, nn::batch_norm, {});
+}
+
+Value rectified(const Scope& scope, const Value& x) {
+  return nn::activation(scope, x, Activation::relu);
+}
+
+Value add_block(Network& network, const std::string& path, const Value& x,
+                const std::vector<Filters>& body, const std::optional<Filters>& shortcut) {
+  Value y = x;
+  for (std::size_t layer = 1; layer <= body.size(); ++layer) {
+    y = add_normalized(network, fmt::format("{}/conv{}", path, layer),
+                       fmt::format("{}/bn{}", path, layer), y, body[layer - 1]);
+    if (layer < body.size()) y = network.add(fmt::format("{}/act{}", path, layer), y, rectified);
+  }
+  const Value kept = shortcut ? add_normalized(network, path + "/downsample/0",
+                                               path + "/downsample/1", x, *shortcut)
+                              : x;
+  return network.close(path, "residual", [&] { return relu(y + kept); });
+}
+
+/// Four stages are for photos, and three for small images.
+Description resnet(const std::vector<int>& blocks, bool has_bottlenecks = false) {
+  return [=](Network& network, Value x, std::int64_t classes) {
+    const bool is_for_photos = blocks.size() == 4;
+    std::int64_t width = is_for_photos ? 64 : 16;
+    x = add_normalized(network, "conv1", "bn1", x,
+                       is_for_photos ? Filters{width, 7, 2} : Filters{width, 3});
+    x = network.add("act1", x, rectified);
+    if (is_for_photos)
+      x = network.add("maxpool", x, nn::max_pool, {.kernel = 3, .stride = 2, .padding = 1});
+    for (std::size_t stage = 0; stage < blocks.size(); ++stage, width *= 2) {
+      const std::string path = fmt::format("layer{}", stage + 1);
+      for (int block = 0; block < blocks[stage]; ++block) {
+        const std::int64_t stride = stage > 0 && block == 0 ? 2 : 1;
+        const std::vector<Filters> body =
+            has_bottlenecks ? std::vector<Filters>{{width, 1}, {width, 3, stride}, {4 * width, 1}}
+                            : std::vector<Filters>{{width, 3, stride}, {width, 3}};
+        const bool changes_shape = block == 0 && (stage > 0 || has_bottlenecks);
+        x = add_block(
+            network, fmt::format("{}/{}", path, block), x, body,
+            changes_shape ? std::optional(Filters{body.back().count, 1, stride}) : std::nullopt);
+      }
+      x = network.close(path, "stage", [&] { return x; });
+    }
+    x = network.add("global_pool", x, nn::global_average_pool);
+    network.add("fc", x, nn::dense, {.units = classes});
+  };
+}
+
+}  // namespace
+
+Value vgg16(const Scope& scope, const Value& x, const ArchitectureOptions& options) {
+  return build(scope, x, options, 1000, vgg({2, 2, 3, 3, 3}));
+}
+
+Value vgg19(const Scope& scope, const Value& x, const ArchitectureOptions& options) {
+  return build(scope, x, options, 1000, vgg({2, 2, 4, 4, 4}));
+}
+
+Value resnet18(const Scope& scope, const Value& x, const ArchitectureOptions& options) {
+  return build(scope, x, options, 1000, resnet({2, 2, 2, 2}));
+}
+
+Value resnet34(const Scope& scope, const Value& x, const ArchitectureOptions& options) {
+  return build(scope, x, options, 1000, resnet({3, 4, 6, 3}));
+}
+
+Value resnet50(const Scope& scope, const Value& x, const ArchitectureOptions& options) {
+  return build(scope, x, options, 1000, resnet({3, 4, 6, 3}, true));
+}
+
+Value resnet20(const Scope& scope, const Value& x, const ArchitectureOptions& options) {
+  return build(scope, x, options, 10, resnet({3, 3, 3}));
+}
+
+Value resnet56(const Scope& scope, const Value& x, const ArchitectureOptions& options) {
+  return build(scope, x, options, 10, resnet({9, 9, 9}));
+}
+
+}  // namespace covey::models

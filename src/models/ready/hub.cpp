@@ -1,0 +1,69 @@
+#include "models/ready/hub.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <optional>
+
+#include "base/fail.h"
+#include "base/file.h"
+#include "base/wording.h"
+#include "formats/weight_files.h"
+
+namespace covey::models {
+namespace {
+
+/// As `huggingface_hub` finds it.
+std::filesystem::path cache_folder() {
+  constexpr std::array<std::pair<const char*, const char*>, 5> kVariables = {
+      {{"HF_HUB_CACHE", ""},
+       {"HUGGINGFACE_HUB_CACHE", ""},
+       {"HF_HOME", "hub"},
+       {"XDG_CACHE_HOME", "huggingface/hub"},
+       {"HOME", ".cache/huggingface/hub"}}};
+  const char* home = secure_getenv("HOME");
+  for (const auto& [variable, within] : kVariables) {
+    const char* value = secure_getenv(variable);
+    std::string folder = value != nullptr ? value : "";
+    if (folder.starts_with("~/") && home != nullptr) folder.replace(0, 1, home);
+    if (!folder.empty()) return std::filesystem::path(folder) / within;
+  }
+  return ".cache/huggingface/hub";
+}
+
+std::optional<std::filesystem::path> find_snapshot(const std::string& name) {
+  const std::filesystem::path folder = cache_folder() / ("models--" + join(split(name, '/'), "--"));
+  if (!is_present(folder / "refs/main")) return std::nullopt;
+  const std::filesystem::path snapshot =
+      folder / "snapshots" / split(read_file(folder / "refs/main"), '\n').front();
+  const bool is_whole = is_present(snapshot / kHubWeights) && is_present(snapshot / kHubConfig);
+  return is_whole ? std::optional(snapshot) : std::nullopt;
+}
+
+}  // namespace
+
+bool is_hub_name(const std::filesystem::path& source) {
+  constexpr auto kEndings =
+      std::array{".safetensors", ".npz", ".ckpt", ".pt", ".pth", ".bin", ".h5"};
+  const auto is_word = [](const std::string& part) {
+    return !part.empty() && part[0] != '.' && std::ranges::all_of(part, [](unsigned char letter) {
+      return std::isalnum(letter) != 0 || letter == '.' || letter == '_' || letter == '-';
+    });
+  };
+  const std::vector<std::string> parts = split(source.string(), '/');
+  return parts.size() == 2 && std::ranges::all_of(parts, is_word) &&
+         std::ranges::count(kEndings, source.extension().string()) == 0;
+}
+
+std::filesystem::path find_weights(const std::filesystem::path& source, const Download& download) {
+  if (is_present(source) || !is_hub_name(source) || formats::holds_weights(source)) return source;
+  const std::string name = source.string();
+  if (download && !find_snapshot(name)) download(name);
+  if (const auto snapshot = find_snapshot(name)) return *snapshot;
+  fail<MissingFileError>(
+      "{0} is neither a file nor in the Hugging Face cache, {1}; to get it, run\n"
+      "  pip install huggingface_hub && hf download {0} {2} {3}",
+      name, cache_folder().string(), kHubConfig, kHubWeights);
+}
+
+}  // namespace covey::models

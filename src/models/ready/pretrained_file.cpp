@@ -1,0 +1,159 @@
+#include "models/ready/pretrained_file.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/file.h"
+#include "covey/graph.h"
+#include "covey/weights.h"
+#include "data/images/options.h"
+#include "formats/json.h"
+#include "models/ready/catalogue.h"
+#include "models/ready/hub.h"
+#include "runtime/evaluator.h"
+
+namespace covey::models {
+namespace {
+
+std::vector<Origin> origins_in(const Architecture& architecture, const ArchitectureOptions& options,
+                               Dialect dialect, std::int64_t channels) {
+  const Graph graph;
+  const Shape images{kAny, architecture.size, architecture.size, channels};
+  architecture.build(graph.scope(), graph.input("x", DType::f32, images), options);
+  return origins_of(graph.state(), dialect);
+}
+
+std::string top_of(const std::string& name) { return name.substr(0, name.find('/')); }
+
+NamedTensors normalization_of(const std::vector<double>& mean,
+                              const std::vector<double>& deviation) {
+  const auto as_tensor = [](const std::vector<double>& numbers) {
+    return Tensor({std::ssize(numbers)}, numbers).to(DType::f32);
+  };
+  return {{"mean", as_tensor(mean)}, {"deviation", as_tensor(deviation)}};
+}
+
+/// What timm's "config.json" says, if it is one.
+void read_timm_config(const formats::Json& document, detail::PretrainedState& state) {
+  const formats::Json& config =
+      document.contains("pretrained_cfg") ? document["pretrained_cfg"] : document;
+  if (!config.contains("input_size")) return;
+  const data::Normalize normalize{config.at("mean"), config.at("std")};
+  data::check_options(normalize);
+  state.normalization = normalization_of(normalize.mean, normalize.deviation);
+  const Size2d crop(config["input_size"].at(1), config["input_size"].at(2));
+  const double share = config.value("crop_pct", 0.875);
+  data::kShareOfArea.check("crop_pct", share);
+  const double side = std::floor(static_cast<double>(std::max(crop.height, crop.width)) / share);
+  data::kSide.check("input_size", side);
+  state.size = {static_cast<std::int64_t>(side), crop,
+                choose(data::kInterpolations, "interpolation",
+                       config.value("interpolation", std::string("bilinear")))};
+}
+
+}  // namespace
+
+PretrainedFile::PretrainedFile(const std::filesystem::path& source, const Download& download)
+    : name_(source.string()) {
+  std::filesystem::path path = find_weights(source, download);
+  if (is_present(path / kHubWeights)) path /= kHubWeights;
+  if (path.filename() == kHubWeights) config_ = path.parent_path() / kHubConfig;
+  tensors_ = read_weights(path);
+  std::erase_if(tensors_,
+                [](const auto& entry) { return entry.first.ends_with(".num_batches_tracked"); });
+  dialect_ = dialect_of(tensors_);
+}
+
+PretrainedFile::Fit PretrainedFile::fit(const std::string& architecture,
+                                        const std::string& end_with) const {
+  const Architecture kind = choose(kArchitectures, "architecture", architecture);
+  // The file decides the channels, by its first weight, and the classes, by its last bias.
+  const std::vector<Origin> usual = origins_in(kind, {}, dialect_, 3);
+  const auto size_in_file = [&](const Origin& origin, int axis) {
+    const auto found = tensors_.find(origin.tensor);
+    const bool tells = found != tensors_.end() && found->second.size() > 0 &&
+                       found->second.shape().rank() == origin.stored_shape.rank();
+    return (tells ? found->second.shape() : origin.stored_shape)[axis];
+  };
+  const std::int64_t channels = size_in_file(usual.front(), usual.front().axes.empty() ? 2 : 1);
+  const std::int64_t classes = size_in_file(usual.back(), 0);
+  Fit fit{architecture, classes, origins_in(kind, {end_with, classes}, dialect_, channels)};
+
+  for (const Origin& origin : fit.needed) {
+    const auto found = tensors_.find(origin.tensor);
+    if (found == tensors_.end()) {
+      fit.missing.push_back(origin.tensor);
+    } else if (found->second.shape() != origin.stored_shape) {
+      fit.misfits.push_back(fmt::format("{} has shape {}, not {}", origin.tensor,
+                                        found->second.shape(), origin.stored_shape));
+    }
+  }
+  std::set<std::string> known;
+  for (const Origin& origin : usual) known.insert({origin.tensor, top_of(origin.tensor)});
+  for (const auto& [name, tensor] : tensors_) {
+    // A model of Covey's may have had layers on top.
+    if (!known.contains(name) && (dialect_ != Dialect::covey || known.contains(top_of(name))))
+      fit.unused.push_back(name);
+  }
+  return fit;
+}
+
+void PretrainedFile::add_preprocessing(detail::PretrainedState& state) const {
+  constexpr PhotoSize kImageNetSize{256, 224};
+  const std::string own = kNormalize;
+  if (dialect_ == Dialect::covey) {
+    if (!tensors_.contains(own + "/mean") || !tensors_.contains(own + "/deviation")) return;
+    for (const char* name : {"mean", "deviation"})
+      state.normalization[name] = tensors_.at(own + "/" + name).to(DType::f32).clone();
+  } else if (dialect_ == Dialect::tensorlayer) {
+    state.normalization =
+        normalization_of({123.68 / 255, 116.779 / 255, 103.939 / 255}, std::vector(3, 1.0 / 255));
+    state.size = kImageNetSize;
+  } else if (choose(kArchitectures, "", state.architecture).size == kImageNetSize.crop.height) {
+    state.normalization = normalization_of({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225});
+    state.size = kImageNetSize;
+  }
+  if (!is_present(config_)) return;
+  at_place(config_.string(), [&] {
+    formats::read_json(read_file(config_),
+                       [&](const formats::Json& document) { read_timm_config(document, state); });
+  });
+}
+
+Pretrained PretrainedFile::cut(const std::string& architecture, const std::string& end_with) {
+  std::vector<Fit> fits;
+  for (const std::string& name : keys_of(kArchitectures)) {
+    if (architecture.empty()) fits.push_back(fit(name, ""));
+  }
+  const Fit best =
+      fit(fits.empty() ? architecture : std::ranges::min(fits, {}, &Fit::differences).architecture,
+          end_with);
+  if (best.differences() > 0) {
+    std::string problems;
+    if (!best.missing.empty()) problems += "\n  missing: " + join(best.missing);
+    if (!best.unused.empty()) problems += "\n  unused: " + join(best.unused);
+    for (const std::string& misfit : best.misfits) problems += "\n  " + misfit;
+    fail<DataError>("{}: these are not the weights of {}{}{}", name_,
+                    architecture.empty() ? "a ready architecture; the nearest is " : "",
+                    best.architecture, problems);
+  }
+
+  detail::PretrainedState state{best.architecture, end_with, best.classes};
+  const Evaluator evaluator;
+  for (const Origin& origin : best.needed) {
+    const Tensor& stored = tensors_.at(origin.tensor);
+    const auto [converted, is_new] = converted_.try_emplace(origin.tensor);
+    if (is_new) {
+      converted->second = origin.axes.empty()
+                              ? stored.to(DType::f32).clone()
+                              : evaluator.transposed(stored.reshape(origin.view), origin.axes)
+                                    .reshape(origin.shape);
+    }
+    state.weights[origin.variable] = converted->second;
+  }
+  add_preprocessing(state);
+  return Pretrained(std::make_shared<const detail::PretrainedState>(std::move(state)));
+}
+
+}  // namespace covey::models

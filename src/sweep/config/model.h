@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "covey/trial.h"
+#include "models/ready/catalogue.h"
+#include "sweep/config/networks.h"
+#include "sweep/config/section.h"
+
+namespace covey::config {
+
+/// Reads [model] in two steps, since pretrained weights decide how the data is read, and the data
+/// decides the width of the last layer.
+class ModelReader {
+ public:
+  ModelReader(Item& table, Networks& networks);
+
+  /// Adds to [data] what brings photos to the size that the weights expect, unless it says that.
+  void complete_data(Item& data) const;
+
+  /// Sets the trial's model, what it starts from and what it freezes.
+  void read(const std::function<std::int64_t()>& outputs, Trial& trial);
+
+  /// Of the weights that it has read, if any.
+  std::optional<std::uint64_t> checksum() const { return checksum_; }
+
+ private:
+  std::string optional_text(std::string_view key);
+
+  /// What the layers go on top of, or null. `classifier` is set if a new one takes its own's place.
+  ModelFunction read_base(const std::function<std::int64_t()>& outputs, ModelFunction& classifier);
+
+  Section section_;
+  Networks& networks_;
+  std::string architecture_;
+  std::string end_with_;
+  std::optional<models::Pretrained> pretrained_;
+  std::optional<models::Onnx> onnx_;
+  Weights start_from_;
+  std::optional<std::uint64_t> checksum_;
+};
+
+}  // namespace covey::config

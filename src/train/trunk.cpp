@@ -1,0 +1,154 @@
+#include "train/trunk.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/axis.h"
+#include "graph/ops/rules.h"
+#include "runtime/weights.h"
+#include "train/feature_store.h"
+#include "train/trial_graph.h"
+
+namespace covey {
+namespace {
+
+NamedTensors fixed_weights(const TrialGraph& trial) {
+  const GraphState& graph = trial.model.graph.state();
+  std::set<const Node*> assigned;
+  for (const auto& [variable, value] : trial.update.assignments)
+    assigned.insert(&graph.node_of(variable));
+  const Restoration restored = match_weights(trial.start_from, graph, {});
+  NamedTensors weights;
+  for (const Node* variable : graph.variables()) {
+    if (assigned.contains(variable) || !is_saved(variable->role) || variable == trial.learning_rate)
+      continue;
+    if (const auto found = restored.values.find(variable); found != restored.values.end()) {
+      weights[variable->label] = found->second;
+    } else if (variable->initial.node->op == Op::constant) {
+      weights[variable->label] = variable->initial.node->constant;
+    }
+  }
+  return weights;
+}
+
+/// An op that can fail stays with its trial, since an error in a feed reaches all its readers.
+bool may_leave_its_trial(Op op) {
+  constexpr auto kStaying =
+      std::array{Op::random_uniform,  Op::branch,  Op::custom,    Op::custom_gradient, Op::gather,
+                 Op::gather_gradient, Op::one_hot, Op::sort_keys, Op::find_keys};
+  return std::ranges::find(kStaying, op) == kStaying.end();
+}
+
+/// Whether each row of the output follows from the same row of the inputs that have rows.
+bool keeps_rows_apart(const Node& node) {
+  const Shape& shape = node.outputs[0].shape;
+  if (shape.rank() == 0 || shape[0] != kAny || shape.slice(1).size() <= 0) return false;
+  if (node.op == Op::slice && resolve_axis(node.attributes.integer("axis"), shape) == 0)
+    return false;
+  if ((node.op == Op::softmax || node.op == Op::log_softmax) && shape.rank() == 1) return false;
+  // Any other op that mixes rows changes their number, or cannot take every number of them.
+  return std::ranges::all_of(std::array{2, 3}, [&](std::int64_t rows) {
+    TensorTypes inputs;
+    for (const Edge input : node.inputs) {
+      Shape& own = inputs.emplace_back(input.type()).shape;
+      if (!own.is_known()) own = own.with(0, rows);
+    }
+    try {
+      return infer_types(node, inputs)[0].shape[0] == rows;
+    } catch (const ShapeError&) {
+      return false;
+    }
+  });
+}
+
+/// What a node is computed from, if it is from nothing else.
+struct Makeup {
+  bool samples = false;
+  bool weights = false;
+  /// Whether a sample has been multiplied with weights, which makes it worth sharing.
+  bool is_costly = false;
+};
+
+std::optional<Makeup> makeup_of(const Node& node, const std::map<const Node*, Makeup>& earlier,
+                                const NamedTensors& weights) {
+  if (node.op == Op::input) return Makeup{.samples = true};
+  if (node.op == Op::variable)
+    return weights.contains(node.label) ? std::optional(Makeup{.weights = true}) : std::nullopt;
+  if (node.op == Op::element_count)
+    return known_count(node) != kAny ? std::optional(Makeup()) : std::nullopt;
+  if (node.outputs.size() != 1 || !may_leave_its_trial(node.op)) return std::nullopt;
+  Makeup all;
+  for (const Edge input : node.inputs) {
+    const auto found = earlier.find(input.node);
+    if (found == earlier.end()) return std::nullopt;
+    all = {all.samples || found->second.samples, all.weights || found->second.weights,
+           all.is_costly || found->second.is_costly};
+  }
+  if (all.samples && !keeps_rows_apart(node)) return std::nullopt;
+  all.is_costly = all.is_costly || (all.samples && all.weights && products_per_sample(node) > 0);
+  return all;
+}
+
+bool is_initialised_from_data(const GraphState& graph) {
+  std::vector<Edge> initials;
+  for (const Node* variable : graph.variables()) initials.push_back(variable->initial);
+  return std::ranges::count(ancestors(initials), Op::input, &Node::op) > 0;
+}
+
+/// The costly nodes and the inputs that `roots` read, other than through costly nodes.
+std::vector<const Node*> find_frontier(const std::vector<Edge>& roots,
+                                       const NamedTensors& weights) {
+  const std::vector<const Node*> nodes = ancestors(roots);
+  std::map<const Node*, Makeup> makeups;
+  for (const Node* node : nodes) {
+    if (const auto makeup = makeup_of(*node, makeups, weights)) makeups[node] = *makeup;
+  }
+  std::set<const Node*> read;
+  for (const Edge root : roots) read.insert(root.node);
+  std::vector<const Node*> frontier;
+  for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
+    const Node* node = *next;
+    if (!read.contains(node)) continue;
+    if (node->op == Op::input || (makeups.contains(node) && makeups[node].is_costly)) {
+      frontier.push_back(node);
+      continue;
+    }
+    for (int i = 0;
+         i < std::min<int>(node->inputs.size(), definition_of(node->op).data_input_count); ++i)
+      read.insert(node->inputs[i].node);
+  }
+  return frontier;
+}
+
+}  // namespace
+
+std::int64_t known_count(const Node& node) {
+  const Shape& shape = node.inputs[0].type().shape;
+  Shape counted;
+  for (const std::int64_t axis : resolve_axes(node.attributes.list("axes"), shape))
+    counted = counted.joined({shape.begin()[axis]});
+  return counted.size();
+}
+
+Trunk find_trunk(const TrialGraph& trial, const std::vector<Value>& outputs, FeatureStore* store) {
+  Trunk trunk{.weights = fixed_weights(trial), .is_shared = store != nullptr};
+  if (store != nullptr && !trunk.weights.empty() &&
+      !is_initialised_from_data(trial.model.graph.state())) {
+    std::vector<Edge> roots;
+    std::ranges::transform(outputs, std::back_inserter(roots), edge_of);
+    for (const auto& [variable, value] : trial.update.assignments) roots.push_back(edge_of(value));
+    for (const Node* node : find_frontier(roots, trunk.weights)) {
+      if (node->op == Op::input) {
+        trunk.fields.insert(node->label);
+      } else {
+        trunk.features.push_back({node, &store->add(*node, trunk.weights)});
+      }
+    }
+  }
+  if (trunk.features.empty()) {
+    for (const auto& [name, input] : trial.model.inputs) trunk.fields.insert(name);
+  }
+  return trunk;
+}
+
+}  // namespace covey
