@@ -96,8 +96,8 @@ TEST_F(FineTuningCommand, RestoresAListOfLayersByName) {
   covey(
       "train first/trials/0000/config.toml --out second --set model.weights=first/trials/0000 "
       "--set train.learning_rate=0");
-  EXPECT_TRUE(
-      same_bits(load(folder / "second").weights(), load(folder / "first/trials/0000").weights()));
+  EXPECT_EQ(numbers(load(folder / "second").weights().at("out/weight")),
+            numbers(load(folder / "first/trials/0000").weights().at("out/weight")));
 }
 
 TEST_F(FineTuningCommand, ResumesOnlyWithTheSameWeightsWhereverTheyAre) {

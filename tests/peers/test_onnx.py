@@ -1,6 +1,7 @@
 """Networks that PyTorch and Keras export, and Covey's exports, beside ONNX Runtime."""
 
 import json
+from functools import partial
 
 import keras
 import numpy as np
@@ -111,7 +112,9 @@ def test_a_convolutional_network_from_keras(tmp_path):
 
 def test_an_mlp_from_keras_trains_further_inside_a_model(tmp_path):
     keras.utils.set_random_seed(0)
-    layers = [keras.Input((2,)), keras.layers.Dense(32, "relu"), keras.layers.Dense(8, "tanh")]
+    # The exporter would leave out biases that are all zero.
+    dense = partial(keras.layers.Dense, bias_initializer="random_normal")
+    layers = [keras.Input((2,)), dense(32, "relu"), dense(8, "tanh")]
     inner = from_keras(keras.Sequential(layers), (1, 2), tmp_path / "mlp.onnx")
     x = RANDOM.normal(size=(2000, 2)).astype(np.float32)
     assert np.abs(run(inner, x) - run_runtime(tmp_path / "mlp.onnx", x)).max() < 1e-4

@@ -15,26 +15,12 @@ import covey
 
 PAGE = (Path(__file__).parents[2] / "docs" / "onnx.md").read_text()
 OPS = set(re.findall(r"\w+", PAGE.split("## Ops")[1].split("```")[1]))
-TYPES = {TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64, TensorProto.BOOL}
+TYPES = {getattr(TensorProto, name) for name in ("FLOAT", "DOUBLE", "INT32", "INT64", "BOOL")}
+GRAPH_TYPES = {"f": "f32", "i": "i32", "b": "boolean"}
 
 # From these positions on, inputs decide shapes or options. Exporters store them as constants.
-FIRST_SETTING = dict.fromkeys(
-    [
-        "Dropout",
-        "Expand",
-        "Pad",
-        "ReduceMax",
-        "ReduceMean",
-        "ReduceMin",
-        "ReduceSum",
-        "Reshape",
-        "Slice",
-        "Split",
-        "Squeeze",
-        "Unsqueeze",
-    ],
-    1,
-) | {"ConstantOfShape": 0}
+SETTINGS = re.compile("Dropout|Expand|Pad|Reduce.*|Reshape|Slice|Split|Squeeze|Unsqueeze")
+FIRST_SETTING = dict.fromkeys(filter(SETTINGS.fullmatch, OPS), 1) | {"ConstantOfShape": 0}
 
 
 def exclusion(case):
@@ -87,7 +73,9 @@ def test_node(case, tmp_path):
     onnx.save(model, tmp_path / "node.onnx")
 
     graph = covey.Graph()
-    fed = {name: graph.input(name, x.dtype, x.shape) for name, x in arrays.items()}
+    fed = {
+        name: graph.input(name, GRAPH_TYPES[x.dtype.kind], x.shape) for name, x in arrays.items()
+    }
     outputs = covey.models.Onnx(tmp_path / "node.onnx")(graph.scope(), fed)
     session = covey.Session(graph)
     for output, wanted in zip(model.graph.output, expected, strict=True):

@@ -64,10 +64,11 @@ TEST(Trunk, IsOneColumnOfTheFeedForAllTrialsThatWereGivenTheSameWeights) {
   const Weights weights = body_weights();
   Trial learning = head_on(weights, 4);
   learning.freeze = {};
+  // After "x" and "y", the training side's feature and the inference side's.
   using Columns = std::vector<std::vector<std::size_t>>;
   EXPECT_EQ(columns_of({head_on(weights, 0), head_on(weights, 1), head_on(body_weights(2), 2),
                         head_on(weights, 3, "body/conv"), learning}),
-            (Columns{{0, 1, 2}, {0, 1, 2}, {0, 1, 3}, {0, 1, 4}, {0, 1}}));
+            (Columns{{0, 1, 2, 2}, {0, 1, 2, 2}, {0, 1, 3, 3}, {0, 1, 4, 4}, {0, 1}}));
 }
 
 TEST(Trunk, LeavesEachTrialTheBitsThatItHasAlone) {

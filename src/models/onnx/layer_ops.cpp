@@ -16,26 +16,32 @@
 namespace covey::onnx {
 namespace {
 
-Outputs product(const Site& site) {
-  const Value a = site.plain(0);
-  const Value b = site.plain(1);
+Value product_of(const Value& a, const Value& b) {
   const bool is_row = a.shape().rank() == 1;
   const bool is_column = b.shape().rank() == 1;
   Value y = matmul(is_row ? expand_dims(a, 0) : a, is_column ? expand_dims(b, 1) : b);
   if (is_row) y = squeeze(y, -2);
-  return {is_column ? squeeze(y, -1) : y};
+  return is_column ? squeeze(y, -1) : y;
+}
+
+Outputs product(const Site& site) {
+  const Value a = site.plain(0);
+  return {product_of(a, site.plain(1))};
 }
 
 Outputs gemm(const Site& site) {
   const auto factor = [&](std::size_t input, std::string_view attribute) {
-    return site.weight(input, site.integer(attribute, 0) != 0 ? Axes{1, 0} : Axes{0, 1});
+    Axes order = plain_order(site.shape(input).rank());
+    if (site.integer(attribute, 0) != 0 && order.size() > 1)
+      std::swap(order.end()[-1], order.end()[-2]);
+    return site.weight(input, order);
   };
   const auto times = [&](std::string_view attribute, const Value& x) {
     return site.number(attribute, 1) == 1 ? x : x * site.number(attribute, 1);
   };
   const Value a = factor(0, "transA");
-  const Value y = times("alpha", matmul(a, factor(1, "transB")));
-  return {site.has(2) ? y + times("beta", site.plain(2)) : y};
+  const Value y = times("alpha", product_of(a, factor(1, "transB")));
+  return {site.has(2) && site.number("beta", 1) != 0 ? y + times("beta", site.plain(2)) : y};
 }
 
 /// A window over one axis or two, the first as over images that are one row high.
@@ -139,6 +145,22 @@ Outputs pooling(const Site& site) {
       Pool(x, {kernel, stride, {top, bottom + extra.height, left, right + extra.width}}));
 }
 
+/// Also of booleans, and of nothing, which gives the opposite end of the type's range.
+template <bool Largest>
+Value extremum(const Value& x, const Axes& axes, bool keep_dims) {
+  const bool is_flag = x.dtype() == DType::boolean;
+  Value numbers = is_flag ? cast(x, DType::i32) : x;
+  if (x.shape().size() == 0) {
+    using Range = std::numeric_limits<std::int32_t>;
+    double end = Largest ? Range::min() : Range::max();
+    if (x.dtype() == DType::f32) end *= std::numeric_limits<double>::infinity();
+    std::vector<std::pair<std::int64_t, std::int64_t>> widths(x.shape().rank());
+    for (const std::int64_t axis : resolve_axes(as_list(axes), x.shape())) widths[axis].second = 1;
+    numbers = pad(numbers, widths, is_flag ? static_cast<double>(!Largest) : end);
+  }
+  return cast((Largest ? max : min)(numbers, axes, keep_dims), x.dtype());
+}
+
 template <auto Reduce>
 Laid reduced(const Laid& x, const Integers& axes, bool keeps_axes) {
   Axes own;
@@ -232,9 +254,9 @@ constexpr auto kOps = std::to_array<OpImport>({
     {"LogSoftmax", softmax_of<log_softmax>},
     {"MatMul", product},
     {"MaxPool", pooling<max_pool>},
-    {"ReduceMax", reduction<max>},
+    {"ReduceMax", reduction<extremum<true>>},
     {"ReduceMean", reduction<mean>},
-    {"ReduceMin", reduction<min>},
+    {"ReduceMin", reduction<extremum<false>>},
     {"ReduceSum", reduction<sum>},
     {"Softmax", softmax_of<softmax>},
 });

@@ -226,10 +226,16 @@ Outputs padded(const Site& site) {
     const std::int64_t before = widths[i];
     const std::int64_t after = widths[axes.size() + i];
     for (const std::int64_t width : {before, after}) Bounds{-1e9, 1e9}.check("a width", width);
-    if (before < 0 || after < 0)
-      x.value = slice(x.value, axis, before < 0 ? -before : 0, after < 0 ? after : kEnd);
+    const auto cut = [&] {
+      if (before < 0 || after < 0)
+        x.value = slice(x.value, axis, before < 0 ? -before : 0, after < 0 ? after : kEnd);
+    };
+    // A cut may reach into a constant padding, but what it takes is not repeated by the others.
+    const bool cuts_first = site.get<std::string>("mode", "constant") != "constant";
+    if (cuts_first) cut();
     if (before > 0 || after > 0)
       x.value = pad_axis(site, x.value, axis, before > 0 ? before : 0, after > 0 ? after : 0);
+    if (!cuts_first) cut();
   }
   return {x};
 }

@@ -103,9 +103,10 @@ void PretrainedFile::add_preprocessing(detail::PretrainedState& state) const {
   constexpr PhotoSize kImageNetSize{256, 224};
   const std::string own = kNormalize;
   if (dialect_ == Dialect::covey) {
-    if (!tensors_.contains(own + "/mean") || !tensors_.contains(own + "/deviation")) return;
-    for (const char* name : {"mean", "deviation"})
-      state.normalization[name] = tensors_.at(own + "/" + name).to(DType::f32).clone();
+    if (tensors_.contains(own + "/mean") && tensors_.contains(own + "/deviation")) {
+      for (const char* name : {"mean", "deviation"})
+        state.normalization[name] = tensors_.at(own + "/" + name).to(DType::f32).clone();
+    }
   } else if (dialect_ == Dialect::tensorlayer) {
     state.normalization =
         normalization_of({123.68 / 255, 116.779 / 255, 103.939 / 255}, std::vector(3, 1.0 / 255));

@@ -99,16 +99,21 @@ void add_into(const float* addend, std::int64_t count, float* total) {
 void softmax(const float* from, std::int64_t rows, std::int64_t width, bool logarithm, float* to) {
   for (; rows > 0; --rows, from += width, to += width) {
     const FloatVector peak = Reduction<Op::max, float>::of_row(from, width);
+    // The peaks' ones are counted apart, so that a logarithm near 0 keeps its digits.
     FloatVector sum = splat(0);
+    FloatVector peaks = splat(0);
     for (std::int64_t i = 0; i < width; i += kLanes) {
       const FloatVector shifted = hn::Sub(load_first(from + i, width - i), peak);
       const FloatVector power =
           hn::IfThenElseZero(hn::FirstN(Floats(), std::min(width - i, kLanes)), exp(shifted));
-      sum = hn::Add(sum, power);
+      const FloatVector one = hn::IfThenElseZero(hn::Eq(power, splat(1)), power);
+      peaks = hn::Add(peaks, one);
+      sum = hn::Add(sum, hn::Sub(power, one));
       if (!logarithm) store_first(power, width - i, to + i);
     }
     sum = hn::SumOfLanes(Floats(), sum);
-    if (logarithm) sum = log(sum);
+    peaks = hn::SumOfLanes(Floats(), peaks);
+    sum = logarithm ? log1p(hn::Add(sum, hn::Sub(peaks, splat(1)))) : hn::Add(sum, peaks);
     for (std::int64_t i = 0; i < width; i += kLanes) {
       store_first(logarithm ? hn::Sub(hn::Sub(load_first(from + i, width - i), peak), sum)
                             : hn::Div(load_first(to + i, width - i), sum),
