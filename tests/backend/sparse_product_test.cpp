@@ -48,13 +48,14 @@ TEST_F(SparseProduct, IsChosenForWholePanelsOfFactorsThatAreMostlyZero) {
 TEST_F(SparseProduct, GivesEachRowTheBitsThatItHasAlone) {
   std::mt19937 random(5);
   const auto up_to = [&](unsigned most) { return static_cast<std::int64_t>(random() % most + 1); };
-  for (unsigned seed = 0; seed < 40; ++seed) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
     const std::int64_t rows = 12 + up_to(seed % 8 == 0 ? 400 : 30);
     const std::int64_t depth = 15 + up_to(seed % 3 == 0 ? 20 : 300);
     const Graph graph;
     const Tensor factors = floats({rows, depth}, mostly_zeros({rows, depth}, seed));
     const Value a = graph.constant(factors);
-    const Value b = graph.constant(random_floats({depth, 63 + up_to(140)}, seed + 100));
+    const Value b =
+        graph.constant(random_floats({depth, seed % 2 == 0 ? 63 + up_to(140) : 128}, seed + 100));
     std::vector<Value> alone;
     for (std::int64_t row = 0; row < rows; ++row)
       alone.push_back(matmul(slice(a, 0, row, row + 1), b));
@@ -70,24 +71,30 @@ TEST_F(SparseProduct, GivesEachRowTheBitsThatItHasAlone) {
 TEST_F(SparseProduct, LosesNothingThatIsNotFinite) {
   constexpr std::int64_t kRows = 32;
   constexpr std::int64_t kDepth = 200;
-  constexpr std::int64_t kColumns = 64;
-  const auto product = [&](const Numbers& a, const Numbers& b) {
-    const Graph graph;
-    return numbers(evaluate(matmul(graph.constant(floats({kRows, kDepth}, a)),
-                                   graph.constant(floats({kDepth, kColumns}, b)))));
-  };
-  for (const double odd : {kInfinity, -kInfinity, std::nan("")}) {
-    Numbers a(kRows * kDepth);
-    Numbers b(kDepth * kColumns, 1);
-    b[170 * kColumns + 9] = odd;
-    Numbers expected(kRows * kColumns);
-    for (std::int64_t row = 0; row < kRows; ++row) expected[row * kColumns + 9] = std::nan("");
-    EXPECT_TRUE(close(product(a, b), expected));
+  for (const std::int64_t columns : {64, 128}) {
+    const auto product = [&](const Numbers& a, const Numbers& b) {
+      const Graph graph;
+      return numbers(evaluate(matmul(graph.constant(floats({kRows, kDepth}, a)),
+                                     graph.constant(floats({kDepth, columns}, b)))));
+    };
+    for (const double odd : {kInfinity, -kInfinity, std::nan("")}) {
+      Numbers a(kRows * kDepth);
+      Numbers b(kDepth * columns, 1);
+      b[171 * columns - 1] = odd;
+      Numbers expected(kRows * columns);
+      for (std::int64_t row = 1; row <= kRows; ++row) expected[row * columns - 1] = std::nan("");
+      EXPECT_TRUE(close(product(a, b), expected)) << "no row has a term with it";
 
-    a[3 * kDepth + 170] = odd;
-    expected.assign(expected.size(), 0);
-    std::fill_n(expected.begin() + 3 * kColumns, kColumns, odd);
-    EXPECT_TRUE(close(product(a, Numbers(b.size(), 1)), expected));
+      a[3 * kDepth + 170] = 1;
+      std::fill_n(expected.begin() + 3 * columns, columns, 1);
+      expected[4 * columns - 1] = odd;
+      EXPECT_TRUE(close(product(a, b), expected)) << "one row has";
+
+      a[3 * kDepth + 170] = odd;
+      expected.assign(expected.size(), 0);
+      std::fill_n(expected.begin() + 3 * columns, columns, odd);
+      EXPECT_TRUE(close(product(a, Numbers(b.size(), 1)), expected));
+    }
   }
 }
 

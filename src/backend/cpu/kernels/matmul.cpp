@@ -34,6 +34,8 @@ struct Tiling {
 Tiling choose_tiles(std::int64_t rows, std::int64_t columns, std::int64_t depth) {
   constexpr std::int64_t kWidest = 1024;
   constexpr std::int64_t kLeastProducts = std::int64_t{1} << 20;
+  if (rows <= kGemmFewRows && columns <= kGemmWholeColumns)
+    return {Pieces::even(rows, rows), Pieces::even(columns, columns)};
   if (rows <= kGemmMostRows && depth >= rows) {
     const std::int64_t wanted = kLeastProducts / (rows * depth);
     return {Pieces::even(rows, rows),

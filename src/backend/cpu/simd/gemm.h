@@ -13,9 +13,15 @@ inline constexpr std::int64_t kGemmColumns = 64;
 /// The tallest tile of a result that is at least `kGemmColumns` wide.
 inline constexpr std::int64_t kGemmMostRows = 256;
 
+/// A result of at most these rows and columns is one tile, so that `b` can be read without gaps.
+inline constexpr std::int64_t kGemmFewRows = 64;
+inline constexpr std::int64_t kGemmWholeColumns = 128;
+
 /// How many rows of `b` are packed at a time, so that they stay in the L1 cache.
 inline constexpr std::int64_t kGemmDepth = 128;
 inline constexpr std::size_t kGemmScratchBytes = kGemmDepth * kGemmColumns * sizeof(float);
+
+static_assert(kGemmFewRows * kGemmWholeColumns * sizeof(float) <= kGemmScratchBytes);
 
 /// For estimates of work.
 inline constexpr double kProductsPerCycle = 24;

@@ -35,7 +35,7 @@ HWY_INLINE auto is_zero(FloatVector x) { return hn::Eq(x, hn::Zero(Floats())); }
 
 /// Judges by some vectors that are scattered over `a`. The costs are shares of `gemm`'s time: a
 /// term loads its own part of `b`, `b` is packed for all rows, and `a` is searched for all columns.
-bool is_worthwhile(const Gemm& product) {
+bool is_worthwhile(const Gemm& product, bool in_place) {
   constexpr std::int64_t kProbes = 32;
   const bool by_rows = lies_by_rows(product);
   const std::int64_t lines = by_rows ? product.rows : product.depth;
@@ -47,7 +47,7 @@ bool is_worthwhile(const Gemm& product) {
     zeros += hn::CountTrue(Floats(), is_zero(load(line + probe * 13 % kProbes * starts / kProbes)));
   }
   const double density = 1 - static_cast<double>(zeros) / (kProbes * kLanes);
-  return 1.4 * density + 5 / static_cast<double>(product.rows) +
+  return 1.4 * density + (in_place ? 2 : 5) / static_cast<double>(product.rows) +
              5 / static_cast<double>(product.columns) <
          1;
 }
@@ -112,64 +112,124 @@ bool pack_if_finite(const Gemm& panel, float* packed) {
   return hn::AllTrue(Floats(), hn::IsFinite(sums[0]));
 }
 
-HWY_INLINE void add_terms(std::uint64_t terms, const float* a, std::int64_t stride,
-                          const float* packed, Sums& sums) {
-  for (; terms != 0; terms &= terms - 1) {
-    const std::int64_t step = std::countr_zero(terms);
-    const FloatVector factor = splat(a[step * stride]);
-    const float* row = packed + step * kGemmColumns;
+bool is_finite(const float* values, std::int64_t rows, std::int64_t stride) {
+  FloatVector sum = hn::Zero(Floats());
+  for (; rows > 0; --rows, values += stride) {
+    COVEY_UNROLLED for (int v = 0; v < kGemmWholeColumns / kLanes; v += 2) sum =
+        hn::Add(sum, hn::Add(load(values + v * kLanes), load(values + (v + 1) * kLanes)));
+  }
+  return hn::AllTrue(Floats(), hn::IsFinite(sum));
+}
+
+/// Adds the terms of two stretches from `step` on, since the end of each such loop is mispredicted.
+/// `b` has `Width` columns and no gaps.
+template <std::int64_t Width>
+HWY_INLINE void add_terms(const Gemm& layer, std::int64_t depth, const Terms& terms,
+                          std::int64_t row, std::int64_t step, const float* b, Sums& sums) {
+  const float* a = layer.a + row * layer.a_row_stride + step * layer.a_depth_stride;
+  const std::uint64_t later = step + kStretch < depth ? terms[step / kStretch + 1][row] : 0;
+  b += step * Width;
+  asm("" : "+r"(a), "+r"(b));  // Or GCC takes them apart into more registers than there are.
+  for (std::uint64_t left = terms[step / kStretch][row] | later << kStretch; left != 0;
+       left &= left - 1) {
+    const std::int64_t term = std::countr_zero(left);
+    const FloatVector factor = splat(a[term * layer.a_depth_stride]);
+    const float* others = b + term * Width;
     COVEY_UNROLLED for (int v = 0; v < kVectors; ++v) sums[v] =
-        hn::MulAdd(factor, load(row + v * kLanes), sums[v]);
+        hn::MulAdd(factor, load(others + v * kLanes), sums[v]);
   }
 }
 
-/// Takes two stretches at a time, since the end of each loop over terms is mispredicted. A depth of
-/// one stretch, as a weight's gradient has for a small batch, gains a tenth from code of its own.
+HWY_INLINE void write_sums(Sums& sums, float* c, bool adds) {
+  if (adds) {
+    COVEY_UNROLLED for (int v = 0; v < kVectors; ++v) sums[v] =
+        hn::Add(sums[v], load(c + v * kLanes));
+  }
+  COVEY_UNROLLED for (int v = 0; v < kVectors; ++v) store(sums[v], c + v * kLanes);
+}
+
+/// A depth of one stretch, as a weight's gradient has for a small batch, gains a tenth from code of
+/// its own.
 template <bool IsShallow>
 HWY_NOINLINE void multiply_panel(const Gemm panel, const Terms& terms, const float* packed,
                                  bool adds_to_c) {
+  const std::int64_t depth = IsShallow ? kStretch : panel.depth;
   for (std::int64_t row = 0; row < panel.rows; ++row) {
-    const float* a = panel.a + row * panel.a_row_stride;
-    float* c = panel.c + row * panel.c_stride;
     Sums sums;
     COVEY_UNROLLED for (FloatVector& sum : sums) sum = hn::Zero(Floats());
-    const std::int64_t depth = IsShallow ? kStretch : panel.depth;
-    for (std::int64_t step = 0; step < depth; step += 2 * kStretch) {
-      const std::uint64_t later = step + kStretch < depth ? terms[step / kStretch + 1][row] : 0;
-      add_terms(terms[step / kStretch][row] | later << kStretch, a + step * panel.a_depth_stride,
-                panel.a_depth_stride, packed + step * kGemmColumns, sums);
-    }
-    if (adds_to_c) {
-      COVEY_UNROLLED for (int v = 0; v < kVectors; ++v) sums[v] =
-          hn::Add(sums[v], load(c + v * kLanes));
-    }
-    COVEY_UNROLLED for (int v = 0; v < kVectors; ++v) store(sums[v], c + v * kLanes);
+    for (std::int64_t step = 0; step < depth; step += 2 * kStretch)
+      add_terms<kGemmColumns>(panel, depth, terms, row, step, packed, sums);
+    write_sums(sums, panel.c + row * panel.c_stride, adds_to_c);
   }
+}
+
+/// Returns whether `b` is finite.
+bool multiply_packed(Gemm layer, const Terms& terms, float* scratch, bool adds_to_c) {
+  const auto multiply = layer.depth <= kStretch ? multiply_panel<true> : multiply_panel<false>;
+  for (; layer.columns > 0; layer.columns -= kGemmColumns) {
+    if (!pack_if_finite(layer, scratch)) return false;
+    multiply(layer, terms, scratch, adds_to_c);
+    layer.b += kGemmColumns;
+    layer.c += kGemmColumns;
+  }
+  return true;
+}
+
+/// For so few rows that packing `b` would take a fifth of the time. Half a layer of it fills the L1
+/// cache, and the sums wait in `halfway` for the other half. Returns whether the rows of `b` that
+/// no term has read are finite; any other that is not shows in `c`.
+HWY_NOINLINE bool multiply_in_place(const Gemm& given, const Terms& terms, float* halfway,
+                                    bool adds_to_c) {
+  Gemm layer = given;
+  layer.a_depth_stride = 1;  // As it is, but now the compiler knows.
+  for (std::int64_t step = 0; step < layer.depth; step += 2 * kStretch) {
+    const bool is_last = step + 2 * kStretch >= layer.depth;
+    for (std::int64_t row = 0; row < layer.rows; ++row) {
+      for (std::int64_t column = 0; column < kGemmWholeColumns; column += kGemmColumns) {
+        float* waiting = halfway + row * kGemmWholeColumns + column;
+        Sums sums;
+        COVEY_UNROLLED for (int v = 0; v < kVectors; ++v) sums[v] =
+            step == 0 ? hn::Zero(Floats()) : load(waiting + v * kLanes);
+        add_terms<kGemmWholeColumns>(layer, layer.depth, terms, row, step, layer.b + column, sums);
+        write_sums(sums, is_last ? layer.c + row * layer.c_stride + column : waiting,
+                   is_last && adds_to_c);
+      }
+    }
+  }
+  for (std::int64_t first = 0; first < layer.depth; first += kStretch) {
+    std::uint64_t unread = (std::uint64_t{1} << std::min(kStretch, layer.depth - first)) - 1;
+    for (std::int64_t row = 0; row < layer.rows; ++row) unread &= ~terms[first / kStretch][row];
+    for (; unread != 0; unread &= unread - 1) {
+      if (!is_finite(layer.b + (first + std::countr_zero(unread)) * layer.b_stride, 1, 0))
+        return false;
+    }
+  }
+  return true;
 }
 
 std::int64_t multiply_sparse(const Gemm& product, float* scratch) {
   const std::int64_t columns = product.columns / kGemmColumns * kGemmColumns;
   if (columns == 0 || product.rows < kLanes || product.rows > kGemmMostRows ||
-      product.depth < 2 * kLanes || !is_worthwhile(product)) {
+      product.depth < 2 * kLanes) {
     return 0;
   }
+  const bool in_place = lies_by_rows(product) && product.rows <= kGemmFewRows &&
+                        columns == kGemmWholeColumns && product.b_stride == columns;
+  if (!is_worthwhile(product, in_place)) return 0;
   const Pieces depths = Pieces::even(product.depth, kGemmDepth);
   Terms terms;
-  for (std::int64_t layer = 0; layer < depths.count(); ++layer) {
-    Gemm panel = product;
-    panel.depth = depths.length(layer);
-    panel.a += depths.first(layer) * product.a_depth_stride;
-    panel.b += depths.first(layer) * product.b_stride;
-    (lies_by_rows(product) ? find_terms_by_rows : find_terms_by_columns)(panel, terms);
-    for (std::int64_t done = 0; done < columns; done += kGemmColumns) {
-      if (!pack_if_finite(panel, scratch)) return 0;
-      const auto multiply = panel.depth <= kStretch ? multiply_panel<true> : multiply_panel<false>;
-      multiply(panel, terms, scratch, layer > 0);
-      panel.b += kGemmColumns;
-      panel.c += kGemmColumns;
-    }
+  for (std::int64_t index = 0; index < depths.count(); ++index) {
+    Gemm layer = product;
+    layer.columns = columns;
+    layer.depth = depths.length(index);
+    layer.a += depths.first(index) * product.a_depth_stride;
+    layer.b += depths.first(index) * product.b_stride;
+    (lies_by_rows(product) ? find_terms_by_rows : find_terms_by_columns)(layer, terms);
+    if (!(in_place ? multiply_in_place(layer, terms, scratch, index > 0)
+                   : multiply_packed(layer, terms, scratch, index > 0)))
+      return 0;
   }
-  return columns;
+  return !in_place || is_finite(product.c, product.rows, product.c_stride) ? columns : 0;
 }
 
 #else
