@@ -66,7 +66,7 @@ TEST_F(FineTuningCommand, UnfreezesTheLastStageOfAnEarlierRunAtALowerRate) {
                layers = [{ type = "dense", units = "outputs" }]
                [train]
                learning_rate_scale = { layer3 = 0.1 })");
-  covey("train tune.toml --out second --set data.image_size=12");
+  covey("train tune.toml --out second");
   EXPECT_TRUE(is_unchanged("second", "layer2/2/conv2/weight"));
   const NamedTensors trained = load(folder / "second").weights();
   EXPECT_TRUE(trained.contains("normalize/mean"));
@@ -89,6 +89,34 @@ TEST_F(FineTuningCommand, TrainsAnExportedModelFurtherAsAnOnnxTrunk) {
   EXPECT_TRUE(close(numbers(load(folder / "second").end_with("onnx").predict(pixels)),
                     numbers(load(folder / "first").end_with("global_pool").predict(pixels)), 1e-5));
   EXPECT_EQ(shell("covey convert tiny/model.safetensors other.onnx").status, 2);
+}
+
+TEST_F(FineTuningCommand, GoesOnFromARunWithItsLastLayerItsSizeAndItsNormalisation) {
+  configure("architecture = \"resnet20\"");
+  covey(
+      "train tune.toml --out first --set data.image_size=8 "
+      "--set 'data.augment=[{ type = \"normalize\", mean = 0.5, deviation = 0.25 }]'");
+  covey(
+      "train tune.toml --out second --set model.weights=first --set model.freeze=true "
+      "--set train.learning_rate=0");
+  covey("convert first net.onnx");
+  configure("onnx = \"net.onnx\"");
+  covey("train tune.toml --out third --set data.image_size=8 --set train.learning_rate=0");
+  const auto predicted = [&](const std::string& run) {
+    return numbers(
+        load(folder / run).predict(data::decode_image(picture(90)).reshape({1, 8, 8, 3})));
+  };
+  EXPECT_TRUE(close(predicted("second"), predicted("first"), 1e-4));
+  EXPECT_TRUE(close(predicted("third"), predicted("first"), 1e-4));
+  for (const auto& [name, tensor] : load(folder / "third").weights())
+    EXPECT_EQ(name.find("moving"), std::string::npos);
+}
+
+TEST_F(FineTuningCommand, NeedsNoLastLayerAmongTheWeights) {
+  std::erase_if(weights, [](const auto& entry) { return entry.first.starts_with("fc/"); });
+  write_weights(folder / "tiny/model.safetensors", weights);
+  covey("train tune.toml --out run");
+  EXPECT_TRUE(is_unchanged("run", "conv1/weight"));
 }
 
 TEST_F(FineTuningCommand, RestoresAListOfLayersByName) {
@@ -114,7 +142,7 @@ TEST_F(FineTuningCommand, ExplainsWhatIsWrongWithTheModel) {
       {"model.architecture=resnet2", "did you mean \"resnet20\""},
       {"model.architecture=resnet56",
        "not the weights of resnet56\n  missing: layer1/3/conv1/weight"},
-      {"model.end_with=layer4", "no layer matches"},
+      {"model.end_with=layer3", "end_with needs layers on top"},
       {"model.weights=nobody/nothing", "hf download nobody/nothing"},
       {"model.weights=absent.npz", "absent.npz"},
       {"model.onnx=net.onnx", "give either architecture or onnx"},

@@ -69,6 +69,27 @@ TEST_F(OnnxFiles, DeclareTrainableVariablesInCoveysLayoutsThatCanBeReused) {
   EXPECT_EQ(declared, "net/conv/weight[1, 1, 1, 2]net/fc/weight[4, 1]");
 }
 
+TEST_F(OnnxFiles, WithAFixedBatchRefuseToMixOrDropTheSamplesOfAnOpenOne) {
+  const std::vector<formats::OnnxNode> nodes = {{"Softmax", {"x"}, {"y"}, {{"axis", 0}}},
+                                                {"ReduceMean", {"x"}, {"y"}},
+                                                {"Squeeze", {"x"}, {"y"}},
+                                                {"Gather", {"x", "zero"}, {"y"}},
+                                                {"Slice", {"x", "zero", "one"}, {"y"}},
+                                                {"Flatten", {"x"}, {"y"}, {{"axis", 0}}},
+                                                {"Concat", {"x", "x"}, {"y"}},
+                                                {"ArgMax", {"x"}, {"y"}}};
+  for (const formats::OnnxNode& node : nodes) {
+    OnnxFile file{13,
+                  {node},
+                  {{"zero", Tensor({1}, {0})}, {"one", Tensor({1}, {1})}},
+                  {{"x", DType::f32, Shape{1, 2}}},
+                  {{"y"}}};
+    EXPECT_ERROR(DataError, run(written(file), random_floats({3, 2}, 1)), "works along the batch");
+    file.inputs[0].shape = {kAny, 2};
+    EXPECT_GT(run(written(file), random_floats({3, 2}, 1)).size(), 0) << node.op;
+  }
+}
+
 TEST_F(OnnxFiles, ListEveryOpThatIsNeededAndNotSupported) {
   OnnxFile file = small_network();
   file.nodes[1].op = "Wiggle";
@@ -112,6 +133,10 @@ TEST_F(OnnxFiles, ReadBackAsTheyWereWritten) {
 TEST_F(OnnxFiles, OfATrainedModelPredictWhatItDoes) {
   const Tensor pixels = banded_images(5).at("x").reshape({5, 6, 6, 1});
   const data::Source normalized = data::transform(banded(40), {data::Normalize{{0.4}, {0.2}}});
+  const data::Source padded = data::transform(normalized, {data::Pad{1}});
+  EXPECT_ERROR(ArgumentError,
+               models::write_onnx(path, fit({{.model = small_model}}, padded)[0].model()),
+               "train it with normalize last");
   for (const data::Source& source : {banded(40), normalized}) {
     const Model model = fit({{.model = convolutional_model}}, source)[0].model();
     models::write_onnx(path, model);

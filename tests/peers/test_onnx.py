@@ -65,16 +65,19 @@ def test_what_pytorch_exports_for_one_image_runs_on_any_batch(name, exporter, tm
 
 class Viewing(torch.nn.Module):
     def forward(self, x):
-        return x.view(x.size(0), -1, 4).permute(0, 2, 1).reshape(x.shape[0], -1)
+        steps = x.view(x.size(0), -1, 4).permute(0, 2, 1).reshape(-1, 3).softmax(1)
+        steps = steps.reshape(steps.size(0), -1, 1).reshape(x.shape[0], 2, -1)
+        return steps.reshape(x.size(0), -1, 3).mean(1)
 
 
-def test_sizes_that_the_file_computes_from_an_open_batch(tmp_path):
+@pytest.mark.parametrize("batch", [1, 2, None])
+def test_reshapes_that_merge_the_batch_with_another_axis_and_part_them_again(batch, tmp_path):
     path = tmp_path / "net.onnx"
-    options = {"input_names": ["x"], "dynamic_axes": {"x": [0]}, "dynamo": False}
-    torch.onnx.export(Viewing(), (torch.zeros(2, 3, 2, 2),), path, **options)
-    assert "Shape" in {node.op_type for node in onnx.load(path).graph.node}
+    options = {"input_names": ["x"], "dynamic_axes": {} if batch else {"x": [0]}, "dynamo": False}
+    torch.onnx.export(Viewing(), (torch.zeros(batch or 2, 3, 2, 2),), path, **options)
+    assert batch or "Shape" in {node.op_type for node in onnx.load(path).graph.node}
     x = RANDOM.random((5, 3, 2, 2), np.float32)
-    assert (run(models.Onnx(path), x) == run_runtime(path, x)).all()
+    np.testing.assert_allclose(run(models.Onnx(path), x), Viewing()(torch.from_numpy(x)), 1e-5)
 
 
 def test_external_data_must_be_whole_and_beside_the_file(tmp_path):

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "covey/onnx.h"
 #include "data/images/inference.h"
+#include "data/images/options.h"
 #include "data/images/recipe.h"
 #include "data/images/tones.h"
 #include "data/sample_reader.h"
@@ -46,6 +47,34 @@ Value standardise_images(const Value& x) {
   return select(deviation <= 1e-7 * abs(centre), 0, (x - centre) / deviation);
 }
 
+/// With those of the earlier recipes for the same field.
+std::vector<data::Transform> transforms_for(const std::string& field,
+                                            const data::ImageRecipe* recipe) {
+  std::vector<data::Transform> all;
+  for (; recipe != nullptr; recipe = recipe->earlier.get()) {
+    if (recipe->field == field)
+      all.insert(all.begin(), recipe->transforms.begin(), recipe->transforms.end());
+  }
+  return all;
+}
+
+/// The caller cuts and pads before the file normalises, which must not change the result.
+void check_order(const std::vector<data::Transform>& transforms) {
+  for (auto tone = transforms.begin(); tone != transforms.end(); ++tone) {
+    const auto matters = [&](const data::Transform& later) {
+      return std::holds_alternative<data::Standardize>(*tone)
+                 ? data::changes_size(later)
+                 : std::holds_alternative<data::Pad>(later);
+    };
+    const auto later = std::find_if(tone, transforms.end(), matters);
+    if (!data::rescales_values(*tone) || later == transforms.end()) continue;
+    fail<ArgumentError>(
+        "the model's images get {0} before {1}, but an ONNX file is given them after "
+        "{1}; train it with {0} last",
+        data::type_of(*tone), data::type_of(*later));
+  }
+}
+
 Value apply_tones(Value x, const data::ImageRecipe& recipe, const std::string& field) {
   if (recipe.earlier) x = apply_tones(x, *recipe.earlier, field);
   if (recipe.field != field) return x;
@@ -84,6 +113,7 @@ ModelGraph with_preparation(const ModelGraph& model) {
     const std::string& name = entry.first;
     const Value& input = entry.second;
     if (const std::optional<DType> dtype = stored_dtype(preparation.images.get(), name)) {
+      check_order(transforms_for(name, preparation.images.get()));
       replacements[edge_of(input)] = [&, dtype](const Graph& graph) {
         return apply_tones(graph.input(name, *dtype, input.shape()), *preparation.images, name);
       };
@@ -103,7 +133,7 @@ std::map<std::string, std::string> describe(const ModelGraph& model) {
   std::map<std::string, std::string> metadata;
   if (!model.classes.empty()) metadata["classes"] = formats::write_json(model.classes);
   if (const auto& recipe = model.preparation.images) {
-    data::ImageRecipe geometry{.transforms = recipe->transforms};
+    data::ImageRecipe geometry{.transforms = transforms_for(recipe->field, recipe.get())};
     std::erase_if(geometry.transforms, data::rescales_values);
     metadata["transforms"] = formats::write_json(data::recipe_to_json(geometry).at("transforms"));
   }

@@ -22,36 +22,33 @@ using onnx::Laid;
 
 void add_node(Build& build, const OnnxNode& node) {
   const onnx::OpImport& op = *onnx::find_op(node.op);
-  Entry result;
+  bool has_open_size = false;
   bool is_constant = true;
   Build apart{build.network, Graph().scope()};
   for (const std::string& input : node.inputs) {
     if (input.empty()) continue;
     const Entry& entry = build.entry(input);
     is_constant = is_constant && entry.tensor && !build.network.is_weight(input);
-    result.holds_open_size = result.holds_open_size || entry.holds_open_size;
-    result.depends_on_inputs = result.depends_on_inputs || entry.depends_on_inputs;
+    has_open_size = has_open_size || entry.holds_open_size;
     apart.entries[input] = {entry.tensor};
   }
   const bool takes_sizes = node.op == "Reshape" || node.op == "Expand";
-  if (result.holds_open_size && !(op.moves && (is_constant || takes_sizes)))
+  if (has_open_size && !(op.moves && (is_constant || takes_sizes)))
     onnx::refuse("computing with an open size");
 
   Build& place = is_constant ? apart : build;
   const onnx::Outputs outputs = op.build({place, node});
   if (outputs.empty()) build.entries[node.outputs[0]] = Entry(place.entry(node.outputs[0]));
   for (std::size_t i = 0; i < std::min(outputs.size(), node.outputs.size()); ++i) {
-    Entry& entry = build.entries[node.outputs[i]] = result;
-    entry.holds_open_size = false;
+    Entry& entry = build.entries[node.outputs[i]] = {};
     if (!is_constant) {
       entry.laid = outputs[i];
       continue;
     }
     entry.tensor = build.network.evaluator()({outputs[i].plain()})[0];
     entry.holds_open_size =
-        result.holds_open_size &&
-        (entry.tensor->dtype() != DType::i32 ||
-         std::ranges::count(entry.tensor->values<std::int32_t>(), onnx::kOpenSize) > 0);
+        has_open_size && (entry.tensor->dtype() != DType::i32 ||
+                          std::ranges::any_of(entry.tensor->values<std::int32_t>(), onnx::is_open));
   }
 }
 
@@ -68,14 +65,33 @@ Laid adapted(Value x, const OnnxValue& input) {
     if (compatible(images.shape(), wanted)) return images;
   }
   const Shape sample = wanted.slice(1);
+  const auto without_ones = [](const Shape& shape) {
+    std::vector<std::int64_t> sizes = as_list(shape);
+    std::erase(sizes, 1);
+    return sizes;
+  };
   const bool is_flat_or_grey =
-      wanted.rank() == 2 ||
-      (x.shape().rank() > 0 && sample == x.shape().slice(1, sample.rank() + 1));
-  if (wanted.rank() > 1 && sample.is_known() && is_flat_or_grey &&
+      wanted.rank() == 2 || without_ones(sample) == without_ones(x.shape().slice(1));
+  if (wanted.rank() > 1 && x.shape().rank() > 0 && sample.is_known() && is_flat_or_grey &&
       sample.size() == x.shape().slice(1).size()) {
     return reshape_samples(x, sample);
   }
   fail<ShapeError>("it has shape {}, but was given {}", wanted, x.shape());
+}
+
+void add_input(Build& build, const OnnxValue& input, const Laid& x) {
+  build.entries[input.name] = {.laid = x};
+  const Shape& shape = x.value.shape();
+  if (shape.rank() == 0) return;
+  if (!shape.slice(1).is_known()) fail<ShapeError>("only the first size of {} may be open", shape);
+  const std::int64_t fixed = input.shape && input.shape->rank() > 0 ? (*input.shape)[0] : kAny;
+  if (shape[0] == kAny) {
+    build.for_one_sample[edge_of(x.value)] = {x.value.dtype(), shape.with(0, 1)};
+    if (fixed > 0) build.opened_batch = fixed;
+  } else if (fixed != kAny && fixed != shape[0]) {
+    fail<ShapeError>("the file is for batches of {}, not {}; leave that size open", fixed,
+                     shape[0]);
+  }
 }
 
 NamedValues build_network(const detail::OnnxNetwork& network, const Scope& scope,
@@ -86,14 +102,11 @@ NamedValues build_network(const detail::OnnxNetwork& network, const Scope& scope
     if (!given.contains(input.name))
       fail<ArgumentError>("it needs the input \"{}\", but was given only {}", input.name,
                           given.empty() ? "none" : join(keys_of(given)));
-    const Laid x = at_place(fmt::format("the input \"{}\"", input.name),
-                            [&] { return adapted(given.at(input.name), input); });
-    if (build.entries.empty() && input.shape && input.shape->rank() > 0) {
-      build.batch_of_file = (*input.shape)[0];
-      build.batch = x.shape()[0];
-    }
-    has_channels_last = has_channels_last || !std::ranges::is_sorted(x.order);
-    build.entries[input.name] = {.laid = x, .depends_on_inputs = true};
+    at_place(fmt::format("the input \"{}\"", input.name), [&] {
+      const Laid x = adapted(given.at(input.name), input);
+      has_channels_last = has_channels_last || !std::ranges::is_sorted(x.order);
+      add_input(build, input, x);
+    });
   }
   for (const OnnxNode* node : network.nodes_for(outputs)) {
     at_place(fmt::format("{} \"{}\"", node->op, node->name.empty() ? node->outputs[0] : node->name),

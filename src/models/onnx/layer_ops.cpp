@@ -162,9 +162,10 @@ Value extremum(const Value& x, const Axes& axes, bool keep_dims) {
 }
 
 template <auto Reduce>
-Laid reduced(const Laid& x, const Integers& axes, bool keeps_axes) {
+Laid reduced(const Site& site, const Integers& axes, bool keeps_axes) {
+  const Laid x = site.laid(0);
   Axes own;
-  for (const std::int64_t axis : axes) own.push_back(x.axis(axis));
+  for (const std::int64_t axis : resolve_axes(axes, x.shape())) own.push_back(site.along(x, axis));
   const Laid kept(Reduce(x.value, own, true), x.order);
   if (keeps_axes) return kept;
   Value y = kept.plain();
@@ -178,7 +179,7 @@ template <auto Reduce>
 Outputs reduction(const Site& site) {
   const Integers axes = site.integers("axes", 1).value_or(Integers());
   if (axes.empty() && site.integer("noop_with_empty_axes", 0) != 0) return {site.laid(0)};
-  return {reduced<Reduce>(site.laid(0), axes, site.integer("keepdims", 1) != 0)};
+  return {reduced<Reduce>(site, axes, site.integer("keepdims", 1) != 0)};
 }
 
 template <auto Reduce>
@@ -186,14 +187,14 @@ Outputs global_pooling(const Site& site) {
   Integers axes = as_list(plain_order(site.shape(0).rank()));
   if (axes.size() < 3) fail<ShapeError>("takes images, but was given shape {}", site.shape(0));
   axes.erase(axes.begin(), axes.begin() + 2);
-  return {reduced<Reduce>(site.laid(0), axes, true)};
+  return {reduced<Reduce>(site, axes, true)};
 }
 
 template <auto Find>
 Outputs position(const Site& site) {
   if (site.integer("select_last_index", 0) != 0) refuse("select_last_index");
   const Value x = site.plain(0);
-  const int axis = resolve_axis(site.integer("axis", 0), x.shape());
+  const int axis = site.along(x, site.integer("axis", 0));
   return {site.integer("keepdims", 1) != 0 ? expand_dims(Find(x, axis), axis) : Find(x, axis)};
 }
 
@@ -201,9 +202,11 @@ Outputs position(const Site& site) {
 template <auto Function>
 Outputs softmax_of(const Site& site) {
   const Laid x = site.laid(0);
-  if (site.opset() >= 13) return {{Function(x.value, x.axis(site.integer("axis", -1))), x.order}};
+  if (site.opset() >= 13)
+    return {{Function(x.value, site.along(x, site.integer("axis", -1))), x.order}};
   const Value plain = x.plain();
-  return {reshape(Function(as_matrix(plain, site.integer("axis", 1)), -1), plain.shape())};
+  const Value matrix = as_matrix(plain, site.integer("axis", 1));
+  return {reshape(Function(matrix, site.along(matrix, 1)), plain.shape())};
 }
 
 /// With four weights it is a layer of Covey's, which trains as those do.
@@ -232,6 +235,7 @@ Outputs layer_normalization(const Site& site) {
   const Value x = site.plain(0);
   Axes axes = plain_order(x.shape().rank());
   axes.erase(axes.begin(), axes.begin() + resolve_axis(site.integer("axis", -1), x.shape()));
+  for (const int axis : axes) site.along(x, axis);
   const Value centre = mean(x, axes, true);
   const Value inverse =
       1 / sqrt(mean(square(x - centre), axes, true) + site.number("epsilon", 1e-5F));

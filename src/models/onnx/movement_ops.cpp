@@ -41,9 +41,10 @@ Outputs shape_of(const Site& site) {
     return std::clamp<std::int64_t>(given < 0 ? given + shape.rank() : given, 0, shape.rank());
   };
   const std::int64_t start = position("start", 0);
-  Integers sizes(shape.begin() + start, shape.begin() + std::max(start, position("end", kMaxRank)));
-  std::ranges::replace(sizes, kAny, kOpenSize);
-  return known_as(site, list_of(sizes), std::ranges::count(sizes, kOpenSize) > 0);
+  const Integers all = site.sizes(0);
+  const Integers sizes(all.begin() + start,
+                       all.begin() + std::max(start, position("end", kMaxRank)));
+  return known_as(site, list_of(sizes), std::ranges::any_of(sizes, is_open));
 }
 
 Outputs filled(const Site& site) {
@@ -53,32 +54,44 @@ Outputs filled(const Site& site) {
   return {broadcast_to(element, Shape(site.integers("", 0).value_or(Integers())))};
 }
 
+/// The elements that `sizes` give for a batch of one, without one that is to be inferred.
+std::int64_t elements_for_one_sample(Integers sizes) {
+  std::erase(sizes, kAny);
+  for (std::int64_t& size : sizes) size = is_open(size) ? size - kOpenSize : size;
+  return Shape(sizes).size();
+}
+
 Outputs reshaped(const Site& site) {
-  const Build& build = site.build();
   const Value x = site.plain(0);
+  const Integers own = site.sizes(0);
   Integers sizes = site.integers(1);
   for (int axis = 0; axis < std::ssize(sizes); ++axis) {
     if (sizes[axis] == 0 && site.integer("allowzero", 0) == 0)
-      sizes[axis] = x.shape()[axis] == kAny ? kOpenSize : x.shape()[axis];
+      sizes[axis] = own[resolve_axis(axis, x.shape())];
   }
-  // A file that was exported for one batch size has that among its constants.
-  if (!sizes.empty() && sizes[0] == build.batch_of_file && sizes[0] > 0 && x.shape().rank() > 0 &&
-      x.shape()[0] == build.batch && site.build().entry(site.name(0)).depends_on_inputs) {
-    sizes[0] = build.batch == kAny ? kOpenSize : build.batch;
+  // A file that was exported for one batch size has that among its constants. While samples lie one
+  // after another, the first size is the one that grows with their number.
+  const std::int64_t batch = site.build().opened_batch;
+  if (batch > 0 && !x.shape().is_known() && std::ranges::none_of(sizes, is_open)) {
+    const auto open = static_cast<int>(std::ranges::find(x.shape(), kAny) - x.shape().begin());
+    const bool grows = !sizes.empty() && (sizes[0] == kAny || sizes[0] % batch == 0);
+    if (x.shape().slice(0, open).size() != 1 || !grows) site.along(x, open);
+    if (sizes[0] != kAny) sizes[0] = kOpenSize + sizes[0] / batch;
   }
   const auto inferred = std::ranges::find(sizes, kAny);
-  if (inferred != sizes.end() && std::ranges::count(sizes, kOpenSize) > 0) {
-    const auto known_size = [](Integers all) {
-      std::erase_if(all, [](std::int64_t size) { return size < 0; });
-      return std::max<std::int64_t>(Shape(all).size(), 1);
-    };
-    *inferred = known_size(as_list(x.shape())) / known_size(sizes);
+  if (inferred != sizes.end() && std::ranges::any_of(sizes, is_open)) {
+    *inferred =
+        elements_for_one_sample(own) / std::max<std::int64_t>(elements_for_one_sample(sizes), 1);
   }
-  std::ranges::replace(sizes, kOpenSize, kAny);
+  std::ranges::replace_if(sizes, is_open, kAny);
   return {reshape(x, Shape(sizes))};
 }
 
-Outputs flattened(const Site& site) { return {as_matrix(site.plain(0), site.integer("axis", 1))}; }
+Outputs flattened(const Site& site) {
+  const Value matrix = as_matrix(site.plain(0), site.integer("axis", 1));
+  site.along(matrix, 1);
+  return {matrix};
+}
 
 Outputs squeezed(const Site& site) {
   Value x = site.plain(0);
@@ -88,6 +101,10 @@ Outputs squeezed(const Site& site) {
   }
   const std::optional<Integers> given = site.integers("axes", 1);
   if (given && !given->empty()) axes = resolve_axes(*given, x.shape());
+  if (site.build().opened_batch == 1) {
+    for (const std::int64_t axis : resolve_axes(given.value_or(Integers()), x.shape()))
+      site.along(x, axis);
+  }
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis)
     x = squeeze(x, static_cast<int>(*axis));
   return {x};
@@ -119,7 +136,7 @@ Outputs expanded(const Site& site) {
   Integers sizes = site.integers(1);
   for (int axis = 1; axis <= std::ssize(sizes); ++axis) {
     std::int64_t& size = sizes.end()[-axis];
-    if (size != kOpenSize) continue;
+    if (!is_open(size)) continue;
     if (axis > x.shape().rank() || x.shape()[-axis] != kAny) refuse("repeating to an open size");
     size = 1;
   }
@@ -130,9 +147,10 @@ Outputs expanded(const Site& site) {
 Outputs joined(const Site& site) {
   Axes order;
   const std::vector<Value> values = site.aligned(order);
-  return {
-      {concat(values, order[resolve_axis(site.integer("axis", 0), Shape(Integers(order.size())))]),
-       order}};
+  const std::int64_t axis = site.integer("axis", 0);
+  const Laid all(concat(values, order[resolve_axis(axis, Shape(Integers(order.size())))]), order);
+  site.along(all, axis);
+  return {all};
 }
 
 Outputs split(const Site& site) {
@@ -181,17 +199,17 @@ Outputs sliced(const Site& site) {
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size())
     fail<DataError>("its starts, ends, axes and steps differ in number");
   for (std::size_t i = 0; i < starts.size(); ++i) {
-    const int axis = x.axis(axes[i]);
-    const bool is_all = starts[i] == 0 && steps[i] == 1 && ends[i] >= INT32_MAX;
-    if (steps[i] < 0) x.value = sliced_backwards(x.value, axis, starts[i], ends[i], steps[i]);
-    if (steps[i] >= 0 && !is_all) x.value = slice(x.value, axis, starts[i], ends[i], steps[i]);
+    if (starts[i] == 0 && steps[i] == 1 && ends[i] >= INT32_MAX) continue;
+    const int axis = site.along(x, axes[i]);
+    x.value =
+        (steps[i] < 0 ? sliced_backwards : slice)(x.value, axis, starts[i], ends[i], steps[i]);
   }
   return {x};
 }
 
 Outputs gathered(const Site& site) {
   const Value x = site.plain(0);
-  const int axis = resolve_axis(site.integer("axis", 0), x.shape());
+  const int axis = site.along(x, site.integer("axis", 0));
   const Value indices = site.plain(1);
   const auto size = static_cast<double>(x.shape()[axis]);
   return {gather(x, size < 0 ? indices : select(indices < 0, indices + size, indices), axis)};
@@ -222,9 +240,10 @@ Outputs padded(const Site& site) {
   const Integers axes = site.integers("", 3).value_or(as_list(plain_order(x.shape().rank())));
   if (widths.size() != 2 * axes.size()) fail<DataError>("it needs two widths for each axis");
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    const int axis = x.axis(axes[i]);
     const std::int64_t before = widths[i];
     const std::int64_t after = widths[axes.size() + i];
+    if (before == 0 && after == 0) continue;
+    const int axis = site.along(x, axes[i]);
     for (const std::int64_t width : {before, after}) Bounds{-1e9, 1e9}.check("a width", width);
     const auto cut = [&] {
       if (before < 0 || after < 0)

@@ -45,6 +45,56 @@ Laid Build::laid(const std::string& value, const Axes& order) {
   return *(found.laid = Laid(variable, own));
 }
 
+Shape Build::shape_for_one_sample(const Value& value) {
+  const Edge root = edge_of(value);
+  const auto is_settled = [&](Edge edge) {
+    return edge.type().shape.is_known() || for_one_sample.contains(edge);
+  };
+  const auto type_of = [&](Edge edge) {
+    return for_one_sample.contains(edge) ? for_one_sample.at(edge) : edge.type();
+  };
+  for (std::vector<Edge> pending = {root}; !pending.empty();) {
+    const Edge edge = pending.back();
+    const std::vector<Edge>& inputs = edge.node->inputs;
+    if (is_settled(edge)) {
+      pending.pop_back();
+    } else if (const auto open = std::ranges::find_if_not(inputs, is_settled);
+               open != inputs.end()) {
+      pending.push_back(*open);
+    } else {
+      TensorTypes types;
+      std::ranges::transform(inputs, std::back_inserter(types), type_of);
+      for_one_sample[edge] = infer_types(*edge.node, types).at(edge.output);
+    }
+  }
+  return type_of(root).shape;
+}
+
+Integers Site::sizes(std::size_t input) const {
+  const Shape whole = shape(input);
+  Integers sizes(whole.begin(), whole.end());
+  if (whole.is_known()) return sizes;
+  const Laid x = laid(input);
+  const Shape one = build_.shape_for_one_sample(x.value);
+  for (int axis = 0; axis < whole.rank(); ++axis) {
+    if (sizes[axis] != kAny) continue;
+    sizes[axis] = kOpenSize + one[x.order[axis]];
+    if (!is_open(sizes[axis])) refuse("an open size that does not grow with the batch");
+  }
+  return sizes;
+}
+
+int Site::along(const Laid& x, std::int64_t of_file) const {
+  const int axis = x.axis(of_file);
+  if (build_.opened_batch > 0 && x.value.shape()[axis] == kAny) {
+    fail<DataError>(
+        "it works along the batch, whose size the file fixes at {}, so the file cannot take other "
+        "sizes; export it with a dynamic batch",
+        build_.opened_batch);
+  }
+  return axis;
+}
+
 const std::string& Site::name(std::size_t input) const {
   if (!has(input)) fail<DataError>("it lacks input {}", input);
   return node_.inputs[input];
@@ -94,7 +144,7 @@ std::optional<Integers> Site::integers(std::string_view attribute, std::size_t i
   if (const auto* list = find<Integers>(attribute)) return *list;
   if (!has(input)) return std::nullopt;
   Integers list = integers(input);
-  if (std::ranges::count(list, kOpenSize) > 0) refuse("the use of an open size here");
+  if (std::ranges::any_of(list, is_open)) refuse("the use of an open size here");
   return list;
 }
 

@@ -17,8 +17,11 @@ namespace covey::onnx {
 
 using Integers = std::vector<std::int64_t>;
 
-/// Stands for an open size in the result of Shape. It may be moved about, but not computed with.
-inline constexpr std::int64_t kOpenSize = std::numeric_limits<std::int32_t>::min() + 1;
+/// In the result of Shape, an open size that is n times the batch's stands as this plus n. It may
+/// be moved about, but not computed with.
+inline constexpr std::int64_t kOpenSize = std::numeric_limits<std::int32_t>::min();
+
+inline bool is_open(std::int64_t size) { return size > kOpenSize && size < kOpenSize / 2; }
 
 /// One value of the file.
 struct Entry {
@@ -27,7 +30,6 @@ struct Entry {
   /// Once it is in the graph.
   std::optional<Laid> laid = std::nullopt;
   bool holds_open_size = false;
-  bool depends_on_inputs = false;
 };
 
 /// One building of a network.
@@ -35,9 +37,12 @@ struct Build {
   const detail::OnnxNetwork& network;
   Scope scope;
   std::map<std::string, Entry> entries = {};
-  /// The first size of the first input: as the file fixes it or `kAny`, and as it is given.
-  std::int64_t batch_of_file = kAny;
-  std::int64_t batch = kAny;
+  /// The batch size that the file fixes, if the batch that it is given is open; and otherwise 0.
+  std::int64_t opened_batch = 0;
+  /// The types that values have for a batch of one. It starts with those of the inputs.
+  std::map<Edge, TensorType> for_one_sample = {};
+
+  Shape shape_for_one_sample(const Value& value);
 
   Entry& entry(const std::string& value);
 
@@ -62,6 +67,13 @@ class Site {
   Laid laid(std::size_t input) const { return build_.laid(name(input)); }
   Value plain(std::size_t input) const { return laid(input).plain(); }
   Shape shape(std::size_t input) const;
+
+  /// Its sizes, with open ones as `kOpenSize` has them.
+  Integers sizes(std::size_t input) const;
+
+  /// `x.axis(of_file)`, for an op that mixes or picks the entries of that axis. If that is a batch
+  /// which the file fixes, the op was not meant for the other samples that it now holds.
+  int along(const Laid& x, std::int64_t of_file) const;
 
   /// If it is a weight, its variable has that order, so that no run transposes it.
   Value weight(std::size_t input, const Axes& order) const;

@@ -110,8 +110,9 @@ class Translator {
 
   const std::string& name_of_node(const Node& node) {
     if (!names_.contains(&node)) {
-      names_[&node] = node.op == Op::variable ? initializer(node.label, weights_.at(node.label))
-                                              : constant(node.constant);
+      const Tensor& tensor = node.op == Op::variable ? weights_.at(node.label) : node.constant;
+      const bool is_weight = node.op == Op::variable && node.role <= Role::frozen;
+      names_[&node] = is_weight ? initializer(node.label, tensor) : constant(tensor);
     }
     return names_.at(&node);
   }

@@ -7,8 +7,12 @@
 #include "base/file.h"
 #include "covey/graph.h"
 #include "covey/weights.h"
+#include "data/images/inference.h"
 #include "data/images/options.h"
+#include "data/images/recipe.h"
 #include "formats/json.h"
+#include "models/model_files.h"
+#include "models/model_state.h"
 #include "models/ready/catalogue.h"
 #include "models/ready/hub.h"
 #include "runtime/evaluator.h"
@@ -52,6 +56,34 @@ void read_timm_config(const formats::Json& document, detail::PretrainedState& st
                        config.value("interpolation", std::string("bilinear")))};
 }
 
+/// How a model of Covey's had its images prepared.
+void read_preparation(const ModelGraph& model, detail::PretrainedState& state) {
+  const auto input = model.inputs.find("x");
+  if (input == model.inputs.end() || input->second.shape().rank() != 4) return;
+  const Size2d crop = data::size_of_image(input->second.shape().slice(1));
+  state.size = {std::max(crop.height, crop.width), crop};
+  const data::ImageRecipe recipe =
+      model.preparation.images ? *model.preparation.images : data::ImageRecipe();
+  bool is_plain = !recipe.mean && !recipe.earlier;
+  for (const data::Transform& transform : recipe.transforms) {
+    if (const auto* resize = std::get_if<data::Resize>(&transform)) {
+      state.size = {std::max(resize->shorter_side, state.size->shorter_side), crop,
+                    resize->interpolation};
+    } else if (const auto* cover = std::get_if<data::ScaleAndCrop>(&transform)) {
+      state.size = {std::max(cover->size.height, cover->size.width), crop, cover->interpolation};
+    } else if (data::rescales_values(transform)) {
+      const auto* normalize = std::get_if<data::Normalize>(&transform);
+      is_plain = is_plain && normalize != nullptr && state.normalization.empty();
+      if (is_plain) state.normalization = normalization_of(normalize->mean, normalize->deviation);
+    }
+  }
+  if (!is_plain) {
+    fail<DataError>(
+        "its images were normalised in a way that weights cannot bring along; give its "
+        "weights.safetensors, and the same transforms");
+  }
+}
+
 }  // namespace
 
 PretrainedFile::PretrainedFile(const std::filesystem::path& source, const Download& download)
@@ -59,7 +91,8 @@ PretrainedFile::PretrainedFile(const std::filesystem::path& source, const Downlo
   std::filesystem::path path = find_weights(source, download);
   if (is_present(path / kHubWeights)) path /= kHubWeights;
   if (path.filename() == kHubWeights) config_ = path.parent_path() / kHubConfig;
-  tensors_ = read_weights(path);
+  if (holds_model(path)) model_ = Model::load(path);
+  tensors_ = model_ ? model_->state().weights() : read_weights(path);
   std::erase_if(tensors_,
                 [](const auto& entry) { return entry.first.ends_with(".num_batches_tracked"); });
   dialect_ = dialect_of(tensors_);
@@ -78,7 +111,8 @@ PretrainedFile::Fit PretrainedFile::fit(const std::string& architecture,
   };
   const std::int64_t channels = size_in_file(usual.front(), usual.front().axes.empty() ? 2 : 1);
   const std::int64_t classes = size_in_file(usual.back(), 0);
-  Fit fit{architecture, classes, origins_in(kind, {end_with, classes}, dialect_, channels)};
+  Fit fit{architecture, tensors_.contains(usual.back().tensor) ? classes : 0,
+          origins_in(kind, {end_with, classes}, dialect_, channels)};
 
   for (const Origin& origin : fit.needed) {
     const auto found = tensors_.find(origin.tensor);
@@ -115,6 +149,7 @@ void PretrainedFile::add_preprocessing(detail::PretrainedState& state) const {
     state.normalization = normalization_of({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225});
     state.size = kImageNetSize;
   }
+  if (model_) at_place(name_, [&] { read_preparation(model_->state().graph(), state); });
   if (!is_present(config_)) return;
   at_place(config_.string(), [&] {
     formats::read_json(read_file(config_),

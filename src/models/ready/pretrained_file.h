@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "covey/model.h"
 #include "covey/pretrained.h"
 #include "models/ready/dialects.h"
 
@@ -21,6 +22,7 @@ struct PhotoSize {
 struct detail::PretrainedState {
   std::string architecture;
   std::string end_with;
+  /// Of the last layer in the file, or 0 if it has none.
   std::int64_t classes = 0;
   /// Nothing writes them.
   NamedTensors weights = {};
@@ -58,6 +60,7 @@ class PretrainedFile {
 
   std::string name_;
   std::filesystem::path config_;
+  std::optional<Model> model_;
   NamedTensors tensors_;
   Dialect dialect_;
   /// In Covey's layout, by their names in the file.

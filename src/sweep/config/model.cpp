@@ -45,6 +45,18 @@ void bring_to_size(Item& augment, const PhotoSize& size, const std::string& orig
   list.insert(list.begin(), plain.as<Array>()->begin(), plain.as<Array>()->end());
 }
 
+/// A file's classifier may end in probabilities, and the loss takes logits.
+ModelFunction without_what_the_loss_applies(const nn::Loss& loss) {
+  const bool applies_softmax = std::holds_alternative<nn::CrossEntropy>(loss);
+  const bool applies_sigmoid = std::holds_alternative<nn::BinaryCrossEntropy>(loss);
+  return [=](const Scope&, const Value& output) {
+    const Node& last = *edge_of(output).node;
+    const bool is_applied =
+        (last.op == Op::softmax && applies_softmax) || (last.op == Op::sigmoid && applies_sigmoid);
+    return is_applied ? GraphState::of(output).value(last.inputs[0]) : output;
+  };
+}
+
 }  // namespace
 
 std::string ModelReader::optional_text(std::string_view key) {
@@ -75,7 +87,15 @@ ModelReader::ModelReader(Item& table, Networks& networks)
     onnx_ = network;
     checksum_ = sum;
   }
-  if (!architecture_.empty()) section_.choice("architecture", models::kArchitectures, "");
+  if (!architecture_.empty()) kind_ = section_.choice("architecture", models::kArchitectures, "");
+  if (!architecture_.empty() && section_.optional("layers") == nullptr) {
+    if (!end_with_.empty() && end_with_ != kind_.classifier) {
+      fail<ArgumentError>(
+          R"({}: end_with needs layers on top, such as [{{ type = "dense", units = "outputs" }}])",
+          section_.optional("end_with")->origin);
+    }
+    end_with_ = kind_.features;
+  }
   if (has_weights && !architecture_.empty()) {
     const auto& [network, sum] =
         networks.pretrained(*section_.optional("weights"), architecture_, end_with_);
@@ -107,35 +127,42 @@ void ModelReader::complete_data(Item& data) const {
   }
 }
 
-ModelFunction ModelReader::read_base(const std::function<std::int64_t()>& outputs,
-                                     ModelFunction& classifier) {
+ModelFunction ModelReader::base() const {
+  if (pretrained_) return *pretrained_;
   if (onnx_) {
     return [network = *onnx_](const Scope& scope, const Value& x) {
       return network(scope / kOnnxScope, x);
     };
   }
   if (architecture_.empty()) return nullptr;
-  const models::Architecture kind = choose(models::kArchitectures, "", architecture_);
-  const bool gives_the_answer =
-      section_.optional("layers") == nullptr && (end_with_.empty() || end_with_ == kind.classifier);
-  const std::int64_t classes = gives_the_answer ? at_place(section_.origin(), outputs) : 0;
-  if (!pretrained_) {
-    return [kind, options = models::ArchitectureOptions{end_with_, classes}](
-               const Scope& scope, const Value& x) { return kind.build(scope, x, options); };
-  }
-  if (!gives_the_answer || classes == pretrained_->state().classes) return *pretrained_;
-  classifier = [kind, classes](const Scope& scope, const Value& x) {
-    return nn::dense(scope / kind.classifier, x, {.units = classes});
+  return [build = kind_.build, end_with = end_with_](const Scope& scope, const Value& x) {
+    return build(scope, x, {end_with});
   };
-  return networks_
-      .pretrained(*section_.optional("weights"), architecture_, std::string(kind.features))
-      .network;
+}
+
+ModelFunction ModelReader::read_classifier(std::int64_t classes) {
+  NamedTensors trained;
+  if (pretrained_ && pretrained_->state().classes == classes) {
+    const auto& [whole, sum] =
+        networks_.pretrained(*section_.optional("weights"), architecture_, "");
+    trained = whole.state().weights;
+    checksum_ = sum;
+  }
+  return [trained, name = kind_.classifier, classes](const Scope& scope, const Value& x) {
+    return nn::dense(GraphState::starting_from(scope, trained) / name, x, {.units = classes});
+  };
 }
 
 void ModelReader::read(const std::function<std::int64_t()>& outputs, Trial& trial) {
+  const ModelFunction base = this->base();
   ModelFunction top;
-  const ModelFunction base = read_base(outputs, top);
-  if (Item* layers = section_.optional("layers")) top = read_layers(*layers, outputs);
+  if (Item* layers = section_.optional("layers")) {
+    top = read_layers(*layers, outputs);
+  } else if (onnx_) {
+    top = without_what_the_loss_applies(trial.loss);
+  } else {
+    top = read_classifier(at_place(section_.origin(), outputs));
+  }
 
   bool freezes_base = false;
   if (const Item* freeze = section_.optional("freeze")) {
@@ -152,8 +179,7 @@ void ModelReader::read(const std::function<std::int64_t()>& outputs, Trial& tria
   trial.start_from = start_from_;
   trial.model = [base, top, freezes_base](const Scope& scope, const Value& given) {
     const Value x = cast(given, DType::f32);
-    const Value features = base ? base(freezes_base ? scope.frozen() : scope, x) : x;
-    return top ? top(scope, features) : features;
+    return top(scope, base ? base(freezes_base ? scope.frozen() : scope, x) : x);
   };
 }
 

@@ -29,12 +29,17 @@ class ModelReader {
  private:
   std::string optional_text(std::string_view key);
 
-  /// What the layers go on top of, or null. `classifier` is set if a new one takes its own's place.
-  ModelFunction read_base(const std::function<std::int64_t()>& outputs, ModelFunction& classifier);
+  /// What the layers go on top of, or null.
+  ModelFunction base() const;
+
+  /// An architecture's last layer, which starts as the weights have it if they have as many
+  /// classes.
+  ModelFunction read_classifier(std::int64_t classes);
 
   Section section_;
   Networks& networks_;
   std::string architecture_;
+  models::Architecture kind_{};
   std::string end_with_;
   std::optional<models::Pretrained> pretrained_;
   std::optional<models::Onnx> onnx_;

@@ -80,7 +80,6 @@ void read_trial(TrialConfig& config, Datasets& datasets, Networks& networks,
   trial.settings = as_settings(config.settings);
   ModelReader model(*find(root, "model"), networks);
   model.complete_data(*find(root, "data"));
-  config.weights_checksum = model.checksum();
   config.data = datasets.read(*find(root, "data"), given_loss(root));
 
   Section train(*find(root, "train"), "in [train]");
@@ -89,6 +88,7 @@ void read_trial(TrialConfig& config, Datasets& datasets, Networks& networks,
   train.finish();
 
   model.read([&] { return outputs_needed(trial.loss, config.data->targets()); }, trial);
+  config.weights_checksum = model.checksum();
 }
 
 /// The first trial decides the metric, unless the config does.
