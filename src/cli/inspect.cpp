@@ -1,5 +1,7 @@
 // Each kind of thing is described once, as JSON, and the text is made from that.
 
+#include <strings.h>
+
 #include <algorithm>
 
 #include "base/file.h"
@@ -130,7 +132,7 @@ Json describe(const Arguments& arguments) {
     fail<ArgumentError>("--preview {}: the name must end in .png", arguments.preview);
   if (std::error_code ignored; std::filesystem::equivalent(arguments.preview, path, ignored))
     fail<ArgumentError>("--preview {}: that is the data; choose another name", arguments.preview);
-  if (path.extension() == ".toml") {
+  if (strcasecmp(path.extension().c_str(), ".toml") == 0) {
     const config::SweepConfig sweep = config::read_sweep(path, arguments.set);
     const TrainingData& data = *sweep.trials.front().data;
     write_preview(arguments, data.dataset().train, data.dataset().seed);
@@ -139,7 +141,7 @@ Json describe(const Arguments& arguments) {
     return document;
   }
   const bool is_model = holds_model_or_run(path);
-  const bool is_onnx = path.extension() == ".onnx";
+  const bool is_onnx = strcasecmp(path.extension().c_str(), ".onnx") == 0;
   if (!is_model && !is_onnx && !formats::holds_weights(path)) {
     const config::DataSettings settings = config::parse_data_settings(arguments.set);
     const data::Source source = settings.augmented(data::open(path, settings.options));
