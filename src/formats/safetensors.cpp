@@ -6,7 +6,7 @@
 #include "base/integers.h"
 #include "base/names.h"
 #include "formats/elements.h"
-#include "formats/json.h"
+#include "formats/json_integers.h"
 
 namespace covey::formats {
 namespace {
@@ -36,8 +36,9 @@ std::string name_of_type(DType dtype) {
 
 Tensor decode_tensor(const Json& entry, std::string_view data) {
   const ElementFormat format = choose(kTypes, "dtype", entry.at("dtype").get<std::string>());
-  const Shape shape = shape_from_json(entry.at("shape"));
-  const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
+  const Shape shape = shape_from_json(whole_numbers(entry.at("shape")));
+  const auto [begin, end] =
+      whole_numbers(entry.at("data_offsets")).get<std::pair<std::size_t, std::size_t>>();
   if (!shape.is_known() || end < begin || end - begin != shape.size() * format.bytes) {
     fail<DataError>("the file is damaged: bytes {} to {} do not fit shape {}", begin, end, shape);
   }

@@ -9,6 +9,7 @@
 #include "covey/nn/initializers.h"
 #include "covey/ops.h"
 #include "data/preparation_json.h"
+#include "formats/json_integers.h"
 #include "models/model_graph.h"
 #include "nn/goal.h"
 
@@ -121,7 +122,8 @@ class Decoder {
   }
 
   Value value(const Json& reference) const {
-    const auto [node, output] = reference.get<std::pair<std::size_t, std::size_t>>();
+    const auto [node, output] =
+        formats::whole_numbers(reference).get<std::pair<std::size_t, std::size_t>>();
     if (node >= outputs_.size() || output >= outputs_[node].size()) {
       fail<DataError>("there is no output {} of a node {}", output, node);
     }
@@ -138,7 +140,8 @@ class Decoder {
     Attributes attributes;
     const Json lists = entry.value("attributes", Json::object());
     for (const auto& list : lists.items())
-      attributes.set(list.key(), list.value().get<std::vector<std::int64_t>>());
+      attributes.set(list.key(),
+                     formats::whole_numbers(list.value()).get<std::vector<std::int64_t>>());
     const NodeLabel label(model_.graph.state(), name);
     return add_node(op, inputs, std::move(attributes), find_custom(op, entry));
   }
@@ -155,7 +158,7 @@ class Decoder {
 
   Value decode_leaf(Op op, const std::string& name, const Json& entry) {
     const TensorType type{parse_dtype(entry.at("dtype").get<std::string>()),
-                          formats::shape_from_json(entry.at("shape"))};
+                          formats::shape_from_json(formats::whole_numbers(entry.at("shape")))};
     if (op == Op::constant) return model_.graph.constant(decode_values(entry.at("values"), type));
     if (op == Op::input) {
       if (type.shape.rank() == 0 || !type.shape.slice(1).is_known())

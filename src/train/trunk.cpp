@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/axis.h"
 #include "graph/ops/rules.h"
@@ -106,8 +107,7 @@ std::vector<const Node*> find_frontier(const std::vector<Edge>& roots,
   std::set<const Node*> read;
   for (const Edge root : roots) read.insert(root.node);
   std::vector<const Node*> frontier;
-  for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
-    const Node* node = *next;
+  for (const Node* node : nodes | std::views::reverse) {
     if (!read.contains(node)) continue;
     if (node->op == Op::input || (makeups.contains(node) && makeups[node].is_costly)) {
       frontier.push_back(node);

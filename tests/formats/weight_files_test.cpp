@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "formats/pickle.h"
+#include "formats/safetensors.h"
 #include "support/command.h"
 
 namespace covey::test {
@@ -131,6 +132,17 @@ TEST_F(ConvertCommand, TakesARunThroughEveryFormatAndInspectListsEach) {
   for (const char* bad : {"w.npz w.npz", "w.npz w.txt", "sweep.toml a.npz", "none a.npz",
                           "w.npz a.npz --by-position"})
     EXPECT_EQ(shell(fmt::format("covey convert {}", bad)).status, 2) << bad;
+}
+
+TEST(Safetensors, RefusesSizesThatAreNotWhole) {
+  for (const std::string sizes :
+       {R"("shape":[2e73],"data_offsets":[0,0])", R"("shape":[0],"data_offsets":[0,2e73])"}) {
+    const std::string header = R"({"a":{"dtype":"F32",)" + sizes + "}}";
+    std::string length(8, 0);
+    length[0] = static_cast<char>(header.size());
+    EXPECT_ERROR(DataError, formats::decode_safetensors(length + header),
+                 "2e+73 is no whole number");
+  }
 }
 
 }  // namespace

@@ -166,13 +166,9 @@ Laid reduced(const Site& site, const Integers& axes, bool keeps_axes) {
   const Laid x = site.laid(0);
   Axes own;
   for (const std::int64_t axis : resolve_axes(axes, x.shape())) own.push_back(site.along(x, axis));
-  const Laid kept(Reduce(x.value, own, true), x.order);
+  Laid kept(Reduce(x.value, own, true), x.order);
   if (keeps_axes) return kept;
-  Value y = kept.plain();
-  const Integers sorted = resolve_axes(axes, y.shape());
-  for (auto axis = sorted.rbegin(); axis != sorted.rend(); ++axis)
-    y = squeeze(y, static_cast<int>(*axis));
-  return y;
+  return without_axes(kept.plain(), resolve_axes(axes, x.shape()));
 }
 
 template <auto Reduce>

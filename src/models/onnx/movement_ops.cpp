@@ -94,7 +94,7 @@ Outputs flattened(const Site& site) {
 }
 
 Outputs squeezed(const Site& site) {
-  Value x = site.plain(0);
+  const Value x = site.plain(0);
   Integers axes;
   for (int axis = 0; axis < x.shape().rank(); ++axis) {
     if (x.shape()[axis] == 1) axes.push_back(axis);
@@ -105,9 +105,7 @@ Outputs squeezed(const Site& site) {
     for (const std::int64_t axis : resolve_axes(given.value_or(Integers()), x.shape()))
       site.along(x, axis);
   }
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis)
-    x = squeeze(x, static_cast<int>(*axis));
-  return {x};
+  return {without_axes(x, axes)};
 }
 
 Outputs unsqueezed(const Site& site) {
@@ -234,6 +232,21 @@ Value pad_axis(const Site& site, const Value& x, int axis, std::int64_t before,
   });
 }
 
+/// A cut may reach into a constant padding, but what it takes is not repeated by the other modes.
+Value pad_or_cut(const Site& site, const Value& x, int axis, std::int64_t before,
+                 std::int64_t after) {
+  for (const std::int64_t width : {before, after}) Bounds{-1e9, 1e9}.check("a width", width);
+  const auto cut = [&](const Value& whole) {
+    if (before >= 0 && after >= 0) return whole;
+    return slice(whole, axis, std::max<std::int64_t>(-before, 0), after < 0 ? after : kEnd);
+  };
+  const auto grow = [&](const Value& inner) {
+    return pad_axis(site, inner, axis, std::max<std::int64_t>(before, 0),
+                    std::max<std::int64_t>(after, 0));
+  };
+  return site.get<std::string>("mode", "constant") == "constant" ? cut(grow(x)) : grow(cut(x));
+}
+
 Outputs padded(const Site& site) {
   Laid x = site.laid(0);
   const Integers widths = site.integers("", 1).value_or(Integers());
@@ -243,18 +256,7 @@ Outputs padded(const Site& site) {
     const std::int64_t before = widths[i];
     const std::int64_t after = widths[axes.size() + i];
     if (before == 0 && after == 0) continue;
-    const int axis = site.along(x, axes[i]);
-    for (const std::int64_t width : {before, after}) Bounds{-1e9, 1e9}.check("a width", width);
-    const auto cut = [&] {
-      if (before < 0 || after < 0)
-        x.value = slice(x.value, axis, before < 0 ? -before : 0, after < 0 ? after : kEnd);
-    };
-    // A cut may reach into a constant padding, but what it takes is not repeated by the others.
-    const bool cuts_first = site.get<std::string>("mode", "constant") != "constant";
-    if (cuts_first) cut();
-    if (before > 0 || after > 0)
-      x.value = pad_axis(site, x.value, axis, before > 0 ? before : 0, after > 0 ? after : 0);
-    if (!cuts_first) cut();
+    x.value = pad_or_cut(site, x.value, site.along(x, axes[i]), before, after);
   }
   return {x};
 }

@@ -1,6 +1,7 @@
 #include "models/onnx/network.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/checksum.h"
@@ -81,14 +82,14 @@ std::vector<const OnnxNode*> OnnxNetwork::nodes_for(const std::vector<std::strin
   std::set<std::string> needed(outputs.begin(), outputs.end());
   std::vector<const OnnxNode*> nodes;
   std::set<std::string> unsupported;
-  for (auto node = file_.nodes.rbegin(); node != file_.nodes.rend(); ++node) {
+  for (const OnnxNode& node : file_.nodes | std::views::reverse) {
     const auto is_needed = [&](const std::string& name) {
       return !name.empty() && needed.contains(name);
     };
-    if (std::ranges::none_of(node->outputs, is_needed)) continue;
-    needed.insert(node->inputs.begin(), node->inputs.end());
-    nodes.push_back(&*node);
-    if (onnx::find_op(node->op) == nullptr) unsupported.insert(node->op);
+    if (std::ranges::none_of(node.outputs, is_needed)) continue;
+    needed.insert(node.inputs.begin(), node.inputs.end());
+    nodes.push_back(&node);
+    if (onnx::find_op(node.op) == nullptr) unsupported.insert(node.op);
   }
   if (!unsupported.empty()) {
     fail<DataError>("{}: these ops are not supported: {}; end_with can cut the network before them",

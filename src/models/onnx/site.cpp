@@ -157,6 +157,12 @@ Value as_matrix(const Value& x, std::int64_t axis) {
   return reshape(x, {x.shape().slice(0, first).size(), x.shape().slice(first).size()});
 }
 
+Value without_axes(Value x, const Integers& axes) {
+  int gone = 0;
+  for (const std::int64_t axis : axes) x = squeeze(x, static_cast<int>(axis) - gone++);
+  return x;
+}
+
 const OpImport* find_op(std::string_view op) {
   for (const std::span<const OpImport> table : {elementwise_ops(), movement_ops(), layer_ops()}) {
     if (const auto found = std::ranges::find(table, op, &OpImport::op); found != table.end())

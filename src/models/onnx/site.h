@@ -120,6 +120,9 @@ class Site {
 /// `x` with the axes before `axis` as one, and the others as one.
 Value as_matrix(const Value& x, std::int64_t axis);
 
+/// `x` without some axes of size 1, which are in rising order.
+Value without_axes(Value x, const Integers& axes);
+
 using Outputs = std::vector<Laid>;
 
 struct OpImport {

@@ -120,6 +120,29 @@ Value add_block(Network& network, const std::string& path, const Value& x,
   return network.close(path, "residual", [&] { return relu(y + kept); });
 }
 
+struct Stage {
+  int blocks;
+  std::int64_t width;
+  /// Of its first block.
+  std::int64_t stride;
+  bool has_bottlenecks;
+};
+
+Value add_stage(Network& network, const std::string& path, Value x, const Stage& stage) {
+  const std::int64_t width = stage.width;
+  for (int block = 0; block < stage.blocks; ++block) {
+    const std::int64_t stride = block == 0 ? stage.stride : 1;
+    const std::vector<Filters> body =
+        stage.has_bottlenecks ? std::vector<Filters>{{width, 1}, {width, 3, stride}, {4 * width, 1}}
+                              : std::vector<Filters>{{width, 3, stride}, {width, 3}};
+    const bool changes_shape = block == 0 && (stride > 1 || stage.has_bottlenecks);
+    x = add_block(
+        network, fmt::format("{}/{}", path, block), x, body,
+        changes_shape ? std::optional(Filters{body.back().count, 1, stride}) : std::nullopt);
+  }
+  return network.close(path, "stage", [&] { return x; });
+}
+
 /// Four stages are for photos, and three for small images.
 Description resnet(const std::vector<int>& blocks, bool has_bottlenecks = false) {
   return [=](Network& network, Value x, std::int64_t classes) {
@@ -131,18 +154,8 @@ Description resnet(const std::vector<int>& blocks, bool has_bottlenecks = false)
     if (is_for_photos)
       x = network.add("maxpool", x, nn::max_pool, {.kernel = 3, .stride = 2, .padding = 1});
     for (std::size_t stage = 0; stage < blocks.size(); ++stage, width *= 2) {
-      const std::string path = fmt::format("layer{}", stage + 1);
-      for (int block = 0; block < blocks[stage]; ++block) {
-        const std::int64_t stride = stage > 0 && block == 0 ? 2 : 1;
-        const std::vector<Filters> body =
-            has_bottlenecks ? std::vector<Filters>{{width, 1}, {width, 3, stride}, {4 * width, 1}}
-                            : std::vector<Filters>{{width, 3, stride}, {width, 3}};
-        const bool changes_shape = block == 0 && (stage > 0 || has_bottlenecks);
-        x = add_block(
-            network, fmt::format("{}/{}", path, block), x, body,
-            changes_shape ? std::optional(Filters{body.back().count, 1, stride}) : std::nullopt);
-      }
-      x = network.close(path, "stage", [&] { return x; });
+      x = add_stage(network, fmt::format("layer{}", stage + 1), x,
+                    {blocks[stage], width, stage > 0 ? 2 : 1, has_bottlenecks});
     }
     x = network.add("global_pool", x, nn::global_average_pool);
     network.add("fc", x, nn::dense, {.units = classes});
