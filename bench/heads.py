@@ -28,10 +28,8 @@ def main(command: str, repeats: int) -> None:
                 runs[name].append(run_covey(command, "heads", f"data.train={folder}/sorted", *more))
     print(f"heads on ResNet-18, {PHOTOS:,} photos, as medians of {repeats} runs in turn")
     seconds = {name: statistics.median(run.seconds for run in each) for name, each in runs.items()}
-    for name, each in runs.items():
-        print(
-            f"  {name}   {seconds[name]:6.1f} s   {max(run.peak_megabytes for run in each):.0f} MB"
-        )
+    for name, taken in seconds.items():
+        print(f"  {name}   {taken:6.1f} s")
     ratio = seconds["16 heads"] / seconds["one head"]
     print(f"  {ratio:.2f}x the time of one; {TARGET}x is {'met' if ratio <= TARGET else 'MISSED'}")
 
