@@ -8,6 +8,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/covey)
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(covey_python NB_SUPPRESS_WARNINGS ${binding_sources})
 covey_compile_options(covey_python)
+set_target_properties(covey_python PROPERTIES UNITY_BUILD ${COVEY_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 7)
 target_link_libraries(covey_python PRIVATE covey_cli)
 # Nothing but the entry point is exported, so that another copy of Covey or fmt can be loaded beside it.
 target_link_options(covey_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

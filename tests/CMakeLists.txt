@@ -5,6 +5,7 @@ file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp graph/
 list(REMOVE_DUPLICATES test_sources)
 add_executable(covey_tests ${test_sources})
 covey_compile_options(covey_tests)
+covey_compile_by_folder(covey_tests)
 # Tests spend their time in the library, and compile much faster this way.
 target_compile_options(covey_tests PRIVATE -O0)
 target_include_directories(covey_tests PRIVATE .)

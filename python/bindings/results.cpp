@@ -5,8 +5,8 @@
 namespace covey::python {
 namespace {
 
-class DataFrame : public nb::object {
-  NB_OBJECT_DEFAULT(DataFrame, object, "typing.Any", is_anything)
+class ResultsFrame : public nb::object {
+  NB_OBJECT_DEFAULT(ResultsFrame, object, "typing.Any", is_anything)
 };
 
 void bind_result(nb::module_& module) {
@@ -100,7 +100,7 @@ void bind_results(nb::module_& module) {
       .def(
           "to_pandas",
           [](nb::handle self, bool history) {
-            return nb::borrow<DataFrame>(
+            return nb::borrow<ResultsFrame>(
                 call_helper("covey._frames", "to_pandas", nb::make_tuple(self, history)));
           },
           nb::kw_only(), "history"_a = false,

@@ -28,7 +28,7 @@ struct OpenArray {
 
 using OpenArrays = std::map<std::string, OpenArray>;
 
-std::string first_bytes(const std::filesystem::path& path) {
+std::string leading_bytes(const std::filesystem::path& path) {
   std::string bytes(16, '\0');
   bytes.resize(formats::open_stream(path)->read(std::as_writable_bytes(std::span(bytes))));
   return bytes;
@@ -52,7 +52,7 @@ std::optional<std::filesystem::path> find_labels(const std::filesystem::path& im
   return std::nullopt;
 }
 
-OpenArray open_file(const std::filesystem::path& path,
+OpenArray open_array_file(const std::filesystem::path& path,
                     formats::ArrayLayout (*read_header)(formats::ByteStream&)) {
   OpenArray array{path.string(), formats::open_stream(path)};
   array.layout = at_place(array.place, [&] { return read_header(*array.stream); });
@@ -98,9 +98,9 @@ Source make_source(const OpenArrays& arrays, const std::string& name, const std:
 
 Source open_idx(const std::filesystem::path& path, std::int64_t memory_bytes) {
   OpenArrays arrays;
-  const Shape& x = (arrays["x"] = open_file(path, formats::read_idx_header)).layout.shape;
+  const Shape& x = (arrays["x"] = open_array_file(path, formats::read_idx_header)).layout.shape;
   if (const auto labels = find_labels(path)) {
-    const Shape& y = (arrays["y"] = open_file(*labels, formats::read_idx_header)).layout.shape;
+    const Shape& y = (arrays["y"] = open_array_file(*labels, formats::read_idx_header)).layout.shape;
     if (y[0] != x[0]) {
       fail<DataError>("{}: has {} labels for the {} images in {}", labels->string(), y[0], x[0],
                       path.string());
@@ -179,17 +179,17 @@ Source open_npz(const std::filesystem::path& path, std::int64_t memory_bytes) {
 
 bool is_array_file(const std::filesystem::path& path) {
   if (!is_present(path) || is_folder(path)) return false;
-  const std::string start = at_place(path.string(), [&] { return first_bytes(path); });
+  const std::string start = at_place(path.string(), [&] { return leading_bytes(path); });
   return formats::is_idx(start) || formats::is_npz(start) || formats::is_npy(start);
 }
 
 Source open_arrays(const std::filesystem::path& path, std::int64_t memory_bytes) {
   if (memory_bytes == 0) memory_bytes = resolve_memory_limit(0) / 4;
-  const std::string start = at_place(path.string(), [&] { return first_bytes(path); });
+  const std::string start = at_place(path.string(), [&] { return leading_bytes(path); });
   if (formats::is_idx(start)) return open_idx(path, memory_bytes);
   if (formats::is_npz(start)) return open_npz(path, memory_bytes);
   OpenArrays arrays;
-  arrays["x"] = open_file(path, formats::read_npy_header);
+  arrays["x"] = open_array_file(path, formats::read_npy_header);
   return make_source(arrays, path.string(), "npy", memory_bytes);
 }
 

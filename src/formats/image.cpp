@@ -48,7 +48,7 @@ constexpr auto kSignatures = std::array{
     Signature{"Netpbm", "P6\n"},
 };
 
-ImageHeader read_header(std::string_view bytes) {
+ImageHeader read_image_header(std::string_view bytes) {
   const std::string_view format = image_format(bytes);
   if (format == kJpeg) return read_jpeg_header(bytes);
   if (format == kPng) return read_png_header(bytes);
@@ -99,16 +99,16 @@ bool is_readable_image(std::string_view first_bytes) {
   return format == kJpeg || format == kPng;
 }
 
-Shape image_shape(std::string_view bytes) { return read_header(bytes).upright(); }
+Shape image_shape(std::string_view bytes) { return read_image_header(bytes).upright(); }
 
 Tensor decode_image(std::string_view bytes, std::int64_t channels) {
-  const ImageHeader header = read_header(bytes);
+  const ImageHeader header = read_image_header(bytes);
   const Shape shape = header.upright();
   return decode(bytes, header, channels, {0, 0, shape[0], shape[1]}).pixels;
 }
 
 ImagePart decode_image_part(std::string_view bytes, std::int64_t channels, const Box& box) {
-  return decode(bytes, read_header(bytes), channels, box);
+  return decode(bytes, read_image_header(bytes), channels, box);
 }
 
 }  // namespace covey::formats

@@ -14,7 +14,7 @@ namespace {
 
 namespace fields = onnx_fields;
 
-constexpr std::string_view kWhat = "an ONNX file";
+constexpr std::string_view kOnnxFile = "an ONNX file";
 
 struct ElementType {
   std::int64_t number;
@@ -23,7 +23,7 @@ struct ElementType {
 };
 
 /// Those that tensors have come first.
-constexpr auto kTypes = std::to_array<ElementType>({{1, {'f', 4}, DType::f32},
+constexpr auto kOnnxTypes = std::to_array<ElementType>({{1, {'f', 4}, DType::f32},
                                                     {2, {'u', 1}, DType::u8},
                                                     {6, {'i', 4}, DType::i32},
                                                     {7, {'i', 8}, DType::i64},
@@ -40,7 +40,7 @@ constexpr auto kTypes = std::to_array<ElementType>({{1, {'f', 4}, DType::f32},
 /// Calls `read(bytes)` for each field `number` of a message, and skips the others.
 template <class Read>
 void for_each_part(std::string_view bytes, unsigned number, const Read& read) {
-  for_each_field(bytes, kWhat, [&](Message& field) {
+  for_each_field(bytes, kOnnxFile, [&](Message& field) {
     field.tag() == number ? read(take_bytes(field)) : field.skip();
   });
 }
@@ -53,7 +53,7 @@ std::string last_text(std::string_view bytes, unsigned number) {
 
 std::optional<std::int64_t> last_integer(std::string_view bytes, unsigned number) {
   std::optional<std::int64_t> integer;
-  for_each_field(bytes, kWhat, [&](Message& field) {
+  for_each_field(bytes, kOnnxFile, [&](Message& field) {
     if (field.tag() != number) return field.skip();
     integer = take_integer(field);
   });
@@ -104,15 +104,15 @@ void append_elements(Message& field, std::size_t width, std::string& elements) {
 }
 
 /// Nothing if it holds no numbers of a known type.
-std::optional<Tensor> decode_tensor(std::string_view bytes, const std::filesystem::path& folder) {
+std::optional<Tensor> decode_onnx_tensor(std::string_view bytes, const std::filesystem::path& folder) {
   const auto type = std::ranges::find(
-      kTypes, last_integer(bytes, fields::tensor::kType).value_or(0), &ElementType::number);
-  if (type == kTypes.end()) return std::nullopt;
+      kOnnxTypes, last_integer(bytes, fields::tensor::kType).value_or(0), &ElementType::number);
+  if (type == kOnnxTypes.end()) return std::nullopt;
   std::vector<std::int64_t> sizes;
   std::string listed;
   std::optional<std::string_view> raw;
   Pairs external;
-  for_each_field(bytes, kWhat, [&](Message& field) {
+  for_each_field(bytes, kOnnxFile, [&](Message& field) {
     switch (field.tag()) {
       case fields::tensor::kSizes: return take_integers(field, sizes);
       case fields::tensor::kExternal: return add_pair(take_bytes(field), external);
@@ -141,7 +141,7 @@ std::optional<Tensor> decode_tensor(std::string_view bytes, const std::filesyste
 OnnxAttribute decode_attribute(std::string_view bytes, const std::filesystem::path& folder) {
   std::vector<float> floats;
   std::vector<std::int64_t> integers;
-  for_each_field(bytes, kWhat, [&](Message& field) {
+  for_each_field(bytes, kOnnxFile, [&](Message& field) {
     switch (field.tag()) {
       case fields::attribute::kFloat:
       case fields::attribute::kFloats: return take_floats(field, floats);
@@ -157,7 +157,7 @@ OnnxAttribute decode_attribute(std::string_view bytes, const std::filesystem::pa
     case fields::kind::kFloats: return floats;
     case fields::kind::kIntegers: return integers;
     case fields::kind::kTensor:
-      if (const auto tensor = decode_tensor(last_text(bytes, fields::attribute::kTensor), folder))
+      if (const auto tensor = decode_onnx_tensor(last_text(bytes, fields::attribute::kTensor), folder))
         return *tensor;
       return {};
     default: return {};
@@ -200,7 +200,7 @@ void decode_graph(std::string_view bytes, const std::filesystem::path& folder, O
                 [&](auto node) { file.nodes.push_back(decode_node(node, folder)); });
   for_each_part(bytes, fields::graph::kInitializer, [&](std::string_view part) {
     const std::string name = last_text(part, fields::tensor::kName);
-    if (const auto tensor = at_place(name, [&] { return decode_tensor(part, folder); }))
+    if (const auto tensor = at_place(name, [&] { return decode_onnx_tensor(part, folder); }))
       file.initializers[name] = *tensor;
   });
   for_each_part(bytes, fields::graph::kInput,
@@ -212,12 +212,12 @@ void decode_graph(std::string_view bytes, const std::filesystem::path& folder, O
 }  // namespace
 
 std::int64_t onnx_type_of(DType dtype) {
-  return std::ranges::find(kTypes, dtype, &ElementType::dtype)->number;
+  return std::ranges::find(kOnnxTypes, dtype, &ElementType::dtype)->number;
 }
 
 std::optional<DType> dtype_of_onnx(std::int64_t type) {
-  const auto found = std::ranges::find(kTypes, type, &ElementType::number);
-  return found == kTypes.end() ? std::nullopt : std::optional(found->dtype);
+  const auto found = std::ranges::find(kOnnxTypes, type, &ElementType::number);
+  return found == kOnnxTypes.end() ? std::nullopt : std::optional(found->dtype);
 }
 
 OnnxFile decode_onnx(std::string_view bytes, const std::filesystem::path& folder) {
@@ -234,7 +234,7 @@ OnnxFile decode_onnx(std::string_view bytes, const std::filesystem::path& folder
     fail<DataError>("{}", error.what());
   }
   if (file.opset == 0 || file.outputs.empty())
-    fail<DataError>("it is not {}, or is cut short", kWhat);
+    fail<DataError>("it is not {}, or is cut short", kOnnxFile);
   return file;
 }
 

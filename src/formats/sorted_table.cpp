@@ -12,7 +12,7 @@
 namespace covey::formats {
 namespace {
 
-constexpr std::size_t kFooterBytes = 48;
+constexpr std::size_t kTableFooterBytes = 48;
 constexpr std::size_t kBlockTrailerBytes = 5;
 
 class Reading final : public leveldb::RandomAccessFile {
@@ -47,7 +47,7 @@ class Writing final : public leveldb::WritableFile {
 
 /// It has no checksum, and LevelDB allocates whatever sizes it gives.
 bool has_sound_footer(std::string_view bytes) {
-  const char* next = bytes.data() + bytes.size() - kFooterBytes;
+  const char* next = bytes.data() + bytes.size() - kTableFooterBytes;
   try {
     for (int number = 0; number < 4; ++number) {
       if (protozero::decode_varint(&next, bytes.data() + bytes.size()) > bytes.size()) return false;
@@ -80,7 +80,7 @@ SortedTable read_entries(const leveldb::Table& opened, std::size_t most_bytes) {
 }  // namespace
 
 bool ends_as_sorted_table(std::string_view bytes) {
-  return bytes.size() >= kFooterBytes && bytes.ends_with("\x57\xFB\x80\x8B\x24\x75\x47\xDB");
+  return bytes.size() >= kTableFooterBytes && bytes.ends_with("\x57\xFB\x80\x8B\x24\x75\x47\xDB");
 }
 
 SortedTable decode_sorted_table(std::string_view bytes) {

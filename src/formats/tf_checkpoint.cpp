@@ -22,7 +22,7 @@ constexpr int kDimensionSize = 1;
 constexpr int kProducer = 1;
 
 constexpr std::int64_t kStringType = 7;
-constexpr std::array<std::pair<std::int64_t, ElementFormat>, 13> kTypes = {{{1, {'f', 4}},
+constexpr std::array<std::pair<std::int64_t, ElementFormat>, 13> kCheckpointTypes = {{{1, {'f', 4}},
                                                                             {2, {'f', 8}},
                                                                             {3, {'i', 4}},
                                                                             {4, {'u', 1}},
@@ -35,7 +35,7 @@ constexpr std::array<std::pair<std::int64_t, ElementFormat>, 13> kTypes = {{{1, 
                                                                             {19, {'f', 2}},
                                                                             {22, {'u', 4}},
                                                                             {23, {'u', 8}}}};
-using Type = decltype(kTypes)::value_type;
+using Type = decltype(kCheckpointTypes)::value_type;
 
 struct Entry {
   std::int64_t type = 0;
@@ -93,8 +93,8 @@ Entry decode_entry(std::string_view bytes) {
 }
 
 Tensor read_tensor(const Entry& entry, const Storage& shard) {
-  const auto* type = std::ranges::find(kTypes, entry.type, &Type::first);
-  if (type == kTypes.end())
+  const auto* type = std::ranges::find(kCheckpointTypes, entry.type, &Type::first);
+  if (type == kCheckpointTypes.end())
     fail<DataError>("its type, number {} of TensorFlow's, is not read", entry.type);
   if (entry.size != entry.shape.size() * static_cast<std::int64_t>(type->second.bytes))
     fail<DataError>("the file is damaged: {} bytes do not fit shape {}", entry.size, entry.shape);
@@ -117,7 +117,7 @@ std::string encode_entry(const Tensor& tensor, std::int64_t offset) {
   std::string bytes;
   protozero::pbf_writer entry(bytes);
   entry.add_int64(kType,
-                  std::ranges::find(kTypes, element_format(tensor.dtype()), &Type::second)->first);
+                  std::ranges::find(kCheckpointTypes, element_format(tensor.dtype()), &Type::second)->first);
   entry.add_message(kShape, shape);
   entry.add_int64(kOffset, offset);
   entry.add_uint64(kSize, tensor.byte_size());

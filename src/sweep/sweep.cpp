@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::int64_t kNoEnd = std::numeric_limits<std::int64_t>::max();
 
-FitOptions checked(FitOptions options) {
+FitOptions checked_options(FitOptions options) {
   if (options.halving) check_halving(*options.halving);
   kNotNegative.check("time_limit", options.time_limit);
   kPositive.check("checkpoint_interval", options.checkpoint_interval);
@@ -46,7 +46,7 @@ config::Item as_table(const Settings& settings) {
 }  // namespace
 
 Sweep::Sweep(FitOptions options, Ranking ranking, Team& team, RunFolder* folder)
-    : options_(checked(std::move(options))),
+    : options_(checked_options(std::move(options))),
       ranking_(std::move(ranking)),
       team_(team),
       folder_(folder),

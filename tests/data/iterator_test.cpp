@@ -12,14 +12,14 @@ namespace {
 
 using Batches = std::vector<Numbers>;
 
-Numbers counting(int count) {
+Numbers counting_up(int count) {
   Numbers values(count);
   std::iota(values.begin(), values.end(), 0);
   return values;
 }
 
 data::Source source_of(int count) {
-  return data::from_arrays({{"x", floats({count}, counting(count))}});
+  return data::from_arrays({{"x", floats({count}, counting_up(count))}});
 }
 NamedTensors batch_of(double value) { return {{"x", floats({1}, {value})}}; }
 std::vector<data::Field> one_number() { return {{"x", DType::f32, {}}}; }
@@ -37,7 +37,7 @@ TEST(Iterator, GivesEachEpochInBatches) {
   Batches shuffled = drain(source_of(20).batch(32, {.epochs = 2, .shuffle = true}));
   EXPECT_NE(shuffled[0], shuffled[1]);
   std::ranges::sort(shuffled[1]);
-  EXPECT_EQ(shuffled[1], counting(20));
+  EXPECT_EQ(shuffled[1], counting_up(20));
   EXPECT_ERROR(ArgumentError, source_of(3).batch(32, {.epochs = 0, .drop_last = true}),
                "no batch of 32");
 }
@@ -48,7 +48,7 @@ TEST(Iterator, TwoBuiltByTheSameCodeNeverMeetBesideEachOtherOrOnADevice) {
   const std::vector<data::Iterator> all = {make(), make(), make().prefetch(2),
                                            make().prefetch_to_device(Device("cpu"), 2),
                                            make().prefetch_to_device(Device("cpu"), 2)};
-  for (const double expected : counting(6)) {
+  for (const double expected : counting_up(6)) {
     for (const data::Iterator& iterator : all) EXPECT_EQ(iterator.next()->at("x").item(), expected);
   }
   for (const data::Iterator& iterator : all) EXPECT_FALSE(iterator.next());
@@ -65,7 +65,7 @@ TEST(Iterator, ThreadsThatShareOneGetEachBatchOnce) {
     for (const Numbers& batch : batches) all.push_back(batch[0]);
   }
   std::ranges::sort(all);
-  EXPECT_EQ(all, counting(500));
+  EXPECT_EQ(all, counting_up(500));
 }
 
 TEST(Prefetch, KeepsItsCountReadyAndNoMore) {

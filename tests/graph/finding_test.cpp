@@ -6,7 +6,7 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-Strings names_of(const std::vector<Variable>& variables) {
+Strings paths_of(const std::vector<Variable>& variables) {
   Strings names;
   for (const Variable& variable : variables) names.push_back(variable.name());
   return names;
@@ -33,11 +33,11 @@ class Finding : public testing::Test {
 
 TEST_F(Finding, VariablesByPathOrGlob) {
   EXPECT_EQ(net.variables("trunk").size(), 6U);
-  EXPECT_EQ(names_of(net.parameters("trunk/")),
+  EXPECT_EQ(paths_of(net.parameters("trunk/")),
             (Strings{"net/trunk/a1/weight", "net/trunk/a1/bias"}));
-  EXPECT_EQ(names_of(net.variables("*/scale")), (Strings{"net/trunk2/scale", "net/a[1]/scale"}));
-  EXPECT_EQ(names_of(net.variables("trunk?")), Strings{"net/trunk2/scale"});
-  EXPECT_EQ(names_of(net.variables("a[1]")), Strings{"net/a[1]/scale"});
+  EXPECT_EQ(paths_of(net.variables("*/scale")), (Strings{"net/trunk2/scale", "net/a[1]/scale"}));
+  EXPECT_EQ(paths_of(net.variables("trunk?")), Strings{"net/trunk2/scale"});
+  EXPECT_EQ(paths_of(net.variables("a[1]")), Strings{"net/a[1]/scale"});
 }
 
 TEST_F(Finding, NothingIsAnErrorThatListsNearNames) {

@@ -1,6 +1,8 @@
 """No global state in the object files, and no include against the order of the folders."""
 
+import json
 import re
+from pathlib import Path
 
 from support import BUILD, ROOT, run
 
@@ -26,25 +28,24 @@ def mutable_symbols(*object_files):
 
 
 def objects_of(target):
-    """Those that belong to today's sources: a build folder may keep others."""
-    folder = BUILD / "CMakeFiles" / f"{target}.dir"
-    return [
-        path
-        for path in folder.rglob("*.o")
-        if (ROOT / path.relative_to(folder).with_suffix("")).exists()
-    ]
+    """Those that today's sources are compiled to, by source: a build folder may keep others."""
+    objects = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        if output := re.search(rf" -o (CMakeFiles/{target}\.dir/\S+)", entry["command"]):
+            unit = Path(entry["file"])
+            parts = re.findall(r'#include "(.*\.cpp)"', unit.read_text()) or [unit]
+            objects |= {Path(part): BUILD / output[1] for part in parts}
+    return objects
 
 
 def test_the_library_has_no_mutable_global_or_thread_local():
     objects = objects_of("covey_objects")
-    assert len(objects) + len(list(ROOT.glob("src/cli/**/*.cpp"))) == len(
-        list(ROOT.glob("src/**/*.cpp"))
-    )
-    assert mutable_symbols(*objects) == set()
+    assert {*objects, *ROOT.glob("src/cli/**/*.cpp")} == set(ROOT.glob("src/**/*.cpp"))
+    assert mutable_symbols(*set(objects.values())) == set()
 
 
 def test_the_command_has_only_its_signal_flag():
-    found = mutable_symbols(*objects_of("covey_cli"))
+    found = mutable_symbols(*set(objects_of("covey_cli").values()))
     ours = {name for name in found if not re.match("(guard variable for )?CLI::", name)}  # CLI11's
     assert ours == {"covey::cli::(anonymous namespace)::phase"}
 

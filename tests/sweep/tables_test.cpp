@@ -10,7 +10,7 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-ModelFunction linear(std::int64_t units) {
+ModelFunction linear_model(std::int64_t units) {
   return [=](const Scope& scope, const Value& x) { return nn::dense(scope, x, {.units = units}); };
 }
 
@@ -66,7 +66,7 @@ TEST(TableSplit, CodesBothPartsByTheTrainingRowsAloneAlsoThroughAMap) {
 TEST(TableTraining, PredictsAndScoresInTheTargetsUnitsFromRawColumns) {
   Strings notes;
   const Results results =
-      fit({{.model = linear(1), .optimizer = nn::Sgd{0.1}, .epochs = 40}},
+      fit({{.model = linear_model(1), .optimizer = nn::Sgd{0.1}, .epochs = 40}},
           data::from_columns(houses(), {.target = {"price"}, .ignore = {"street", "sold", "kind"}}),
           {.validation = 0.2, .on_note = [&](const std::string& note) { notes.push_back(note); }});
   EXPECT_LT(results[0].metrics.at("validation_rmse"), 100);
@@ -99,7 +99,7 @@ TEST(TableTraining, ScoresThePositiveClassAndRefusesALossForNumbersOnClasses) {
   EXPECT_EQ(big[0].metrics.at("validation_f1"), 0);
   EXPECT_EQ(big[0].model().classes(), (Strings{"big", "small"}));
   EXPECT_ERROR(ArgumentError, table("huge"), "the classes are \"big\" and \"small\"");
-  EXPECT_ERROR(ArgumentError, fit({{.model = linear(1), .loss = nn::SquaredError{}}}, table("")),
+  EXPECT_ERROR(ArgumentError, fit({{.model = linear_model(1), .loss = nn::SquaredError{}}}, table("")),
                "its targets are classes");
 }
 

@@ -48,7 +48,7 @@ Gradients log_softmax_gradient(const Backward& node) {
   return {node.gradient - exp(node.output) * sum(node.gradient, {-1}, true)};
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kActivationOps = std::array{
     OpDefinition{Op::relu, "relu", 1, float_elementwise, relu_gradient},
     OpDefinition{Op::relu_gradient, "relu_gradient", 2, float_elementwise, relu_gradient_gradient},
     OpDefinition{Op::sigmoid, "sigmoid", 1, float_elementwise, sigmoid_gradient},
@@ -70,7 +70,7 @@ Value along_axis(Op op, const Value& x, int axis) {
 
 }  // namespace
 
-std::span<const OpDefinition> activation_ops() { return kOps; }
+std::span<const OpDefinition> activation_ops() { return kActivationOps; }
 
 Value relu(const Value& x) { return add_op(Op::relu, {x}); }
 Value sigmoid(const Value& x) { return add_op(Op::sigmoid, {x}); }

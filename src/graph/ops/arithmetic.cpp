@@ -38,7 +38,7 @@ Gradients pow_gradient(const Backward& node) {
 }
 
 /// The gradient goes to the operand that was chosen, or half to each if they are equal.
-Gradients extremum_gradient(const Backward& node) {
+Gradients pairwise_extremum_gradient(const Backward& node) {
   const Value first_share = select(equal(node.inputs[0], node.inputs[1]), 0.5,
                                    cast(equal(node.inputs[0], node.output), DType::f32));
   return unbroadcast(node, node.gradient * first_share, node.gradient * (1 - first_share));
@@ -64,14 +64,14 @@ Gradients erf_gradient(const Backward& node) {
   return {node.gradient * (2 * std::numbers::inv_sqrtpi) * exp(-square(node.inputs[0]))};
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kArithmeticOps = std::array{
     OpDefinition{Op::add, "add", 2, numeric_elementwise, add_gradient},
     OpDefinition{Op::subtract, "subtract", 2, numeric_elementwise, subtract_gradient},
     OpDefinition{Op::multiply, "multiply", 2, numeric_elementwise, multiply_gradient},
     OpDefinition{Op::divide, "divide", 2, float_elementwise, divide_gradient},
     OpDefinition{Op::pow, "pow", 2, float_elementwise, pow_gradient},
-    OpDefinition{Op::minimum, "minimum", 2, numeric_elementwise, extremum_gradient},
-    OpDefinition{Op::maximum, "maximum", 2, numeric_elementwise, extremum_gradient},
+    OpDefinition{Op::minimum, "minimum", 2, numeric_elementwise, pairwise_extremum_gradient},
+    OpDefinition{Op::maximum, "maximum", 2, numeric_elementwise, pairwise_extremum_gradient},
     OpDefinition{Op::negative, "negative", 1, numeric_elementwise, negative_gradient},
     OpDefinition{Op::abs, "abs", 1, float_elementwise, abs_gradient},
     OpDefinition{Op::floor, "floor", 1, float_elementwise, floor_gradient},
@@ -87,7 +87,7 @@ constexpr auto kOps = std::array{
 
 }  // namespace
 
-std::span<const OpDefinition> arithmetic_ops() { return kOps; }
+std::span<const OpDefinition> arithmetic_ops() { return kArithmeticOps; }
 
 Value add(const Operand& a, const Operand& b) { return add_op(Op::add, as_values(a, b)); }
 Value subtract(const Operand& a, const Operand& b) { return add_op(Op::subtract, as_values(a, b)); }

@@ -97,19 +97,19 @@ std::vector<Value> conv2d_gradient(const Backward& node) {
           add_op(Op::conv2d_weight_gradient, {node.gradient, images, weight}, node.attributes)};
 }
 
-std::vector<Value> transpose_gradient(const Backward& node) {
+std::vector<Value> transposed_convolution_gradient(const Backward& node) {
   const Value& weight = node.inputs[1];
   return {
       add_op(Op::conv2d, {node.gradient, weight}, node.attributes),
       add_op(Op::conv2d_weight_gradient, {node.inputs[0], node.gradient, weight}, node.attributes)};
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kConvolutionOps = std::array{
     OpDefinition{Op::conv2d, "conv2d", 2, conv2d_type, conv2d_gradient},
     OpDefinition{Op::conv2d_transpose, "conv2d_transpose", 2, conv2d_transpose_type,
-                 transpose_gradient},
+                 transposed_convolution_gradient},
     OpDefinition{Op::conv2d_input_gradient, "conv2d_input_gradient", 3, input_gradient_type,
-                 transpose_gradient, 2},
+                 transposed_convolution_gradient, 2},
     OpDefinition{Op::conv2d_weight_gradient, "conv2d_weight_gradient", 3, weight_gradient_type,
                  nullptr, 2},
 };
@@ -131,7 +131,7 @@ Value reversed_weight(const Value& weight, std::int64_t groups) {
 
 }  // namespace
 
-std::span<const OpDefinition> convolution_ops() { return kOps; }
+std::span<const OpDefinition> convolution_ops() { return kConvolutionOps; }
 
 Value conv2d(const Value& x, const Value& weight, const ConvolutionOptions& options) {
   if (options.output_padding.height != 0 || options.output_padding.width != 0) {

@@ -34,7 +34,7 @@ TensorTypes custom_gradient_type(std::span<const TensorType> inputs, const Attri
   return gradients;
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kCustomOps = std::array{
     OpDefinition{Op::custom, "custom", OpDefinition::kVariadic, nullptr, custom_gradient},
     OpDefinition{Op::custom_gradient, "custom_gradient", OpDefinition::kVariadic,
                  custom_gradient_type},
@@ -48,7 +48,7 @@ Tensor conformed(std::string_view what, const Tensor& tensor, const TensorType& 
 
 }  // namespace
 
-std::span<const OpDefinition> custom_ops() { return kOps; }
+std::span<const OpDefinition> custom_ops() { return kCustomOps; }
 
 CustomOp::CustomOp(CustomOpOptions options)
     : options_(std::make_shared<const CustomOpOptions>(std::move(options))) {

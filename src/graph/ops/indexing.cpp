@@ -50,7 +50,7 @@ TensorTypes one_hot_type(std::span<const TensorType> inputs, const Attributes& a
   return {{DType::boolean, inputs[0].shape.joined({attributes.integer("depth")})}};
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kIndexingOps = std::array{
     OpDefinition{Op::gather, "gather", 2, gather_type, gather_gradient},
     OpDefinition{Op::gather_gradient, "gather_gradient", 3, gather_gradient_type,
                  gather_gradient_gradient, 2},
@@ -59,7 +59,7 @@ constexpr auto kOps = std::array{
 
 }  // namespace
 
-std::span<const OpDefinition> indexing_ops() { return kOps; }
+std::span<const OpDefinition> indexing_ops() { return kIndexingOps; }
 
 Value gather(const Value& x, const Value& indices, int axis) {
   return add_op(Op::gather, {x, indices}, {{"axis", {axis}}});

@@ -17,7 +17,7 @@ TensorTypes random_type(std::span<const TensorType> inputs, const Attributes& at
   return {{DType::f32, inputs[0].shape}};
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kLeafOps = std::array{
     OpDefinition{Op::input, "input", 0, nullptr},
     OpDefinition{Op::variable, "variable", 0, nullptr},
     OpDefinition{Op::constant, "constant", 0, nullptr},
@@ -30,7 +30,7 @@ Value shaped_zeros(const Scope& scope, const Shape& shape) {
 
 }  // namespace
 
-std::span<const OpDefinition> leaf_ops() { return kOps; }
+std::span<const OpDefinition> leaf_ops() { return kLeafOps; }
 
 Value random_uniform_like(const Scope& scope, const Value& like) {
   GraphState& graph = scope.graph().state();

@@ -54,7 +54,7 @@ std::vector<Value> select_gradient(const Backward& node) {
           sum_like(select(condition, 0, node.gradient), node.inputs[2])};
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kLogicOps = std::array{
     OpDefinition{Op::equal, "equal", 2, comparison_type},
     OpDefinition{Op::less, "less", 2, comparison_type},
     OpDefinition{Op::less_equal, "less_equal", 2, comparison_type},
@@ -68,7 +68,7 @@ constexpr auto kOps = std::array{
 
 }  // namespace
 
-std::span<const OpDefinition> logic_ops() { return kOps; }
+std::span<const OpDefinition> logic_ops() { return kLogicOps; }
 
 Value equal(const Operand& a, const Operand& b) { return add_op(Op::equal, as_values(a, b)); }
 Value not_equal(const Operand& a, const Operand& b) { return logical_not(equal(a, b)); }

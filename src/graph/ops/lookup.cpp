@@ -29,7 +29,7 @@ TensorTypes find_keys_type(std::span<const TensorType> inputs, const Attributes&
   return {{shared_dtype(inputs, {DType::i32}), inputs[1].shape}};
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kLookupOps = std::array{
     OpDefinition{Op::sort_keys, "sort_keys", 1, sort_keys_type},
     OpDefinition{Op::find_keys, "find_keys", 2, find_keys_type},
 };
@@ -78,7 +78,7 @@ Value filled_once(const Value& contents, std::string_view name) {
 
 }  // namespace
 
-std::span<const OpDefinition> lookup_ops() { return kOps; }
+std::span<const OpDefinition> lookup_ops() { return kLookupOps; }
 
 void sort_keys(std::span<const std::int32_t> keys, std::span<std::int32_t> order) {
   const auto key_at = [&](std::int32_t position) { return keys[position]; };

@@ -48,12 +48,12 @@ std::vector<Value> matmul_gradient(const Backward& node) {
   return unbroadcast(node, of_a, of_b);
 }
 
-constexpr auto kOps =
+constexpr auto kMatmulOps =
     std::array{OpDefinition{Op::matmul, "matmul", 2, matmul_type, matmul_gradient}};
 
 }  // namespace
 
-std::span<const OpDefinition> matmul_ops() { return kOps; }
+std::span<const OpDefinition> matmul_ops() { return kMatmulOps; }
 
 Value matmul(const Value& a, const Value& b, const MatmulOptions& options) {
   return add_op(Op::matmul, {a, b},

@@ -109,7 +109,7 @@ std::vector<Value> pad_gradient(const Backward& node) {
 
 constexpr int kVariadic = OpDefinition::kVariadic;
 
-constexpr auto kOps = std::array{
+constexpr auto kMovementOps = std::array{
     OpDefinition{Op::transpose, "transpose", 1, transpose_type, transpose_gradient},
     OpDefinition{Op::slice, "slice", 1, slice_type, slice_gradient},
     OpDefinition{Op::slice_gradient, "slice_gradient", 2, slice_gradient_type,
@@ -122,7 +122,7 @@ constexpr auto kOps = std::array{
 
 }  // namespace
 
-std::span<const OpDefinition> movement_ops() { return kOps; }
+std::span<const OpDefinition> movement_ops() { return kMovementOps; }
 
 SliceRange resolve_slice(const Attributes& attributes, const Shape& whole) {
   const int axis = resolve_axis(attributes.integer("axis"), whole);

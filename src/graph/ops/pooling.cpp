@@ -38,7 +38,7 @@ std::vector<Value> pool_gradient(const Backward& node) {
   return {add_op(GradientOp, {node.gradient, node.inputs[0]}, node.attributes)};
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kPoolingOps = std::array{
     OpDefinition{Op::max_pool, "max_pool", 1, pool_type, pool_gradient<Op::max_pool_gradient>},
     OpDefinition{Op::max_pool_gradient, "max_pool_gradient", 2, pool_gradient_type},
     OpDefinition{Op::average_pool, "average_pool", 1, pool_type,
@@ -56,7 +56,7 @@ Value pool(Op op, const Value& x, const PoolingOptions& options) {
 
 }  // namespace
 
-std::span<const OpDefinition> pooling_ops() { return kOps; }
+std::span<const OpDefinition> pooling_ops() { return kPoolingOps; }
 
 Value max_pool(const Value& x, const PoolingOptions& options) {
   return pool(Op::max_pool, x, options);

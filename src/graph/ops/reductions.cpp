@@ -78,7 +78,7 @@ std::vector<Value> sum_like_gradient(const Backward& node) {
   return {broadcast_like(node.gradient, node.inputs[0])};
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kReductionOps = std::array{
     OpDefinition{Op::sum, "sum", 1, sum_type, sum_gradient},
     OpDefinition{Op::max, "max", 1, extremum_type, extremum_gradient},
     OpDefinition{Op::min, "min", 1, extremum_type, extremum_gradient},
@@ -97,7 +97,7 @@ Value position_of_extremum(const Value& x, int axis, bool smallest) {
 
 }  // namespace
 
-std::span<const OpDefinition> reduction_ops() { return kOps; }
+std::span<const OpDefinition> reduction_ops() { return kReductionOps; }
 
 Value sum(const Value& x, const Axes& axes, bool keep_dims) {
   return reduce(Op::sum, x, axes, keep_dims);

@@ -32,7 +32,7 @@ TensorTypes adam_type(std::span<const TensorType> inputs, const Attributes& attr
   return {type, type, type};
 }
 
-constexpr auto kOps = std::array{
+constexpr auto kTrainingOps = std::array{
     OpDefinition{Op::batch_normalize, "batch_normalize", 5, float_elementwise,
                  batch_normalize_gradient},
     OpDefinition{Op::adam, "adam", 9, adam_type},
@@ -40,7 +40,7 @@ constexpr auto kOps = std::array{
 
 }  // namespace
 
-std::span<const OpDefinition> training_ops() { return kOps; }
+std::span<const OpDefinition> training_ops() { return kTrainingOps; }
 
 Value batch_normalize(const Value& x, const Value& mean, const Value& inverse_deviation,
                       const Value& scale, const Value& shift) {

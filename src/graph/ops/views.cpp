@@ -100,7 +100,7 @@ std::vector<Value> broadcast_gradient(const Backward& node) {
 
 std::vector<Value> no_gradient(const Backward&) { return {}; }
 
-constexpr auto kOps = std::array{
+constexpr auto kViewOps = std::array{
     OpDefinition{Op::reshape, "reshape", 1, reshape_type, reshape_gradient},
     OpDefinition{Op::reshape_like, "reshape_like", 2, reshape_like_type, reshape_gradient, 1},
     OpDefinition{Op::split_rows, "split_rows", 2, split_rows_type, reshape_gradient, 1},
@@ -123,7 +123,7 @@ Value reshape_by_codes(const Value& x, std::vector<std::int64_t> codes) {
 
 }  // namespace
 
-std::span<const OpDefinition> view_ops() { return kOps; }
+std::span<const OpDefinition> view_ops() { return kViewOps; }
 
 Value reshape(const Value& x, const Shape& shape) { return reshape_by_codes(x, as_list(shape)); }
 

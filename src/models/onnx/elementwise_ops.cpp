@@ -103,7 +103,7 @@ Outputs where(const Site& site) {
   return {{chosen, order}};
 }
 
-constexpr auto kOps = std::to_array<OpImport>({
+constexpr auto kElementwiseOps = std::to_array<OpImport>({
     {"Abs", unary<abs>},
     {"Add", folded<add>},
     {"And", folded<logical_and>},
@@ -153,6 +153,6 @@ constexpr auto kOps = std::to_array<OpImport>({
 
 }  // namespace
 
-std::span<const OpImport> elementwise_ops() { return kOps; }
+std::span<const OpImport> elementwise_ops() { return kElementwiseOps; }
 
 }  // namespace covey::onnx

@@ -240,7 +240,7 @@ Outputs layer_normalization(const Site& site) {
   return {site.has(2) ? y + site.plain(2) : y, centre, inverse};
 }
 
-constexpr auto kOps = std::to_array<OpImport>({
+constexpr auto kLayerOps = std::to_array<OpImport>({
     {"ArgMax", position<argmax>},
     {"ArgMin", position<argmin>},
     {"AveragePool", pooling<average_pool>},
@@ -263,6 +263,6 @@ constexpr auto kOps = std::to_array<OpImport>({
 
 }  // namespace
 
-std::span<const OpImport> layer_ops() { return kOps; }
+std::span<const OpImport> layer_ops() { return kLayerOps; }
 
 }  // namespace covey::onnx

@@ -261,7 +261,7 @@ Outputs padded(const Site& site) {
   return {x};
 }
 
-constexpr auto kOps = std::to_array<OpImport>({
+constexpr auto kMovementOps = std::to_array<OpImport>({
     {"Concat", joined, true},
     {"Constant", constant},
     {"ConstantOfShape", filled},
@@ -280,6 +280,6 @@ constexpr auto kOps = std::to_array<OpImport>({
 
 }  // namespace
 
-std::span<const OpImport> movement_ops() { return kOps; }
+std::span<const OpImport> movement_ops() { return kMovementOps; }
 
 }  // namespace covey::onnx

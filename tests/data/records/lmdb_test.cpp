@@ -16,7 +16,7 @@ namespace covey::test {
 namespace {
 
 namespace fs = std::filesystem;
-constexpr data::OnError kSkip = data::OnError::skip;
+constexpr data::OnError kSkipDamage = data::OnError::skip;
 
 class Lmdb : public testing::Test {
  protected:
@@ -201,7 +201,7 @@ TEST_F(Lmdb, SkippingGivesUpADamagedPageAndSaysSo) {
   std::fill_n(bytes.begin() + 2 * page, page, 0);
   const fs::path file = folder.write("damaged", bytes);
   EXPECT_ERROR(DataError, data::open_lmdb(file, {}), "page 2 is damaged; set data.on_error");
-  const data::Source source = data::open_lmdb(file, {.on_error = kSkip});
+  const data::Source source = data::open_lmdb(file, {.on_error = kSkipDamage});
   EXPECT_TRUE(std::ranges::includes(counting(400), all_of(source, "y")));
   EXPECT_TRUE(contains(source.notes().at(1),
                        "should have 400 records, but " + std::to_string(source.size())));
