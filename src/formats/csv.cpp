@@ -15,7 +15,7 @@ namespace covey::formats {
 namespace {
 
 constexpr std::int64_t kWindowBytes = 1 << 18;
-constexpr std::int64_t kLongestRecord = 1 << 30;
+constexpr std::int64_t kLongestRow = 1 << 30;
 
 std::optional<char> to_delimiter(const std::string& given) {
   if (given.empty()) return std::nullopt;
@@ -29,8 +29,8 @@ std::optional<char> to_delimiter(const std::string& given) {
 
 CsvLayout read_layout(const TextFile& text, std::optional<char> delimiter) {
   std::string buffer;
-  for (std::int64_t count = kWindowBytes; count <= kLongestRecord; count *= 4) {
-    const bool is_whole = count >= text.size() || count == kLongestRecord;
+  for (std::int64_t count = kWindowBytes; count <= kLongestRow; count *= 4) {
+    const bool is_whole = count >= text.size() || count == kLongestRow;
     if (const auto layout = find_csv_layout(text.read(0, count, buffer), is_whole, delimiter))
       return *layout;
     if (is_whole) break;
@@ -77,12 +77,12 @@ void CsvFile::index_rows(RowStart next) {
   while (next.offset < text_.size()) {
     const CsvRecord record = parse_csv_record(window, layout_.delimiter, cells);
     if (record.reaches_end && next.offset + std::ssize(window) < text_.size()) {
-      if (std::ssize(window) >= kLongestRecord) {
+      if (std::ssize(window) >= kLongestRow) {
         fail<DataError>("{}:{}: this row is longer than the limit of 1 GiB; is a quote left open?",
                         text_.name(), next.line);
       }
       window = text_.read(next.offset,
-                          std::clamp(2 * std::ssize(window), kWindowBytes, kLongestRecord), buffer);
+                          std::clamp(2 * std::ssize(window), kWindowBytes, kLongestRow), buffer);
       continue;
     }
     if (next.line == header_line_) {
@@ -120,7 +120,7 @@ void CsvFile::read(std::int64_t row, std::vector<std::string>& cells) const {
   const std::int64_t length = (is_last ? text_.size() : rows_[row + 1].offset) - rows_[row].offset;
   std::string buffer;
   const std::string_view text =
-      text_.read(rows_[row].offset, std::min(length, kLongestRecord), buffer);
+      text_.read(rows_[row].offset, std::min(length, kLongestRow), buffer);
   if (parse_csv_record(text, layout_.delimiter, cells).has_open_quote) {
     fail<DataError>(
         "{}: a quote that opens cell {} is never closed; close it, and double any "

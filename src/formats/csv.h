@@ -27,6 +27,7 @@ class CsvFile {
   /// Without padding, and without the empty ones at the end.
   const std::vector<std::string>& columns() const { return columns_; }
   std::int64_t row_count() const { return std::ssize(rows_); }
+  bool is_encoding_guessed() const { return text_.is_encoding_guessed(); }
   char delimiter() const { return layout_.delimiter; }
 
   /// What was assumed or passed over, for the user.

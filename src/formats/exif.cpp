@@ -23,7 +23,7 @@ constexpr auto kOrientations = std::array{
 };
 
 /// The number in `count` bytes at `offset`, or 0 if those are not all there.
-std::uint64_t number_at(std::string_view exif, std::uint64_t offset, std::uint64_t count) {
+std::uint64_t exif_number_at(std::string_view exif, std::uint64_t offset, std::uint64_t count) {
   if (offset + count > exif.size()) return 0;
   const bool is_big_endian = exif.front() == 'M';
   std::uint64_t number = 0;
@@ -68,13 +68,13 @@ Orientation read_orientation(std::string_view exif) {
   constexpr std::uint64_t kEntryBytes = 12;
   constexpr std::uint64_t kLongType = 4;
   if (!exif.starts_with("II") && !exif.starts_with("MM")) return {};
-  const std::uint64_t directory = number_at(exif, 4, 4);
-  const std::uint64_t end =
-      std::min<std::uint64_t>(directory + number_at(exif, directory, 2) * kEntryBytes, exif.size());
+  const std::uint64_t directory = exif_number_at(exif, 4, 4);
+  const std::uint64_t end = std::min<std::uint64_t>(
+      directory + exif_number_at(exif, directory, 2) * kEntryBytes, exif.size());
   for (std::uint64_t entry = directory + 2; entry < end; entry += kEntryBytes) {
-    if (number_at(exif, entry, 2) != kOrientationTag) continue;
-    const bool is_long = number_at(exif, entry + 2, 2) == kLongType;
-    const std::uint64_t value = number_at(exif, entry + 8, is_long ? 4 : 2);
+    if (exif_number_at(exif, entry, 2) != kOrientationTag) continue;
+    const bool is_long = exif_number_at(exif, entry + 2, 2) == kLongType;
+    const std::uint64_t value = exif_number_at(exif, entry + 8, is_long ? 4 : 2);
     if (value >= 1 && value <= kOrientations.size()) return kOrientations[value - 1];
   }
   return {};

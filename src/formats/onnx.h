@@ -15,9 +15,10 @@
 
 namespace covey::formats {
 
-/// Graphs, and lists of other things, are `std::monostate`.
-using OnnxAttribute = std::variant<std::monostate, std::int64_t, float, std::string, Tensor,
-                                   std::vector<std::int64_t>, std::vector<float>>;
+/// Graphs, and lists of other things, are `std::monostate`. Lists of strings are only written.
+using OnnxAttribute =
+    std::variant<std::monostate, std::int64_t, float, std::string, Tensor,
+                 std::vector<std::int64_t>, std::vector<float>, std::vector<std::string>>;
 
 struct OnnxNode {
   /// With its domain and a dot before it, unless it is a standard one.

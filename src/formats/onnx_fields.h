@@ -19,11 +19,12 @@ inline constexpr int kInput = 1, kOutput = 2, kName = 3, kOp = 4, kAttribute = 5
 }
 namespace attribute {
 inline constexpr int kName = 1, kFloat = 2, kInteger = 3, kText = 4, kTensor = 5, kFloats = 7,
-                     kIntegers = 8, kKind = 20;
+                     kIntegers = 8, kTexts = 9, kKind = 20;
 }
 /// What `attribute::kKind` holds.
 namespace kind {
-inline constexpr int kFloat = 1, kInteger = 2, kText = 3, kTensor = 4, kFloats = 6, kIntegers = 7;
+inline constexpr int kFloat = 1, kInteger = 2, kText = 3, kTensor = 4, kFloats = 6, kIntegers = 7,
+                     kTexts = 8;
 }
 namespace tensor {
 inline constexpr int kSizes = 1, kType = 2, kFloats = 4, kSmallIntegers = 5, kIntegers = 7,

@@ -58,6 +58,10 @@ struct AttributeWriter {
     for (const float number : list) writer.add_float(fields::attribute::kFloats, number);
     return fields::kind::kFloats;
   }
+  int operator()(const std::vector<std::string>& list) const {
+    for (const std::string& text : list) writer.add_string(fields::attribute::kTexts, text);
+    return fields::kind::kTexts;
+  }
 };
 
 void write_node(Writer writer, const OnnxNode& node) {

@@ -76,6 +76,7 @@ struct HighBytes {
   LineCounter lines;
   /// The first line that is not UTF-8, or 0.
   std::int64_t first_bad_line = 0;
+  unsigned first_bad_byte = 0;
   std::int64_t good = 0;
   std::int64_t bad = 0;
   std::int64_t run = 0;
@@ -97,6 +98,7 @@ struct HighBytes {
         LineCounter here = lines;
         here.add(piece.substr(0, at));
         first_bad_line = here.line;
+        first_bad_byte = bytes[at];
       }
       ++(length < 0 ? bad : good);
       longest_run = std::max(longest_run, ++run);
@@ -115,9 +117,10 @@ bool is_utf8(const std::filesystem::path& path, bool must_be) {
   // Western words have few accents in a row, and hardly ever ones that pass for UTF-8.
   if (must_be || found.longest_run >= 4 || 20 * found.good > found.bad) {
     fail<DataError>(
-        "{}:{}: this line is not UTF-8; save the file as UTF-8, or set data.encoding to what it "
+        "{}:{}: this line is not UTF-8, for it has the byte 0x{:02X}; save the file as UTF-8, or "
+        "set data.encoding to what it "
         "is, such as \"windows-1252\", \"windows-1251\" or \"shift_jis\"",
-        path.string(), found.first_bad_line);
+        path.string(), found.first_bad_line, found.first_bad_byte);
   }
   return false;
 }
@@ -279,6 +282,10 @@ std::vector<std::string> read_text_lines(const std::filesystem::path& path,
     text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
   }
   return lines;
+}
+
+void require_no_guess(const std::filesystem::path& path) {
+  if (TextFile(path).is_encoding_guessed()) is_utf8(path, true);
 }
 
 std::int64_t count_line_ends(std::string_view text) {

@@ -55,6 +55,10 @@ class TextFile {
 std::vector<std::string> read_text_lines(const std::filesystem::path& path,
                                          const std::string& encoding = {});
 
+/// Throws, with the first line and byte that are not UTF-8, if `TextFile` would have to guess the
+/// file's encoding. For where a wrong guess would change words without a sign.
+void require_no_guess(const std::filesystem::path& path);
+
 /// How many lines end in `text`.
 std::int64_t count_line_ends(std::string_view text);
 

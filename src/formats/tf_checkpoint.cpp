@@ -16,25 +16,34 @@ namespace {
 
 // The fields of BundleHeaderProto, BundleEntryProto and TensorShapeProto.
 enum HeaderField : std::uint8_t { kShards = 1, kIsBigEndian, kVersion };
-enum EntryField : std::uint8_t { kType = 1, kShape, kShard, kOffset, kSize, kChecksum, kSlices };
+enum EntryField : std::uint8_t {
+  kType = 1,
+  kEntryShape,
+  kShard,
+  kOffset,
+  kSize,
+  kChecksum,
+  kSlices
+};
 constexpr int kDimension = 2;
 constexpr int kDimensionSize = 1;
 constexpr int kProducer = 1;
 
 constexpr std::int64_t kStringType = 7;
-constexpr std::array<std::pair<std::int64_t, ElementFormat>, 13> kCheckpointTypes = {{{1, {'f', 4}},
-                                                                            {2, {'f', 8}},
-                                                                            {3, {'i', 4}},
-                                                                            {4, {'u', 1}},
-                                                                            {5, {'i', 2}},
-                                                                            {6, {'i', 1}},
-                                                                            {9, {'i', 8}},
-                                                                            {10, {'b', 1}},
-                                                                            {14, kBrainFloat},
-                                                                            {17, {'u', 2}},
-                                                                            {19, {'f', 2}},
-                                                                            {22, {'u', 4}},
-                                                                            {23, {'u', 8}}}};
+constexpr std::array<std::pair<std::int64_t, ElementFormat>, 13> kCheckpointTypes = {
+    {{1, {'f', 4}},
+     {2, {'f', 8}},
+     {3, {'i', 4}},
+     {4, {'u', 1}},
+     {5, {'i', 2}},
+     {6, {'i', 1}},
+     {9, {'i', 8}},
+     {10, {'b', 1}},
+     {14, kBrainFloat},
+     {17, {'u', 2}},
+     {19, {'f', 2}},
+     {22, {'u', 4}},
+     {23, {'u', 8}}}};
 using Type = decltype(kCheckpointTypes)::value_type;
 
 struct Entry {
@@ -83,7 +92,7 @@ Entry decode_entry(std::string_view bytes) {
       entry.checksum = message.get_fixed32();
       return;
     }
-    if (message.tag() != kShape) return message.skip();
+    if (message.tag() != kEntryShape) return message.skip();
     for_each_field(take_bytes(message), "a shape", [&](Message& shape) {
       if (shape.tag() != kDimension) return shape.skip();
       entry.shape = entry.shape.joined({integer_in(take_bytes(shape), kDimensionSize)});
@@ -116,9 +125,10 @@ std::string encode_entry(const Tensor& tensor, std::int64_t offset) {
   }
   std::string bytes;
   protozero::pbf_writer entry(bytes);
-  entry.add_int64(kType,
-                  std::ranges::find(kCheckpointTypes, element_format(tensor.dtype()), &Type::second)->first);
-  entry.add_message(kShape, shape);
+  entry.add_int64(
+      kType,
+      std::ranges::find(kCheckpointTypes, element_format(tensor.dtype()), &Type::second)->first);
+  entry.add_message(kEntryShape, shape);
   entry.add_int64(kOffset, offset);
   entry.add_uint64(kSize, tensor.byte_size());
   entry.add_fixed32(kChecksum, masked_crc32c(bytes_of(tensor)));

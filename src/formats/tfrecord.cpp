@@ -52,10 +52,10 @@ class HeaderReader {
 
  private:
   std::string_view header_at(std::int64_t offset) {
-    constexpr std::int64_t kWindowBytes = 65536;
+    constexpr std::int64_t kReadAheadBytes = 65536;
     if (offset + kHeaderBytes > start_ + std::ssize(window_)) {
-      const bool are_records_large = offset - last_ > kWindowBytes / 4;
-      window_ = storage_.read_string(offset, are_records_large ? kHeaderBytes : kWindowBytes);
+      const bool are_records_large = offset - last_ > kReadAheadBytes / 4;
+      window_ = storage_.read_string(offset, are_records_large ? kHeaderBytes : kReadAheadBytes);
       start_ = offset;
     }
     last_ = offset;

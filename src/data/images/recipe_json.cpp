@@ -17,8 +17,8 @@ Json encoded(const auto& value) { return value; }
 Json encoded(const Size2d& size) { return {size.height, size.width}; }
 Json encoded(const Range& range) { return {range.low, range.high}; }
 Json encoded(const Padding& padding) { return padding.cells(); }
-Json encoded(const Interpolation& choice) { return name_of(kInterpolations, choice); }
-Json encoded(const Border& choice) { return name_of(kBorders, choice); }
+Json encoded(const Interpolation& choice) { return covey::name_of(kInterpolations, choice); }
+Json encoded(const Border& choice) { return covey::name_of(kBorders, choice); }
 
 /// The JSON library would convert any number, even one that does not fit.
 std::int64_t integer_of(const Json& json) {
