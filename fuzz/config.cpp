@@ -19,7 +19,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     }
     Item* model = find(root, "model");
     if (Item* layers = model == nullptr ? nullptr : find(*model, "layers"))
-      read_layers(*layers, [] { return 10; });
+      read_layers(*layers, {[] { return 10; },
+                            [](std::optional<std::int64_t> given) { return given.value_or(10); }});
   } catch (const covey::Error&) {
     return 0;
   }

@@ -31,6 +31,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     data::OpenOptions options{.on_error = data::OnError::skip, .time = names.front()};
     if (size % 2 == 0) options.target = {names.back()};
     if (size % 3 == 0) options.group = options.id = names[names.size() / 2];
+    if (size % 5 == 0) options.text = {names[names.size() / 3]};
+    if (size % 5 == 1) options.window = {.length = 2};
     const data::Source table = data::open_csv(input.path(), options);
     read_all(table);
     read_all(table.reader().reinterpreted(data::preparation_of(table.reader().subset({0}))));

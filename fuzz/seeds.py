@@ -54,10 +54,14 @@ def main(corpus: Path) -> None:
     seed("tf_checkpoint", "entry").write_bytes(bytes.fromhex("0801 1204 12020802 2808 3500000000"))
     seed("idx", "labels").write_bytes(bytes([0, 0, 8, 1, 0, 0, 0, 2, 5, 7]))
     seed("csv", "table").write_text(TABLE)
+    seed("vocabulary", "words").write_text("<PAD> 0\ncan't 2\n猫 1\n")
     seed("image_list", "list").write_text("a b.png 1\nc.jpg,cat\n")
     for config in (ROOT / "bench" / "configs").iterdir():
         shutil.copy(config, seed("config", config.name))
     seed_model("table", data.open(seed("csv", "table"), target="y"))
+    seed_model(
+        "series", data.open(seed("csv", "table"), target="id", time="day", window=data.Window(1))
+    )
     seed_model("images", data.transform(images, [data.RandomResizedCrop(4), data.Normalize()]))
     for case in collect_testcases():
         seed("onnx", case.name).write_bytes(case.model.SerializeToString())

@@ -11,7 +11,7 @@ from nanobind.stubgen import StubGen
 def main() -> None:
     folder = Path(sys.argv[1])
     sys.path.insert(0, str(folder))
-    for file in ("__init__", "nn", "data", "models", "search"):
+    for file in ("__init__", "nn", "text", "data", "models", "search"):
         module = importlib.import_module("covey" if file == "__init__" else f"covey.{file}")
         generator = StubGen(module, include_private=True)
         generator.put(module)

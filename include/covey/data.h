@@ -18,6 +18,10 @@ namespace detail {
 class SampleReader;
 }
 
+namespace text {
+class Vocabulary;
+}
+
 namespace data {
 
 class Iterator;
@@ -26,7 +30,9 @@ class Iterator;
 struct Field {
   std::string name;
   DType dtype = DType::f32;
-  /// Of one sample. Sizes that differ among samples, as those of photos do, are `kAny`.
+  /// Of one sample. Sizes that differ among samples, as those of photos do, are `kAny`. If only the
+  /// first does, and the field is not pixels, it is a sequence: a batch pads all its sequences with
+  /// zeros to one of a few lengths (8, 16, 24, 32, 48, 64, 96 and so on).
   Shape shape;
 };
 
@@ -50,6 +56,8 @@ struct BatchOptions {
   bool augment = true;
   int threads = 0;
   std::optional<Pool> pool = std::nullopt;
+  /// Whether sequences of similar length go together, which spares padding. It reads them all once.
+  bool by_length = false;
 };
 
 /// These take one sample, with no batch axis. They are called on several threads at once.
@@ -68,6 +76,10 @@ class COVEY_API Source {
 
   /// What each label in "y" stands for, if classes have names.
   const std::vector<std::string>& classes() const;
+
+  /// What the ids in "x" stand for. It is an error unless they are those of a text. No part of a
+  /// split has a larger one than the whole.
+  const text::Vocabulary& vocabulary() const;
 
   /// What was decided about it: how each column is treated, and what was skipped.
   const std::vector<std::string>& notes() const;
@@ -123,8 +135,25 @@ using SampleFunction = std::function<NamedTensors(std::int64_t index)>;
 COVEY_API Source from_function(std::int64_t size, const SampleFunction& get,
                                const std::vector<Field>& fields = {});
 
+/// How a time series is cut into samples.
+struct Window {
+  /// The steps that a model sees.
+  std::int64_t length = 0;
+  /// The steps after those, which it predicts.
+  std::int64_t horizon = 1;
+  /// From one window to the next. They are counted back from the latest.
+  std::int64_t stride = 1;
+
+  bool operator==(const Window&) const = default;
+};
+
+/// Windows over `series` [time, ...], with "x" [length, ...] and "y" [horizon, ...]. Neighbours
+/// overlap, so `split` and `fold` go by time and leave out those that would cross the cut.
+COVEY_API Source sliding_windows(const Tensor& series, const Window& window);
+
 enum class SplitMethod : std::uint8_t {
-  /// By time or by group if a table has such a column; else stratified if "y" holds one class a
+  /// By time for windows; by time or by group if a table has such a column; else stratified if "y"
+  /// holds one class a
   /// sample; and else random.
   automatic,
   /// Each class of "y" gives its share, but always keeps a sample for training.

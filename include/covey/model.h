@@ -13,6 +13,7 @@
 #include "covey/data.h"
 #include "covey/export.h"
 #include "covey/pool.h"
+#include "covey/table.h"
 
 namespace covey {
 
@@ -69,6 +70,12 @@ class COVEY_API Model {
   /// prepared as the training data was.
   NamedTensors predict(const data::Source& source, const PredictOptions& options = {}) const;
 
+  /// For a model that was trained with a `window`: what `predict` gives, as a table with a row for
+  /// each step of each forecast. Its columns are any group, the time that is forecast, "step" if
+  /// the horizon has several, and the targets. Forecasts go on past the last row of each series.
+  std::vector<data::Column> forecast(const data::Source& source,
+                                     const PredictOptions& options = {}) const;
+
   /// The loss, and the metrics that the model was trained with. An average has those of its first
   /// model; any that an objective does not compute from its outputs are the models' mean score.
   Metrics evaluate(const data::Source& source, const PredictOptions& options = {}) const;
@@ -79,6 +86,9 @@ class COVEY_API Model {
 
   /// The class of each column of the output, if that holds class probabilities.
   const std::vector<std::string>& classes() const;
+
+  /// That of its training text. It is an error if there was none.
+  const text::Vocabulary& vocabulary() const;
 
   /// Copies of the weights and batch-norm statistics, by names such as "hidden/weight".
   NamedTensors weights() const;

@@ -8,6 +8,7 @@
 
 #include "covey/data.h"
 #include "covey/export.h"
+#include "covey/text.h"
 #include "covey/window_ops.h"
 
 namespace covey::data {
@@ -54,6 +55,21 @@ struct OpenOptions {
   std::filesystem::path mean_file = {};
   /// Of a TFRecord's image, if it is bare bytes or floats and the records do not say.
   Shape shape = {};
+
+  // Text, in a table or in a folder of ".txt" files for each class.
+
+  /// The columns whose words, as ids, make "x". Other columns then make the field "features".
+  std::vector<std::string> text = {};
+  /// It is made from the training split.
+  covey::text::VocabularyOptions vocabulary = {};
+  /// Longer texts keep their first so many words; 0 means 512.
+  std::int64_t max_length = 0;
+
+  // Time series, in a table.
+
+  /// Makes a sample of each window of each `group`, in the order of `time`. "x" is
+  /// [length, features and targets], and "y" has the targets of each step of the horizon in turn.
+  std::optional<Window> window = std::nullopt;
 };
 
 /// Opens a data set, whose format is told from its contents. Inputs become the field "x" and

@@ -165,6 +165,14 @@ COVEY_API Value gather(const Value& x, const Value& indices, int axis = 0);
 /// ends the run with a `DataError`.
 COVEY_API Value one_hot(const Value& indices, std::int64_t depth, DType dtype = DType::f32);
 
+/// For `x` [batch, time, ...], each row's `i32` length: the position after its last step that is
+/// not all `padding`. So [1, 0, 2, 0] has length 3.
+COVEY_API Value sequence_length(const Value& x, double padding = 0);
+
+/// Booleans [batch, time] for the steps of `like` [batch, time, ...], true within each row's
+/// length. A length that is negative or beyond the time axis ends the run with a `DataError`.
+COVEY_API Value sequence_mask(const Value& lengths, const Value& like);
+
 /// Random `f32` numbers, uniform in [0, 1) or standard normal, drawn anew in each run. They depend
 /// only on the `Session`'s seed, the scope's path, how many draws were declared there before, and
 /// how many runs have drawn.

@@ -71,6 +71,10 @@ class COVEY_API Scope {
   /// For custom layers: one of two values of equal type and shape, by this scope's mode or flag.
   Value if_training(const Value& then, const Value& otherwise) const;
 
+  /// In a trial's `model`: the batch of a field of its data other than "x" and "y", such as the
+  /// "features" beside a text.
+  Value field(std::string_view name) const;
+
   /// The names from the root to here, with "/" between them. The root's path is empty.
   const std::string& path() const { return path_; }
   Graph graph() const;
@@ -116,6 +120,7 @@ class COVEY_API Scope {
   std::shared_ptr<const std::vector<detail::Pattern>> frozen_;
   /// What new variables start as, by their paths, in place of what their initializers give.
   std::shared_ptr<const NamedTensors> given_;
+  std::shared_ptr<const NamedValues> fields_;
   /// Variables among this many of the graph's first nodes are reused, and layers are overlooked.
   int earlier_nodes_ = 0;
 };

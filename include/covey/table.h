@@ -20,4 +20,8 @@ struct Column {
 /// needs no options.
 COVEY_API Source from_columns(std::vector<Column> columns, const OpenOptions& options = {});
 
+/// Texts in memory, each with the name of its class unless there are no `labels`.
+COVEY_API Source from_texts(std::vector<std::string> texts, std::vector<std::string> labels = {},
+                            const OpenOptions& options = {});
+
 }  // namespace covey::data

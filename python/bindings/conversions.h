@@ -175,6 +175,7 @@ void bind_creators(nb::module_& module);
 void bind_layers(nb::module_& module, nb::module_& nn);
 void bind_objectives(nb::module_& nn);
 void bind_optimizers(nb::module_& nn);
+void bind_text(nb::module_& module);
 void bind_data(nb::module_& data);
 void bind_model(nb::module_& module);
 void bind_architectures(nb::module_& module);

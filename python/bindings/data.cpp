@@ -1,5 +1,5 @@
-#include "conversions.h"
 #include "data/sample_reader.h"
+#include "records.h"
 
 namespace covey::python {
 
@@ -18,6 +18,7 @@ void bind_source(nb::module_& data) {
       .def_prop_ro("classes", &Source::classes,
                    "What each label in 'y' stands for, if classes have names.")
       .def_prop_ro("notes", &Source::notes, "How each column is treated, and what was skipped.")
+      .def("vocabulary", &Source::vocabulary, released, "What the ids of its text stand for.")
       .def("read", &Source::read, "first"_a, "count"_a, released,
            "`count` samples from `first` on, as a dict of arrays, without random transforms.")
       .def(
@@ -83,7 +84,9 @@ void bind_open(nb::module_& data) {
          const Patterns& categorical, const Patterns& numeric, const Name& group, const Name& time,
          const Name& delimiter, const Name& decimal, const Name& encoding,
          const std::optional<Numbers>& image_size, std::int64_t channels,
-         const std::optional<Path>& mean_file, const Shape& shape) {
+         const std::optional<Path>& mean_file, const Shape& shape, const Patterns& text,
+         const std::optional<text::VocabularyOptions>& vocabulary, std::int64_t max_length,
+         const std::optional<data::Window>& window) {
         const data::OpenOptions options{
             to_patterns(target),
             positive_class.value_or(""),
@@ -100,7 +103,11 @@ void bind_open(nb::module_& data) {
             image_size ? std::optional(to_size(*image_size)) : std::nullopt,
             channels,
             mean_file.value_or(""),
-            shape};
+            shape,
+            to_patterns(text),
+            vocabulary.value_or(text::VocabularyOptions()),
+            max_length,
+            window};
         return without_gil([&] { return data::open(path, options); });
       },
       "path"_a, nb::kw_only(), "target"_a = nb::tuple(), "positive_class"_a = nb::none(),
@@ -108,8 +115,10 @@ void bind_open(nb::module_& data) {
       "categorical"_a = nb::tuple(), "numeric"_a = nb::tuple(), "group"_a = nb::none(),
       "time"_a = nb::none(), "delimiter"_a = nb::none(), "decimal"_a = nb::none(),
       "encoding"_a = nb::none(), "image_size"_a = nb::none(), "channels"_a = 0,
-      "mean_file"_a = nb::none(), "shape"_a = nb::tuple(),
-      "Opens a table, pictures, LMDB, TFRecord, IDX, npz or npy, told apart by their contents.\n\n"
+      "mean_file"_a = nb::none(), "shape"_a = nb::tuple(), "text"_a = nb::tuple(),
+      "vocabulary"_a = nb::none(), "max_length"_a = 0, "window"_a = nb::none(),
+      "Opens a table, pictures, texts, LMDB, TFRecord, IDX, npz or npy, told apart by their "
+      "contents.\n\n"
       "Inputs become the field 'x' and targets 'y'. The keywords are the keys of a config's "
       "[data]. Data\n"
       "for a trained model needs none of them.");
@@ -154,6 +163,17 @@ void bind_data(nb::module_& data) {
       });
 
   bind_source(data);
+  bind_record(data, "Window",
+              "How a series is cut: `length` steps to see, and `horizon` to predict.",
+              Member{"length", &data::Window::length}, Member{"horizon", &data::Window::horizon},
+              Member{"stride", &data::Window::stride});
+  data.def(
+      "sliding_windows",
+      [](const ArrayLike& series, const data::Window& window) {
+        return data::sliding_windows(to_tensor(series), window);
+      },
+      "series"_a, "window"_a,
+      "Windows over [time, ...], with 'x' [length, ...] and 'y' [horizon, ...].");
   bind_open(data);
   data.def(
       "from_arrays",

@@ -106,6 +106,9 @@ void bind_scope(nb::module_& module) {
           "statistics: all of them, or those that `patterns` pick.")
       .def("if_training", &Scope::if_training, "then"_a, "otherwise"_a,
            "One of two values, by this scope's mode or flag.")
+      .def("field", &Scope::field, "name"_a,
+           "In a trial's model: the batch of a field other than 'x' and 'y', such as the "
+           "'features' beside a text.")
       .def_prop_ro("is_frozen", &Scope::is_frozen,
                    "Whether variables that are declared here are frozen.")
       .def_prop_ro("is_reusing", &Scope::is_reusing,

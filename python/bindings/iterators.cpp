@@ -108,15 +108,16 @@ void bind_iterators(nb::module_& data) {
           "batch",
           [](const data::Source& source, std::int64_t size, std::int64_t epochs, bool shuffle,
              std::int64_t seed, bool drop_last, bool augment, int threads,
-             const std::optional<Pool>& pool) {
-            return source.batch(size, {epochs, shuffle, seed, drop_last, augment, threads, pool});
+             const std::optional<Pool>& pool, bool by_length) {
+            return source.batch(
+                size, {epochs, shuffle, seed, drop_last, augment, threads, pool, by_length});
           },
           "size"_a, nb::kw_only(), "epochs"_a = 1, "shuffle"_a = false, "seed"_a = 0,
           "drop_last"_a = false, "augment"_a = true, "threads"_a = 0, "pool"_a = nb::none(),
-          nb::call_guard<WithoutGil>(),
+          "by_length"_a = false, nb::call_guard<WithoutGil>(),
           "An iterator over batches, whose samples are read in parallel and keep their order.\n\n"
           "0 epochs means without end. `seed` decides orders and random transforms, which "
-          "`augment` turns off.");
+          "`augment` turns off.\n`by_length` puts sequences of similar length together.");
   data.def(
       "generate",
       [](const std::vector<data::Field>& fields, const Batches& generator) {

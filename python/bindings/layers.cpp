@@ -1,26 +1,9 @@
-#include "conversions.h"
+#include "layers.h"
+
 #include "nn/layer.h"
 
 namespace covey::python {
 namespace {
-
-using ActivationLike = std::optional<Named<Activation>>;
-
-Activation to_activation(const ActivationLike& activation) {
-  return activation ? to_enum(*activation) : Activation::none;
-}
-
-template <class Options>
-Options with_weights(Options options, const ActivationLike& activation, const nn::Bias& bias,
-                     const std::optional<Value>& weight, const Initializer& weight_initializer,
-                     const Initializer& bias_initializer) {
-  options.activation = to_activation(activation);
-  options.bias = bias;
-  options.weight = weight.value_or(Value());
-  if (weight_initializer) options.weight_initializer = weight_initializer;
-  if (bias_initializer) options.bias_initializer = bias_initializer;
-  return options;
-}
 
 void bind_initializers(nb::module_& nn) {
   nn.def("zeros", nn::zeros, "An initializer of zeros.");
@@ -101,6 +84,13 @@ void bind_weighted_layers(nb::module_& nn) {
       "activation"_a = nb::none(),
       "Normalises each entry of the last axis: by the batch's statistics in training, and else by "
       "moving ones.");
+  nn.def(
+      "layer_norm",
+      [](const Scope& scope, const Value& x, double epsilon) {
+        return nn::layer_norm(scope, x, {epsilon});
+      },
+      "scope"_a, "x"_a, nb::kw_only(), "epsilon"_a = nn::LayerNormOptions().epsilon,
+      "Normalises over the last axis, and then scales and shifts each entry of it.");
 }
 
 void bind_plain_layers(nb::module_& nn) {
@@ -170,6 +160,7 @@ void bind_layers(nb::module_& module, nb::module_& nn) {
   bind_initializers(nn);
   bind_weighted_layers(nn);
   bind_plain_layers(nn);
+  bind_sequence_layers(nn);
 }
 
 }  // namespace covey::python

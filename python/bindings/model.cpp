@@ -1,5 +1,7 @@
 #include "conversions.h"
+#include "data/open.h"
 #include "data/sample_reader.h"
+#include "data/tables/coding.h"
 #include "models/model_state.h"
 #include "table.h"
 
@@ -42,7 +44,23 @@ bool is_columns(const Model& model, nb::handle given) {
 }
 
 data::Source to_data(const Model& model, nb::handle given) {
+  if (std::filesystem::path path; nb::try_cast(given, path))
+    return without_gil([&] { return data::open_like(model.state().graph().preparation, path); });
   return is_columns(model, given) ? to_table(given) : to_source(nb::borrow<SourceLike>(given));
+}
+
+nb::typed<nb::dict, std::string, nb::any> forecast(const Model& model, const SourceLike& given,
+                                                   std::int64_t batch_size, int threads,
+                                                   const std::optional<Pool>& pool) {
+  const data::Source source = to_data(model, given);
+  nb::dict table;
+  for (const auto& [name, values] :
+       without_gil([&] { return model.forecast(source, {batch_size, threads, pool}); })) {
+    const auto* numbers = std::get_if<std::vector<double>>(&values);
+    table[nb::str(name.c_str())] = numbers != nullptr ? to_array({{std::ssize(*numbers)}, *numbers})
+                                                      : nb::cast(std::get<1>(values));
+  }
+  return table;
 }
 
 using NamedInputs = std::variant<data::Source, NamedTensors>;
@@ -55,6 +73,10 @@ NamedInputs to_named(const Model& model, const NamedArrays& arrays) {
 
 PlainInput to_plain(const Model& model, nb::handle given) {
   const bool is_path = nb::isinstance<nb::str>(given) || nb::hasattr(given, "__fspath__");
+  const auto& table = model.state().graph().preparation.table;
+  if (std::vector<std::string> texts;
+      table && table->text && !is_path && !is_columns(model, given) && nb::try_cast(given, texts))
+    return data::from_texts(std::move(texts));
   return is_path || is_columns(model, given) ? PlainInput(to_data(model, given))
                                              : PlainInput(to_tensor(nb::borrow<ArrayLike>(given)));
 }
@@ -108,7 +130,7 @@ void bind_model(nb::module_& module) {
   define_with_options<ArrayLike>(
       model, "predict", "x", to_plain, predict_plain,
       "A row of class probabilities, or of values, for each row of `x`.\n\n"
-      "`x` is an array or a path. It is prepared as the training data was.");
+      "`x` is an array, a list of texts or a path. It is prepared as the training data was.");
   define_with_options<SourceLike>(model, "evaluate", "source", to_data,
                                   std::mem_fn(&Model::evaluate),
                                   "The loss, and the metrics that the model was trained with.");
@@ -143,6 +165,11 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("outputs", &Model::outputs, "What predict gives.")
       .def_prop_ro("classes", &Model::classes,
                    "The class of each column of the output, if that holds class probabilities.")
+      .def("forecast", forecast, "source"_a, nb::kw_only(),
+           "batch_size"_a = PredictOptions().batch_size, "threads"_a = 0, "pool"_a = nb::none(),
+           "For a model with a window: columns with the time and the targets of each forecast, "
+           "also past the last row.")
+      .def("vocabulary", &Model::vocabulary, "That of its training text.")
       .def("weights", &Model::weights, "Copies of the weights and batch-norm statistics, by name.")
       .def("weights_by_position", &Model::weights_by_position,
            "The same as arr_0, arr_1 and so on, in TensorLayer's order.")

@@ -13,6 +13,7 @@ NB_MODULE(covey, module) {
   nb::module_ nn =
       module.def_submodule("nn", "Layers, losses, metrics and optimizers. They only build graphs.");
   nb::module_ data = module.def_submodule("data", "Data sets, iterators and queues.");
+  nb::module_ text = module.def_submodule("text", "Words, their ids, and batches of those.");
 
   bind_errors(module);
   bind_graph(module);
@@ -22,6 +23,7 @@ NB_MODULE(covey, module) {
   bind_layers(module, nn);
   bind_objectives(nn);
   bind_optimizers(nn);
+  bind_text(text);
   bind_data(data);
   bind_table(data);
   bind_iterators(data);

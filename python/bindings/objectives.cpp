@@ -28,6 +28,17 @@ void bind_losses(nb::module_& nn) {
       "The mean cross-entropy over the last axis, against i32 labels without that axis or f32 "
       "probabilities with it.");
   nn.def(
+      "sequence_cross_entropy",
+      [](const Value& logits, const Value& targets, const Value& lengths, double label_smoothing,
+         const Weights& class_weights) {
+        return nn::sequence_cross_entropy(logits, targets, lengths,
+                                          {label_smoothing, class_weights});
+      },
+      "logits"_a, "targets"_a, "lengths"_a, nb::kw_only(), "label_smoothing"_a = 0.0,
+      "class_weights"_a = nb::tuple(),
+      "cross_entropy of [batch, time, classes], as the mean over the steps within each row's "
+      "length.");
+  nn.def(
       "binary_cross_entropy",
       [](const Value& logits, const Value& targets, const Weights& class_weights) {
         return nn::binary_cross_entropy(logits, targets, {class_weights});
@@ -85,6 +96,13 @@ void bind_metrics(nb::module_& nn) {
          "The exact area under the ROC curve: of class 1, or the mean over classes.");
   nn.def("average_precision", nn::average_precision, "probabilities"_a, "labels"_a,
          "Exact average precision: of class 1, or the mean over classes.");
+  nn.def(
+      "perplexity",
+      [](const Value& logits, const Value& labels, const std::optional<Value>& lengths) {
+        return nn::perplexity(logits, labels, lengths.value_or(Value()));
+      },
+      "logits"_a, "labels"_a, "lengths"_a = nb::none(),
+      "e to the mean cross-entropy; with `lengths`, of only the steps within them.");
   nn.def("mae", nn::mae, "outputs"_a, "targets"_a, "The mean absolute error.");
   nn.def("rmse", nn::rmse, "outputs"_a, "targets"_a, "The root of the mean squared error.");
   nn.def("r2", nn::r2, "outputs"_a, "targets"_a,

@@ -196,6 +196,11 @@ void bind_movement(nb::module_& module) {
       },
       "indices"_a, "depth"_a, "dtype"_a = "f32",
       "A new last axis of size `depth`, with 1 at each index and 0 elsewhere.");
+  module.def("sequence_length", sequence_length, "x"_a, "padding"_a = 0.0,
+             "Each row's length in [batch, time, ...]: the position after its last step that is "
+             "not all `padding`.");
+  module.def("sequence_mask", sequence_mask, "lengths"_a, "like"_a,
+             "Booleans [batch, time] for the steps of `like`, true within each row's length.");
   module.def("random_uniform", random_uniform, "scope"_a, "shape"_a,
              "Numbers in [0, 1), drawn anew in each run.");
   module.def("random_normal", random_normal, "scope"_a, "shape"_a,

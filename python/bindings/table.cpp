@@ -25,12 +25,31 @@ void bind_table(nb::module_& data) {
       .value("fail", data::OnError::fail)
       .value("skip", data::OnError::skip);
   using Name = std::optional<std::string>;
+  using Limits = std::optional<text::VocabularyOptions>;
+  data.def(
+      "from_texts",
+      [](const std::vector<std::string>& texts,
+         const std::vector<std::variant<std::string, std::int64_t>>& labels,
+         const Name& positive_class, const Limits& vocabulary, std::int64_t max_length) {
+        std::vector<std::string> names;
+        for (const auto& label : labels)
+          names.push_back(label.index() == 0 ? std::get<0>(label)
+                                             : std::to_string(std::get<1>(label)));
+        return data::from_texts(texts, names,
+                                {.positive_class = positive_class.value_or(""),
+                                 .vocabulary = vocabulary.value_or(text::VocabularyOptions()),
+                                 .max_length = max_length});
+      },
+      "texts"_a, "labels"_a = nb::tuple(), nb::kw_only(), "positive_class"_a = nb::none(),
+      "vocabulary"_a = nb::none(), "max_length"_a = 0,
+      "Texts, each with its class unless there are no `labels`. The options are those of `open`.");
   data.def(
       "from_columns",
       [](const TableLike& columns, const Patterns& target, const Name& positive_class,
          const Named<data::OnError>& on_error, const Name& id, const Patterns& ignore,
          const Patterns& categorical, const Patterns& numeric, const Name& group, const Name& time,
-         const Name& decimal) {
+         const Name& decimal, const Patterns& text, const Limits& vocabulary,
+         std::int64_t max_length, const std::optional<data::Window>& window) {
         return to_table(columns, {.target = to_patterns(target),
                                   .positive_class = positive_class.value_or(""),
                                   .on_error = to_enum(on_error),
@@ -40,12 +59,17 @@ void bind_table(nb::module_& data) {
                                   .numeric = to_patterns(numeric),
                                   .group = group.value_or(""),
                                   .time = time.value_or(""),
-                                  .decimal = decimal.value_or("")});
+                                  .decimal = decimal.value_or(""),
+                                  .text = to_patterns(text),
+                                  .vocabulary = vocabulary.value_or(text::VocabularyOptions()),
+                                  .max_length = max_length,
+                                  .window = window});
       },
       "columns"_a, nb::kw_only(), "target"_a = nb::tuple(), "positive_class"_a = nb::none(),
       "on_error"_a = "fail", "id"_a = nb::none(), "ignore"_a = nb::tuple(),
       "categorical"_a = nb::tuple(), "numeric"_a = nb::tuple(), "group"_a = nb::none(),
-      "time"_a = nb::none(), "decimal"_a = nb::none(),
+      "time"_a = nb::none(), "decimal"_a = nb::none(), "text"_a = nb::tuple(),
+      "vocabulary"_a = nb::none(), "max_length"_a = 0, "window"_a = nb::none(),
       "A table from a dict of lists or arrays, or from a pandas DataFrame, coded as a CSV file of "
       "the same values is. None, NaN and NaT are empty cells. The options are those of `open`.");
 }

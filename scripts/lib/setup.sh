@@ -10,7 +10,7 @@ build_packages=(g++ cmake ninja-build ccache libdnnl-dev libhwy-dev libisal-dev 
   libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libcli11-dev libjpeg-dev libpng-dev zlib1g-dev
   liblmdb-dev libleveldb-dev libutf8proc-dev libprotozero-dev)
 mpi_packages=(libopenmpi-dev openmpi-bin)
-test_packages=(libgtest-dev librandom123-dev dataset-fashion-mnist)
+test_packages=(libgtest-dev librandom123-dev dataset-fashion-mnist fortunes)
 
 # Off for users, whose compiler may know warnings that ours does not. CI turns it on.
 export COVEY_WARNINGS_AS_ERRORS=${COVEY_WARNINGS_AS_ERRORS:-OFF}

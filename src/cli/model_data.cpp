@@ -37,8 +37,9 @@ data::Source open_for(const Model& model, const Arguments& arguments, bool with_
                           assignment, join(keys));
     }
   }
-  data::Source source =
-      model.state().prepare(data::open_with_damage(arguments.data, settings.options));
+  data::Source source = model.state().prepare(
+      data::open_like(model.state().graph().preparation, arguments.data, settings.options),
+      !with_targets);
   if (settings.options.on_error == data::OnError::skip) {
     source = data::without_damaged(source,
                                    data::names_of(with_targets ? source.fields() : model.inputs()),

@@ -71,6 +71,34 @@ std::string to_csv(const Model& model, const NamedTensors& outputs, const data::
   return text;
 }
 
+/// The last `targets` columns hold what were `f32` numbers.
+std::string to_csv(const std::vector<data::Column>& columns, std::size_t targets) {
+  std::vector<std::string> lines(1);
+  for (const data::Column& column : columns) {
+    const bool is_target = &column >= &columns[columns.size() - targets];
+    std::vector<std::string> cells = {csv_cell(column.name)};
+    if (const auto* numbers = std::get_if<std::vector<double>>(&column.values)) {
+      for (const double number : *numbers)
+        cells.push_back(is_target ? fmt::format("{}", static_cast<float>(number))
+                                  : fmt::format("{}", number));
+    } else {
+      std::ranges::transform(std::get<1>(column.values), std::back_inserter(cells), csv_cell);
+    }
+    lines.resize(cells.size());
+    for (std::size_t row = 0; row < cells.size(); ++row)
+      lines[row] += cells[row] + (&column == &columns.back() ? "\n" : ",");
+  }
+  return join(lines, "");
+}
+
+std::string predictions(const Model& model, const data::Source& source, bool as_npy, int workers) {
+  const auto& table = model.state().graph().preparation.table;
+  if (!as_npy && table && table->series && model.state().graph().target_kind)
+    return to_csv(model.forecast(source, {.threads = workers}), table->targets.size());
+  const NamedTensors outputs = model.predict(source, {.threads = workers});
+  return as_npy ? formats::encode_npy(outputs.begin()->second) : to_csv(model, outputs, source);
+}
+
 }  // namespace
 
 int predict(const Arguments& arguments) {
@@ -89,14 +117,15 @@ int predict(const Arguments& arguments) {
                         arguments.out);
   }
   const data::Source source = open_for(model, arguments, false);
-  const NamedTensors outputs = model.predict(source, {.threads = arguments.workers});
-  const std::string bytes =
-      as_npy ? formats::encode_npy(outputs.begin()->second) : to_csv(model, outputs, source);
+  const std::string bytes = predictions(model, source, as_npy, arguments.workers);
   if (out.empty()) {
     print_result(bytes);
   } else {
     write_file(out, bytes);
-    print_message(fmt::format("Wrote {} to {}.\n", count_of(source.size(), "row"), arguments.out));
+    print_message(
+        fmt::format("Wrote {} to {}.\n",
+                    count_of(source.size(), source.reader().end_time_of(0) ? "forecast" : "row"),
+                    arguments.out));
   }
   return kDone;
 }

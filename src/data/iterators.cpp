@@ -1,16 +1,17 @@
 // Iterators that make their batches on the thread that takes them.
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/bounds.h"
 #include "base/fail.h"
+#include "base/random.h"
 #include "base/turns.h"
 #include "base/wording.h"
 #include "base/workers.h"
 #include "data/batch_stream.h"
-#include "data/feed.h"
-#include "data/sample_reader.h"
+#include "data/sequences.h"
 
 namespace covey::data {
 namespace {
@@ -73,12 +74,14 @@ class Batcher {
       : dataset_{source, std::nullopt, options.seed, options.shuffle},
         size_(size),
         options_(options),
-        pool_(resolve_pool(options.pool, "threads", options.threads)) {}
+        pool_(resolve_pool(options.pool, "threads", options.threads)),
+        lengths_(options.by_length ? lengths_of(source, &pool_) : Indices()) {}
 
   std::optional<NamedTensors> operator()(const BatchStream& stream, const Deadline&) {
     if (std::ssize(order_) - taken_ < (options_.drop_last ? size_ : 1)) {
       if (options_.epochs > 0 && epochs_begun_ == options_.epochs) return std::nullopt;
       order_ = dataset_.order(epochs_begun_++);
+      if (options_.by_length) group_by_length();
       taken_ = 0;
     }
     const std::int64_t count = std::min(size_, std::ssize(order_) - taken_);
@@ -91,10 +94,25 @@ class Batcher {
   }
 
  private:
+  /// The samples of a short last batch stay where they are, so that `drop_last` favours no length.
+  void group_by_length() {
+    Indices batches(std::ssize(order_) / size_);
+    Indices sorted(order_.begin(), order_.begin() + std::ssize(batches) * size_);
+    std::ranges::stable_sort(sorted, {},
+                             [&](std::int64_t index) { return padded_length(lengths_[index]); });
+    std::iota(batches.begin(), batches.end(), 0);
+    if (options_.shuffle)
+      shuffle(batches, derive_key(derive_key(options_.seed, "by length"), epochs_begun_));
+    auto next = order_.begin();
+    for (const std::int64_t batch : batches)
+      next = std::copy_n(&sorted[batch * size_], size_, next);
+  }
+
   Dataset dataset_;
   std::int64_t size_;
   BatchOptions options_;
   Pool pool_;
+  Indices lengths_;
   std::int64_t epochs_begun_ = 0;
   Indices order_;
   std::int64_t taken_ = 0;
@@ -105,7 +123,11 @@ class Batcher {
 Iterator Source::batch(std::int64_t size, const BatchOptions& options) const {
   kCount.check("the batch's size", size);
   kCountOrZero.check("epochs", options.epochs);
-  require_known_sizes(*this);
+  require_batches(*this);
+  if (options.by_length && !has_sequences(*this)) {
+    fail<ArgumentError>("{}: by_length needs samples that differ in length, but these are {}",
+                        name_of(*this), describe_fields(fields()));
+  }
   if (options.drop_last && size > this->size()) {
     fail<ArgumentError>("{}: has {}, so with drop_last there is no batch of {}", name_of(*this),
                         count_of(this->size(), "sample"), size);

@@ -15,6 +15,7 @@
 #include "data/records/records.h"
 #include "data/sample_reader.h"
 #include "data/tables/csv_table.h"
+#include "data/text_files.h"
 #include "formats/byte_stream.h"
 #include "formats/caffe.h"
 #include "formats/image.h"
@@ -49,9 +50,10 @@ Source open_pattern(const fs::path& pattern, const OpenOptions& options) {
   const Paths paths = files_matching(pattern);
   if (std::ranges::any_of(paths, is_tfrecord))
     return open_tfrecords(pattern.string(), paths, options);
-  return open_images(
-      {.name = pattern.string(), .files = {paths.begin(), paths.end()}, .may_hold_others = true},
-      options);
+  ImageListing listing{
+      .name = pattern.string(), .files = {paths.begin(), paths.end()}, .may_hold_others = true};
+  return holds_texts(listing.files) ? open_text_files(listing, options)
+                                    : open_images(std::move(listing), options);
 }
 
 Source open_folder(const fs::path& folder, const OpenOptions& options) {
@@ -63,8 +65,9 @@ Source open_folder(const fs::path& folder, const OpenOptions& options) {
         (is_tfrecord(folder / file) || file.find(".tfrecord") != std::string::npos))
       shards.push_back(folder / file);
   }
-  return shards.empty() ? open_images(std::move(listing), options)
-                        : open_tfrecords(folder.string(), shards, options);
+  if (!shards.empty()) return open_tfrecords(folder.string(), shards, options);
+  return holds_texts(listing.files) ? open_text_files(listing, options)
+                                    : open_images(std::move(listing), options);
 }
 
 Source open_file(const fs::path& path, const OpenOptions& options) {
@@ -94,32 +97,6 @@ Source open_any(const fs::path& path, const OpenOptions& options) {
   return is_folder(path) ? open_folder(path, options) : open_file(path, options);
 }
 
-void refuse_unused_options(const Source& source, const OpenOptions& options) {
-  const std::string& format = source.format();
-  const bool is_text = format == "csv" || format == "tsv";
-  const bool has_columns = is_text || format == "tfrecord";
-  const bool has_files = format == "image" || format == "images" || format == "list";
-  const auto check = [&](std::string_view option, bool is_given, bool applies) {
-    if (is_given && !applies)
-      fail<ArgumentError>("{}: the option {} does not apply to its format, {}", name_of(source),
-                          option, format);
-  };
-  check("target", !options.target.empty(), has_columns);
-  check("id", !options.id.empty(), has_columns);
-  check("ignore", !options.ignore.empty(), has_columns);
-  check("categorical", !options.categorical.empty(), has_columns);
-  check("numeric", !options.numeric.empty(), has_columns);
-  check("group", !options.group.empty(), has_columns);
-  check("time", !options.time.empty(), has_columns);
-  check("delimiter", !options.delimiter.empty(), is_text);
-  check("decimal", !options.decimal.empty(), is_text);
-  check("encoding", !options.encoding.empty(), is_text || format == "list");
-  check("image_size", options.image_size.has_value(), !is_text);
-  check("mean_file", !options.mean_file.empty(), !is_text);
-  check("channels", options.channels != 0, has_files || format == "lmdb" || format == "tfrecord");
-  check("shape", options.shape.rank() > 0, format == "tfrecord");
-}
-
 Source with_shared_options(Source source, const OpenOptions& options) {
   if (!options.positive_class.empty()) source = with_positive_class(source, options.positive_class);
   if (options.image_size) source = with_image_size(source, *options.image_size);
@@ -138,7 +115,40 @@ Source open_checked(const fs::path& path, const OpenOptions& options) {
 
 }  // namespace
 
-Source open_with_damage(const fs::path& path, const OpenOptions& options) {
+void refuse_unused_options(const Source& source, const OpenOptions& options) {
+  const std::string& format = source.format();
+  const bool is_text = format == "csv" || format == "tsv";
+  const bool has_columns = is_text || format == "tfrecord";
+  const bool is_prose = format == "text_files" || format == "texts";
+  const bool has_files = format == "image" || format == "images" || format == "list";
+  const auto check = [&](std::string_view option, bool is_given, bool applies) {
+    if (is_given && !applies)
+      fail<ArgumentError>("{}: the option {} does not apply to its format, {}", name_of(source),
+                          option, format);
+  };
+  check("target", !options.target.empty(), has_columns);
+  check("id", !options.id.empty(), has_columns);
+  check("ignore", !options.ignore.empty(), has_columns);
+  check("categorical", !options.categorical.empty(), has_columns);
+  check("numeric", !options.numeric.empty(), has_columns);
+  check("group", !options.group.empty(), has_columns);
+  check("time", !options.time.empty(), has_columns);
+  check("delimiter", !options.delimiter.empty(), is_text);
+  check("decimal", !options.decimal.empty(), is_text);
+  check("encoding", !options.encoding.empty(),
+        is_text || format == "list" || format == "text_files");
+  check("image_size", options.image_size.has_value(), !is_text && !is_prose);
+  check("mean_file", !options.mean_file.empty(), !is_text && !is_prose);
+  check("channels", options.channels != 0, has_files || format == "lmdb" || format == "tfrecord");
+  check("text", !options.text.empty(), is_text);
+  check("window", options.window.has_value(), is_text);
+  check("max_length", options.max_length != 0, is_text || is_prose);
+  check("vocabulary", options.vocabulary != text::VocabularyOptions(), is_text || is_prose);
+  check("shape", options.shape.rank() > 0, format == "tfrecord");
+}
+
+Source open_like(const Preparation& preparation, const fs::path& path, const OpenOptions& options) {
+  if (std::optional<Source> bare = open_bare_text(path, options, preparation)) return *bare;
   return with_shared_options(open_checked(path, options), options);
 }
 

@@ -1,12 +1,17 @@
 #pragma once
 
 #include "covey/open.h"
+#include "data/preparation.h"
 
 namespace covey::data {
 
-/// `open`, but damaged samples are still there under `OnError::skip`, for the caller to take out
-/// once it knows how they are to be read.
-Source open_with_damage(const std::filesystem::path& path, const OpenOptions& options);
+/// `open` for data that is to be prepared as other data was. Damaged samples are still there under
+/// `OnError::skip`, for the caller to take out once it is prepared.
+Source open_like(const Preparation& preparation, const std::filesystem::path& path,
+                 const OpenOptions& options = {});
+
+/// Throws for an option that does not apply to the format of `source`.
+void refuse_unused_options(const Source& source, const OpenOptions& options);
 
 /// `raw` without its damaged samples if `options` ask for that, and with their positive class,
 /// image size and mean.

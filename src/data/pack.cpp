@@ -8,6 +8,7 @@
 #include "base/workers.h"
 #include "data/records/manifest.h"
 #include "data/records/packing.h"
+#include "data/tables/coding.h"
 #include "formats/lmdb.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
@@ -151,6 +152,12 @@ void pack_npz(const Pass& pass, const std::filesystem::path& path) {
 
 void pack(const Source& source, const std::filesystem::path& path, const ReadOptions& options,
           const WaitOptions& wait) {
+  if (const auto& table = preparation_of(source).table; table && (table->text || table->series)) {
+    fail<ArgumentError>(
+        "{}: text and windows cannot be packed, since their coding comes from the training split; "
+        "train on them as they are",
+        name_of(source));
+  }
   const std::filesystem::path target = path.has_filename() ? path : path.parent_path();
   const std::filesystem::path ending =
       target.extension() == ".gz" ? target.stem().extension() += ".gz" : target.extension();

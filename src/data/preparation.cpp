@@ -112,6 +112,12 @@ Source prepared(const Source& source, const Preparation& wanted) {
   return lacks_map && wanted.classes.empty() ? result : with_classes(result, wanted.classes);
 }
 
+const text::Vocabulary& vocabulary_of(const Preparation& preparation) {
+  if (preparation.table && preparation.table->text) return preparation.table->text->vocabulary;
+  if (preparation.before_map) return vocabulary_of(*preparation.before_map);
+  fail<ArgumentError>("only text has a vocabulary; name a table's column as text");
+}
+
 void sort_classes(std::vector<std::string>& names) {
   std::ranges::sort(names);
   if (are_numbers(names)) std::ranges::stable_sort(names, {}, as_number);

@@ -35,7 +35,13 @@ struct Preparation {
   std::shared_ptr<const ImageRecipe> images = nullptr;
   /// Of the source that a user's function was mapped over, if one was.
   std::shared_ptr<const Preparation> before_map = nullptr;
+
+  /// Not stored. Whether a table is to be cut into windows up to its last row, without targets.
+  bool is_for_forecasts = false;
 };
+
+/// Throws an `ArgumentError` if there is no text.
+const text::Vocabulary& vocabulary_of(const Preparation& preparation);
 
 /// `source` made to look like the data that `wanted` is of: coded, transformed and labelled alike,
 /// and without random transforms.

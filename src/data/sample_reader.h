@@ -56,6 +56,13 @@ struct Schema {
   std::string transforms = {};
 };
 
+/// What a window's targets are for.
+struct Forecast {
+  std::string group;
+  /// Of each step of the horizon.
+  std::vector<std::string> times;
+};
+
 }  // namespace data
 
 namespace detail {
@@ -115,6 +122,13 @@ class SampleReader : public std::enable_shared_from_this<SampleReader> {
   /// A number for each sample, for a split by `group` or `time`; or none if it has no such column.
   virtual std::vector<double> split_keys(data::SplitMethod) const { return {}; }
 
+  /// Only of a window, whose key for a split is the time of its first step: that of its last
+  /// target.
+  virtual std::optional<double> end_time_of(std::int64_t) const { return std::nullopt; }
+
+  /// Only of a table's window.
+  virtual data::Forecast forecast_of(std::int64_t) const { return {}; }
+
  private:
   virtual data::Schema make_schema() const = 0;
 
@@ -144,6 +158,12 @@ class DerivedReader : public SampleReader {
   std::string id_of(std::int64_t index) const override;
   std::string id_name() const override { return inner_.reader().id_name(); }
   std::vector<double> split_keys(SplitMethod method) const override;
+  std::optional<double> end_time_of(std::int64_t index) const override {
+    return inner_.reader().end_time_of(inner_index(index));
+  }
+  Forecast forecast_of(std::int64_t index) const override {
+    return inner_.reader().forecast_of(inner_index(index));
+  }
 
  protected:
   /// Which of the inner samples is behind one of these.
@@ -158,6 +178,9 @@ class DerivedReader : public SampleReader {
 /// The fields that a trial's `model` and `loss` take.
 inline constexpr std::string_view kInputField = "x";
 inline constexpr std::string_view kTargetField = "y";
+
+/// The other columns of a table with text.
+inline constexpr std::string_view kFeaturesField = "features";
 
 inline const std::string& name_of(const Source& source) {
   return source.reader().description().name;
@@ -201,6 +224,9 @@ const Field& require_field(const Source& source, std::string_view name);
 
 /// Throws a `DataError` that explains what to do if samples differ in size.
 void require_known_sizes(const Source& source);
+
+/// The same, but sequences may differ in length.
+void require_batches(const Source& source);
 
 /// All fields of one sample, whatever their sizes.
 NamedTensors read_sample(const Source& source, const Visit& visit);

@@ -4,13 +4,18 @@
 #include "base/integers.h"
 #include "base/wording.h"
 #include "base/workers.h"
-#include "data/sample_reader.h"
+#include "data/sequences.h"
 
 namespace covey::data {
 namespace {
 
 void require_known_size(const Source& source, const Field& field) {
   if (field.shape.is_known()) return;
+  if (is_sequence(field)) {
+    fail<DataError>(
+        "{}: \"{}\" has a length of its own in each sample, but here all must have one size",
+        name_of(source), field.name);
+  }
   fail<DataError>(
       "{}: its samples differ in size (\"{}\" has shape {}); set image_size, such as [224, 224]",
       name_of(source), field.name, field.shape);
@@ -26,12 +31,22 @@ const std::string& Source::format() const { return reader_->description().format
 const std::vector<std::string>& Source::classes() const { return preparation_of(*this).classes; }
 const std::vector<std::string>& Source::notes() const { return reader_->schema().notes; }
 
+const text::Vocabulary& Source::vocabulary() const {
+  return at_place(name_of(*this), [&]() -> auto& { return vocabulary_of(preparation_of(*this)); });
+}
+
 NamedTensors Source::read(std::int64_t first, std::int64_t count) const {
   return read_samples(*this, first, count, names_of(fields()));
 }
 
 void require_known_sizes(const Source& source) {
   for (const Field& field : source.fields()) require_known_size(source, field);
+}
+
+void require_batches(const Source& source) {
+  for (const Field& field : source.fields()) {
+    if (!is_sequence(field)) require_known_size(source, field);
+  }
 }
 
 NamedTensors read_sample(const Source& source, const Visit& visit) {
@@ -47,13 +62,19 @@ NamedTensors read_sample(const Source& source, const Visit& visit) {
 
 NamedTensors read_samples(const Source& source, std::span<const Visit> visits,
                           const std::vector<std::string>& names, const Pool* pool) {
+  const auto names_sequence = [&](const std::string& name) {
+    const Field& field = require_field(source, name);
+    if (!is_sequence(field)) require_known_size(source, field);
+    return is_sequence(field);
+  };
+  if (std::ranges::count_if(names, names_sequence) > 0)
+    return read_padded_samples(source, visits, names, pool);
   const std::vector<Field>& fields = source.fields();
   NamedTensors batch;
   std::vector<std::byte*> starts(fields.size());
   std::vector<std::size_t> strides(fields.size());
   for (const std::string& name : names) {
     const Field& field = require_field(source, name);
-    require_known_size(source, field);
     batch[name] = Tensor::uninitialized(field.dtype, Shape{std::ssize(visits)}.joined(field.shape));
     starts[&field - fields.data()] = batch[name].mutable_bytes();
     strides[&field - fields.data()] = byte_size(field);

@@ -188,6 +188,11 @@ SplitMethod resolve_method(const Source& source, SplitMethod method) {
     fail<ArgumentError>(
         "{}: copies of a sample would be on both sides of a split; split before repeat",
         name_of(source));
+  if (source.reader().end_time_of(0) &&
+      (method == SplitMethod::random || method == SplitMethod::stratified)) {
+    fail<ArgumentError>("{}: windows overlap, so only a split by time or by group keeps them apart",
+                        name_of(source));
+  }
   for (const SplitMethod by_column : {SplitMethod::time, SplitMethod::group}) {
     if (method == SplitMethod::automatic && !source.reader().split_keys(by_column).empty())
       return by_column;
@@ -199,7 +204,24 @@ bool is_by_column(SplitMethod method) {
   return method == SplitMethod::group || method == SplitMethod::time;
 }
 
-Split sources_of(const Source& source, Parts parts) {
+/// Leaves out the windows that start on the side of training, and end on that of validation.
+void drop_crossing_windows(const Source& source, Parts& parts) {
+  const std::vector<double> starts = source.reader().split_keys(SplitMethod::time);
+  double cut = HUGE_VAL;
+  for (const std::int64_t index : parts.validation) cut = std::min(cut, starts[index]);
+  std::erase_if(parts.train,
+                [&](std::int64_t index) { return source.reader().end_time_of(index) >= cut; });
+  if (parts.train.empty()) {
+    fail<ArgumentError>(
+        "{}: none of its {} ends before validation starts; use more rows, a shorter window, or a "
+        "smaller share for validation",
+        name_of(source), count_of(source.size(), "window"));
+  }
+}
+
+Split sources_of(const Source& source, SplitMethod method, Parts parts) {
+  if (method == SplitMethod::time && source.reader().end_time_of(0))
+    drop_crossing_windows(source, parts);
   std::ranges::sort(parts.train);
   std::ranges::sort(parts.validation);
   const Source train = source.reader().subset(std::move(parts.train));
@@ -218,7 +240,7 @@ Split split(const Source& source, double share, const SplitOptions& options) {
     fail<ArgumentError>("{}: a share of {} of its {} leaves none for validation", name_of(source),
                         share, count_of(source.size(), "sample"));
   }
-  return sources_of(source, std::move(parts));
+  return sources_of(source, method, std::move(parts));
 }
 
 Split fold(const Source& source, std::int64_t index, std::int64_t count,
@@ -232,7 +254,7 @@ Split fold(const Source& source, std::int64_t index, std::int64_t count,
     fail<ArgumentError>("{}: its {} are too few for {} folds", name_of(source),
                         count_of(source.size(), "sample"), count);
   }
-  return sources_of(source, std::move(parts));
+  return sources_of(source, method, std::move(parts));
 }
 
 }  // namespace covey::data

@@ -49,8 +49,13 @@ class SubsetReader final : public PassingReader {
   }
 
   Source reinterpreted(const Preparation& preparation) const override {
-    return Source(
-        std::make_shared<SubsetReader>(inner().reader().reinterpreted(preparation), indices_));
+    const Source whole = inner().reader().reinterpreted(preparation);
+    if (whole.size() != inner().size()) {
+      fail<ArgumentError>(
+          "{}: rows that are shuffled, repeated or sharded cannot be cut into windows",
+          description().name);
+    }
+    return Source(std::make_shared<SubsetReader>(whole, indices_));
   }
 
  private:

@@ -16,13 +16,15 @@ namespace {
 template <class Visit>
 void scan(const Source& source, const Field& field, const Visit& visit) {
   constexpr std::int64_t kElementsAtOnce = 16384;
-  const Pieces pieces = Pieces::even(source.size(), kElementsAtOnce / field.shape.size());
+  const Pieces pieces = Pieces::even(
+      source.size(), field.shape.is_known() ? kElementsAtOnce / field.shape.size() : 64);
   for (std::int64_t piece = 0; piece < pieces.count(); ++piece) {
     const Tensor values = read_field(source, field, pieces.first(piece), pieces.length(piece));
     if (const std::int64_t bad = find_not_finite(values); bad >= 0) {
-      fail<DataError>("{}: \"{}\" holds {} in sample {}; fill in or drop missing values",
-                      name_of(source), field.name, values.values<float>()[bad],
-                      source.reader().number_of(pieces.first(piece) + bad / field.shape.size()));
+      fail<DataError>(
+          "{}: \"{}\" holds {} in sample {}; fill in or drop missing values", name_of(source),
+          field.name, values.values<float>()[bad],
+          source.reader().number_of(pieces.first(piece) + bad / values.shape().slice(1).size()));
     }
     visit(pieces.first(piece), values);
   }
@@ -123,6 +125,23 @@ Survey survey(const Source& source, std::string_view field) {
   for (double& mean : found.means) mean /= static_cast<double>(source.size());
   if (!countable) found.counts.clear();
   return found;
+}
+
+Sighting highest_id(const Source& source, const Field& field) {
+  Sighting highest{0, 0};
+  scan(source, field, [&](std::int64_t first, const Tensor& part) {
+    const auto ids = part.values<std::int32_t>();
+    const auto [low, high] = std::ranges::minmax_element(ids);
+    const auto sample_of = [&](auto id) {
+      return source.reader().number_of(first + (id - ids.begin()) / part.shape().slice(1).size());
+    };
+    if (*low < 0) {
+      fail<DataError>("{}: sample {} has the id {}, but ids are numbered from 0", name_of(source),
+                      sample_of(low), *low);
+    }
+    if (*high > highest.value) highest = {static_cast<double>(*high), sample_of(high)};
+  });
+  return highest;
 }
 
 void require_finite(const Source& source, const Field& field) {

@@ -52,6 +52,9 @@ struct Survey {
 /// Also throws as `require_finite` does.
 Survey survey(const Source& source, std::string_view field);
 
+/// Of an `i32` field. A negative one is a `DataError`.
+Sighting highest_id(const Source& source, const Field& field);
+
 /// Throws a `DataError` that names the first sample in which `field` is NaN or infinite.
 void require_finite(const Source& source, const Field& field);
 

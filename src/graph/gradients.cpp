@@ -48,6 +48,9 @@ void propagate(GraphState& graph, const Node& node, const std::set<Edge>& influe
   const NodeLabel label(graph, node.label.empty() ? "gradient" : node.label + " (gradient)");
   Backward backward{{}, node.attributes, graph.value(reached->first), reached->second};
   for (const Edge input : node.inputs) backward.inputs.push_back(graph.value(input));
+  backward.gradients.resize(node.outputs.size());
+  for (auto each = reached; each != totals.end() && each->first.node == &node; ++each)
+    backward.gradients[each->first.output] = each->second;
   std::vector<Value> parts(node.inputs.size());
   if (node.op == Op::branch && sides.contains(node.inputs[0])) {
     parts[sides.at(node.inputs[0]) ? 1 : 2] = backward.gradient;

@@ -81,6 +81,11 @@ Scope GraphState::starting_from(Scope scope, const NamedTensors& tensors) {
   return scope;
 }
 
+Scope GraphState::with_fields(Scope scope, NamedValues fields) {
+  scope.fields_ = std::make_shared<const NamedValues>(std::move(fields));
+  return scope;
+}
+
 Edge GraphState::flag_of(const Scope& scope) const {
   return scope.training_flag_.empty() ? Edge() : edge(scope.training_flag_);
 }

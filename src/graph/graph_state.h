@@ -109,6 +109,9 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   /// shared with the graph, so nothing may write them.
   static Scope starting_from(Scope scope, const NamedTensors& tensors);
 
+  /// `scope`, where `Scope::field` gives these.
+  static Scope with_fields(Scope scope, NamedValues fields);
+
   /// The flag that `scope` follows, if it has one.
   Edge flag_of(const Scope& scope) const;
 

@@ -9,9 +9,9 @@ namespace covey {
 namespace {
 
 constexpr auto kFamilies =
-    std::array{leaf_ops,   arithmetic_ops, activation_ops,  logic_ops,    training_ops,
-               matmul_ops, reduction_ops,  view_ops,        movement_ops, indexing_ops,
-               lookup_ops, custom_ops,     convolution_ops, pooling_ops};
+    std::array{leaf_ops,   arithmetic_ops, activation_ops, logic_ops,       training_ops,
+               matmul_ops, reduction_ops,  view_ops,       movement_ops,    indexing_ops,
+               lookup_ops, custom_ops,     sequence_ops,   convolution_ops, pooling_ops};
 
 template <class Predicate>
 const OpDefinition* find_definition(const Predicate& matches) {

@@ -39,6 +39,8 @@ enum class Op : std::uint8_t {
   sort_keys, find_keys,
   // custom
   custom, custom_gradient,
+  // sequences
+  positions, sequence_mask, recurrent, recurrent_gradient,
   // convolution
   conv2d, conv2d_transpose, conv2d_input_gradient, conv2d_weight_gradient,
   // pooling
@@ -86,6 +88,8 @@ struct Backward {
   const Attributes& attributes;
   Value output;
   Value gradient;  ///< Of the loss, with respect to `output`.
+  /// For each of several outputs; empty where the loss does not depend on it.
+  std::vector<Value> gradients = {};
 };
 
 /// Gives the gradients of a node's leading inputs. Those that it leaves out or empty have none.

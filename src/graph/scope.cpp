@@ -104,6 +104,18 @@ bool Scope::freezes(std::string_view path) const {
          std::ranges::any_of(*frozen_, [&](const auto& each) { return each.matches(path); });
 }
 
+Value Scope::field(std::string_view name) const {
+  if (!fields_ || fields_->empty()) {
+    fail<ArgumentError>(
+        R"(there is no field "{}": only a trial's model has any, if its data has more than "x" and "y")",
+        name);
+  }
+  const auto found = fields_->find(std::string(name));
+  if (found == fields_->end())
+    fail<ArgumentError>("there is no field \"{}\"; {}", name, suggest(name, keys_of(*fields_)));
+  return found->second;
+}
+
 Graph Scope::graph() const { return Graph(graph_); }
 
 Variable Scope::variable(std::string_view name, const Shape& shape, const Initializer& initializer,

@@ -42,6 +42,10 @@ std::vector<data::Field> Model::outputs() const {
 
 const std::vector<std::string>& Model::classes() const { return state_->graph().classes; }
 
+const text::Vocabulary& Model::vocabulary() const {
+  return data::vocabulary_of(state_->graph().preparation);
+}
+
 NamedTensors Model::weights() const {
   NamedTensors copies;
   for (const auto& [name, tensor] : state_->weights()) copies[name] = tensor.clone();
@@ -91,7 +95,7 @@ Tensor Model::predict(const Tensor& x, const PredictOptions& options) const {
   if (state_->graph().preparation.table) {
     fail<ArgumentError>(
         "this model was trained on a table, so it needs columns with names, as from "
-        "data.from_columns; "
+        "data.from_columns or data.from_texts; "
         "features that are coded already go by the name \"x\"");
   }
   if (fields.size() != 1 || state_->graph().outputs.size() != 1) {
@@ -126,21 +130,23 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
 }
 
 NamedTensors Model::predict(const data::Source& source, const PredictOptions& options) const {
-  if (!state_->members().empty()) return predict_average(state_->members(), source, options);
-  const ModelState::Read read = state_->checked_reading(state_->prepare(source), inputs());
-  return at_place(data::name_of(source),
-                  [&] { return state_->predict(source.size(), options, read); });
+  const data::Source samples = state_->as_samples(source, true);
+  if (!state_->members().empty()) return predict_average(state_->members(), samples, options);
+  const ModelState::Read read = state_->checked_reading(state_->prepare(samples), inputs());
+  return at_place(data::name_of(samples),
+                  [&] { return state_->predict(samples.size(), options, read); });
 }
 
 Metrics Model::evaluate(const data::Source& source, const PredictOptions& options) const {
+  const data::Source samples = state_->as_samples(source, false);
   const ModelGraph& graph = state_->graph();
   if (graph.metrics.empty())
     fail<ArgumentError>("a model that was cut with end_with has no loss to evaluate");
-  if (!state_->members().empty()) return evaluate_average(state_->members(), source, options);
+  if (!state_->members().empty()) return evaluate_average(state_->members(), samples, options);
   const ModelState::Read read = state_->checked_reading(
-      state_->prepare(source), state_->inputs_of(nn::Scoreboard(graph.metrics).values()));
-  return at_place(data::name_of(source),
-                  [&] { return state_->score(source.size(), options, read); });
+      state_->prepare(samples), state_->inputs_of(nn::Scoreboard(graph.metrics).values()));
+  return at_place(data::name_of(samples),
+                  [&] { return state_->score(samples.size(), options, read); });
 }
 
 }  // namespace covey

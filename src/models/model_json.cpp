@@ -22,14 +22,15 @@ using nn::MetricKind;
 
 constexpr int kFormat = 1;
 
-constexpr Names<MetricKind, 7> kMetricKinds = {
+constexpr Names<MetricKind, 8> kMetricKinds = {
     {{"mean", MetricKind::mean},
      {"root_mean", MetricKind::root_mean},
      {"balanced_accuracy", MetricKind::balanced_accuracy},
      {"f1", MetricKind::f1},
      {"roc_auc", MetricKind::roc_auc},
      {"average_precision", MetricKind::average_precision},
-     {"r2", MetricKind::r2}}};
+     {"r2", MetricKind::r2},
+     {"exponential_mean", MetricKind::exponential_mean}}};
 
 constexpr Names<data::TargetKind, 4> kTargetKinds = {
     {{"numbers", data::TargetKind::numbers},
@@ -161,7 +162,7 @@ class Decoder {
                           formats::shape_from_json(formats::whole_numbers(entry.at("shape")))};
     if (op == Op::constant) return model_.graph.constant(decode_values(entry.at("values"), type));
     if (op == Op::input) {
-      if (type.shape.rank() == 0 || !type.shape.slice(1).is_known())
+      if (type.shape.rank() == 0 || !type.shape.slice(2).is_known())
         fail<DataError>("{} is no batch of samples", type.shape);
       return model_.inputs[name] = model_.graph.input(name, type.dtype, type.shape);
     }

@@ -10,6 +10,7 @@
 #include "base/workers.h"
 #include "data/images/recipe.h"
 #include "data/sample_reader.h"
+#include "data/tables/coding.h"
 #include "models/pixels.h"
 #include "nn/scoreboard.h"
 
@@ -38,7 +39,9 @@ void check_weights(const Graph& graph, const NamedTensors& weights) {
 }
 
 /// `batch` in the type and shape of the input `field`, by the rules that training applied.
-Tensor adapted(const Tensor& batch, const data::Field& field) {
+Tensor adapted(const Tensor& batch, data::Field field) {
+  if (!field.shape.is_known() && batch.shape().rank() > 1)
+    field.shape = field.shape.with(0, batch.shape()[1]);
   if (!data::same_but_for_channel(batch.shape().slice(1), field.shape)) {
     fail<ShapeError>("the model takes samples of shape {}, but was given samples of shape {}",
                      field.shape, batch.shape().slice(1));
@@ -53,6 +56,18 @@ Tensor adapted(const Tensor& batch, const data::Field& field) {
     for (float& pixel : converted.mutable_values<float>()) pixel *= kPixelScale;
   }
   return converted;
+}
+
+/// Gives the one with the shorter time axis that of the other.
+void pad_alike(Tensor& a, Tensor& b) {
+  if (a.shape()[1] == b.shape()[1]) return;
+  Tensor& shorter = a.shape()[1] < b.shape()[1] ? a : b;
+  Tensor padded(shorter.dtype(), shorter.shape().with(1, std::max(a.shape()[1], b.shape()[1])));
+  for (std::int64_t row = 0; row < padded.shape()[0]; ++row) {
+    const Tensor own = shorter.rows(row, 1);
+    std::copy_n(own.bytes(), own.byte_size(), padded.rows(row, 1).mutable_bytes());
+  }
+  shorter = padded;
 }
 
 }  // namespace
@@ -86,12 +101,18 @@ std::vector<data::Field> ModelState::inputs_of(const std::vector<Value>& values)
   return fields;
 }
 
-data::Source ModelState::prepare(const data::Source& source) const {
+data::Source ModelState::as_samples(const data::Source& source, bool for_forecasts) const {
+  const auto& table = graph_->preparation.table;
+  return table && table->series ? prepare(source, for_forecasts) : source;
+}
+
+data::Source ModelState::prepare(const data::Source& source, bool for_forecasts) const {
   const auto input = graph_->inputs.find(std::string(data::kInputField));
   const Shape shape = input == graph_->inputs.end() ? Shape() : input->second.shape().slice(1);
   const bool takes_pictures = shape.rank() == 3 && (shape[2] == 1 || shape[2] == 3);
   // Image files are made to fit even if the model was trained on arrays, or on files of one size.
   data::Preparation wanted = graph_->preparation;
+  wanted.is_for_forecasts = for_forecasts;
   if (takes_pictures && wanted.channels == 0) wanted.channels = shape[2];
   data::Source result = data::prepared(source, wanted);
   const data::Field* given = data::find_field(result, data::kInputField);
@@ -124,8 +145,8 @@ NamedTensors ModelState::predict(std::int64_t count, const PredictOptions& optio
       output_values(), count, options, read, [&](std::int64_t first, std::vector<Tensor> batch) {
         auto part = batch.begin();
         for (const auto& [name, value] : graph_->outputs) {
-          if (first == 0)
-            outputs[name] = Tensor::uninitialized(part->dtype(), part->shape().with(0, count));
+          if (first == 0) outputs[name] = Tensor(part->dtype(), part->shape().with(0, count));
+          if (value.shape().rank() > 1 && value.shape()[1] == kAny) pad_alike(outputs[name], *part);
           Tensor rows = outputs[name].rows(first, std::min(options.batch_size, count - first));
           if (rows.shape() != part->shape()) {
             fail<ShapeError>("output \"{}\" has shape {}, not a row for each sample", name,

@@ -37,7 +37,10 @@ class ModelState {
   std::vector<data::Field> inputs_of(const std::vector<Value>& values) const;
 
   /// `source` as this model's training data was: with its columns, classes and image size.
-  data::Source prepare(const data::Source& source) const;
+  data::Source prepare(const data::Source& source, bool for_forecasts = false) const;
+
+  /// `source`, cut into windows if the model takes those. Its size is then that of the outputs.
+  data::Source as_samples(const data::Source& source, bool for_forecasts) const;
 
   /// Gives the inputs of `count` samples from `first` on, with the help of `pool` if it likes.
   using Read =

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "covey/nn/layers.h"
+#include "covey/nn/sequence_layers.h"
 
 namespace covey::nn {
 
@@ -17,6 +17,9 @@ inline constexpr Names<Activation, 9> kActivations = {{{"none", Activation::none
 
 inline constexpr Names<Padding, 2> kPaddings = {
     {{"same", Padding::same()}, {"valid", Padding::valid()}}};
+
+inline constexpr Names<Padding1d, 3> kPaddings1d = {
+    {{"same", Padding1d::same}, {"valid", Padding1d::valid}, {"causal", Padding1d::causal}}};
 
 Value activate(const Value& x, Activation activation);
 

@@ -7,64 +7,21 @@
 #include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
 #include "graph/ops/window.h"
-#include "nn/layer.h"
+#include "nn/weighted.h"
 
 namespace covey::nn {
 namespace {
-
-/// The size of the last axis of a batch, which a layer's variables depend on.
-std::int64_t width_of(const Value& x) {
-  if (x.dtype() != DType::f32)
-    fail<ShapeError>("takes f32, but was given {}; cast it first", x.dtype());
-  if (x.shape().rank() < 2 || x.shape()[-1] < 1) {
-    fail<ShapeError>(
-        "takes a batch whose last axis has a known size, such as [batch, features], but was "
-        "given shape {}",
-        x.shape());
-  }
-  return x.shape()[-1];
-}
-
-/// The given weight, or else a new one. The last size of `shape` may be 0 if one is given.
-template <class Options>
-Value weight_of(const Scope& scope, const Shape& shape, std::string_view last,
-                const Options& options) {
-  if (options.weight.empty()) {
-    kCount.check(last, shape[-1]);
-    return scope.variable("weight", shape, options.weight_initializer);
-  }
-  require_shape("the given weight", options.weight.shape(),
-                shape[-1] == 0 ? shape.with(-1, kAny) : shape);
-  return options.weight;
-}
-
-template <class Options>
-Value with_bias_and_activation(const Scope& scope, Value x, const Options& options) {
-  const Shape shape{x.shape()[-1]};
-  if (const auto* given = std::get_if<Value>(&options.bias)) {
-    require_shape("the given bias", given->shape(), shape);
-    x = x + *given;
-  } else if (std::get<bool>(options.bias)) {
-    x = x + scope.variable("bias", shape, options.bias_initializer);
-  }
-  return activate(x, options.activation);
-}
 
 template <auto Convolve>
 Value convolution(const Scope& scope, const Value& x, const Conv2dOptions& options) {
   if (options.filters != 0) kCount.check("filters", options.filters);
   kCount.check("kernel", options.kernel.height);
   kCount.check("kernel", options.kernel.width);
-  kCount.check("groups", options.groups);
   require_images(x.shape());
-  const std::int64_t channels = width_of(x);
-  if (channels % options.groups != 0) {
-    fail<ShapeError>("{} input channels cannot be split into {} groups", channels, options.groups);
-  }
-  const Value weight = weight_of(
-      scope,
-      {options.kernel.height, options.kernel.width, channels / options.groups, options.filters},
-      "filters", options);
+  const std::int64_t channels = channels_in_group(x, options.groups);
+  const Value weight =
+      weight_of(scope, {options.kernel.height, options.kernel.width, channels, options.filters},
+                "filters", options);
   const Value y = Convolve(
       x, weight,
       {options.stride, options.padding, options.dilation, options.groups, options.output_padding});
@@ -175,6 +132,17 @@ Value batch_norm(const Scope& scope, const Value& x, const BatchNormOptions& opt
     if (scope.is_training() && !is_frozen)
       y = scope.if_training(normalize_by_batch(scope, x, gamma, beta, mean, variance, options), y);
     return activate(y, options.activation);
+  });
+}
+
+Value layer_norm(const Scope& scope, const Value& x, const LayerNormOptions& options) {
+  return layer(scope, "layer_norm", [&] {
+    kPositive.check("epsilon", options.epsilon);
+    const Shape shape{width_of(x)};
+    const Variable gamma = scope.variable("gamma", shape, ones());
+    const Variable beta = scope.variable("beta", shape, zeros());
+    const Value centred = x - mean(x, {-1}, true);
+    return centred * (1 / sqrt(mean(square(centred), {-1}, true) + options.epsilon)) * gamma + beta;
   });
 }
 

@@ -18,7 +18,8 @@ struct LossTerms {
 /// The sum and the number of `values`' elements.
 LossTerms terms_of(const Value& values);
 
-LossTerms loss_terms(const Value& logits, const Value& targets, const CrossEntropy& options);
+LossTerms loss_terms(const Value& logits, const Value& targets, const CrossEntropy& options,
+                     const Value& lengths = {});
 LossTerms loss_terms(const Value& logits, const Value& targets, const BinaryCrossEntropy& options);
 LossTerms loss_terms(const Value& outputs, const Value& targets, const SquaredError& options);
 LossTerms loss_terms(const Value& outputs, const Value& targets, const AbsoluteError& options);

@@ -54,7 +54,13 @@ Value label_mask(const Value& scores, const Value& labels) {
   return same_shape(one_hot(cast(labels, DType::i32), classes, DType::boolean), scores);
 }
 
-LossTerms loss_terms(const Value& logits, const Value& targets, const CrossEntropy& options) {
+LossTerms loss_terms(const Value& padded_logits, const Value& padded_targets,
+                     const CrossEntropy& options, const Value& lengths) {
+  if (!lengths.empty() && padded_logits.shape().rank() != 3)
+    fail<ShapeError>("takes logits [batch, time, classes], but was given {}",
+                     padded_logits.shape());
+  const Value logits = fill_padding(padded_logits, lengths);
+  const Value targets = fill_padding(padded_targets, lengths);
   const std::int64_t classes = class_count(logits);
   kZeroToOne.check("label_smoothing", options.label_smoothing);
   check_class_weights(options.class_weights, classes);
@@ -70,10 +76,12 @@ LossTerms loss_terms(const Value& logits, const Value& targets, const CrossEntro
   }
   Value weight = logits.shape().rank() > 1 ? element_count(logits, leading_axes(logits))
                                            : logits.graph().constant(1);
+  shares = fill_padding(shares, lengths);
+  if (!lengths.empty()) weight = cast(sum(lengths), DType::f32);
   if (!options.class_weights.empty()) {
     const Value class_weights = logits.graph().constant(Tensor({classes}, options.class_weights));
     shares = shares * class_weights;
-    if (has_labels) weight = sum(exact * class_weights);
+    if (has_labels) weight = sum(fill_padding(exact, lengths) * class_weights);
   }
   // A class that is ruled out, by a logit of -infinity, and is not wanted costs 0 rather than NaN.
   const Value log_probabilities = log_softmax(logits);
@@ -103,6 +111,12 @@ LossTerms loss_terms(const Value& outputs, const Value& targets, const AbsoluteE
 
 Value cross_entropy(const Value& logits, const Value& targets, const CrossEntropy& options) {
   return at_place("cross_entropy", [&] { return loss_terms(logits, targets, options).mean(); });
+}
+
+Value sequence_cross_entropy(const Value& logits, const Value& targets, const Value& lengths,
+                             const CrossEntropy& options) {
+  return at_place("sequence_cross_entropy",
+                  [&] { return loss_terms(logits, targets, options, lengths).mean(); });
 }
 
 Value binary_cross_entropy(const Value& logits, const Value& targets,

@@ -60,14 +60,18 @@ void unflatten(std::span<const double> numbers, std::vector<Record>& records) {
 
 class MeanTally final : public Tally {
  public:
-  explicit MeanTally(bool root) : root_(root) {}
+  explicit MeanTally(MetricKind kind) : kind_(kind) {}
 
   void add(const Tensor& sum, const Tensor& weight) override {
     sum_ += sum.item();
     weight_ += weight.item();
   }
 
-  double value() const override { return root_ ? std::sqrt(sum_ / weight_) : sum_ / weight_; }
+  double value() const override {
+    const double mean = sum_ / weight_;
+    if (kind_ == MetricKind::exponential_mean) return std::exp(mean);
+    return kind_ == MetricKind::root_mean ? std::sqrt(mean) : mean;
+  }
 
   std::vector<double> state() const override { return {sum_, weight_}; }
 
@@ -78,7 +82,7 @@ class MeanTally final : public Tally {
   }
 
  private:
-  bool root_;
+  MetricKind kind_;
   double sum_ = 0;
   double weight_ = 0;
 };
@@ -232,7 +236,7 @@ std::unique_ptr<Tally> make_tally(MetricKind kind) {
     case MetricKind::average_precision:
       return std::make_unique<RankingTally>(kind == MetricKind::roc_auc);
     case MetricKind::r2: return std::make_unique<R2Tally>();
-    default: return std::make_unique<MeanTally>(kind == MetricKind::root_mean);
+    default: return std::make_unique<MeanTally>(kind);
   }
 }
 

@@ -86,6 +86,12 @@ Metric average_precision(const Value& probabilities, const Value& labels) {
   return over_rows(MetricKind::average_precision, "average_precision", probabilities, labels);
 }
 
+Metric perplexity(const Value& logits, const Value& labels, const Value& lengths) {
+  const LossTerms terms =
+      at_place("perplexity", [&] { return loss_terms(logits, labels, CrossEntropy{}, lengths); });
+  return {MetricKind::exponential_mean, {terms.sum, terms.weight}, Goal::minimize};
+}
+
 Metric mae(const Value& outputs, const Value& targets) {
   return at_place("mae", [&] {
     return mean_of(loss_terms(outputs, targets, AbsoluteError{}), Goal::minimize);

@@ -95,10 +95,7 @@ class Binder {
   }
 
   Tensor count_elements(const Node& node) const {
-    const Shape shape = type_of(node.inputs[0]).shape;
-    std::int64_t count = 1;
-    for (const std::int64_t axis : resolve_axes(node.attributes.list("axes"), shape))
-      count *= shape.begin()[axis];
+    const std::int64_t count = counted_elements(type_of(node.inputs[0]).shape, node.attributes);
     return Tensor::scalar(static_cast<float>(count));
   }
 

@@ -56,8 +56,8 @@ std::optional<double> score_baseline(const Trial& trial, const TrialGraph& built
   const data::Source& source = built.ranking.on_validation ? *dataset.validation : dataset.train;
   // The guess takes only its shape from "x", so no image is decoded for it.
   const data::Field& input = data::require_field(source, data::kInputField);
-  const Tensor blank(input.dtype,
-                     Shape{std::min(built.batch_size, source.size())}.joined(input.shape));
+  const Tensor blank(input.dtype, BatchSize{std::min(built.batch_size, source.size()), 1}.shape_of(
+                                      built.model.inputs.at(input.name)));
   const auto read = [&](std::int64_t first, std::int64_t count, const Pool& workers) {
     NamedTensors batch =
         data::read_samples(source, first, count, {std::string(data::kTargetField)}, &workers);

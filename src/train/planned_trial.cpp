@@ -84,9 +84,10 @@ PlannedTrial::PlannedTrial(const Trial& trial, std::shared_ptr<TrainingData> giv
     held_bytes += static_cast<double>(edge_of(weight).type().byte_size());
   std::vector<Value> outputs = batch_outputs(graph, true);
   std::ranges::copy(batch_outputs(graph, false), std::back_inserter(outputs));
-  graph.trunk = find_trunk(graph, outputs, supply.features.get());
+  graph.trunk = find_trunk(graph, outputs, supply.features.get(), data->most_steps() == 0);
   const Signature step =
-      graph.signature(batch_outputs(graph, true), std::min(graph.batch_size, train_size()), true);
+      graph.signature(batch_outputs(graph, true),
+                      {std::min(graph.batch_size, train_size()), data->most_steps()}, true);
   step_bytes = run_bytes(state, bind_shapes(step).program, supply.environment);
   count_trunk(*this);
 }

@@ -6,6 +6,7 @@
 
 #include "base/names.h"
 #include "data/sample_reader.h"
+#include "graph/graph_state.h"
 #include "models/pixels.h"
 #include "train/comparison.h"
 
@@ -135,10 +136,18 @@ void require_metric_name(std::string_view name) {
 
 Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedValues& inputs,
                             const Surveys& targets) {
-  const Value output = trial.model(scope, scale_pixels(inputs.at(std::string(data::kInputField))));
+  NamedValues others;
+  for (const auto& [name, input] : inputs) {
+    if (name != data::kInputField && name != data::kTargetField) others[name] = scale_pixels(input);
+  }
+  const Value output = trial.model(GraphState::with_fields(scope, std::move(others)),
+                                   scale_pixels(inputs.at(std::string(data::kInputField))));
   if (output.dtype() != DType::f32 || output.shape().rank() == 0 || !sample_of(output).is_known()) {
-    fail<ShapeError>("a model must give a row of f32 for each sample, but gives {} {}",
-                     output.dtype(), output.shape());
+    fail<ShapeError>("a model must give a row of f32 for each sample, but gives {} {}{}",
+                     output.dtype(), output.shape(),
+                     sample_of(output).is_known()
+                         ? ""
+                         : "; end its time axis with a recurrent layer or masked_average_pool");
   }
   const nn::Loss loss = resolve_loss(trial.loss, targets[0]);
   const Value& target = inputs.at(std::string(data::kTargetField));

@@ -4,7 +4,8 @@
 
 #include "base/fail.h"
 #include "base/wording.h"
-#include "data/sample_reader.h"
+#include "data/sequences.h"
+#include "data/tables/coding.h"
 
 namespace covey {
 
@@ -26,7 +27,7 @@ std::string labels_unknown_to_training(const std::vector<data::Survey>& targets)
 data::Source prepared_like(const data::Source& train, const data::Source& given,
                            std::string_view role) {
   data::Source source = data::prepared(given, data::preparation_of(train));
-  data::require_known_sizes(source);
+  data::require_batches(source);
   for (const data::Field& field : train.fields()) data::require_field(source, field.name);
   const auto alike = [](const data::Field& a, const data::Field& b) {
     return a.name == b.name && a.dtype == b.dtype && data::same_but_for_channel(a.shape, b.shape);
@@ -43,10 +44,52 @@ data::Source prepared_like(const data::Source& train, const data::Source& given,
 
 TrainingData::TrainingData(data::Dataset dataset, const std::optional<data::Source>& test)
     : dataset_(std::move(dataset)) {
-  data::require_known_sizes(dataset_.train);
+  data::require_batches(dataset_.train);
   if (dataset_.validation)
     dataset_.validation = prepared_like(dataset_.train, *dataset_.validation, "validation");
   if (test) test_ = prepared_like(dataset_.train, *test, "test");
+  if (!data::has_sequences(dataset_.train)) return;
+  for (const data::Source& source : sources())
+    most_steps_ =
+        std::max(most_steps_, data::padded_length(std::ranges::max(data::lengths_of(source))));
+}
+
+std::vector<data::Source> TrainingData::sources() const {
+  std::vector<data::Source> all = {dataset_.train};
+  if (dataset_.validation) all.push_back(*dataset_.validation);
+  return all;
+}
+
+std::int64_t TrainingData::id_count(std::optional<std::int64_t> given) {
+  if (const auto& table = data::preparation_of(dataset_.train).table; table && table->text) {
+    const std::int64_t size = table->text->vocabulary.size();
+    if (given && *given < size) {
+      fail<ArgumentError>(
+          "size is {}, but the vocabulary has {} ids; leave size out, or set "
+          "data.vocabulary.max_size",
+          *given, size);
+    }
+    return given.value_or(size);
+  }
+  if (!highest_id_) {
+    std::vector<data::Source> all = sources();
+    if (test_) all.push_back(*test_);
+    for (const data::Source& source : all) {
+      const data::Field& field = data::require_field(source, data::kInputField);
+      if (field.dtype != DType::i32)
+        fail<DataError>(
+            "an embedding takes ids, but the data is {}; give it text, or whole numbers",
+            data::describe_fields({field}));
+      const data::Sighting own = data::highest_id(source, field);
+      if (!highest_id_ || own.value > highest_id_->first.value)
+        highest_id_ = {own, data::name_of(source)};
+    }
+  }
+  const auto& [highest, name] = *highest_id_;
+  if (given && highest.value >= static_cast<double>(*given))
+    fail<DataError>("{}: sample {} has the id {}, but size is {}", name, highest.sample,
+                    highest.value, *given);
+  return given.value_or(static_cast<std::int64_t>(highest.value) + 1);
 }
 
 std::vector<std::string> TrainingData::notes() const {
@@ -73,10 +116,8 @@ std::vector<std::string> TrainingData::notes() const {
 
 const std::vector<data::Survey>& TrainingData::targets() {
   if (!targets_.empty()) return targets_;
-  std::vector<data::Source> sources = {dataset_.train};
-  if (dataset_.validation) sources.push_back(*dataset_.validation);
   std::vector<data::Survey> surveys;
-  for (const data::Source& source : sources) {
+  for (const data::Source& source : sources()) {
     data::require_finite(source, data::require_field(source, data::kInputField));
     surveys.push_back(data::survey(source, data::kTargetField));
   }

@@ -19,6 +19,13 @@ class TrainingData {
   const data::Dataset& dataset() const { return dataset_; }
   const std::optional<data::Source>& test() const { return test_; }
 
+  /// The time axis that holds any batch of its sequences; or 0, if it has none.
+  std::int64_t most_steps() const { return most_steps_; }
+
+  /// How many rows an embedding of "x" needs. Throws if it is to have a `given` size, and that is
+  /// too few.
+  std::int64_t id_count(std::optional<std::int64_t> given);
+
   /// Those of its sources, each under a heading.
   std::vector<std::string> notes() const;
 
@@ -27,9 +34,15 @@ class TrainingData {
   const std::vector<data::Survey>& targets();
 
  private:
+  /// The training data, and any validation data.
+  std::vector<data::Source> sources() const;
+
   data::Dataset dataset_;
   std::optional<data::Source> test_;
   std::vector<data::Survey> targets_;
+  std::int64_t most_steps_ = 0;
+  /// With the name of the source that has it.
+  std::optional<std::pair<data::Sighting, std::string>> highest_id_;
 };
 
 /// As `FitOptions::validation`.

@@ -158,15 +158,15 @@ std::string Ranking::full_name() const {
   return std::string(on_validation ? kValidationPrefix : kTrainPrefix) + metric;
 }
 
-Signature TrialGraph::signature(const std::vector<Value>& outputs, std::int64_t rows,
+Signature TrialGraph::signature(const std::vector<Value>& outputs, BatchSize size,
                                 bool trains) const {
   const GraphState& graph = model.graph.state();
   Signature result;
   for (const Value& output : outputs) result.add_output(graph, output);
   for (const auto& [name, input] : model.inputs)
-    result.add_input(graph, input, input.shape().with(0, rows));
+    result.add_input(graph, input, size.shape_of(input));
   for (const Trunk::Feature& feature : trunk.features)
-    result.inputs.push_back({feature.node, feature.node->outputs[0].shape.with(0, rows)});
+    result.inputs.push_back({feature.node, feature.node->outputs[0].shape.with(0, size.rows)});
   if (trains) result.add_update(graph, update);
   return result;
 }

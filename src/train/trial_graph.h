@@ -29,6 +29,20 @@ struct Ranking {
   std::string full_name() const;
 };
 
+struct BatchSize {
+  std::int64_t rows;
+  /// Of its sequences, if it has any.
+  std::int64_t steps = 0;
+
+  /// That of an input in such a batch.
+  Shape shape_of(const Value& input) const {
+    const Shape shape = input.shape().with(0, rows);
+    return shape.is_known() ? shape : shape.with(1, steps);
+  }
+
+  auto operator<=>(const BatchSize&) const = default;
+};
+
 /// A trial with its functions run: all that training it needs, and none of the caller's code.
 struct TrialGraph {
   /// The inference side. Its graph holds the training side too.
@@ -48,10 +62,10 @@ struct TrialGraph {
 
   nn::Goal goal() const { return ranking.goal.value_or(model.metrics.at(ranking.metric).goal); }
 
-  /// A run that gives `outputs` for a batch of `rows` samples, whose fields are in the order of
+  /// A run that gives `outputs` for a batch of that `size`, whose fields are in the order of
   /// their names, with the trunk's features after them; and that takes a step of training if
   /// `trains`.
-  Signature signature(const std::vector<Value>& outputs, std::int64_t rows, bool trains) const;
+  Signature signature(const std::vector<Value>& outputs, BatchSize size, bool trains) const;
 };
 
 /// Checks the trial, and builds it for training and for inference on one set of variables: in a

@@ -8,6 +8,7 @@
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "base/integers.h"
+#include "data/sequences.h"
 #include "nn/goal.h"
 
 namespace covey {
@@ -37,10 +38,29 @@ std::int64_t TrialRunner::batch_end() const {
   return now_.position + std::min(trial_.graph.batch_size, left);
 }
 
-void TrialRunner::view(const data::Feed& feed) {
+BatchSize TrialRunner::view(const data::Feed& feed) {
   fields_.resize(columns_.size());
   std::ranges::transform(columns_, fields_.begin(),
                          [&](std::size_t column) { return feed.view(now_.position, column); });
+  const std::int64_t rows = batch_end() - now_.position;
+  const std::int64_t most_steps = trial_.data->most_steps();
+  if (most_steps == 0) return {rows};
+
+  const std::vector<data::Field>& fields = trial_.data->dataset().train.fields();
+  const auto* lengths =
+      reinterpret_cast<const std::int64_t*>(feed.view(now_.position, fields.size()));
+  const std::int64_t steps = data::padded_length(*std::max_element(lengths, lengths + rows));
+  trimmed_.resize(fields.size());
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (!data::is_sequence(fields[i])) continue;
+    const std::size_t step_bytes = fields[i].shape.slice(1).size() * size_of(fields[i].dtype);
+    trimmed_[i].resize(rows * steps * step_bytes);
+    for (std::int64_t row = 0; row < rows; ++row)
+      std::copy_n(fields_[i] + row * most_steps * step_bytes, steps * step_bytes,
+                  &trimmed_[i][row * steps * step_bytes]);
+    fields_[i] = trimmed_[i].data();
+  }
+  return {rows, steps};
 }
 
 void TrialRunner::start(const data::Feed& feed) {
@@ -51,13 +71,12 @@ void TrialRunner::start(const data::Feed& feed) {
       state->assign(*state->graph().state().find_variable(name), value);
     state->set_draws(now_.draws);
   }
-  view(feed);
+  const BatchSize size = view(feed);
   std::vector<FedInput> first_batch;
   for (const auto& [name, input] : trial_.graph.model.inputs) {
     if (!trial_.graph.trunk.features.empty()) break;  // Then no variable starts from the data.
-    const Shape shape = input.shape().with(0, batch_end() - now_.position);
     first_batch.push_back(
-        {input, Tensor::borrow(input.dtype(), shape, fields_[first_batch.size()])});
+        {input, Tensor::borrow(input.dtype(), size.shape_of(input), fields_[first_batch.size()])});
   }
   session.core()->initialize({}, first_batch, session.core()->deadline({}));
   session_ = session;
@@ -98,21 +117,20 @@ void TrialRunner::fail_with(const std::exception_ptr& error) {
 
 void TrialRunner::run_batch(SessionState& state, const data::Feed& feed, const Loan& loan) {
   Phase& phase = now_.position % epoch_length_ < train_size_ ? training_ : validation_;
-  const std::int64_t rows = batch_end() - now_.position;
-  Batch& batch = phase.batches[rows];
+  const BatchSize size = view(feed);
+  Batch& batch = phase.batches[size];
   if (!batch.run.plan) {
     const TrialGraph& graph = trial_.graph;
     batch.run =
-        state.prepare(graph.signature(batch_outputs(graph, phase.trains), rows, phase.trains),
+        state.prepare(graph.signature(batch_outputs(graph, phase.trains), size, phase.trains),
                       session_->instruments().compile);
     batch.outputs = batch.run.allocate_outputs();
   }
-  view(feed);
   state.run(batch.run, fields_, batch.outputs, loan);
   phase.scoreboard.add(batch.outputs);
   has_moved_ = true;
-  now_.position += rows;
-  if (phase.trains) finish_step(state, batch, rows);
+  now_.position += size.rows;
+  if (phase.trains) finish_step(state, batch, size.rows);
 }
 
 void TrialRunner::finish_step(SessionState& state, const Batch& batch, std::int64_t rows) {
@@ -195,6 +213,7 @@ void TrialRunner::settle() {
 void TrialRunner::release() {
   training_.batches.clear();
   validation_.batches.clear();
+  trimmed_.clear();
   session_.reset();
 }
 

@@ -78,14 +78,14 @@ class TrialRunner {
   struct Phase {
     nn::Scoreboard scoreboard;
     bool trains;
-    /// By their rows: a full one, and the short last one.
-    std::map<std::int64_t, Batch> batches = {};
+    /// A full one and the short last one, for each padded length.
+    std::map<BatchSize, Batch> batches = {};
   };
 
   using ValueOf = std::function<Tensor(const Node& variable)>;
 
   // In trial_runner.cpp: training.
-  void view(const data::Feed& feed);
+  BatchSize view(const data::Feed& feed);
   void start(const data::Feed& feed);
   void run_batch(SessionState& state, const data::Feed& feed, const Loan& loan);
   void finish_step(SessionState& state, const Batch& batch, std::int64_t rows);
@@ -124,6 +124,8 @@ class TrialRunner {
   std::shared_ptr<const ModelGraph> model_graph_;
   std::vector<std::size_t> columns_;
   std::vector<const std::byte*> fields_;
+  /// By field: sequences, without the padding that their batch does not need.
+  std::vector<std::vector<std::byte>> trimmed_;
 
   /// Guards the rest, which is as of the latest stretch.
   mutable std::mutex mutex_;

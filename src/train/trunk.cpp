@@ -34,9 +34,9 @@ NamedTensors fixed_weights(const TrialGraph& trial) {
 
 /// An op that can fail stays with its trial, since an error in a feed reaches all its readers.
 bool may_leave_its_trial(Op op) {
-  constexpr auto kStaying =
-      std::array{Op::random_uniform,  Op::branch,  Op::custom,    Op::custom_gradient, Op::gather,
-                 Op::gather_gradient, Op::one_hot, Op::sort_keys, Op::find_keys};
+  constexpr auto kStaying = std::array{
+      Op::random_uniform,  Op::branch,  Op::custom,    Op::custom_gradient, Op::gather,
+      Op::gather_gradient, Op::one_hot, Op::sort_keys, Op::find_keys,       Op::sequence_mask};
   return std::ranges::find(kStaying, op) == kStaying.end();
 }
 
@@ -123,16 +123,13 @@ std::vector<const Node*> find_frontier(const std::vector<Edge>& roots,
 }  // namespace
 
 std::int64_t known_count(const Node& node) {
-  const Shape& shape = node.inputs[0].type().shape;
-  Shape counted;
-  for (const std::int64_t axis : resolve_axes(node.attributes.list("axes"), shape))
-    counted = counted.joined({shape.begin()[axis]});
-  return counted.size();
+  return counted_elements(node.inputs[0].type().shape, node.attributes);
 }
 
-Trunk find_trunk(const TrialGraph& trial, const std::vector<Value>& outputs, FeatureStore* store) {
+Trunk find_trunk(const TrialGraph& trial, const std::vector<Value>& outputs, FeatureStore* store,
+                 bool may_have_features) {
   Trunk trunk{.weights = fixed_weights(trial), .is_shared = store != nullptr};
-  if (store != nullptr && !trunk.weights.empty() &&
+  if (store != nullptr && may_have_features && !trunk.weights.empty() &&
       !is_initialised_from_data(trial.model.graph.state())) {
     std::vector<Edge> roots;
     std::ranges::transform(outputs, std::back_inserter(roots), edge_of);

@@ -33,8 +33,9 @@ struct Trunk {
 };
 
 /// The trunk of a trial whose steps compute `outputs` and its update. It is shared if there is a
-/// `store`, to which its features are then added.
-Trunk find_trunk(const TrialGraph& trial, const std::vector<Value>& outputs, FeatureStore* store);
+/// `store`, to which its features are then added. Data with sequences may have none.
+Trunk find_trunk(const TrialGraph& trial, const std::vector<Value>& outputs, FeatureStore* store,
+                 bool may_have_features);
 
 /// The elements that an `element_count` node counts, or `kAny`.
 std::int64_t known_count(const Node& node);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "data/lineage.h"
+#include "data/sequences.h"
 #include "train/feature_store.h"
 
 namespace covey {
@@ -175,6 +176,8 @@ StagePlan plan_stage(const std::vector<const PlannedTrial*>& trials) {
   }
   if (!features.empty())
     plan.stage = std::make_unique<TrunkStage>(*trials.front(), wanted, features);
+  if (const TrainingData& data = *trials.front()->data; data.most_steps() > 0)
+    plan.stage = data::padding_stage(data.dataset().train.fields(), data.most_steps());
   return plan;
 }
 

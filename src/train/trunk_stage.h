@@ -9,7 +9,7 @@
 namespace covey {
 
 struct StagePlan {
-  /// Null if no trial has features.
+  /// Null if no trial has features, and the data has no sequences to pad.
   std::unique_ptr<data::Stage> stage;
   /// For each trial, the feed's column of each input of its steps.
   std::vector<std::vector<std::size_t>> columns;

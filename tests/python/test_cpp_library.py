@@ -24,7 +24,7 @@ def test_only_the_public_api_is_exported():
     public = set(re.findall(r"(?:class|struct) COVEY_API (\w+)", headers))
     public |= set(re.findall(r"^(?:\[\S+ )?COVEY_API [^(]*?(\w+)\(", headers, re.MULTILINE))
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "-j", BUILD / "libcovey.so")
-    pattern = r"(?:[a-z ]+ for )?covey::(?:nn::|data::|models::|search::)?(\w+)"
+    pattern = r"(?:[a-z ]+ for )?covey::(?:nn::|text::|data::|models::|search::)?(\w+)"
     matches = {symbol: re.match(pattern, symbol) for symbol in symbols.splitlines()}
     assert {match[1] if match else symbol for symbol, match in matches.items()} == public
 

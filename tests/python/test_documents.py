@@ -7,6 +7,9 @@ import pytest
 
 from support import BUILD, ROOT, last_number, run
 
+# These are run by test_text.py.
+ON_TEXT = ("fortunes", "language_model", "topics")
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -21,7 +24,13 @@ def pages_with(language):
 
 
 @pytest.mark.parametrize(
-    "example", sorted((ROOT / "examples" / "python").glob("*.py")), ids=lambda path: path.name
+    "example",
+    [
+        path
+        for path in sorted((ROOT / "examples" / "python").glob("*.py"))
+        if path.stem not in ON_TEXT
+    ],
+    ids=lambda path: path.name,
 )
 def test_a_python_example_learns(example, tmp_path):
     assert last_number(run(sys.executable, example, cwd=tmp_path)) > 0.83

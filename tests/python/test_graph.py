@@ -98,7 +98,7 @@ def test_every_public_cpp_function_and_class_has_a_python_name():
             assert name in only_in_cpp or hasattr(module, name), f"{header.name}: {name}"
 
 
-@pytest.mark.parametrize("module", [covey, nn, covey.data, covey.models, covey.search])
+@pytest.mark.parametrize("module", [covey, nn, covey.text, covey.data, covey.models, covey.search])
 def test_everything_public_has_a_docstring_and_a_repr(module):
     for name, thing in vars(module).items():
         if name.startswith("_"):

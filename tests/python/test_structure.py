@@ -83,6 +83,7 @@ def test_the_scan_finds_each_kind_of_planted_state(tmp_path):
 HEADERS = {
     "base": "device error export pool shape tensor version waiting",
     "graph": "custom_op graph lookup_table ops scope value window_ops",
+    "text": "text",
     "data": "data iterator open pack table transforms",
     "runtime": "debugging session session_creator weights",
     "models": "architectures model onnx pretrained",

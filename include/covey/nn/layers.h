@@ -106,6 +106,14 @@ struct BatchNormOptions {
 COVEY_API Value batch_norm(const Scope& scope, const Value& x,
                            const BatchNormOptions& options = {});
 
+struct LayerNormOptions {
+  double epsilon = 1e-5;
+};
+
+/// gamma (x - mean) / sqrt(variance + epsilon) + beta, with the statistics of the last axis.
+COVEY_API Value layer_norm(const Scope& scope, const Value& x,
+                           const LayerNormOptions& options = {});
+
 struct DropoutOptions {
   /// The share that is dropped.
   double rate = 0.5;

@@ -23,6 +23,11 @@ struct CrossEntropy {
 COVEY_API Value cross_entropy(const Value& logits, const Value& targets,
                               const CrossEntropy& options = {});
 
+/// The same for `logits` [batch, time, classes], as the mean over the steps within each row's
+/// length, or 0 if there are none. What lies past them is never read.
+COVEY_API Value sequence_cross_entropy(const Value& logits, const Value& targets,
+                                       const Value& lengths, const CrossEntropy& options = {});
+
 struct BinaryCrossEntropy {
   /// Factors for the terms of class 0 and of class 1, or none.
   std::vector<double> class_weights = {};

@@ -26,7 +26,8 @@ enum class MetricKind : std::uint8_t {
   f1,
   roc_auc,
   average_precision,
-  r2
+  r2,
+  exponential_mean
 };
 
 /// A score over a whole data set, which does not depend on how that is cut into batches: the values
@@ -56,6 +57,9 @@ COVEY_API Metric f1(const Value& scores, const Value& labels);
 /// of class 1 if there are two, and else the mean of each class that occurs against the rest.
 COVEY_API Metric roc_auc(const Value& probabilities, const Value& labels);
 COVEY_API Metric average_precision(const Value& probabilities, const Value& labels);
+
+/// e to the mean cross-entropy; with `lengths`, of only the steps of [batch, time] within them.
+COVEY_API Metric perplexity(const Value& logits, const Value& labels, const Value& lengths = {});
 
 // For numbers, `outputs` and `targets` have equal shapes.
 

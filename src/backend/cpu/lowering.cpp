@@ -168,7 +168,8 @@ class Lowering {
   }
 
   void remove_unused() {
-    std::vector<bool> used(program_.values.size());
+    std::vector<bool>& used = program_.used;
+    used.resize(program_.values.size());
     const auto use = [&](ValueId value) { used[program_.buffers[value]] = true; };
     std::ranges::for_each(program_.results, use);
     std::ranges::for_each(program_.assignments, use, &Program::Assignment::value);

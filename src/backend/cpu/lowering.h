@@ -17,6 +17,8 @@ using Buffer = int;
 ///  - each result has a buffer of its own, and no assignment's value is an argument.
 struct LoweredProgram : Program {
   std::vector<Buffer> buffers;  ///< By value.
+  /// By buffer, whether anything reads it. A kernel may leave its other outputs unwritten.
+  std::vector<bool> used;
 
   const Shape& shape(ValueId value) const { return values[value].shape; }
   std::int64_t size(ValueId value) const { return values[value].shape.size(); }

@@ -5,8 +5,9 @@
 #include <set>
 
 #include "base/names.h"
+#include "data/sliding_windows.h"
 #include "data/tables/cell_text.h"
-#include "formats/json.h"
+#include "formats/json_integers.h"
 
 namespace covey::data {
 namespace {
@@ -74,6 +75,61 @@ std::vector<ColumnCoding> columns_from_json(const Json& list, std::set<std::stri
   return columns;
 }
 
+constexpr auto kTimeUnits = Names<TimeUnit, 5>{{{"number", TimeUnit::number},
+                                                {"day", TimeUnit::day},
+                                                {"weekday", TimeUnit::weekday},
+                                                {"month", TimeUnit::month},
+                                                {"month_end", TimeUnit::month_end}}};
+
+std::int64_t integer_at(const Json& json, const char* key) {
+  return formats::whole_numbers(Json::array({json.at(key)}))[0].get<std::int64_t>();
+}
+
+Json text_to_json(const TextCoding& text) {
+  return {{"columns", text.columns},
+          {"max_length", text.max_length},
+          {"files", text.was_in_files},
+          {"words", text.vocabulary.words()},
+          {"counts", text.vocabulary.counts()}};
+}
+
+TextCoding text_from_json(const Json& json) {
+  TextCoding text{
+      json.at("columns").get<std::vector<std::string>>(), integer_at(json, "max_length"),
+      json.at("files").get<bool>(),
+      text::Vocabulary(json.at("words").get<text::Words>(),
+                       formats::whole_numbers(json.at("counts")).get<std::vector<std::int64_t>>())};
+  require(!text.columns.empty() && text.max_length > 0 && text.vocabulary.pad_id() == 0,
+          "has text without a column, a length or padding");
+  return text;
+}
+
+Json series_to_json(const SeriesCoding& series) {
+  Json json = {{"length", series.window.length},
+               {"horizon", series.window.horizon},
+               {"stride", series.window.stride},
+               {"group", series.group},
+               {"time", series.time},
+               {"step", series.step.size},
+               {"unit", covey::name_of(kTimeUnits, series.step.unit)}};
+  if (series.had_day_first) json["day_first"] = *series.had_day_first;
+  return json;
+}
+
+SeriesCoding series_from_json(const Json& json) {
+  SeriesCoding series{
+      {integer_at(json, "length"), integer_at(json, "horizon"), integer_at(json, "stride")},
+      json.at("group").get<std::string>(),
+      json.at("time").get<std::string>(),
+      {choose(kTimeUnits, "unit of time", json.at("unit").get<std::string>()),
+       json.at("step").get<double>()}};
+  if (json.contains("day_first")) series.had_day_first = json.at("day_first").get<bool>();
+  check_window(series.window);
+  require(series.step.size > 0 && std::isfinite(series.step.size),
+          "has an impossible step of time");
+  return series;
+}
+
 }  // namespace
 
 std::int64_t TableCoding::width() const {
@@ -87,6 +143,8 @@ Json table_coding_to_json(const TableCoding& coding) {
   json["features"] = columns_to_json(coding.features);
   json["targets"] = columns_to_json(coding.targets);
   json["id"] = coding.id;
+  if (coding.text) json["text"] = text_to_json(*coding.text);
+  if (coding.series) json["series"] = series_to_json(*coding.series);
   return json;
 }
 
@@ -95,7 +153,11 @@ TableCoding table_coding_from_json(const Json& json) {
   TableCoding coding{columns_from_json(json.at("features"), names)};
   coding.targets = columns_from_json(json.at("targets"), names);
   coding.id = json.at("id").get<std::string>();
-  require(!coding.features.empty(), "has no features");
+  if (json.contains("text")) coding.text = text_from_json(json.at("text"));
+  if (json.contains("series")) coding.series = series_from_json(json.at("series"));
+  require(!coding.features.empty() || coding.text || coding.series, "has no features");
+  require(!coding.series || !(coding.text || coding.targets.empty() || coding.has_classes()),
+          "has windows over text, or without numbers to forecast");
   const auto is_number = [](const ColumnCoding& one) { return one.kind == ColumnKind::number; };
   require(coding.has_classes() ? coding.targets.size() == 1 && !coding.targets[0].categories.empty()
                                : std::ranges::all_of(coding.targets, is_number),

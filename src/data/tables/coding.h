@@ -7,6 +7,10 @@
 #include <tuple>
 #include <vector>
 
+#include "covey/data.h"
+#include "covey/text.h"
+#include "data/tables/time_step.h"
+
 namespace covey::data {
 
 enum class ColumnKind : std::uint8_t { number, date, boolean, category };
@@ -45,6 +49,30 @@ struct ColumnCoding {
   }
 };
 
+/// How the words of some columns become ids.
+struct TextCoding {
+  std::vector<std::string> columns;
+  std::int64_t max_length = 0;
+  /// Whether each text was a file, so that a new file is one text too, and not one a line.
+  bool was_in_files = false;
+  text::Vocabulary vocabulary;
+
+  bool operator==(const TextCoding&) const = default;
+};
+
+/// How rows are put in order and cut into windows.
+struct SeriesCoding {
+  Window window;
+  /// Columns, or "".
+  std::string group;
+  std::string time;
+  TimeStep step = {};
+  /// As in `ColumnCoding`.
+  std::optional<bool> had_day_first = std::nullopt;
+
+  bool operator==(const SeriesCoding&) const = default;
+};
+
 /// All that is needed to code another table as the training rows were coded.
 struct TableCoding {
   /// In the order of "x".
@@ -53,6 +81,9 @@ struct TableCoding {
   std::vector<ColumnCoding> targets = {};
   /// The column that names rows in predictions, or "".
   std::string id = {};
+  /// With either, there may be no features.
+  std::optional<TextCoding> text = std::nullopt;
+  std::optional<SeriesCoding> series = std::nullopt;
 
   std::int64_t width() const;
   bool has_classes() const { return !targets.empty() && targets[0].kind == ColumnKind::category; }

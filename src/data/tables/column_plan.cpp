@@ -19,15 +19,19 @@ struct Uses {
   bool numeric = false;
   bool group = false;
   bool time = false;
+  bool text = false;
+  /// Whether rows are cut into windows.
+  bool in_series = false;
 };
 
 std::vector<Uses> find_uses(const Header& header, std::size_t count, const OpenOptions& options) {
-  std::vector<Uses> uses(count);
+  std::vector<Uses> uses(count, {.in_series = options.window.has_value()});
   const auto mark = [&](std::string_view option, bool Uses::* use,
                         const std::vector<std::string>& names) {
     for (const std::string& name : names) uses[header.require(option, name)].*use = true;
   };
   mark("target", &Uses::target, options.target);
+  mark("text", &Uses::text, options.text);
   mark("ignore", &Uses::ignore, options.ignore);
   mark("categorical", &Uses::categorical, options.categorical);
   mark("numeric", &Uses::numeric, options.numeric);
@@ -47,6 +51,15 @@ void check_uses(const Uses& uses, const std::string& table, const std::string& c
   refuse_if(uses.target && uses.ignore, "target and ignore");
   refuse_if(uses.target && uses.id, "target and id");
   refuse_if(uses.target && uses.group, "target and group");
+  refuse_if(uses.text && uses.target, "text and target");
+  refuse_if(uses.text && uses.ignore, "text and ignore");
+  refuse_if(uses.text && uses.categorical, "text and categorical");
+  refuse_if(uses.text && uses.numeric, "text and numeric");
+  refuse_if(uses.in_series && uses.target && uses.time, "target and time");
+  if (uses.in_series && uses.target && uses.categorical) {
+    fail<ArgumentError>("{}: a window forecasts numbers, so the target {} cannot hold classes",
+                        table, in_quotes(column));
+  }
 }
 
 bool is_name_of_id(const std::string& name) {
@@ -65,6 +78,7 @@ std::string reason_to_leave_out(const std::string& name, const Uses& uses,
                                 const ColumnSurvey& survey) {
   if (uses.id) return "the id";
   if (uses.group) return "the group";
+  if (uses.time && uses.in_series) return "the time";
   if (uses.ignore) return "ignored";
   if (name.empty()) return "it has no name";
   if (survey.filled == 0) return "it is empty";
@@ -76,7 +90,7 @@ std::string reason_to_leave_out(const std::string& name, const Uses& uses,
   if (is_name_of_id(name)) sign = "by its name";
   if (sign.empty()) return "";
   return fmt::format("looks like an id ({}); to use it, list it in {}data.categorical", sign,
-                     survey.is_numeric() ? "data.numeric or " : "");
+                     survey.is_numeric() ? "data.numeric or " : "data.text or ");
 }
 
 ColumnKind kind_of_feature(const Uses& uses, const ColumnSurvey& survey) {
@@ -97,8 +111,8 @@ BoundColumn plan_target(BoundColumn column, const Uses& uses, const ColumnSurvey
         table, name);
   }
   const bool has_words = survey.filled > 0 && !survey.is_numeric();
-  const bool has_classes =
-      uses.categorical || (!uses.numeric && (has_words || (survey.has_labels && is_alone)));
+  const bool has_classes = uses.categorical || (!uses.numeric && !uses.in_series &&
+                                                (has_words || (survey.has_labels && is_alone)));
   if (has_classes && !is_alone) {
     fail<ArgumentError>("{}: the target {} holds classes, but several targets must all be numbers",
                         table, name);
@@ -132,7 +146,7 @@ ColumnPlan plan_columns(const Rows::Description& table, const Header& header,
     const ColumnSurvey& survey = surveys[index];
     header.find(name);  // Throws if there are two.
     check_uses(uses[index], table.name, name);
-    if (uses[index].target || (name.empty() && survey.filled == 0)) continue;
+    if (uses[index].target || uses[index].text || (name.empty() && survey.filled == 0)) continue;
     if (std::string reason = reason_to_leave_out(name, uses[index], survey); !reason.empty()) {
       plan.left_out[index] = std::move(reason);
       continue;
@@ -141,7 +155,9 @@ ColumnPlan plan_columns(const Rows::Description& table, const Header& header,
     coding.is_numbered = coding.kind == ColumnKind::category && survey.numbers == survey.filled;
     plan.columns.push_back({coding, index, survey.notation});
   }
-  if (plan.columns.empty()) refuse_no_features(table.name, header, plan);
+  for (const std::string& name : options.text) plan.text.push_back(header.require("text", name));
+  if (plan.columns.empty() && plan.text.empty() && !options.window)
+    refuse_no_features(table.name, header, plan);
   for (const std::string& target : options.target) {
     const std::size_t index = header.require("target", target);
     if (std::ranges::count(plan.columns, index, &BoundColumn::index) > 0)
@@ -157,8 +173,12 @@ ColumnPlan match_columns(const Header& header, std::span<const ColumnSurvey> sur
                          const TableCoding& coding) {
   std::vector<std::string> names;
   for (const ColumnCoding& feature : coding.features) names.push_back(feature.name);
+  const std::vector<std::string> texts =
+      coding.text ? coding.text->columns : std::vector<std::string>();
+  names.insert(names.end(), texts.begin(), texts.end());
   header.require_all(names);
   ColumnPlan plan;
+  for (const std::string& name : texts) plan.text.push_back(*header.find(name));
   std::vector<bool> is_bound(surveys.size());
   const auto bind = [&](const ColumnCoding& column, bool is_target) {
     const std::size_t index = *header.find(column.name);

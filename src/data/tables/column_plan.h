@@ -18,6 +18,8 @@ struct ColumnPlan {
   std::vector<BoundColumn> columns;
   /// Why each of the other columns is not among them, by its index.
   std::map<std::size_t, std::string> left_out = {};
+  /// The indices of the columns of text.
+  std::vector<std::size_t> text = {};
 };
 
 /// Decides by the options and by what the columns hold. Means and categories are left to be fitted.

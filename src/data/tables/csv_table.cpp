@@ -25,6 +25,10 @@ class CsvRows final : public Rows {
 
   std::vector<std::string> notes() const override { return file_->notes(); }
 
+  void require_sure_encoding() const override {
+    if (file_->is_encoding_guessed()) formats::require_no_guess(description().name);
+  }
+
  private:
   std::unique_ptr<const formats::CsvFile> file_;
 };

@@ -152,8 +152,11 @@ void fit_column(BoundColumn& column, const ColumnStatistics& statistics) {
 }
 
 std::vector<std::string> describe_columns(const Header& header, const ColumnPlan& plan,
-                                          std::span<const ColumnStatistics> statistics) {
+                                          std::span<const ColumnStatistics> statistics,
+                                          const std::string& text_treatment) {
   std::map<std::size_t, TextRow> treatments;
+  for (const std::size_t index : plan.text)
+    treatments[index] = {"text", index == plan.text[0] ? text_treatment : "joined to the first"};
   for (const auto& [index, reason] : plan.left_out) treatments[index] = {"left out", reason};
   for (std::size_t i = 0; i < plan.columns.size(); ++i) {
     const BoundColumn& column = plan.columns[i];

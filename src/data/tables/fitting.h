@@ -49,6 +49,7 @@ void fit_column(BoundColumn& column, const ColumnStatistics& statistics);
 
 /// An aligned line for each column, in the table's order. Only features need `statistics`.
 std::vector<std::string> describe_columns(const Header& header, const ColumnPlan& plan,
-                                          std::span<const ColumnStatistics> statistics);
+                                          std::span<const ColumnStatistics> statistics,
+                                          const std::string& text_treatment);
 
 }  // namespace covey::data

@@ -34,10 +34,13 @@ RowCoder::RowCoder(const std::vector<BoundColumn>& columns) {
   }
 }
 
-std::vector<Field> RowCoder::fields() const {
+std::vector<Field> RowCoder::fields(bool has_text) const {
   std::int64_t width = 0;
   for (const Entry& feature : features_) width += feature.column.coding.width();
-  std::vector<Field> fields = {{std::string(kInputField), DType::f32, {width}}};
+  std::vector<Field> fields;
+  if (width > 0 || !has_text)
+    fields.push_back({std::string(has_text ? kFeaturesField : kInputField), DType::f32, {width}});
+  if (has_text) fields.push_back({std::string(kInputField), DType::i32, {kAny}});
   if (targets_.empty()) return fields;
   if (targets_[0].column.coding.kind == ColumnKind::category) {
     fields.push_back({std::string(kTargetField), DType::i32, {}});

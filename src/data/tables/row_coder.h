@@ -18,7 +18,8 @@ class RowCoder {
   /// The fitted features in their order, and then any targets.
   explicit RowCoder(const std::vector<BoundColumn>& columns);
 
-  std::vector<Field> fields() const;
+  /// With text, that is "x", and any features have a field of their own.
+  std::vector<Field> fields(bool has_text) const;
 
   void write_features(const std::vector<std::string>& cells, float* x) const;
   void write_targets(const std::vector<std::string>& cells, std::byte* y) const;

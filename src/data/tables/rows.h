@@ -10,6 +10,8 @@
 
 namespace covey::data {
 
+struct TableCoding;
+
 /// A table's cells as UTF-8 text, wherever they are kept. It never changes, and any number of
 /// threads may read it at once.
 class Rows {
@@ -53,6 +55,12 @@ class Rows {
 
   /// What was assumed in reading them, for the user.
   virtual std::vector<std::string> notes() const { return {}; }
+
+  /// Throws if the encoding of the cells is a guess.
+  virtual void require_sure_encoding() const {}
+
+  /// Null, unless these are bare texts: then the same, under the names of a model's columns.
+  virtual std::shared_ptr<const Rows> named_for(const TableCoding&) const { return nullptr; }
 
  private:
   Description description_;

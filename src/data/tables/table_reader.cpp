@@ -3,52 +3,18 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <mutex>
 
 #include "base/fail.h"
-#include "data/sample_reader.h"
 #include "data/tables/cell_text.h"
 #include "data/tables/fitting.h"
 #include "data/tables/row_coder.h"
-#include "data/tables/rows.h"
+#include "data/tables/table.h"
+#include "data/tables/text_columns.h"
 
 namespace covey::data {
 namespace {
 
 using Cells = std::vector<std::string>;
-
-Rows::Decimal decimal_of(const Rows& rows, const std::string& option) {
-  if (option.empty()) return rows.decimal();
-  if (option != "." && option != ",")
-    fail<ArgumentError>(R"(decimal is "{}", but must be "." or ",")", option);
-  return option == "." ? Rows::Decimal::point : Rows::Decimal::comma;
-}
-
-/// What all subsets of a table share.
-class Table {
- public:
-  Table(std::shared_ptr<const Rows> given_rows, OpenOptions given_options)
-      : rows(std::move(given_rows)),
-        options(std::move(given_options)),
-        header(*rows),
-        decimal_(decimal_of(*rows, options.decimal)) {}
-
-  /// Of all rows, so that no split changes what kind of column something is.
-  const std::vector<ColumnSurvey>& surveys() const {
-    const std::scoped_lock lock(mutex_);
-    if (surveys_.empty()) surveys_ = survey_columns(*rows, decimal_);
-    return surveys_;
-  }
-
-  const std::shared_ptr<const Rows> rows;
-  const OpenOptions options;
-  const Header header;
-
- private:
-  Rows::Decimal decimal_;
-  mutable std::mutex mutex_;
-  mutable std::vector<ColumnSurvey> surveys_;
-};
 
 Preparation preparation_for(std::shared_ptr<const TableCoding> coding) {
   Preparation preparation;
@@ -80,11 +46,28 @@ class TableReader final : public SampleReader {
     Cells cells;
     read_cells(visit.index, cells);
     at_sample(*this, visit.index, [&] {
-      if (destinations[0] != nullptr)
-        coder_->write_features(cells, reinterpret_cast<float*>(destinations[0]));
-      if (destinations.size() > 1 && destinations[1] != nullptr)
-        coder_->write_targets(cells, destinations[1]);
+      for (std::size_t field = 0; field < destinations.size(); ++field) {
+        if (destinations[field] != nullptr) write_field(cells, field, destinations[field]);
+      }
     });
+  }
+
+  Sample fetch(const Visit& visit, const Wanted& wanted) const override {
+    const std::vector<Field>& fields = schema().fields;
+    Cells cells;
+    read_cells(visit.index, cells);
+    Sample sample(fields.size());
+    at_sample(*this, visit.index, [&] {
+      for (std::size_t i = 0; i < fields.size(); ++i) {
+        if (!wanted[i]) continue;
+        const bool is_text = !fields[i].shape.is_known();
+        sample[i].tensor = is_text
+                               ? text_ids(cells, text_columns_, *schema().preparation.table->text)
+                               : Tensor::uninitialized(fields[i].dtype, fields[i].shape);
+        if (!is_text) write_field(cells, i, sample[i].tensor.mutable_bytes());
+      }
+    });
+    return sample;
   }
 
   std::int64_t number_of(std::int64_t index) const override {
@@ -110,7 +93,7 @@ class TableReader final : public SampleReader {
 
   Source subset(Indices indices) const override {
     for (std::int64_t& index : indices) index = number_of(index);
-    return Source(std::make_shared<TableReader>(table_, std::move(indices), given_));
+    return table_rows(table_, std::move(indices), given_);
   }
 
   Source reinterpreted(const Preparation& preparation) const override {
@@ -120,7 +103,11 @@ class TableReader final : public SampleReader {
           "code its columns; give data of the kind that training had",
           description().name);
     }
-    return Source(std::make_shared<TableReader>(table_, chosen_, preparation));
+    if (preparation.table->series) return table_windows(table_, chosen_, preparation);
+    auto renamed = table_->rows->named_for(*preparation.table);
+    return table_rows(
+        renamed ? std::make_shared<Table>(std::move(renamed), table_->options) : table_, chosen_,
+        preparation);
   }
 
   std::vector<double> split_keys(SplitMethod method) const override {
@@ -134,6 +121,11 @@ class TableReader final : public SampleReader {
   void read_cells(std::int64_t index, Cells& cells) const {
     cells.resize(table_->rows->description().columns.size());
     table_->rows->read(number_of(index), cells);
+  }
+
+  void write_field(const Cells& cells, std::size_t field, std::byte* to) const {
+    if (schema().fields[field].name == kTargetField) return coder_->write_targets(cells, to);
+    coder_->write_features(cells, reinterpret_cast<float*>(to));
   }
 
   /// Calls `visit(index, cells)` for each row. Under `OnError::skip` it passes over those that are
@@ -175,8 +167,25 @@ class TableReader final : public SampleReader {
     return gatherer.statistics();
   }
 
-  Preparation fit(ColumnPlan& plan, const std::vector<ColumnStatistics>& statistics) const {
-    auto coding = std::make_shared<TableCoding>();
+  /// The coding of the text, if there is any, and what the user is told of it.
+  std::pair<std::optional<TextCoding>, std::string> gather_text() const {
+    if (text_columns_.empty()) return {};
+    table_->rows->require_sure_encoding();
+    const OpenOptions& options = table_->options;
+    const TextCoding* given = given_ ? &*given_->table->text : nullptr;
+    const std::int64_t own_length = options.max_length != 0 ? options.max_length : kUsualMaxLength;
+    TextGatherer gatherer(text_columns_, given ? given->max_length : own_length, options.vocabulary,
+                          given ? std::optional(given->vocabulary) : std::nullopt);
+    for_each_row([&](std::int64_t, const Cells& cells) { gatherer.add(cells); });
+    TextCoding coding{{}, own_length, description().format == "text_files", gatherer.vocabulary()};
+    for (const std::size_t column : text_columns_)
+      coding.columns.push_back(table_->header.name(column));
+    return {coding, gatherer.describe(coding.vocabulary)};
+  }
+
+  Preparation fit(ColumnPlan& plan, const std::vector<ColumnStatistics>& statistics,
+                  std::optional<TextCoding> text) const {
+    auto coding = std::make_shared<TableCoding>(TableCoding{.text = std::move(text)});
     for (std::size_t i = 0; i < plan.columns.size(); ++i) {
       BoundColumn& column = plan.columns[i];
       at_place(description().name, [&] { fit_column(column, statistics[i]); });
@@ -199,31 +208,26 @@ class TableReader final : public SampleReader {
         gather(std::span(plan.columns)
                    .first(given_ ? given_->table->features.size() : plan.columns.size()));
 
+    text_columns_ = plan.text;
+    auto [text, text_treatment] = gather_text();
+
     Schema schema;
-    schema.preparation = given_ ? preparation_for(given_->table) : fit(plan, statistics);
+    schema.preparation =
+        given_ ? preparation_for(given_->table) : fit(plan, statistics, std::move(text));
     if (given_) schema.preparation.positive_label = given_->positive_label;
-    schema.fields = coder_.emplace(plan.columns).fields();
+    schema.fields = coder_.emplace(plan.columns).fields(!text_columns_.empty());
     schema.notes = table_->rows->notes();
-    for (std::string& line : describe_columns(header, plan, statistics))
+    for (std::string& line : describe_columns(header, plan, statistics, text_treatment))
       schema.notes.push_back(std::move(line));
     schema.is_finite = true;
     return schema;
-  }
-
-  /// The column that an option such as `group` names.
-  BoundColumn key_column(std::string_view option, const std::string& name) const {
-    const std::size_t index = table_->header.require(option, name);
-    const ColumnSurvey& survey = table_->surveys()[index];
-    ColumnCoding coding{name, survey.is_numeric() ? ColumnKind::number : ColumnKind::date};
-    coding.is_numbered = survey.numbers == survey.filled;
-    return {.coding = coding, .index = index, .notation = survey.notation, .is_fixed = true};
   }
 
   /// Calls `visit(index, cells)` for each row that can be read. No option skips its errors, because
   /// such a row would still be a sample, on neither side of the split.
   template <class Visitor>
   void for_each_sample(const Visitor& visit) const {
-    std::vector<float> x(schema().fields[0].shape.size());
+    std::vector<float> x(schema().preparation.table->width());
     std::vector<float> y(schema().preparation.table->targets.size());
     std::exception_ptr error;
     for_each_row([&](std::int64_t index, const Cells& cells) {
@@ -239,7 +243,7 @@ class TableReader final : public SampleReader {
   }
 
   std::vector<double> times() const {
-    const BoundColumn column = key_column("time", table_->options.time);
+    const BoundColumn column = table_->key_column("time", table_->options.time);
     std::vector<double> keys(description().size);
     for_each_sample([&](std::int64_t index, const Cells& cells) {
       keys[index] = number_in(cells, column);
@@ -252,7 +256,7 @@ class TableReader final : public SampleReader {
 
   /// Groups are numbered as they first appear.
   std::vector<double> groups() const {
-    const BoundColumn column = key_column("group", table_->options.group);
+    const BoundColumn column = table_->key_column("group", table_->options.group);
     std::vector<double> keys(description().size);
     std::map<std::string, std::size_t> numbers;
     for_each_sample([&](std::int64_t index, const Cells& cells) {
@@ -271,13 +275,15 @@ class TableReader final : public SampleReader {
   /// Set with the schema, under its lock.
   mutable std::optional<RowCoder> coder_;
   mutable std::optional<std::size_t> id_column_;
+  mutable std::vector<std::size_t> text_columns_;
 };
 
 }  // namespace
 
-Source open_table(std::shared_ptr<const Rows> rows, const OpenOptions& options) {
-  return Source(std::make_shared<TableReader>(std::make_shared<Table>(std::move(rows), options),
-                                              std::nullopt, std::nullopt));
+Source table_rows(std::shared_ptr<const Table> table, std::optional<Indices> chosen,
+                  std::optional<Preparation> given) {
+  return Source(
+      std::make_shared<TableReader>(std::move(table), std::move(chosen), std::move(given)));
 }
 
 }  // namespace covey::data

@@ -19,6 +19,7 @@ std::span<const OpDefinition> movement_ops();
 std::span<const OpDefinition> indexing_ops();
 std::span<const OpDefinition> lookup_ops();
 std::span<const OpDefinition> custom_ops();
+std::span<const OpDefinition> sequence_ops();
 std::span<const OpDefinition> convolution_ops();
 std::span<const OpDefinition> pooling_ops();
 

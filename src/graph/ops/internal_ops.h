@@ -21,6 +21,15 @@ Value same_shape(const Value& x, const Value& like);
 /// `x` with its first axis kept, and the others made into `sample`.
 Value reshape_samples(const Value& x, const Shape& sample);
 
+/// The same with its first two axes kept.
+Value reshape_steps(const Value& x, const Shape& step);
+
+/// 0, 1, 2 and so on as `i32`, for the time axis of `x` [batch, time, ...].
+Value positions(const Value& x);
+
+/// `x` with `fill` past each row's length, if there are `lengths`.
+Value fill_padding(const Value& x, const Value& lengths, double fill = 0);
+
 /// `x` with its first two axes as one; and `x` with its first axis as the first two of `like`.
 Value merge_rows(const Value& x);
 Value split_rows(const Value& x, const Value& like);

@@ -53,6 +53,13 @@ Shape broadcast_shapes(std::span<const TensorType> inputs) {
   return shape;
 }
 
+std::int64_t counted_elements(const Shape& shape, const Attributes& attributes) {
+  Shape counted;
+  for (const std::int64_t axis : resolve_axes(attributes.list("axes"), shape))
+    counted = counted.joined({shape.begin()[axis]});
+  return counted.size();
+}
+
 void require_shape(std::string_view what, const Shape& found, const Shape& expected) {
   if (!compatible(found, expected)) {
     fail<ShapeError>("{} has shape {}, but needs {}", what, found, expected);

@@ -21,6 +21,13 @@ DType shared_dtype(std::span<const TensorType> inputs, std::initializer_list<DTy
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 Shape broadcast_shapes(std::span<const TensorType> inputs);
 
+/// In reshape's attribute "shape", kAny is a size to infer, and this code stands for whatever size
+/// the input's `axis` has. The function is its own inverse.
+constexpr std::int64_t size_of_axis(std::int64_t axis) { return -2 - axis; }
+
+/// How many elements `element_count` counts in `shape`, or kAny.
+std::int64_t counted_elements(const Shape& shape, const Attributes& attributes);
+
 /// Whichever of two sizes that must be equal is known.
 inline std::int64_t known_size(std::int64_t a, std::int64_t b) { return a == kAny ? b : a; }
 

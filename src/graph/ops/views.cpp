@@ -13,10 +13,6 @@
 namespace covey {
 namespace {
 
-/// In reshape's attribute "shape", kAny is a size to infer, and this code stands for whatever size
-/// the input's `axis` has. The function is its own inverse.
-constexpr std::int64_t size_of_axis(std::int64_t axis) { return -2 - axis; }
-
 TensorTypes reshape_type(std::span<const TensorType> inputs, const Attributes& attributes) {
   const Shape& from = inputs[0].shape;
   const std::vector<std::int64_t>& codes = attributes.list("shape");
@@ -130,6 +126,12 @@ Value reshape(const Value& x, const Shape& shape) { return reshape_by_codes(x, a
 Value reshape_samples(const Value& x, const Shape& sample) {
   std::vector<std::int64_t> codes = as_list(sample);
   codes.insert(codes.begin(), size_of_axis(0));
+  return reshape_by_codes(x, std::move(codes));
+}
+
+Value reshape_steps(const Value& x, const Shape& step) {
+  std::vector<std::int64_t> codes = as_list(step);
+  codes.insert(codes.begin(), {size_of_axis(0), size_of_axis(1)});
   return reshape_by_codes(x, std::move(codes));
 }
 

@@ -22,12 +22,23 @@ Value constant_of(const Graph& graph, const std::vector<double>& numbers) {
   return graph.constant({{std::ssize(numbers)}, numbers});
 }
 
+/// A window's past targets come after its features.
+std::vector<data::ColumnCoding> input_columns(const data::TableCoding& coding) {
+  std::vector<data::ColumnCoding> columns = coding.features;
+  if (!coding.series) return columns;
+  for (data::ColumnCoding target : coding.targets) {
+    if (target.deviation == 0) target.deviation = 1;
+    columns.push_back(std::move(target));
+  }
+  return columns;
+}
+
 /// Numbers and dates in their own units, with NaN for an empty cell.
 Value standardise_columns(const Value& raw, const data::TableCoding& coding) {
   std::vector<double> fills;
   std::vector<double> means;
   std::vector<double> scales;
-  for (const data::ColumnCoding& column : coding.features) {
+  for (const data::ColumnCoding& column : input_columns(coding)) {
     const bool is_scaled = column.kind <= data::ColumnKind::date;
     const double scale = column.deviation > 0 ? 1 / column.deviation : 0;
     fills.insert(fills.end(), column.width(), column.mean);
@@ -117,7 +128,8 @@ ModelGraph with_preparation(const ModelGraph& model) {
       replacements[edge_of(input)] = [&, dtype](const Graph& graph) {
         return apply_tones(graph.input(name, *dtype, input.shape()), *preparation.images, name);
       };
-    } else if (preparation.table && name == data::kInputField) {
+    } else if (preparation.table &&
+               name == (preparation.table->text ? data::kFeaturesField : data::kInputField)) {
       replacements[edge_of(input)] = [&](const Graph& graph) {
         return standardise_columns(graph.input(name, DType::f32, input.shape()),
                                    *preparation.table);
@@ -139,12 +151,16 @@ std::map<std::string, std::string> describe(const ModelGraph& model) {
   }
   if (const auto& coding = model.preparation.table) {
     std::vector<std::string> columns;
-    for (const data::ColumnCoding& column : coding->features) {
+    for (const data::ColumnCoding& column : input_columns(*coding)) {
       for (const std::string& category : column.categories)
         columns.push_back(column.name + "=" + category);
       columns.push_back(column.name + (column.kind == data::ColumnKind::category ? "=*" : ""));
     }
-    metadata["columns"] = formats::write_json(columns);
+    if (!columns.empty()) metadata["columns"] = formats::write_json(columns);
+    if (coding->text) {
+      metadata["vocabulary"] = formats::write_json(coding->text->vocabulary.words());
+      metadata["max_length"] = std::to_string(coding->text->max_length);
+    }
   }
   return metadata;
 }

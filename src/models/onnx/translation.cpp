@@ -10,16 +10,11 @@
 #include "base/names.h"
 #include "graph/ops/rules.h"
 #include "graph/ops/window.h"
+#include "models/onnx/node_writer.h"
 #include "runtime/evaluator.h"
 
 namespace covey::onnx {
 namespace {
-
-using Integers = std::vector<std::int64_t>;
-using Strings = std::vector<std::string>;
-using NodeAttributes = decltype(formats::OnnxNode::attributes);
-
-constexpr std::int64_t kOpset = 18;
 
 /// Those that take the same inputs and no attributes.
 constexpr Names<Op, 29> kAlike = {{{"Add", Op::add},
@@ -52,7 +47,7 @@ constexpr Names<Op, 29> kAlike = {{{"Add", Op::add},
                                    {"Not", Op::logical_not},
                                    {"Where", Op::select}}};
 
-class Translator {
+class Translator : NodeWriter {
  public:
   Translator(const ModelGraph& model, const NamedTensors& weights) : weights_(weights) {
     std::vector<Edge> roots;
@@ -61,17 +56,21 @@ class Translator {
     for (const Node* node : nodes) {
       if (node->op != Op::input) continue;
       const auto& [dtype, shape] = node->outputs[0];
-      file_.inputs.push_back({names_[node] = unique(node->label), dtype, shape});
+      file_.inputs.push_back({names_[{node}] = unique(node->label), dtype, shape});
     }
     for (const auto& [name, output] : model.outputs)
       file_.outputs.push_back({unique(name), output.dtype(), output.shape()});
     for (const Node* node : nodes) {
       if (node->op == Op::input || node->op == Op::variable || node->op == Op::constant) continue;
       node_ = node;
-      names_[node] = translated(*node);
+      label_ = node->label;
+      const Strings outputs = node->op == Op::recurrent ? write_recurrent(*this, *node, inputs())
+                                                        : Strings{translated(*node)};
+      for (int output = 0; output < std::ssize(outputs); ++output)
+        names_[{node, output}] = outputs[output];
     }
     for (std::size_t i = 0; i < roots.size(); ++i)
-      file_.nodes.push_back({"Identity", {name_of_node(*roots[i].node)}, {file_.outputs[i].name}});
+      file_.nodes.push_back({"Identity", {name_of_edge(roots[i])}, {file_.outputs[i].name}});
   }
 
   formats::OnnxFile take() {
@@ -83,54 +82,21 @@ class Translator {
   }
 
  private:
-  std::string unique(const std::string& wanted) {
-    const std::string stem = wanted.empty() ? "value" : wanted;
-    std::string name = stem;
-    while (!taken_.insert(name).second) name = fmt::format("{}_{}", stem, ++counts_[stem]);
-    return name;
-  }
-
-  std::string initializer(const std::string& wanted, const Tensor& tensor) {
-    return file_.initializers.emplace(unique(wanted), tensor).first->first;
-  }
-
-  /// As a node, so that it is not taken for a weight.
-  std::string constant(const Tensor& tensor) { return emit("Constant", {}, {{"value", tensor}}); }
-  std::string list(const Integers& numbers) { return constant({{std::ssize(numbers)}, numbers}); }
-
-  std::string emit(const std::string& op, Strings inputs, NodeAttributes attributes = {}) {
-    const std::string name = unique(join_label(op));
-    file_.nodes.push_back({op, std::move(inputs), {name}, std::move(attributes), name});
-    return name;
-  }
-
-  std::string join_label(const std::string& op) const {
-    return node_ == nullptr || node_->label.empty() ? op : node_->label + "/" + op;
-  }
-
-  const std::string& name_of_node(const Node& node) {
-    if (!names_.contains(&node)) {
+  const std::string& name_of_edge(Edge edge) {
+    if (const Node& node = *edge.node; node.inputs.empty() && !names_.contains(edge)) {
       const Tensor& tensor = node.op == Op::variable ? weights_.at(node.label) : node.constant;
       const bool is_weight = node.op == Op::variable && node.role <= Role::frozen;
-      names_[&node] = is_weight ? initializer(node.label, tensor) : constant(tensor);
+      names_[edge] = is_weight ? initializer(node.label, tensor) : constant(tensor);
     }
-    return names_.at(&node);
+    return names_[edge];
   }
 
-  std::string input(std::size_t position) { return name_of_node(*node_->inputs[position].node); }
+  std::string input(std::size_t position) { return name_of_edge(node_->inputs[position]); }
 
   Strings inputs() {
     Strings names;
-    for (const Edge edge : node_->inputs) names.push_back(name_of_node(*edge.node));
+    for (const Edge edge : node_->inputs) names.push_back(name_of_edge(edge));
     return names;
-  }
-
-  std::string transposed(const std::string& value, const Integers& axes) {
-    return emit("Transpose", {value}, {{"perm", axes}});
-  }
-
-  std::string cast_to(const std::string& value, DType dtype) {
-    return emit("Cast", {value}, {{"to", formats::onnx_type_of(dtype)}});
   }
 
   std::string factor(std::size_t position, std::string_view flag) {
@@ -178,9 +144,8 @@ class Translator {
   std::string count() {
     const Shape& shape = node_->inputs[0].type().shape;
     const Integers axes = resolve_axes(node_->attributes.list("axes"), shape);
-    Shape counted;
-    for (const std::int64_t axis : axes) counted = counted.joined({shape.begin()[axis]});
-    if (counted.is_known()) return constant(Tensor::scalar(static_cast<float>(counted.size())));
+    if (const std::int64_t known = counted_elements(shape, node_->attributes); known != kAny)
+      return constant(Tensor::scalar(static_cast<float>(known)));
     const std::string sizes = emit("Gather", {emit("Shape", {input(0)}), list(axes)});
     return cast_to(emit("ReduceProd", {sizes}, {{"keepdims", 0}}), DType::f32);
   }
@@ -190,7 +155,14 @@ class Translator {
     const Shape& shape = node.outputs[0].shape;
     if (std::ranges::count(shape, kAny) <= 1)
       return emit("Reshape", {input(0), list(as_list(shape))});
-    if (node.op == Op::reshape) return refused();
+    if (node.op == Op::reshape) {
+      const std::string own = emit("Shape", {input(0)});
+      Strings sizes;
+      for (const std::int64_t code : node.attributes.list("shape"))
+        sizes.push_back(code < kAny ? emit("Gather", {own, list({size_of_axis(code)})})
+                                    : list({code}));
+      return emit("Reshape", {input(0), emit("Concat", sizes, {{"axis", 0}})});
+    }
     std::string sizes =
         emit("Shape", {input(1)}, {{"end", node.op == Op::split_rows ? 2 : kMaxRank}});
     if (node.op == Op::split_rows)
@@ -259,6 +231,9 @@ class Translator {
       case Op::concat: return along_axis("Concat");
       case Op::gather: return along_axis("Gather");
       case Op::one_hot: return one_hot();
+      case Op::positions: return positions(input(0));
+      case Op::sequence_mask:
+        return emit("Less", {positions(input(1)), emit("Unsqueeze", {input(0), list({1})})});
       case Op::conv2d: return window("Conv");
       case Op::conv2d_transpose: return window("ConvTranspose");
       case Op::max_pool: return window("MaxPool");
@@ -271,12 +246,9 @@ class Translator {
 
   const NamedTensors& weights_;
   const Evaluator evaluator_;
-  formats::OnnxFile file_{.opset = kOpset};
   /// The one that is being translated.
   const Node* node_ = nullptr;
-  std::map<const Node*, std::string> names_;
-  std::set<std::string> taken_;
-  std::map<std::string, int> counts_;
+  std::map<Edge, std::string> names_;
   std::set<std::string> unsupported_;
 };
 

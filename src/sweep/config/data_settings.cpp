@@ -44,6 +44,27 @@ std::vector<std::int64_t> read_sizes(Section& section, std::string_view key, std
   return sizes;
 }
 
+void read_sequence_options(Section& section, data::OpenOptions& options) {
+  options.text = read_names(section, "text");
+  if (const Item* length = section.optional("max_length"))
+    options.max_length = section.integer_of(*length, "max_length", kCount);
+  if (Item* item = section.optional("vocabulary")) {
+    Section vocabulary(*item, "in data.vocabulary");
+    options.vocabulary = {
+        vocabulary.integer("min_count", options.vocabulary.min_count, kCount),
+        vocabulary.integer("max_size", options.vocabulary.max_size, kCountOrZero)};
+    vocabulary.finish();
+  }
+  if (Item* item = section.optional("window")) {
+    const data::Window usual;
+    Section window(*item, "in data.window");
+    options.window = {window.integer("length", std::nullopt, kCount),
+                      window.integer("horizon", usual.horizon, kCount),
+                      window.integer("stride", usual.stride, kCount)};
+    window.finish();
+  }
+}
+
 }  // namespace
 
 data::Source DataSettings::augmented(const data::Source& source) const {
@@ -70,6 +91,7 @@ DataSettings read_data_settings(Section& section) {
     settings.options.image_size = {size.front(), size.back()};
   if (const Item* channels = section.optional("channels"))
     settings.options.channels = section.integer_of(*channels, "channels", kCount);
+  read_sequence_options(section, settings.options);
   if (Item* augment = section.optional("augment")) settings.augment = read_augment(*augment);
   return settings;
 }

@@ -69,7 +69,8 @@ data::Source Datasets::open_held_out(const Item& path, data::OpenOptions options
   // What is damaged is decided by how training reads its data, not by how this file would be read.
   return at_place(path.origin, [&] {
     const data::Source all = data::prepared(
-        data::open_with_damage(*path.as<std::string>(), options), data::preparation_of(train));
+        data::open_like(data::preparation_of(train), *path.as<std::string>(), options),
+        data::preparation_of(train));
     return data::without_damaged(all, data::names_of(all.fields()), Pool());
   });
 }

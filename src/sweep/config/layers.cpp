@@ -4,89 +4,35 @@
 #include <set>
 
 #include "covey/ops.h"
-#include "nn/layer.h"
-#include "sweep/config/section.h"
+#include "data/sample_reader.h"
+#include "sweep/config/layer_keys.h"
 
 namespace covey::config {
 namespace {
 
-using Outputs = std::function<std::int64_t()>;
-using LayerReader = ModelFunction (*)(Section& layer, const Outputs& outputs);
-using InitializerReader = Initializer (*)(Section& section);
+struct Layer {
+  std::string name;
+  std::string origin;
+  std::string type;
+  LayerFunction build;
 
-template <auto Layer, class... Options>
-ModelFunction with_options(const Options&... options) {
-  return [=](const Scope& scope, const Value& x) { return Layer(scope, x, options...); };
-}
-
-template <auto Make>
-Initializer read_plain(Section&) {
-  return Make();
-}
-
-template <auto Make>
-Initializer read_normal(Section& section) {
-  const double deviation = section.number("deviation", 0.05, kNotNegative);
-  return Make(deviation, section.number("mean", 0, kFinite));
-}
-
-Initializer read_constant(Section& section) {
-  return nn::constant(section.number("value", std::nullopt, kFinite));
-}
-
-Initializer read_uniform(Section& section) {
-  const double low = section.number("low", -0.05, kFinite);
-  return nn::uniform(low, section.number("high", 0.05, {.low = low}));
-}
-
-constexpr Names<InitializerReader, 12> kInitializers = {
-    {{"glorot_uniform", read_plain<nn::glorot_uniform>},
-     {"glorot_normal", read_plain<nn::glorot_normal>},
-     {"he_uniform", read_plain<nn::he_uniform>},
-     {"he_normal", read_plain<nn::he_normal>},
-     {"lecun_uniform", read_plain<nn::lecun_uniform>},
-     {"lecun_normal", read_plain<nn::lecun_normal>},
-     {"zeros", read_plain<nn::zeros>},
-     {"ones", read_plain<nn::ones>},
-     {"constant", read_constant},
-     {"uniform", read_uniform},
-     {"normal", read_normal<nn::normal>},
-     {"truncated_normal", read_normal<nn::truncated_normal>}}};
-
-Initializer read_initializer(Section& layer, const std::string& key, const std::string& fallback) {
-  Section section = Section::typed(layer.with_default(key, {fallback}), "in " + key);
-  Initializer initializer = section.choice("type", kInitializers, fallback)(section);
-  section.finish();
-  return initializer;
-}
-
-Activation read_activation(Section& layer) {
-  if (const Item* given = layer.optional("activation");
-      given != nullptr && layer.text_of(*given, "activation") == "softmax") {
-    fail<ArgumentError>(
-        "{}: leave the softmax out: the loss applies it, and predict gives probabilities",
-        given->origin);
+  Value operator()(const Scope& outer, const Value& x, Flow& flow) const {
+    return at_place(origin, [&] {
+      if (!flow.lengths.empty() &&
+          (type == "batch_norm" || type == "flatten" || type == "reshape") &&
+          (type == "batch_norm" || x.shape()[1] == kAny)) {
+        fail<ArgumentError>(
+            "{} would depend on how rows are padded; use {}", type,
+            type == "batch_norm" ? "layer_norm" : "masked_average_pool or a recurrent layer");
+      }
+      Value y = build(outer / name, x, flow);
+      if (y.shape().rank() != 3) flow.lengths = {};
+      return y;
+    });
   }
-  return layer.choice("activation", nn::kActivations, "none");
-}
+};
 
-/// The options that dense layers and convolutions share.
-template <class Options>
-void read_weights(Section& layer, Options& options) {
-  options.activation = read_activation(layer);
-  options.bias = layer.flag("bias", std::get<bool>(options.bias));
-  options.weight_initializer = read_initializer(layer, "weight_initializer", "glorot_uniform");
-  options.bias_initializer = read_initializer(layer, "bias_initializer", "zeros");
-}
-
-std::int64_t read_width(Section& layer, std::string_view key, const Outputs& outputs) {
-  const Item* item = layer.optional(key);
-  if (item == nullptr || item->as<std::string>() == nullptr)
-    return layer.integer(key, std::nullopt, kCount);
-  if (*item->as<std::string>() != "outputs")
-    layer.refuse(*item, key, "a whole number or \"outputs\"");
-  return at_place(item->origin, outputs);
-}
+std::vector<Layer> read_list(Item& layers, const DataSizes& sizes);
 
 Size2d read_size(Section& layer, std::string_view key, Item fallback, const Bounds& bounds) {
   const Item& item = layer.with_default(key, std::move(fallback));
@@ -109,15 +55,15 @@ Padding read_padding(Section& layer, const std::string& fallback) {
                R"("same", "valid", a number, [height, width] or [top, bottom, left, right])");
 }
 
-ModelFunction read_dense(Section& layer, const Outputs& outputs) {
-  nn::DenseOptions options{.units = read_width(layer, "units", outputs)};
+LayerFunction read_dense(Section& layer, const DataSizes& sizes) {
+  nn::DenseOptions options{.units = read_width(layer, "units", sizes)};
   read_weights(layer, options);
   return with_options<nn::dense>(options);
 }
 
 template <bool Transposed>
-ModelFunction read_convolution(Section& layer, const Outputs& outputs) {
-  nn::Conv2dOptions options{.filters = read_width(layer, "filters", outputs)};
+LayerFunction read_convolution(Section& layer, const DataSizes& sizes) {
+  nn::Conv2dOptions options{.filters = read_width(layer, "filters", sizes)};
   options.kernel = read_size(layer, "kernel", {options.kernel.height}, kCount);
   options.stride = read_size(layer, "stride", {options.stride.height}, kCount);
   options.padding = read_padding(layer, "same");
@@ -127,14 +73,14 @@ ModelFunction read_convolution(Section& layer, const Outputs& outputs) {
     options.output_padding =
         read_size(layer, "output_padding", {options.output_padding.height}, kCountOrZero);
   read_weights(layer, options);
-  return [options](const Scope& scope, const Value& x) {
+  return [options](const Scope& scope, const Value& x, Flow&) {
     const Value images = x.shape().rank() == 3 ? expand_dims(x, -1) : x;
     return (Transposed ? nn::conv2d_transpose : nn::conv2d)(scope, images, options);
   };
 }
 
 template <auto Layer>
-ModelFunction read_pooling(Section& layer, const Outputs&) {
+LayerFunction read_pooling(Section& layer, const DataSizes&) {
   PoolingOptions options;
   options.kernel = read_size(layer, "kernel", {options.kernel.height}, kCount);
   options.stride = read_size(layer, "stride", *layer.optional("kernel"), kCount);
@@ -143,79 +89,112 @@ ModelFunction read_pooling(Section& layer, const Outputs&) {
 }
 
 template <auto Layer>
-ModelFunction read_bare(Section&, const Outputs&) {
+LayerFunction read_bare(Section&, const DataSizes&) {
   return with_options<Layer>();
 }
 
-ModelFunction read_activation_layer(Section& layer, const Outputs&) {
+template <auto Layer>
+LayerFunction read_with_lengths(Section&, const DataSizes&) {
+  return
+      [](const Scope& scope, const Value& x, Flow& flow) { return Layer(scope, x, flow.lengths); };
+}
+
+template <auto OfImages, auto OfSteps>
+LayerFunction read_global_pooling(Section&, const DataSizes&) {
+  return [](const Scope& scope, const Value& x, Flow& flow) {
+    return x.shape().rank() == 3 ? OfSteps(scope, x, flow.lengths) : OfImages(scope, x);
+  };
+}
+
+LayerFunction read_layer_norm(Section& layer, const DataSizes&) {
+  return with_options<nn::layer_norm>(
+      nn::LayerNormOptions{layer.number("epsilon", nn::LayerNormOptions().epsilon, kPositive)});
+}
+
+LayerFunction read_activation_layer(Section& layer, const DataSizes&) {
   layer.required("activation");
   return with_options<nn::activation>(read_activation(layer));
 }
 
-ModelFunction read_reshape(Section& layer, const Outputs&) {
-  std::vector<std::int64_t> sizes;
+LayerFunction read_reshape(Section& layer, const DataSizes&) {
+  std::vector<std::int64_t> axes;
   if (Item* shape = layer.required("shape")) {
     for (const Item& size : layer.array_of(*shape, "shape"))
-      sizes.push_back(layer.integer_of(size, "shape", {kAny, kCount.high}));
+      axes.push_back(layer.integer_of(size, "shape", {kAny, kCount.high}));
   }
-  return with_options<nn::reshape>(at_place(layer.origin(), [&] { return Shape(sizes); }));
+  return with_options<nn::reshape>(at_place(layer.origin(), [&] { return Shape(axes); }));
 }
 
-ModelFunction read_batch_norm(Section& layer, const Outputs&) {
+LayerFunction read_batch_norm(Section& layer, const DataSizes&) {
   const nn::BatchNormOptions usual;
   return with_options<nn::batch_norm>(nn::BatchNormOptions{
       layer.number("decay", usual.decay, kZeroToOne),
       layer.number("epsilon", usual.epsilon, kPositive), read_activation(layer)});
 }
 
-ModelFunction read_dropout(Section& layer, const Outputs&) {
+LayerFunction read_dropout(Section& layer, const DataSizes&) {
   return with_options<nn::dropout>(
       nn::DropoutOptions{layer.number("rate", nn::DropoutOptions().rate, kZeroToBelowOne)});
 }
 
-ModelFunction read_noise(Section& layer, const Outputs&) {
+LayerFunction read_noise(Section& layer, const DataSizes&) {
   return with_options<nn::gaussian_noise>(nn::GaussianNoiseOptions{
       layer.number("deviation", nn::GaussianNoiseOptions().deviation, kNotNegative)});
 }
 
-ModelFunction read_residual(Section& layer, const Outputs& outputs) {
+LayerFunction read_residual(Section& layer, const DataSizes& sizes) {
   Item* layers = layer.required("layers");
-  const ModelFunction body = layers != nullptr ? read_layers(*layers, outputs) : nullptr;
-  nn::ResidualOptions options;
-  if (Item* shortcut = layer.optional("shortcut"))
-    options.shortcut = read_layers(*shortcut, outputs);
-  options.activation = read_activation(layer);
-  return with_options<nn::residual>(body, options);
+  const std::vector<Layer> body =
+      layers != nullptr ? read_list(*layers, sizes) : std::vector<Layer>();
+  std::vector<Layer> shortcut;
+  if (Item* item = layer.optional("shortcut")) shortcut = read_list(*item, sizes);
+  const Activation activation = read_activation(layer);
+  return [=](const Scope& scope, const Value& x, Flow& flow) {
+    const auto run = [](const std::vector<Layer>& list, Flow& own) {
+      return [&](const Scope& inner, Value value) {
+        for (const Layer& each : list) value = each(inner, value, own);
+        return value;
+      };
+    };
+    Flow aside = flow;
+    return nn::residual(scope, x, run(body, flow), {run(shortcut, aside), activation});
+  };
 }
 
-constexpr Names<LayerReader, 14> kLayers = {
+constexpr Names<LayerReader, 26> kLayers = {
     {{"dense", read_dense},
      {"conv2d", read_convolution<false>},
      {"conv2d_transpose", read_convolution<true>},
      {"max_pool", read_pooling<nn::max_pool>},
      {"average_pool", read_pooling<nn::average_pool>},
-     {"global_max_pool", read_bare<nn::global_max_pool>},
-     {"global_average_pool", read_bare<nn::global_average_pool>},
+     {"global_max_pool", read_global_pooling<nn::global_max_pool, nn::masked_max_pool>},
+     {"global_average_pool", read_global_pooling<nn::global_average_pool, nn::masked_average_pool>},
      {"flatten", read_bare<nn::flatten>},
      {"reshape", read_reshape},
      {"activation", read_activation_layer},
      {"batch_norm", read_batch_norm},
      {"dropout", read_dropout},
      {"gaussian_noise", read_noise},
-     {"residual", read_residual}}};
+     {"residual", read_residual},
+     {"layer_norm", read_layer_norm},
+     {"embedding", read_embedding},
+     {"tied_dense", read_tied_dense},
+     {"rnn", read_rnn},
+     {"lstm", read_lstm},
+     {"gru", read_gru},
+     {"conv1d", read_conv1d},
+     {"masked_average_pool", read_with_lengths<nn::masked_average_pool>},
+     {"masked_max_pool", read_with_lengths<nn::masked_max_pool>},
+     {"positional_encoding", read_with_lengths<nn::positional_encoding>},
+     {"attention", read_attention},
+     {"transformer", read_transformer}}};
 
 const std::string* text_at(Item& table, std::string_view key) {
   const Item* item = find(table, key);
   return item != nullptr ? item->as<std::string>() : nullptr;
 }
 
-struct Layer {
-  std::string name;
-  std::string origin;
-  ModelFunction build;
-};
-
-Layer read_layer(Item& item, const Outputs& outputs) {
+Layer read_layer(Item& item, const DataSizes& sizes) {
   if (find(item, "type") == nullptr) {
     fail<ArgumentError>(
         "{}: a layer is a table with a \"type\", such as {{ type = \"dense\", units = 10 }}",
@@ -225,12 +204,30 @@ Layer read_layer(Item& item, const Outputs& outputs) {
   Section section(
       item, given_name != nullptr ? fmt::format("in layer \"{}\"", *given_name) : "in a layer");
   const LayerReader read = section.choice("type", kLayers, "");
-  Layer layer{section.text("name", std::nullopt), item.origin, read(section, outputs)};
+  Layer layer{section.text("name", std::nullopt), item.origin, section.text("type", ""),
+              read(section, sizes)};
   section.finish();
   if (layer.name.empty() || layer.name.find_first_of("./") != std::string::npos) {
     section.refuse(*section.optional("name"), "name", "some characters other than . and /");
   }
   return layer;
+}
+
+std::vector<Layer> read_list(Item& layers, const DataSizes& sizes) {
+  if (layers.as<Array>() == nullptr || layers.as<Array>()->empty()) {
+    fail<ArgumentError>("{}: expected a list of one layer or more", layers.origin);
+  }
+  name_layers(layers);
+  std::vector<Layer> list;
+  std::map<std::string, std::string> origins;
+  for (Item& item : *layers.as<Array>()) {
+    const Layer& layer = list.emplace_back(read_layer(item, sizes));
+    if (const auto [first, is_new] = origins.try_emplace(layer.name, layer.origin); !is_new) {
+      fail<ArgumentError>("{}: the layer at {} is named \"{}\" already; choose another name",
+                          layer.origin, first->second, layer.name);
+    }
+  }
+  return list;
 }
 
 }  // namespace
@@ -255,23 +252,33 @@ void name_layers(Item& layers) {
   }
 }
 
-ModelFunction read_layers(Item& layers, const Outputs& outputs) {
-  if (layers.as<Array>() == nullptr || layers.as<Array>()->empty()) {
-    fail<ArgumentError>("{}: expected a list of one layer or more", layers.origin);
-  }
-  name_layers(layers);
-  std::vector<Layer> sequence;
-  std::map<std::string, std::string> origins;
-  for (Item& item : *layers.as<Array>()) {
-    const Layer& layer = sequence.emplace_back(read_layer(item, outputs));
-    if (const auto [first, is_new] = origins.try_emplace(layer.name, layer.origin); !is_new) {
-      fail<ArgumentError>("{}: the layer at {} is named \"{}\" already; choose another name",
-                          layer.origin, first->second, layer.name);
+ModelFunction read_layers(Item& layers, const DataSizes& sizes) {
+  return [list = read_list(layers, sizes), has_features = sizes.has_features](const Scope& scope,
+                                                                              Value x) {
+    Flow flow{scope};
+    if (x.dtype() == DType::f32 && x.shape().rank() == 3 && x.shape()[1] == kAny)
+      flow.lengths = sequence_length(x);
+    if (list[0].type != "embedding") {
+      if (x.dtype() == DType::i32 && !x.shape().slice(1).is_known()) {
+        fail<ArgumentError>(
+            R"({}: text needs an embedding first, such as {{ type = "embedding", units = 64 }})",
+            list[0].origin);
+      }
+      x = cast(x, DType::f32);
     }
-  }
-  return [sequence](const Scope& scope, Value x) {
-    for (const Layer& layer : sequence)
-      x = at_place(layer.origin, [&] { return layer.build(scope / layer.name, x); });
+    bool awaits_features = has_features;
+    for (const Layer& layer : list) {
+      if (awaits_features && x.dtype() == DType::f32 && x.shape().rank() == 2) {
+        x = concat({x, scope.field(data::kFeaturesField)}, 1);
+        awaits_features = false;
+      }
+      x = layer(scope, x, flow);
+    }
+    if (awaits_features && x.shape().rank() == 2) {
+      fail<ArgumentError>(
+          "{}: the columns beside the text join after this layer, so a dense layer must follow",
+          list.back().origin);
+    }
     return x;
   };
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "covey/nn/layers.h"
 #include "sweep/config/item.h"
@@ -12,8 +13,18 @@ namespace covey::config {
 /// `read_layers` to report.
 void name_layers(Item& layers);
 
+/// What layers need to know of the data.
+struct DataSizes {
+  /// For `units = "outputs"`.
+  std::function<std::int64_t()> outputs;
+  /// The size of an embedding, which the config may have given.
+  std::function<std::int64_t(std::optional<std::int64_t>)> ids;
+  /// Whether there are columns beside a text. They join once the time axis has ended.
+  bool has_features = false;
+};
+
 /// The model that runs a list of layers in turn, each in the scope of its name. Its errors name the
-/// layer's line. `outputs` is called for `units = "outputs"`.
-ModelFunction read_layers(Item& layers, const std::function<std::int64_t()>& outputs);
+/// layer's line.
+ModelFunction read_layers(Item& layers, const DataSizes& sizes);
 
 }  // namespace covey::config

@@ -6,7 +6,6 @@
 #include "data/images/inference.h"
 #include "data/images/options.h"
 #include "sweep/config/augment.h"
-#include "sweep/config/layers.h"
 #include "sweep/config/toml.h"
 
 namespace covey::config {
@@ -153,15 +152,15 @@ ModelFunction ModelReader::read_classifier(std::int64_t classes) {
   };
 }
 
-void ModelReader::read(const std::function<std::int64_t()>& outputs, Trial& trial) {
+void ModelReader::read(const DataSizes& sizes, Trial& trial) {
   const ModelFunction base = this->base();
   ModelFunction top;
   if (Item* layers = section_.optional("layers")) {
-    top = read_layers(*layers, outputs);
+    top = read_layers(*layers, sizes);
   } else if (onnx_) {
     top = without_what_the_loss_applies(trial.loss);
   } else {
-    top = read_classifier(at_place(section_.origin(), outputs));
+    top = read_classifier(at_place(section_.origin(), sizes.outputs));
   }
 
   bool freezes_base = false;
@@ -177,9 +176,8 @@ void ModelReader::read(const std::function<std::int64_t()>& outputs, Trial& tria
     }
   }
   trial.start_from = start_from_;
-  trial.model = [base, top, freezes_base](const Scope& scope, const Value& given) {
-    const Value x = cast(given, DType::f32);
-    return top(scope, base ? base(freezes_base ? scope.frozen() : scope, x) : x);
+  trial.model = [base, top, freezes_base](const Scope& scope, const Value& x) {
+    return top(scope, base ? base(freezes_base ? scope.frozen() : scope, cast(x, DType::f32)) : x);
   };
 }
 

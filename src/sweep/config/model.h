@@ -6,6 +6,7 @@
 
 #include "covey/trial.h"
 #include "models/ready/catalogue.h"
+#include "sweep/config/layers.h"
 #include "sweep/config/networks.h"
 #include "sweep/config/section.h"
 
@@ -21,7 +22,7 @@ class ModelReader {
   void complete_data(Item& data) const;
 
   /// Sets the trial's model, what it starts from and what it freezes.
-  void read(const std::function<std::int64_t()>& outputs, Trial& trial);
+  void read(const DataSizes& sizes, Trial& trial);
 
   /// Of the weights that it has read, if any.
   std::optional<std::uint64_t> checksum() const { return checksum_; }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "data/tables/coding.h"
 #include "nn/goal.h"
 #include "sweep/config/datasets.h"
 #include "sweep/config/model.h"
@@ -87,7 +88,11 @@ void read_trial(TrialConfig& config, Datasets& datasets, Networks& networks,
   config.memory_limit = read_bytes(train, "memory_limit");
   train.finish();
 
-  model.read([&] { return outputs_needed(trial.loss, config.data->targets()); }, trial);
+  const auto& table = data::preparation_of(config.data->dataset().train).table;
+  model.read({[&] { return outputs_needed(trial.loss, config.data->targets()); },
+              [&](std::optional<std::int64_t> given) { return config.data->id_count(given); },
+              table && table->text && !table->features.empty()},
+             trial);
   config.weights_checksum = model.checksum();
 }
 

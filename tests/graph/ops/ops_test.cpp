@@ -16,8 +16,8 @@ namespace {
 
 OpCases all_cases() {
   OpCases cases;
-  for (const auto family :
-       {elementwise_cases, reduction_cases, movement_cases, product_cases, window_cases}) {
+  for (const auto family : {elementwise_cases, reduction_cases, movement_cases, product_cases,
+                            window_cases, sequence_cases}) {
     for (OpCase& op_case : family()) cases.push_back(std::move(op_case));
   }
   return cases;

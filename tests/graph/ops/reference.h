@@ -58,5 +58,6 @@ OpCases reduction_cases();
 OpCases movement_cases();
 OpCases product_cases();
 OpCases window_cases();
+OpCases sequence_cases();
 
 }  // namespace covey::test

@@ -9,27 +9,42 @@
 namespace covey::cpu {
 namespace {
 
-std::int64_t checked_index(const Frame& frame, Buffer indices, std::int64_t position,
-                           std::int64_t limit) {
-  const std::int64_t index = frame.data<std::int32_t>(indices)[position];
-  if (index < 0 || index >= limit) {
-    fail<DataError>("element {} of the indices is {}, but must be at least 0 and below {}",
-                    position, index, limit);
+struct IndexArray {
+  IndexArray(const KernelBuilder& builder, std::size_t input)
+      : buffer(builder.input(input)), shape(builder.input_shape(input)) {}
+
+  std::int64_t checked(const Frame& frame, std::int64_t position, std::int64_t limit) const {
+    const std::int64_t index = frame.data<std::int32_t>(buffer)[position];
+    if (index < 0 || index >= limit) {
+      fail<DataError>("element {} of the indices is {}, but must be at least 0 and below {}",
+                      describe(position), index, limit);
+    }
+    return index;
   }
-  return index;
-}
+
+  std::string describe(std::int64_t position) const {
+    if (shape.rank() < 2) return std::to_string(position);
+    Shape place = shape;
+    for (int axis = shape.rank() - 1; axis >= 0; position /= shape[axis--])
+      place = place.with(axis, position % shape[axis]);
+    return to_string(place);
+  }
+
+  Buffer buffer;
+  Shape shape;
+};
 
 /// A table seen as [outer, entries, inner], of which `count` entries are picked.
 struct Lookup {
   Lookup(const KernelBuilder& builder, const Shape& table)
-      : indices(builder.input(1)), count(builder.input_shape(1).size()) {
+      : indices(builder, 1), count(builder.input_shape(1).size()) {
     const int axis = resolve_axis(builder.attributes().integer("axis"), table);
     outer = table.slice(0, axis).size();
     entries = table[axis];
     inner = table.slice(axis + 1).size();
   }
 
-  Buffer indices;
+  IndexArray indices;
   std::int64_t count;
   std::int64_t outer;
   std::int64_t entries;
@@ -44,9 +59,8 @@ void build_gather(KernelBuilder& builder) {
   const auto run = [=, table = builder.input(0), to = builder.output()](
                        const Frame& frame, std::int64_t first, std::int64_t end) {
     for (std::int64_t unit = first; unit < end; ++unit) {
-      const std::int64_t entry =
-          unit / lookup.count * lookup.entries +
-          checked_index(frame, lookup.indices, unit % lookup.count, lookup.entries);
+      const std::int64_t entry = unit / lookup.count * lookup.entries +
+                                 lookup.indices.checked(frame, unit % lookup.count, lookup.entries);
       std::memcpy(frame.data<std::byte>(to) + unit * bytes,
                   frame.data<std::byte>(table) + entry * bytes, bytes);
     }
@@ -71,7 +85,7 @@ void build_gather_gradient(KernelBuilder& builder) {
       std::fill_n(table + parts.first(part) * lookup.inner, parts.length(part) * lookup.inner,
                   0.0F);
       for (std::int64_t i = 0; i < lookup.count; ++i) {
-        const std::int64_t entry = checked_index(frame, lookup.indices, i, lookup.entries);
+        const std::int64_t entry = lookup.indices.checked(frame, i, lookup.entries);
         if (entry < parts.first(part) || entry >= parts.end(part)) continue;
         accumulate(gradient + i * lookup.inner, lookup.inner, table + entry * lookup.inner);
       }
@@ -82,12 +96,12 @@ void build_gather_gradient(KernelBuilder& builder) {
 
 void build_one_hot(KernelBuilder& builder) {
   const std::int64_t depth = builder.output_shape()[-1];
-  const auto run = [=, indices = builder.input(0), to = builder.output()](
+  const auto run = [=, indices = IndexArray(builder, 0), to = builder.output()](
                        const Frame& frame, std::int64_t first, std::int64_t end) {
     bool* flags = frame.data<bool>(to);
     std::fill(flags + first * depth, flags + end * depth, false);
     for (std::int64_t i = first; i < end; ++i)
-      flags[i * depth + checked_index(frame, indices, i, depth)] = true;
+      flags[i * depth + indices.checked(frame, i, depth)] = true;
   };
   builder.add_loop(builder.input_shape(0).size(), depth, 0.1, run);
 }

@@ -40,6 +40,10 @@ Kernel kernel_of(Op op) {
     case Op::find_keys: return {.build = build_find_keys, .can_fail = true};
     case Op::custom:
     case Op::custom_gradient: return {.build = build_custom, .can_fail = true};
+    case Op::positions: return {.build = build_positions};
+    case Op::sequence_mask: return {.build = build_sequence_mask, .can_fail = true};
+    case Op::recurrent: return {.build = build_recurrent, .can_fail = true};
+    case Op::recurrent_gradient: return {.build = build_recurrent_gradient, .can_fail = true};
     default: return {};
   }
 }

@@ -57,7 +57,8 @@ class KernelBuilder {
   const Attributes& attributes() const { return instruction_.attributes; }
   std::size_t input_count() const { return instruction_.inputs.size(); }
   Buffer input(std::size_t index) const { return program_.buffers[instruction_.inputs[index]]; }
-  Buffer output() const { return instruction_.outputs[0]; }
+  Buffer output(std::size_t index = 0) const { return instruction_.outputs[index]; }
+  bool is_used(std::size_t index) const { return program_.used[output(index)]; }
   const Shape& input_shape(std::size_t index) const {
     return program_.shape(instruction_.inputs[index]);
   }
@@ -116,6 +117,10 @@ void build_random_uniform(KernelBuilder& builder);
 void build_sort_keys(KernelBuilder& builder);
 void build_find_keys(KernelBuilder& builder);
 void build_custom(KernelBuilder& builder);
+void build_positions(KernelBuilder& builder);
+void build_sequence_mask(KernelBuilder& builder);
+void build_recurrent(KernelBuilder& builder);
+void build_recurrent_gradient(KernelBuilder& builder);
 
 /// Adds a step that throws if an output of the instruction, which is not fused, is not finite.
 void add_numerics_check(KernelBuilder& builder);

@@ -22,8 +22,8 @@ struct Watched {
 std::vector<Watched> watch(const LoweredProgram& program, const std::vector<ValueId>& values) {
   std::vector<Watched> watched;
   for (const ValueId value : values) {
-    if (program.values[value].dtype != DType::f32) continue;
     const Buffer buffer = program.buffers[value];
+    if (program.values[value].dtype != DType::f32 || !program.used[buffer]) continue;
     const std::size_t argument =
         std::ranges::find(program.arguments, buffer) - program.arguments.begin();
     watched.push_back(

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backend/cpu/simd/sparse_gemm.h"
+#include "backend/cpu/simd/transpose.h"
 #include "base/integers.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -71,7 +72,6 @@ struct Strip {
   Gemm part;
   /// A copy of the panel without gaps.
   float* packed;
-  bool adds_to_c;
 };
 
 template <int Rows, int Vectors>
@@ -131,8 +131,8 @@ void multiply_strip(const Strip& strip, Fetcher& fetcher) {
                                          Packs ? Fetch{} : fetcher.next(part.depth), sums);
     // The usual cases get code of their own, without a branch for each vector.
     if (last_lanes < kLanes) {
-      write_block<Rows, Vectors>(sums, part.c, part.c_stride, last_lanes, strip.adds_to_c);
-    } else if (strip.adds_to_c) {
+      write_block<Rows, Vectors>(sums, part.c, part.c_stride, last_lanes, part.adds_to_c);
+    } else if (part.adds_to_c) {
       write_block<Rows, Vectors>(sums, part.c, part.c_stride, kLanes, true);
     } else {
       write_block<Rows, Vectors>(sums, part.c, part.c_stride, kLanes, false);
@@ -175,8 +175,8 @@ void multiply_panel(Strip strip, Fetcher& fetcher) {
     strip.part.a += strip.part.rows * strip.part.a_row_stride;
     strip.part.c += strip.part.rows * strip.part.c_stride;
   };
-  const int packing_blocks = strip.part.columns % kLanes == 0 ? 1 : 0;
-  if (packing_blocks == 0) pack_with_zeros(strip.part, strip.packed);
+  const int packing_blocks = !strip.part.is_packed && strip.part.columns % kLanes == 0 ? 1 : 0;
+  if (!strip.part.is_packed && packing_blocks == 0) pack_with_zeros(strip.part, strip.packed);
   multiply_blocks(packing_blocks, tall, 1);
   multiply_blocks(blocks - short_blocks - packing_blocks, tall, 0);
   multiply_blocks(short_blocks, tall - 1, 0);
@@ -197,15 +197,37 @@ void multiply(const Gemm& product, const Upcoming& upcoming, float* scratch) {
     part.columns = columns.length(width);
     part.depth = depths.length(layer);
     part.a += depths.first(layer) * product.a_depth_stride;
-    part.b += depths.first(layer) * product.b_stride + columns.first(width);
+    if (part.is_packed) part.b_stride = round_up(part.columns, kLanes);
+    part.b += depths.first(layer) * part.b_stride +
+              columns.first(width) * (part.is_packed ? product.depth : 1);
     part.c += columns.first(width);
-    return Strip{part, scratch, layer > 0};
+    part.adds_to_c = product.adds_to_c || layer > 0;
+    return Strip{part, part.is_packed ? const_cast<float*>(part.b) : scratch};
   };
   Fetcher fetcher(upcoming, scratch);
   for (std::int64_t index = 0; index < layers * widths; ++index) {
-    if (layers > 1 && index + 1 < layers * widths)
-      fetcher.expect_panel(strip_at(index + 1).part.b, product.b_stride);
+    if ((layers > 1 || product.is_packed) && index + 1 < layers * widths) {
+      const Gemm next = strip_at(index + 1).part;
+      fetcher.expect_panel(next.b, next.b_stride);
+    }
     multiply_panel(strip_at(index), fetcher);
+  }
+}
+
+void pack_panels(const MatrixView& b, float* to) {
+  for (std::int64_t first = 0; first < b.columns; first += kPanelWidth) {
+    const std::int64_t columns = std::min(kPanelWidth, b.columns - first);
+    const std::int64_t width = round_up(columns, kLanes);
+    const float* from = b.first + first * b.column_stride;
+    float* panel = to + first * b.rows;
+    if (b.column_stride == 1) {
+      pack_with_zeros({.columns = columns, .depth = b.rows, .b = from, .b_stride = b.row_stride},
+                      panel);
+      continue;
+    }
+    if (width > columns) std::fill_n(panel, b.rows * width, 0.0F);
+    transpose_lanes(reinterpret_cast<const Lane*>(from), b.column_stride, columns, b.rows,
+                    reinterpret_cast<Lane*>(panel), width);
   }
 }
 
@@ -217,9 +239,13 @@ HWY_AFTER_NAMESPACE();
 namespace covey::cpu {
 
 HWY_EXPORT(multiply);
+HWY_EXPORT(pack_panels);
+
+void pack_columns(const MatrixView& b, float* to) { HWY_DYNAMIC_DISPATCH(pack_panels)(b, to); }
 
 void gemm(const Gemm& product, const Upcoming& upcoming, float* scratch) {
-  const std::int64_t done = sparse_gemm(product, scratch);
+  const bool is_plain = !product.adds_to_c && !product.is_packed;
+  const std::int64_t done = is_plain ? sparse_gemm(product, scratch) : 0;
   if (done == product.columns) return;
   Gemm rest = product;
   rest.columns -= done;

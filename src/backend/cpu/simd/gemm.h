@@ -48,7 +48,25 @@ struct Gemm {
   std::int64_t b_stride;
   float* c;
   std::int64_t c_stride;
+  bool adds_to_c = false;
+  /// Whether `b` is what `pack_columns` has made, from a multiple of `kGemmColumns` on. It then has
+  /// no stride.
+  bool is_packed = false;
 };
+
+/// A matrix in either order.
+struct MatrixView {
+  const float* first;
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t row_stride;
+  std::int64_t column_stride;
+};
+
+/// Copies `b` into the order in which products read it, for one that serves many. Column `j`, if
+/// that is a multiple of `kGemmColumns`, starts at `j * b.rows`, and the last are filled up to the
+/// next multiple of 16.
+void pack_columns(const MatrixView& b, float* to);
 
 /// The order of each element's sum depends on the depth alone, so a row of the result has the same
 /// bits in a batch of any size; see `sparse_gemm` for the one exception.
