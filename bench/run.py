@@ -1,6 +1,10 @@
 """Measures Covey. Timings drift on shared machines, so only ratios from one run count.
 
 sweep     16 small models for one epoch, beside each arrangement of PyTorch
+small, mlp, cnn, resnet20, lstm
+          a training step on 1 and 2 threads, beside PyTorch and JAX
+predict   ResNet-18 on 1 and 32 images, beside ONNX Runtime
+sizes     those steps at other widths and batch sizes, beside PyTorch
 accuracy  the test accuracy of the models small, mlp and cnn, as a mean over three seeds
 halving   the best score and the steps of a grid, with and without successive halving
 trials    the cost of a trial in sweeps of 100 and of 1,000 small ones
@@ -22,6 +26,9 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from steps.compare import compare
+from steps.work import OTHER_SIZES, STANDARD
 
 HERE = Path(__file__).parent
 CORES = len(os.sched_getaffinity(0))
@@ -171,7 +178,17 @@ def run_script(name: str, command: str, repeats: int) -> None:
     )
 
 
+def steps(name: str, options: argparse.Namespace) -> None:
+    names = (
+        OTHER_SIZES if name == "sizes" else [each for each in STANDARD if each.split()[0] == name]
+    )
+    os.environ |= PEER_ENVIRONMENT
+    sys.path.append(str(Path(options.command).parent / "python"))
+    compare(names, options.repeats, not options.eager, "native")
+
+
 def main() -> None:
+    step_names = ["small", "mlp", "cnn", "resnet20", "lstm", "predict", "sizes"]
     workloads = {"sweep": sweep, "accuracy": accuracy, "halving": halving, "trials": trials}
     workloads |= {name: partial(run_script, name) for name in ("photos", "heads", "latency")}
     parser = argparse.ArgumentParser(
@@ -180,11 +197,16 @@ def main() -> None:
     parser.add_argument("command", help=argparse.SUPPRESS)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="by default, all")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--eager", action="store_true", help="time steps without torch.compile")
     options = parser.parse_args()
-    if unknown := set(options.workloads) - set(workloads):
-        parser.error(f"no workload is named {unknown.pop()}; choose from {', '.join(workloads)}")
-    for name in options.workloads or workloads:
-        workloads[name](options.command, options.repeats)
+    names = [*step_names, *workloads]
+    if unknown := set(options.workloads) - set(names):
+        parser.error(f"no workload is named {unknown.pop()}; choose from {', '.join(names)}")
+    for name in options.workloads or names:
+        if name in step_names:
+            steps(name, options)
+        else:
+            workloads[name](options.command, options.repeats)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,123 @@
+"""Times steps of Covey and its peers. Each has a process, and they take turns on the same cores."""
+
+import importlib
+import multiprocessing
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from steps.work import ALL, Work
+
+CORES = sorted(os.sched_getaffinity(0))
+TURN_SECONDS = 0.4
+
+RUNNERS: dict[str, tuple[str, dict[str, bool]]] = {
+    "Covey": ("in_covey", {}),
+    "PyTorch": ("in_torch", {}),
+    "torch.compile": ("in_torch", {"compiles": True}),
+    "JAX": ("in_jax", {}),
+    "ONNX Runtime": ("in_onnx_runtime", {}),
+}
+
+
+def peers_of(work: Work, compiles: bool) -> list[str]:
+    """Other sizes are checked against PyTorch as it comes. torch.compile does not take an LSTM."""
+    if work.kind == "predict":
+        return ["ONNX Runtime"]
+    compiled = ["torch.compile"] if compiles and work.gflop and work.kind != "lstm" else []
+    return [
+        "PyTorch",
+        *compiled,
+        *(["JAX"] if work.gflop and work.kind in ("small", "mlp") else []),
+    ]
+
+
+def serve(runner: str, threads: int, folder: Path, pipe: Connection) -> None:
+    """Answers a `Work` by preparing it, and None with the seconds of a step and the peak memory."""
+    os.sched_setaffinity(0, CORES[:threads])
+    name, options = RUNNERS[runner]
+    module = importlib.import_module(f"steps.{name}")
+    while True:
+        if (work := pipe.recv()) is not None:
+            step = module.make_step(work, threads, folder, **options)
+            step()
+            Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+        step()
+        began, count = time.perf_counter(), 0
+        while (taken := time.perf_counter() - began) < TURN_SECONDS:
+            step()
+            count += 1
+        time.sleep(0.05)  # Until its threads have stopped spinning.
+        peak = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
+        pipe.send((taken / count, int(peak) * 1024 / 1e6))
+
+
+class Runner:
+    def __init__(self, name: str, threads: int, folder: Path) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, other = context.Pipe()
+        self.process = context.Process(target=serve, args=(name, threads, folder, other))
+        self.process.start()
+        other.close()
+
+    def ask(self, work: Work | None = None) -> tuple[float, float]:
+        self.pipe.send(work)
+        seconds, megabytes = self.pipe.recv()
+        return seconds, megabytes
+
+
+def measure_peak(folder: Path, machine: str) -> float:
+    source = Path(__file__).parents[1] / "peak.cpp"
+    subprocess.run(
+        ["g++", "-O2", "-ffp-contract=fast", f"-march={machine}", source, "-o", folder / "peak"],
+        check=True,
+    )
+    return float(subprocess.check_output(folder / "peak"))
+
+
+def print_row(
+    name: str, threads: int, turns: dict[str, list[tuple[float, float]]], peak: float
+) -> None:
+    seconds = {
+        runner: statistics.median(turn[0] for turn in each) for runner, each in turns.items()
+    }
+    best = min(set(seconds) - {"Covey"}, key=seconds.__getitem__)
+    row = f"{name:20} on {threads}   {seconds[best] / seconds['Covey']:5.2f}x"
+    for runner, own in seconds.items():
+        row += f"   {runner} {1000 * own:.3f} ms"
+        if gflop := ALL[name].gflop:
+            row += f", {gflop / own / threads / peak:.0%}, {turns[runner][-1][1]:.0f} MB"
+    print(row, flush=True)
+
+
+def compare(names: Iterable[str], repeats: int, compiles: bool, machine: str) -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        peak = measure_peak(folder, machine)
+        print(f"medians of {repeats} turns, as shares of a peak of {peak:.0f} GFLOP/s a core")
+        for threads in range(1, min(len(CORES), 2) + 1):
+            runners: dict[str, Runner] = {}
+            try:
+                for name in names:
+                    own = ["Covey", *peers_of(ALL[name], compiles)]
+                    runners |= {
+                        each: Runner(each, threads, folder) for each in own if each not in runners
+                    }
+                    turns: dict[str, list[tuple[float, float]]] = {each: [] for each in own}
+                    for each in own:
+                        runners[each].ask(ALL[name])
+                    for each in own * repeats:
+                        turns[each].append(runners[each].ask())
+                    print_row(name, threads, turns, peak)
+                    # Memory is reported for the standard workloads, so each gets new processes.
+                    while ALL[name].gflop and runners:
+                        runners.popitem()[1].process.kill()
+            finally:
+                for runner in runners.values():
+                    runner.process.kill()

@@ -1,0 +1,65 @@
+"""What one step of each workload is, for every framework."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+CLASSES = 10
+TOKENS, VOCABULARY, EMBEDDING = 50, 10_000, 128
+
+Step = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Work:
+    kind: str
+    batch: int
+    # Of the hidden layers, or the channels of the first convolution.
+    width: int
+    # A step's arithmetic as direct products, if the workload is a standard one.
+    gflop: float = 0
+
+    def batches(self) -> list[tuple[NDArray[np.generic], NDArray[np.int32]]]:
+        """Random inputs have no zeros to skip. Several batches keep gradients from vanishing."""
+        random = np.random.default_rng(0)
+        shapes = {"cnn": (28, 28, 1), "resnet20": (32, 32, 3), "predict": (224, 224, 3)}
+        shape = (self.batch, *shapes.get(self.kind, (784,)))
+        return [
+            (
+                random.integers(1, VOCABULARY, (self.batch, TOKENS), np.int32)
+                if self.kind == "lstm"
+                else random.random(shape, np.float32),
+                random.integers(0, CLASSES, self.batch, np.int32),
+            )
+            for _ in range(1 if self.kind == "predict" else 7)
+        ]
+
+
+STANDARD = {
+    "small": Work("small", 32, 128, 0.013),
+    "mlp": Work("mlp", 128, 800, 0.82),
+    "cnn": Work("cnn", 128, 32, 8.6),
+    "resnet20": Work("resnet20", 128, 16, 31),
+    "lstm": Work("lstm", 64, 256, 7.5),
+    "predict": Work("predict", 1, 64, 3.63),
+    "predict 32": Work("predict", 32, 64, 116),
+}
+
+OTHER_SIZES = {
+    f"{name}, {key} {value}": replace(STANDARD[name], gflop=0, **{key: value})
+    for name, key, values in (
+        ("mlp", "width", (100, 1000)),
+        ("mlp", "batch", (1, 50, 500)),
+        ("cnn", "width", (24,)),
+        ("cnn", "batch", (1, 50, 500)),
+        ("resnet20", "width", (24,)),
+        ("resnet20", "batch", (1, 50)),
+        ("lstm", "width", (100,)),
+        ("lstm", "batch", (1, 50)),
+    )
+    for value in values
+}
+
+ALL = STANDARD | OTHER_SIZES
