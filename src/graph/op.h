@@ -24,7 +24,7 @@ enum class Op : std::uint8_t {
   // logic
   equal, less, less_equal, logical_and, logical_or, logical_not, select, branch, cast,
   // training
-  batch_normalize, adam,
+  moments, batch_normalize, normalization_sums, adam,
   // matmul
   matmul,
   // reductions

@@ -32,8 +32,9 @@ Value normalize_by_batch(const Scope& scope, const Value& x, const Variable& gam
                          const Variable& beta, const Variable& moving_mean,
                          const Variable& moving_variance, const BatchNormOptions& options) {
   const Axes axes = leading_axes(x);
-  const Value batch_mean = mean(x, axes);
-  const Value batch_variance = mean(square(x - batch_mean), axes);
+  const std::vector<Value> statistics = moments(x);
+  const Value& batch_mean = statistics[0];
+  const Value& batch_variance = statistics[1];
   Value y = batch_normalize(x, batch_mean, 1 / sqrt(batch_variance + options.epsilon), gamma, beta);
 
   const Value count = element_count(x, axes);

@@ -235,6 +235,12 @@ Upcoming Expression::upcoming(const Frame& frame, const Region& region) const {
       found.arrays[found.count++] = frame.data(load.buffer) + region.first;
     }
   }
+  for (const Store& store : stores_) {
+    const float* first = frame.data(store.buffer) + region.first;
+    if (store.element_bytes == sizeof(float) && found.count < Upcoming::kMostArrays &&
+        std::ranges::count(found.arrays, first) == 0)
+      found.arrays[found.count++] = first;
+  }
   return found;
 }
 

@@ -34,7 +34,7 @@ class Expression {
   std::size_t scratch_bytes() const;
   double cycles_per_element() const;
 
-  /// The arrays that `run` will read for `region`, if it is one stretch of memory.
+  /// The arrays that `run` will read or write for `region`, if it is one stretch of memory.
   Upcoming upcoming(const Frame& frame, const Region& region) const;
 
   /// Computes `region`. If the group does not store its lead's output, `lead_tile` holds the

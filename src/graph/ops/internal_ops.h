@@ -41,6 +41,9 @@ Value branch(const Value& flag, const Value& then, const Value& otherwise);
 /// The axes of `x` but its last.
 Axes leading_axes(const Value& x);
 
+/// The mean and the variance of `x` over its leading axes, in one pass. They have no gradient.
+std::vector<Value> moments(const Value& x);
+
 /// (x - mean) inverse_deviation scale + shift, where `mean` and `inverse_deviation` are those of
 /// `x` itself over its leading axes. The gradient of `x` accounts for that, and they get none.
 Value batch_normalize(const Value& x, const Value& mean, const Value& inverse_deviation,

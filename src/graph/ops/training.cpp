@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/fail.h"
 #include "graph/graph_state.h"
 #include "graph/ops/families.h"
 #include "graph/ops/internal_ops.h"
@@ -10,14 +11,31 @@
 namespace covey {
 namespace {
 
+TensorTypes two_for_each_channel(std::span<const TensorType> inputs, const Attributes&) {
+  const Shape& shape = inputs[0].shape;
+  if (shape.rank() < 2) fail<ShapeError>("takes [..., channels], but was given shape {}", shape);
+  return TensorTypes(2, {shared_dtype(inputs, {DType::f32}), {shape[-1]}});
+}
+
+/// From x, a gradient and the mean: Σ gradient and Σ gradient (x - mean), over the leading axes.
+TensorTypes normalization_sums_type(std::span<const TensorType> inputs,
+                                    const Attributes& attributes) {
+  TensorTypes sums = two_for_each_channel(inputs, attributes);
+  require_shape("the gradient", inputs[1].shape, inputs[0].shape);
+  require_shape("the mean", inputs[2].shape, sums[0].shape);
+  return sums;
+}
+
 std::vector<Value> batch_normalize_gradient(const Backward& node) {
   const Value& x = node.inputs[0];
   const Value& inverse_deviation = node.inputs[2];
   const Axes axes = leading_axes(x);
   const Value count = element_count(x, axes);
   const Value centred = x - node.inputs[1];
-  const Value of_shift = sum(node.gradient, axes);
-  const Value of_scale = sum(node.gradient * centred, axes) * inverse_deviation;
+  const std::vector<Value> sums =
+      add_node(Op::normalization_sums, {x, node.gradient, node.inputs[1]});
+  const Value& of_shift = sums[0];
+  const Value of_scale = sums[1] * inverse_deviation;
   const Value through_variance = centred * (of_scale * inverse_deviation / count);
   const Value of_x =
       (node.gradient - of_shift / count - through_variance) * (inverse_deviation * node.inputs[3]);
@@ -35,12 +53,16 @@ TensorTypes adam_type(std::span<const TensorType> inputs, const Attributes& attr
 constexpr auto kTrainingOps = std::array{
     OpDefinition{Op::batch_normalize, "batch_normalize", 5, float_elementwise,
                  batch_normalize_gradient},
+    OpDefinition{Op::moments, "moments", 1, two_for_each_channel},
+    OpDefinition{Op::normalization_sums, "normalization_sums", 3, normalization_sums_type},
     OpDefinition{Op::adam, "adam", 9, adam_type},
 };
 
 }  // namespace
 
 std::span<const OpDefinition> training_ops() { return kTrainingOps; }
+
+std::vector<Value> moments(const Value& x) { return add_node(Op::moments, {x}); }
 
 Value batch_normalize(const Value& x, const Value& mean, const Value& inverse_deviation,
                       const Value& scale, const Value& shift) {

@@ -75,12 +75,10 @@ OpCase soft_case(const std::string& name, bool logarithm, const Shape& shape, in
           5e-6};
 }
 
-OpCase batch_normalize_case() {
-  const Shape shape{3, 5, 19};
+OpCase batch_normalize_case(const std::string& name, const Shape& shape) {
   const auto build = [](const Values& v) {
-    const Value fixed = stop_gradient(v[0]);
-    return batch_normalize(v[0], mean(fixed, {0, 1}), 1 / sqrt(variance(fixed, {0, 1})), v[1],
-                           v[2]);
+    const Values statistics = moments(v[0]);
+    return batch_normalize(v[0], statistics[0], 1 / sqrt(statistics[1]), v[1], v[2]);
   };
   const auto reference = [=](const Arrays& a) {
     // A variance that f32 cannot hold is infinite.
@@ -91,7 +89,7 @@ OpCase batch_normalize_case() {
         shape, {a[0], reduced(a[0], {0, 1}, average), variances, a[1], a[2]},
         [](const Numbers& x) { return (x[0] - x[1]) / std::sqrt(x[2]) * x[3] + x[4]; });
   };
-  return {"batch_normalize", {shape, {19}, {19}}, build, reference};
+  return {name, {shape, {shape[-1]}, {shape[-1]}}, build, reference};
 }
 
 OpCase integer_case() {
@@ -128,7 +126,8 @@ OpCases reduction_cases() {
       soft_case("softmax", false, {7, 10}, 1),
       soft_case("softmax_of_columns", false, {19, 3, 2}, 0),
       soft_case("log_softmax", true, {3, 37}, 1),
-      batch_normalize_case(),
+      batch_normalize_case("batch_normalize", {3, 5, 19}),
+      batch_normalize_case("batch_normalize_in_chunks", {3, 700, 17}),
       integer_case(),
       {"sum_without_kept_axes",
        {{3, 5, 7}},

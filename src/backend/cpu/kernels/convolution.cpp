@@ -1,9 +1,11 @@
-// Convolutions run on a few images at a time, so that a tile's inputs and outputs stay in cache for
-// whatever is fused behind it. Weights are packed into oneDNN's layout once for all tiles.
+// Convolutions that none of Covey's own ways suits run on oneDNN, a few images at a time, so that a
+// tile's inputs and outputs stay in cache for whatever is fused behind it. Weights are packed into
+// oneDNN's layout once for all tiles.
 
 #include <algorithm>
+#include <optional>
 
-#include "backend/cpu/kernels/kernels.h"
+#include "backend/cpu/kernels/convolution.h"
 #include "backend/cpu/onednn.h"
 #include "backend/cpu/simd/gemm.h"
 #include "backend/cpu/simd/reduce.h"
@@ -56,6 +58,15 @@ TiledConvolution cut_into_tiles(const Attributes& attributes, const Shape& image
           .scratch_bytes = round_up(kernel.scratch_bytes(), kAlignment)};
 }
 
+/// Nothing if it has groups, or if any of its tensors is empty.
+std::optional<PlainConvolution> as_plain(const Attributes& attributes, const Shape& images,
+                                         const Shape& weight) {
+  if (attributes.integer("groups") != 1 || images.size() == 0 || weight.size() == 0)
+    return std::nullopt;
+  return PlainConvolution{resolve_window(attributes, images, {weight[0], weight[1]}), images[0],
+                          weight[2], weight[3]};
+}
+
 void add_conversion(KernelBuilder& builder, const TiledConvolution& tiled, Buffer logical,
                     Buffer packed) {
   builder.add({.scratch_bytes = tiled.scratch_bytes,
@@ -70,6 +81,11 @@ void build_convolution(KernelBuilder& builder) {
   const bool forward = builder.op() == Op::conv2d;
   const Shape& given = builder.input_shape(0);
   const Shape& made = builder.output_shape();
+  if (const auto plain =
+          as_plain(builder.attributes(), forward ? given : made, builder.input_shape(1))) {
+    if (add_winograd_convolution(builder, *plain, forward)) return;
+    if (forward && add_product_convolution(builder, *plain)) return;
+  }
   const TiledConvolution tiled =
       cut_into_tiles(builder.attributes(), forward ? given : made, builder.input_shape(1),
                      forward ? made : given, forward ? Result::outputs : Result::images);
@@ -96,6 +112,8 @@ void build_convolution(KernelBuilder& builder) {
 // Runs of tiles each add up a partial gradient, and those are added in order.
 void build_weight_gradient(KernelBuilder& builder) {
   constexpr std::int64_t kMostPartials = 16;
+  const auto plain = as_plain(builder.attributes(), builder.input_shape(1), builder.output_shape());
+  if (plain && add_winograd_weight_gradient(builder, *plain)) return;
   const TiledConvolution tiled =
       cut_into_tiles(builder.attributes(), builder.input_shape(1), builder.output_shape(),
                      builder.input_shape(0), Result::weight);

@@ -24,6 +24,8 @@ Kernel kernel_of(Op op) {
     case Op::sum:
     case Op::max:
     case Op::min: return {.build = build_reduction};
+    case Op::moments: return {.build = build_moments};
+    case Op::normalization_sums: return {.build = build_normalization_sums};
     case Op::argmax: return {.build = build_argmax};
     case Op::softmax:
     case Op::log_softmax: return {.build = build_softmax};

@@ -103,6 +103,8 @@ void build_weight_gradient(KernelBuilder& builder);
 void build_pooling(KernelBuilder& builder);
 void build_pooling_gradient(KernelBuilder& builder);
 void build_reduction(KernelBuilder& builder);
+void build_moments(KernelBuilder& builder);
+void build_normalization_sums(KernelBuilder& builder);
 void build_argmax(KernelBuilder& builder);
 void build_softmax(KernelBuilder& builder);
 void build_transpose(KernelBuilder& builder);

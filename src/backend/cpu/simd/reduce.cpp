@@ -89,6 +89,39 @@ ReduceFunction find_reduction(Op op, DType dtype) {
   return dtype == DType::f32 ? find_for_type<float>(op) : find_for_type<std::int32_t>(op);
 }
 
+/// Rows go in short runs, so that memory is read nearly in order however many columns there are.
+template <bool HasFactors>
+HWY_INLINE void sum_centred_rows(const CentredColumns given, float* sums, float* products) {
+  constexpr std::int64_t kRowsInRun = 8;
+  constexpr std::int64_t kAhead = 1024;
+  std::fill_n(sums, given.columns, 0.0F);
+  std::fill_n(products, given.columns, 0.0F);
+  for (std::int64_t first = 0; first < given.rows; first += kRowsInRun) {
+    const std::int64_t end = std::min(first + kRowsInRun, given.rows) * given.columns;
+    for (std::int64_t column = 0; column < given.columns; column += kLanes) {
+      const std::int64_t lanes = given.columns - column;
+      const FloatVector centre = load_first(given.centres + column, lanes);
+      FloatVector sum = splat(0);
+      FloatVector product = splat(0);
+      for (std::int64_t at = first * given.columns + column; at < end; at += given.columns) {
+        __builtin_prefetch(given.x + at + kAhead);
+        if constexpr (HasFactors) __builtin_prefetch(given.factors + at + kAhead);
+        const FloatVector centred = hn::Sub(load_first(given.x + at, lanes), centre);
+        const FloatVector factor = HasFactors ? load_first(given.factors + at, lanes) : centred;
+        sum = hn::Add(sum, factor);
+        product = hn::MulAdd(factor, centred, product);
+      }
+      store_first(hn::Add(sum, load_first(sums + column, lanes)), lanes, sums + column);
+      store_first(hn::Add(product, load_first(products + column, lanes)), lanes, products + column);
+    }
+  }
+}
+
+void sum_centred_columns(const CentredColumns& given, float* sums, float* products) {
+  if (given.factors != nullptr) return sum_centred_rows<true>(given, sums, products);
+  sum_centred_rows<false>(given, sums, products);
+}
+
 void add_into(const float* addend, std::int64_t count, float* total) {
   for (std::int64_t i = 0; i < count; i += kLanes) {
     store_first(hn::Add(load_first(total + i, count - i), load_first(addend + i, count - i)),
@@ -130,11 +163,16 @@ HWY_AFTER_NAMESPACE();
 namespace covey::cpu {
 
 HWY_EXPORT(find_reduction);
+HWY_EXPORT(sum_centred_columns);
 HWY_EXPORT(add_into);
 HWY_EXPORT(softmax);
 
 ReduceFunction reduce_function(Op op, DType dtype) {
   return HWY_DYNAMIC_DISPATCH(find_reduction)(op, dtype);
+}
+
+void sum_centred(const CentredColumns& given, float* sums, float* products) {
+  HWY_DYNAMIC_DISPATCH(sum_centred_columns)(given, sums, products);
 }
 
 void accumulate(const float* addend, std::int64_t count, float* total) {

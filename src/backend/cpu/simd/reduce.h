@@ -13,6 +13,17 @@ using ReduceFunction = void (*)(const Lane* from, std::int64_t rows, std::int64_
 /// For `sum`, `max` or `min`, on `f32` or `i32`.
 ReduceFunction reduce_function(Op op, DType dtype);
 
+/// For each column of `x` and of `factors`, writes Σ factor to `sums` and Σ factor (x - centre) to
+/// `products`. Without factors, x - centre stands for them.
+struct CentredColumns {
+  const float* x;
+  const float* factors;
+  const float* centres;
+  std::int64_t rows;
+  std::int64_t columns;
+};
+void sum_centred(const CentredColumns& given, float* sums, float* products);
+
 /// Adds each of `addend` to its place in `total`.
 void accumulate(const float* addend, std::int64_t count, float* total);
 

@@ -1,0 +1,83 @@
+// Batch norm's sums. They are bound by memory, so each reads its inputs once.
+
+#include <algorithm>
+
+#include "backend/cpu/kernels/kernels.h"
+#include "backend/cpu/simd/reduce.h"
+#include "base/integers.h"
+
+namespace covey::cpu {
+namespace {
+
+Pieces chunks_of_rows(const Shape& shape) {
+  constexpr std::int64_t kLeastRows = 64;
+  return Pieces::even(shape.size() / shape[-1], std::max(kTileElements / shape[-1], kLeastRows));
+}
+
+}  // namespace
+
+// Each chunk is summed around its own mean while it is in cache, and the chunks are then joined as
+// by Chan, Golub and LeVeque. So a large mean costs no digits.
+void build_moments(KernelBuilder& builder) {
+  const std::int64_t channels = builder.output_shape()[0];
+  const Pieces chunks = chunks_of_rows(builder.input_shape(0));
+  const Buffer partials = builder.temporary(chunks.count() * 3 * channels * sizeof(float));
+  const auto summarise = [=, x = builder.input(0)](const Frame& frame, std::int64_t first,
+                                                   std::int64_t end) {
+    for (std::int64_t chunk = first; chunk < end; ++chunk) {
+      float* centres = frame.data(partials) + chunk * 3 * channels;
+      float* sums = centres + channels;
+      const float* rows = frame.data(x) + chunks.first(chunk) * channels;
+      reduce_function(Op::sum, DType::f32)(reinterpret_cast<const Lane*>(rows),
+                                           chunks.length(chunk), channels, channels,
+                                           reinterpret_cast<Lane*>(centres));
+      for (float& centre : std::span(centres, channels))
+        centre /= static_cast<float>(chunks.length(chunk));
+      sum_centred({rows, nullptr, centres, chunks.length(chunk), channels}, sums, sums + channels);
+    }
+  };
+  builder.add_loop(chunks.count(), chunks.size * channels, 0.5, summarise);
+
+  const auto join_chunks = [=, means = builder.output(0), variances = builder.output(1)](
+                               const Frame& frame, std::int64_t first, std::int64_t end) {
+    for (std::int64_t channel = first; channel < end; ++channel) {
+      const float* own = frame.data(partials) + channel;
+      const double origin = chunks.count() > 0 ? own[0] : 0;
+      double sum = 0;
+      double squares = 0;
+      for (std::int64_t chunk = 0; chunk < chunks.count(); ++chunk, own += 3 * channels) {
+        const auto rows = static_cast<double>(chunks.length(chunk));
+        const double shift = own[0] - origin;
+        sum += own[channels] + rows * shift;
+        squares += own[2 * channels] + shift * (2 * own[channels] + rows * shift);
+      }
+      const double mean = sum / static_cast<double>(chunks.total);
+      frame.data(means)[channel] = static_cast<float>(origin + mean);
+      frame.data(variances)[channel] = static_cast<float>(
+          std::max(squares / static_cast<double>(chunks.total) - mean * mean, 0.0));
+    }
+  };
+  builder.add_loop(channels, chunks.count(), 4, join_chunks);
+}
+
+void build_normalization_sums(KernelBuilder& builder) {
+  const std::int64_t channels = builder.output_shape()[0];
+  const Pieces chunks = chunks_of_rows(builder.input_shape(0));
+  const TensorType partial_type{DType::f32, {1, chunks.count(), channels}};
+  const Buffer sums = builder.temporary(partial_type.byte_size());
+  const Buffer products = builder.temporary(partial_type.byte_size());
+  const auto run = [=, x = builder.input(0), gradient = builder.input(1), mean = builder.input(2)](
+                       const Frame& frame, std::int64_t first, std::int64_t end) {
+    for (std::int64_t chunk = first; chunk < end; ++chunk) {
+      const std::int64_t start = chunks.first(chunk) * channels;
+      sum_centred({frame.data(x) + start, frame.data(gradient) + start, frame.data(mean),
+                   chunks.length(chunk), channels},
+                  frame.data(sums) + chunk * channels, frame.data(products) + chunk * channels);
+    }
+  };
+  builder.add_loop(chunks.count(), chunks.size * channels, 0.5, run);
+  add_reduction(builder, Op::sum, partial_type, sums, builder.output(0));
+  add_reduction(builder, Op::sum, partial_type, products, builder.output(1));
+}
+
+}  // namespace covey::cpu

@@ -1,0 +1,109 @@
+#include <algorithm>
+
+#include "backend/cpu/kernels/convolution.h"
+#include "base/memory.h"
+
+namespace covey::cpu {
+namespace {
+
+constexpr std::int64_t kMostPositions = 204;
+
+/// The cells of the window that are copied and multiplied at a time.
+Pieces cells_at_a_time(const PlainConvolution& convolution) {
+  return Pieces::even(convolution.cells(), 512 / convolution.inputs);
+}
+
+/// Writes the cells from `first` up to `end` of the window at one position, with zeros for padding.
+float* copy_window(const PlainConvolution& convolution, const float* images, std::int64_t position,
+                   std::int64_t first, std::int64_t end, float* to) {
+  const auto& [rows, columns] = convolution.window;
+  const std::int64_t channels = convolution.inputs;
+  const std::int64_t line = position / columns.output;
+  const std::int64_t top = line % rows.output * rows.stride - rows.before;
+  const std::int64_t left = position % columns.output * columns.stride - columns.before;
+  images += line / rows.output * rows.input * columns.input * channels;
+  for (std::int64_t row = first / columns.kernel, column = first % columns.kernel; first < end;) {
+    const std::int64_t y = top + row * rows.dilation;
+    const std::int64_t x = left + column * columns.dilation;
+    const bool is_inside = y >= 0 && y < rows.input && x >= 0 && x < columns.input;
+    const std::int64_t count =
+        is_inside && columns.dilation == 1
+            ? std::min({end - first, columns.kernel - column, columns.input - x})
+            : 1;
+    to = is_inside ? std::copy_n(images + (y * columns.input + x) * channels, count * channels, to)
+                   : std::fill_n(to, channels, 0.0F);
+    first += count;
+    column += count;
+    if (column == columns.kernel) {
+      column = 0;
+      ++row;
+    }
+  }
+  return to;
+}
+
+}  // namespace
+
+std::size_t product_scratch_bytes(const PlainConvolution& convolution, std::int64_t positions) {
+  const std::int64_t depth = cells_at_a_time(convolution).size * convolution.inputs;
+  return kGemmScratchBytes +
+         round_up(std::min(positions, kMostPositions) * depth * sizeof(float), kAlignment);
+}
+
+void convolve_by_product(const PlainConvolution& convolution, const float* images,
+                         const float* weight, const Region& region, float* to,
+                         std::int64_t to_stride, std::byte* scratch) {
+  const Pieces cells = cells_at_a_time(convolution);
+  const Pieces rows{region.rows, kMostPositions};
+  auto* windows = reinterpret_cast<float*>(scratch + kGemmScratchBytes);
+  weight += region.first % convolution.outputs;
+  for (std::int64_t piece = 0; piece < rows.count(); ++piece) {
+    for (std::int64_t part = 0; part < cells.count(); ++part) {
+      float* next = windows;
+      for (std::int64_t row = rows.first(piece); row < rows.end(piece); ++row) {
+        next = copy_window(convolution, images, region.first / convolution.outputs + row,
+                           cells.first(part), cells.end(part), next);
+      }
+      const std::int64_t depth = cells.length(part) * convolution.inputs;
+      gemm({rows.length(piece), region.columns, depth, windows, depth, 1,
+            weight + cells.first(part) * convolution.inputs * convolution.outputs,
+            convolution.outputs, to + rows.first(piece) * to_stride, to_stride, part > 0},
+           {}, reinterpret_cast<float*>(scratch));
+    }
+  }
+}
+
+// oneDNN's tiles are whole images, and it first packs the weight on one thread.
+bool add_product_convolution(KernelBuilder& builder, const PlainConvolution& convolution) {
+  const std::int64_t positions = convolution.positions();
+  if (convolution.batch >= 4 && positions > 4 * kMostPositions) return false;
+  // Two tiles at least; wide ones, since the weight is read faster in long rows.
+  const std::int64_t halved = convolution.outputs > 256
+                                  ? kMostPositions
+                                  : std::max(positions / 2, 8 * kGemmRows) + kGemmRows;
+  const Pieces rows = Pieces::even(positions, std::min(halved, kMostPositions), kGemmRows);
+  const Pieces columns =
+      Pieces::even(convolution.outputs, positions > kMostPositions ? 512 : 256, kGemmColumns);
+  const std::size_t own_bytes = product_scratch_bytes(convolution, rows.size);
+  const Epilogue epilogue = builder.epilogue();
+  const auto run = [=, images = builder.input(0), weight = builder.input(1)](const Frame& frame,
+                                                                             std::int64_t tile) {
+    const std::int64_t row = tile / columns.count();
+    const std::int64_t column = tile % columns.count();
+    const Region region{rows.first(row) * columns.total + columns.first(column),
+                        columns.length(column), rows.length(row), columns.total};
+    epilogue.produce(frame, frame.scratch + own_bytes, region, [&](float* to, std::int64_t stride) {
+      convolve_by_product(convolution, frame.data(images), frame.data(weight), region, to, stride,
+                          frame.scratch);
+    });
+  };
+  const double products = static_cast<double>(positions * columns.total) *
+                          static_cast<double>(convolution.cells() * convolution.inputs);
+  builder.add({.tiles = rows.count() * columns.count(),
+               .cycles = products / kProductsPerCycle + epilogue.cycles(positions * columns.total),
+               .scratch_bytes = own_bytes + epilogue.scratch_bytes(rows.size * columns.size),
+               .run = run});
+  return true;
+}
+
+}  // namespace covey::cpu

@@ -1,0 +1,346 @@
+#include "backend/cpu/simd/winograd.h"
+
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/winograd.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backend/cpu/simd/winograd_points-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace covey::cpu::HWY_NAMESPACE {
+namespace {
+
+/// A turned weight lies in panels of this many output channels, so that products read it in order.
+constexpr std::int64_t kPanel = 2 * kLanes;
+
+/// Where one vector of a turned weight is within its point.
+std::int64_t place_in_weight(const Winograd& shape, std::int64_t input, std::int64_t output) {
+  const std::int64_t panel = output - output % kPanel;
+  const std::int64_t width = std::min(kPanel, shape.output.padded_channels() - panel);
+  return panel * shape.input.padded_channels() + input * width + output % kPanel;
+}
+
+/// Where a channel is among the blocks of a group.
+constexpr std::int64_t place_in_group(std::int64_t channel) {
+  return channel / kMaxLanes * kBlockSize + channel % kMaxLanes;
+}
+
+/// With 32 vector registers, 16 hold sums. With 16, 8 do.
+constexpr int kRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM ? 8 : 4;
+
+/// Spreads the fetching of some memory evenly over a number of `rounds`.
+class Fetcher {
+ public:
+  static constexpr std::int64_t kLinesInRound = 8;
+
+  Fetcher(const Stretches& stretches, std::int64_t rounds, const float* idle)
+      : stretches_(stretches), next_(idle) {
+    std::int64_t floats = 0;
+    for (const auto& each : stretches.all) floats += std::ssize(each);
+    stride_ = std::min(divide_up(floats, rounds * kLinesInRound), kMaxLanes);
+  }
+
+  /// Where the next `rounds` start, and the floats from one fetch to the next.
+  HWY_INLINE std::pair<const float*, std::int64_t> take(std::int64_t rounds) {
+    if (left_ <= 0 && begun_ == stretches_.count) return {next_, 0};
+    if (left_ <= 0) {
+      next_ = stretches_.all[begun_].data();
+      left_ = std::ssize(stretches_.all[begun_++]);
+    }
+    left_ -= rounds * kLinesInRound * stride_;
+    return {std::exchange(next_, next_ + rounds * kLinesInRound * stride_), stride_};
+  }
+
+ private:
+  const Stretches& stretches_;
+  const float* next_;
+  std::size_t begun_ = 0;
+  std::int64_t left_ = 0;
+  std::int64_t stride_;
+};
+
+/// Some patches times a panel of the weight; or, for a `Gradient`, some input channels times some
+/// output channels, which is added to that panel. These products are too small for `gemm`'s packing
+/// and planning to pay. A round takes 8 channels, or for a gradient a group of patches.
+struct PointProduct {
+  std::int64_t rounds;
+  const float* inputs;
+  float* weight;
+  float* outputs;
+  std::int64_t input_group = 0;
+  std::int64_t output_group = 0;
+  /// The part of the next panel to fetch.
+  const float* next_weight = nullptr;
+};
+
+template <int Vectors, bool Gradient>
+HWY_INLINE void multiply_round(const float* a, const float* b, const float*& fetch,
+                               std::int64_t fetch_stride, const float* next_weight,
+                               FloatVector (&sums)[kRows][Vectors]) {
+  COVEY_UNROLLED for (int k = 0; k < 8; ++k) {
+    FloatVector panel[Vectors];
+    COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) panel[v] = load(
+        b + (Gradient ? k * kMaxLanes + place_in_group(v * kLanes) : (k * Vectors + v) * kLanes));
+    __builtin_prefetch(fetch += fetch_stride, 0, 2);
+    if (Vectors > 1 && !Gradient && k * kMaxLanes < 4 * kPanel)
+      __builtin_prefetch(next_weight + k * kMaxLanes, 0, 2);
+    COVEY_UNROLLED for (int row = 0; row < kRows; ++row) {
+      const FloatVector factor = splat(a[Gradient ? k * kMaxLanes + row : row * kMaxLanes + k]);
+      COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) sums[row][v] =
+          hn::MulAdd(factor, panel[v], sums[row][v]);
+    }
+  }
+}
+
+template <int Vectors, bool Gradient>
+HWY_INLINE void multiply_rows(const PointProduct& product, Fetcher& fetcher) {
+  FloatVector sums[kRows][Vectors];
+  COVEY_UNROLLED for (int row = 0; row < kRows; ++row) {
+    COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) sums[row][v] = splat(0);
+  }
+  auto [fetch, fetch_stride] = fetcher.take(product.rounds);
+  const float* a = product.inputs;
+  const float* b = Gradient ? product.outputs : product.weight;
+  for (std::int64_t round = 0; round < product.rounds; ++round) {
+    multiply_round<Vectors, Gradient>(a, b, fetch, fetch_stride,
+                                      product.next_weight + round * 4 * kPanel, sums);
+    a += Gradient ? product.input_group : (round % 2 == 0 ? 8 : kBlockSize - 8);
+    b += Gradient ? product.output_group : 8 * Vectors * kLanes;
+  }
+  COVEY_UNROLLED for (int row = 0; row < kRows; ++row) {
+    COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) {
+      float* c = Gradient ? product.weight + (row * Vectors + v) * kLanes
+                          : product.outputs + row * kMaxLanes + place_in_group(v * kLanes);
+      store(Gradient ? hn::Add(sums[row][v], load(c)) : sums[row][v], c);
+    }
+  }
+}
+
+/// One panel of the weight, at one point, with all `groups` of patches.
+template <int Vectors, bool Gradient>
+void multiply_panel(const Winograd& shape, std::int64_t groups, PointProduct product,
+                    Fetcher& fetcher) {
+  const PointProduct first = product;
+  if constexpr (Gradient) {
+    for (std::int64_t input = 0; input < shape.input.channels; input += kRows) {
+      product.inputs = first.inputs + place_in_group(input);
+      product.weight = first.weight + input * Vectors * kLanes;
+      multiply_rows<Vectors, true>(product, fetcher);
+    }
+  } else {
+    const std::int64_t half = shape.input.padded_channels() * kPanel / 2;
+    for (std::int64_t patch = 0; patch < groups * kGroupPatches; patch += kRows) {
+      const std::int64_t within = patch % kGroupPatches * kMaxLanes;
+      product.inputs = first.inputs + patch / kGroupPatches * first.input_group + within;
+      product.outputs = first.outputs + patch / kGroupPatches * first.output_group + within;
+      product.next_weight = first.weight + (patch == 0 ? 2 : 3) * half;
+      multiply_rows<Vectors, false>(product, fetcher);
+    }
+  }
+}
+
+template <bool Gradient>
+void multiply_points(const Winograd& shape, std::int64_t groups, const float* inputs, float* weight,
+                     float* outputs, const Stretches& upcoming) {
+  const std::int64_t columns = shape.output.padded_channels();
+  const std::int64_t eighths = divide_up(shape.input.channels, std::int64_t{8});
+  Fetcher fetcher(upcoming, kPoints * divide_up(columns, kPanel) * groups * eighths * (8 / kRows),
+                  inputs);
+  for (std::int64_t point = 0; point < kPoints; ++point) {
+    for (std::int64_t panel = 0; panel < columns; panel += kPanel) {
+      const PointProduct product{
+          Gradient ? groups : eighths,
+          inputs + point * kPointStride,
+          weight + point * shape.weight_stride() + panel * shape.input.padded_channels(),
+          outputs + point * kPointStride + place_in_group(panel),
+          shape.input.group_size(),
+          shape.output.group_size()};
+      (columns - panel < kPanel ? multiply_panel<1, Gradient>
+                                : multiply_panel<2, Gradient>)(shape, groups, product, fetcher);
+    }
+  }
+}
+
+/// A bit for each of `count` cells from `first` on that lies within `size`.
+unsigned cells_within(std::int64_t first, std::int64_t count, std::int64_t size) {
+  const std::int64_t low = std::clamp<std::int64_t>(-first, 0, count);
+  return (1U << std::clamp(size - first, low, count)) - (1U << low);
+}
+
+/// The squares of the inputs or of the outputs that some bands' patches cover, and their points.
+struct Patches {
+  const Winograd& shape;
+  Bands bands;
+  bool of_input;
+  /// Where the first image is, counted from `array`.
+  float* array;
+  std::int64_t offset;
+  float* points;
+
+  const ImageSize& size() const { return of_input ? shape.input : shape.output; }
+
+  /// Where the first point of a patch is.
+  float* points_of(std::int64_t patch) const {
+    return points + patch / kGroupPatches * size().group_size() + patch % kGroupPatches * kMaxLanes;
+  }
+};
+
+/// Inlined, its 72 addresses would be worked out before the caller's loops and kept in memory.
+template <class Transform, bool ToPoints, bool Full>
+HWY_NOINLINE void transform_cells(const Square& square, float* first_point, float* squares) {
+  Cells<Full> cells{square};
+  Points<false> points{first_point, kPointStride};
+  if constexpr (ToPoints) {
+    transform_square<Transform>(cells, points);
+  } else {
+    transform_square<Transform>(points, cells);
+    store(hn::Add(load(squares), cells.squares), squares);
+  }
+}
+
+/// The last group is filled up with zeros.
+void clear_patches(const Patches& patches, std::int64_t first) {
+  for (std::int64_t patch = first; patch % kGroupPatches != 0; ++patch) {
+    for (std::int64_t at = 0; at < patches.size().group_size(); at += kPointStride)
+      std::fill_n(patches.points_of(patch) + at, kMaxLanes, 0.0F);
+  }
+}
+
+/// Returns whether the squares of what it has written to cells add up to a finite number.
+template <class Transform, bool ToPoints>
+bool transform_patches(const Patches& patches) {
+  const Winograd& shape = patches.shape;
+  const auto [height, width, channels] = patches.size();
+  const std::int64_t step = shape.outputs_across();
+  const std::int64_t padded = patches.size().padded_channels();
+  std::int64_t patch = 0;
+  std::array<float, kLanes> squares{};
+  for (std::int64_t band = patches.bands.first; band < patches.bands.end; ++band) {
+    const std::int64_t y =
+        band % shape.bands_in_image() * step - (patches.of_input ? shape.top : 0);
+    const std::int64_t row =
+        patches.offset + (band / shape.bands_in_image() * height + y) * width * channels;
+    const unsigned rows = cells_within(y, kPatchSide, height);
+    std::int64_t x = patches.of_input ? -shape.left : 0;
+    for (std::int64_t left = shape.patches_in_band(); left > 0; --left, x += step) {
+      Square square{patches.array,
+                    row + x * channels,
+                    width * channels,
+                    channels,
+                    channels,
+                    rows,
+                    cells_within(x, kPatchSide, width)};
+      float* points = patches.points_of(patch++);
+      for (std::int64_t done = 0; done < padded; done += kLanes) {
+        (square.lanes >= kLanes
+             ? transform_cells<Transform, ToPoints, true>
+             : transform_cells<Transform, ToPoints, false>)(square, points + place_in_group(done),
+                                                            squares.data());
+        square.first += kLanes;
+        square.lanes = std::max<std::int64_t>(square.lanes - kLanes, 0);
+      }
+    }
+  }
+  if (ToPoints) clear_patches(patches, patch);
+  return hn::AllTrue(Floats(), hn::IsFinite(load(squares.data())));
+}
+
+template <int Kernel, bool ToPoints>
+void transform_weight(const Winograd& shape, float* weight, std::int64_t first, std::int64_t end,
+                      float* turned) {
+  const std::int64_t outputs = shape.output.channels;
+  const std::int64_t cell = shape.input.channels * outputs;
+  for (std::int64_t output = 0; output < shape.output.padded_channels(); output += kLanes) {
+    for (std::int64_t input = first; input < end; ++input) {
+      Cells<false> cells{
+          {weight, input * outputs + output, Kernel * cell, cell,
+           input < shape.input.channels ? std::max<std::int64_t>(outputs - output, 0) : 0}};
+      Points<true> points{turned + place_in_weight(shape, input, output), shape.weight_stride()};
+      if constexpr (ToPoints) {
+        transform_square<Evaluate<Kernel>>(cells, points);
+      } else {
+        transform_square<Collect<Kernel>>(points, cells);
+      }
+    }
+  }
+}
+
+void weight_to_points(const Winograd& shape, const float* weight, std::int64_t first,
+                      std::int64_t end, float* turned) {
+  (shape.kernel == 3
+       ? transform_weight<3, true>
+       : transform_weight<5, true>)(shape, const_cast<float*>(weight), first, end, turned);
+}
+
+void weight_from_points(const Winograd& shape, const float* turned, float* gradient) {
+  (shape.kernel == 3 ? transform_weight<3, false>
+                     : transform_weight<5, false>)(shape, gradient, 0, shape.input.channels,
+                                                   const_cast<float*>(turned));
+}
+
+bool convolve(const Winograd& shape, const float* images, const float* turned, Bands bands,
+              float* outputs, const Stretches& upcoming, float* scratch) {
+  const std::int64_t groups = shape.groups_in(bands.end - bands.first);
+  const Patches from{shape, bands, true, const_cast<float*>(images), 0, scratch};
+  const Patches to{shape,
+                   bands,
+                   false,
+                   outputs,
+                   -shape.start_of(bands.first),
+                   scratch + groups * shape.input.group_size()};
+  transform_patches<Spread, true>(from);
+  multiply_points<false>(shape, groups, from.points, const_cast<float*>(turned), to.points,
+                         upcoming);
+  return shape.kernel == 3 ? transform_patches<Collect<4>, false>(to)
+                           : transform_patches<Collect<2>, false>(to);
+}
+
+void add_gradient(const Winograd& shape, const float* images, const float* output_gradient,
+                  Bands bands, float* turned, const Stretches& upcoming, float* scratch) {
+  const std::int64_t groups = shape.groups_in(bands.end - bands.first);
+  const Patches from{shape, bands, true, const_cast<float*>(images), 0, scratch};
+  const Patches back{shape, bands,
+                     false, const_cast<float*>(output_gradient),
+                     0,     scratch + groups * shape.input.group_size()};
+  transform_patches<Spread, true>(from);
+  shape.kernel == 3 ? transform_patches<Evaluate<4>, true>(back)
+                    : transform_patches<Evaluate<2>, true>(back);
+  multiply_points<true>(shape, groups, from.points, turned, back.points, upcoming);
+}
+
+}  // namespace
+}  // namespace covey::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace covey::cpu {
+
+HWY_EXPORT(weight_to_points);
+HWY_EXPORT(weight_from_points);
+HWY_EXPORT(convolve);
+HWY_EXPORT(add_gradient);
+
+void turn_weight(const Winograd& shape, const float* weight, std::int64_t first, std::int64_t end,
+                 float* turned) {
+  HWY_DYNAMIC_DISPATCH(weight_to_points)(shape, weight, first, end, turned);
+}
+
+void turn_gradient_back(const Winograd& shape, const float* turned, float* gradient) {
+  HWY_DYNAMIC_DISPATCH(weight_from_points)(shape, turned, gradient);
+}
+
+bool convolve_bands(const Winograd& shape, const float* images, const float* turned, Bands bands,
+                    float* outputs, const Stretches& upcoming, float* scratch) {
+  return HWY_DYNAMIC_DISPATCH(convolve)(shape, images, turned, bands, outputs, upcoming, scratch);
+}
+
+void add_turned_gradient(const Winograd& shape, const float* images, const float* output_gradient,
+                         Bands bands, float* turned, const Stretches& upcoming, float* scratch) {
+  HWY_DYNAMIC_DISPATCH(add_gradient)(shape, images, output_gradient, bands, turned, upcoming,
+                                     scratch);
+}
+
+}  // namespace covey::cpu
+#endif
