@@ -8,6 +8,7 @@ sizes     those steps at other widths and batch sizes, beside PyTorch
 accuracy  the test accuracy of the models small, mlp and cnn, as a mean over three seeds
 halving   the best score and the steps of a grid, with and without successive halving
 trials    the cost of a trial in sweeps of 100 and of 1,000 small ones
+growth    time and memory with ten times the streamed data, and the time to the first step
 photos    decoding and augmenting JPEG files on one core, beside torchvision
 heads     16 heads on one frozen ResNet-18, beside one head
 latency   of single predictions while jobs train on the same pool
@@ -184,13 +185,15 @@ def steps(name: str, options: argparse.Namespace) -> None:
     )
     os.environ |= PEER_ENVIRONMENT
     sys.path.append(str(Path(options.command).parent / "python"))
-    compare(names, options.repeats, not options.eager, "native")
+    compare(names, options.repeats, not options.eager, options.avx2)
 
 
 def main() -> None:
     step_names = ["small", "mlp", "cnn", "resnet20", "lstm", "predict", "sizes"]
     workloads = {"sweep": sweep, "accuracy": accuracy, "halving": halving, "trials": trials}
-    workloads |= {name: partial(run_script, name) for name in ("photos", "heads", "latency")}
+    workloads |= {
+        name: partial(run_script, name) for name in ("photos", "heads", "latency", "growth")
+    }
     parser = argparse.ArgumentParser(
         "scripts/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -198,6 +201,7 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="by default, all")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--eager", action="store_true", help="time steps without torch.compile")
+    parser.add_argument("--avx2", action="store_true", help="time steps without AVX-512")
     options = parser.parse_args()
     names = [*step_names, *workloads]
     if unknown := set(options.workloads) - set(names):

@@ -15,6 +15,15 @@ target_compile_definitions(covey_tests PRIVATE
 target_link_libraries(covey_tests PRIVATE covey_internal GTest::gtest_main)
 add_dependencies(covey_tests covey_command)
 
+add_executable(covey_allocation_test allocations/allocations.cpp)
+covey_compile_options(covey_allocation_test)
+target_compile_options(covey_allocation_test PRIVATE -O0)
+target_link_libraries(covey_allocation_test PRIVATE covey_internal GTest::gtest_main)
+# Sanitizers replace `new` themselves.
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
+  add_test(NAME WarmSteps.AllocateNothing COMMAND covey_allocation_test)
+endif()
+
 # Preloaded into the command by tests/python/test_resume.py.
 add_library(covey_faults MODULE faults/faults.cpp)
 covey_compile_options(covey_faults)

@@ -1,5 +1,6 @@
 """Times steps of Covey and its peers. Each has a process, and they take turns on the same cores."""
 
+import ctypes
 import importlib
 import multiprocessing
 import os
@@ -16,6 +17,14 @@ from steps.work import ALL, Work
 
 CORES = sorted(os.sched_getaffinity(0))
 TURN_SECONDS = 0.4
+
+# ONNX Runtime cannot be held to it.
+ONLY_AVX2 = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
 
 RUNNERS: dict[str, tuple[str, dict[str, bool]]] = {
     "Covey": ("in_covey", {}),
@@ -42,6 +51,9 @@ def serve(runner: str, threads: int, folder: Path, pipe: Connection) -> None:
     """Answers a `Work` by preparing it, and None with the seconds of a step and the peak memory."""
     os.sched_setaffinity(0, CORES[:threads])
     name, options = RUNNERS[runner]
+    if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2":
+        # Highway has no such variable. This is hwy::DisableTargets, for all that are above AVX2.
+        ctypes.CDLL("libhwy.so.1")._ZN3hwy14DisableTargetsEl(ctypes.c_int64(2**9 - 1))
     module = importlib.import_module(f"steps.{name}")
     while True:
         if (work := pipe.recv()) is not None:
@@ -65,6 +77,10 @@ class Runner:
         self.process = context.Process(target=serve, args=(name, threads, folder, other))
         self.process.start()
         other.close()
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
 
     def ask(self, work: Work | None = None) -> tuple[float, float]:
         self.pipe.send(work)
@@ -96,10 +112,11 @@ def print_row(
     print(row, flush=True)
 
 
-def compare(names: Iterable[str], repeats: int, compiles: bool, machine: str) -> None:
+def compare(names: Iterable[str], repeats: int, compiles: bool, only_avx2: bool) -> None:
+    os.environ |= ONLY_AVX2 if only_avx2 else {}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        peak = measure_peak(folder, machine)
+        peak = measure_peak(folder, "haswell" if only_avx2 else "native")
         print(f"medians of {repeats} turns, as shares of a peak of {peak:.0f} GFLOP/s a core")
         for threads in range(1, min(len(CORES), 2) + 1):
             runners: dict[str, Runner] = {}
@@ -117,7 +134,7 @@ def compare(names: Iterable[str], repeats: int, compiles: bool, machine: str) ->
                     print_row(name, threads, turns, peak)
                     # Memory is reported for the standard workloads, so each gets new processes.
                     while ALL[name].gflop and runners:
-                        runners.popitem()[1].process.kill()
+                        runners.popitem()[1].stop()
             finally:
                 for runner in runners.values():
-                    runner.process.kill()
+                    runner.stop()
