@@ -18,18 +18,30 @@ nb::dlpack::dtype dlpack_type(DType dtype) {
   return with_element_type(dtype, []<class T>(T) { return nb::dtype<T>(); });
 }
 
+/// Nothing unless its elements can be used as they lie.
+std::optional<Tensor> borrowed(nb::handle array) {
+  nb::ndarray<nb::ro, nb::c_contig> view;
+  if (!nb::try_cast(array, view, false)) return std::nullopt;
+  for (const DType dtype : kDTypes) {
+    if (view.dtype() != dlpack_type(dtype) ||
+        reinterpret_cast<std::uintptr_t>(view.data()) % size_of(dtype) != 0)
+      continue;
+    return Tensor::borrow(dtype, Shape(std::span(view.shape_ptr(), view.ndim())), view.data(),
+                          share(array));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Tensor to_tensor(const ArrayLike& array) {
-  const nb::object plain = call_helper("covey._arrays", "as_plain_array", nb::make_tuple(array));
-  const auto view = nb::cast<nb::ndarray<nb::ro, nb::c_contig>>(plain, false);
-  for (const DType dtype : kDTypes) {
-    if (view.dtype() == dlpack_type(dtype)) {
-      return Tensor::borrow(dtype, Shape(std::span(view.shape_ptr(), view.ndim())), view.data(),
-                            share(plain));
-    }
-  }
-  throw nb::type_error("the array's type is not one of Covey's");
+  // Going through Python would take a tenth of a small network's step.
+  const bool is_numpy = std::string_view(Py_TYPE(array.ptr())->tp_name) == "numpy.ndarray";
+  std::optional<Tensor> tensor = is_numpy ? borrowed(array) : std::nullopt;
+  if (!tensor)
+    tensor = borrowed(call_helper("covey._arrays", "as_plain_array", nb::make_tuple(array)));
+  if (!tensor) throw nb::type_error("the array's type is not one of Covey's");
+  return *tensor;
 }
 
 NamedTensors to_tensors(const NamedArrays& arrays) {

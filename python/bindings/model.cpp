@@ -74,9 +74,9 @@ NamedInputs to_named(const Model& model, const NamedArrays& arrays) {
 PlainInput to_plain(const Model& model, nb::handle given) {
   const bool is_path = nb::isinstance<nb::str>(given) || nb::hasattr(given, "__fspath__");
   const auto& table = model.state().graph().preparation.table;
-  if (std::vector<std::string> texts;
-      table && table->text && !is_path && !is_columns(model, given) && nb::try_cast(given, texts))
-    return data::from_texts(std::move(texts));
+  if (table && table->text && !is_path && !is_columns(model, given))
+    return data::from_texts(nb::cast<std::vector<std::string>>(
+        call_helper("covey._columns", "as_texts", nb::make_tuple(given))));
   return is_path || is_columns(model, given) ? PlainInput(to_data(model, given))
                                              : PlainInput(to_tensor(nb::borrow<ArrayLike>(given)));
 }

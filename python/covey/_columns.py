@@ -27,6 +27,14 @@ def as_columns(table: Any) -> list[tuple[str, Values]]:
     return [(str(name), _as_values(str(name), column)) for name, column in table.items()]
 
 
+def as_texts(texts: Any) -> list[str]:
+    """A missing text is an empty one."""
+    cells = [_as_cell("texts", each) for each in texts]
+    if any(not isinstance(cell, str) for cell in cells):
+        raise TypeError('expected texts, not numbers; ids go by name, as in {"x": ids}')
+    return [str(cell) for cell in cells]
+
+
 def _as_values(name: str, column: Any) -> Values:
     # A list goes value by value, since NumPy would turn a mixed one into text or its True into 1.
     array = np.asanyarray(column) if hasattr(column, "dtype") else np.array(column, dtype=object)

@@ -17,7 +17,8 @@ namespace {
 using Commands = std::map<std::string, int (*)(const Arguments&)>;
 
 constexpr const char* kDataHelp =
-    "A table, a picture, a folder or list of pictures, LMDB, TFRecord, IDX, npz or npy";
+    "A table, a text, a picture, a folder of either, a list of pictures, LMDB, TFRecord, IDX, npz "
+    "or npy";
 
 void add_workers(CLI::App& command, Arguments& arguments) {
   command

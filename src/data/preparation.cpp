@@ -112,9 +112,14 @@ Source prepared(const Source& source, const Preparation& wanted) {
   return lacks_map && wanted.classes.empty() ? result : with_classes(result, wanted.classes);
 }
 
+std::shared_ptr<const text::Vocabulary> find_vocabulary(const Preparation& preparation) {
+  if (preparation.table && preparation.table->text)
+    return {preparation.table, &preparation.table->text->vocabulary};
+  return preparation.before_map ? find_vocabulary(*preparation.before_map) : nullptr;
+}
+
 const text::Vocabulary& vocabulary_of(const Preparation& preparation) {
-  if (preparation.table && preparation.table->text) return preparation.table->text->vocabulary;
-  if (preparation.before_map) return vocabulary_of(*preparation.before_map);
+  if (const auto found = find_vocabulary(preparation)) return *found;
   fail<ArgumentError>("only text has a vocabulary; name a table's column as text");
 }
 

@@ -40,6 +40,9 @@ struct Preparation {
   bool is_for_forecasts = false;
 };
 
+/// Null if there is no text.
+std::shared_ptr<const text::Vocabulary> find_vocabulary(const Preparation& preparation);
+
 /// Throws an `ArgumentError` if there is no text.
 const text::Vocabulary& vocabulary_of(const Preparation& preparation);
 

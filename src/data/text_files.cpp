@@ -106,7 +106,8 @@ bool starts_with_header(const std::vector<std::string>& lines, const TextCoding&
   std::ranges::replace_if(
       first, [](char mark) { return mark == '\t' || mark == ';' || mark == '|'; }, ',');
   return std::ranges::any_of(covey::split(first, ','), [&](const std::string& cell) {
-    return folded(cell) == folded(coding.columns[0]);
+    return !cell.starts_with(' ') &&
+           folded(cell) == folded(coding.columns[0]);  // Prose has a space there.
   });
 }
 
@@ -159,13 +160,13 @@ std::optional<Source> open_bare_text(const std::filesystem::path& path, const Op
     return std::nullopt;
   if (options.encoding.empty()) formats::require_no_guess(path);
   std::vector<std::string> lines = formats::read_text_lines(path, options.encoding);
-  if (starts_with_header(lines, *preparation.table->text)) return std::nullopt;
   if (preparation.table->text->was_in_files) {
     return open_text_files({.name = path.string(),
                             .files = {path.string()},
                             .notes = {"the whole file is one text, as in training"}},
                            options);
   }
+  if (starts_with_header(lines, *preparation.table->text)) return std::nullopt;
   return open_texts({.name = path.string(),
                      .texts = std::move(lines),
                      .are_lines = true,

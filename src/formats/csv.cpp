@@ -42,6 +42,7 @@ bool is_label_of_totals(const std::vector<std::string>& cells) {
   constexpr auto kLabels = std::array<std::string_view, 7>{"total", "totals", "grand total", "sum",
                                                            "summe", "gesamt", "totale"};
   const auto first = std::ranges::find_if(cells, [](const auto& cell) { return !cell.empty(); });
+  if (first == cells.end()) return false;
   std::string_view text = trimmed(*first);
   if (text.ends_with(':')) text.remove_suffix(1);
   return std::ranges::any_of(kLabels, [&](std::string_view label) {
@@ -91,7 +92,8 @@ void CsvFile::index_rows(RowStart next) {
       widest_ = std::max(cells.size(), layout_.usual_width);
       cells.resize(filled_width(cells));
       for (const std::string& cell : cells) columns_.emplace_back(trimmed(cell));
-    } else if (filled_width(cells) > 0) {
+    } else if (filled_width(cells) > 0 || (columns_.size() == 1 && window.starts_with("\"\""))) {
+      // Quotes are how a table of one column tells an empty cell from a blank line.
       rows_.push_back(next);
       const bool is_labelled = is_label_of_totals(cells);
       rows_of_totals += is_labelled ? 1 : 0;

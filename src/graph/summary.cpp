@@ -37,7 +37,14 @@ std::vector<SummaryRow> summarize(const Scope& scope) {
   for (const Variable& variable : scope.variables()) {
     const Node& node = *edge_of(variable).node;
     if (node.role > Role::frozen) continue;
-    const std::string owner = parent_of(node.label);
+    std::string owner = parent_of(node.label);
+    // A layer may keep some of its variables in scopes within its own.
+    for (std::string outer = owner; !outer.empty(); outer = parent_of(outer)) {
+      const auto found = entries.find(outer);
+      if (found == entries.end() || found->second.row.kind.empty()) continue;
+      owner = outer;
+      break;
+    }
     SummaryRow& row = entries.try_emplace(owner, Entry{{node.id, 0}, {owner}}).first->second.row;
     row.parameters += variable.shape().size();
     if (!trained.contains({&node})) row.frozen += variable.shape().size();

@@ -37,6 +37,7 @@ NamedTensors mean_of(const std::vector<NamedTensors>& outputs) {
 PredictOptions on_one_pool(PredictOptions options) {
   kCount.check("batch_size", options.batch_size);
   options.pool = resolve_pool(options.pool, "threads", options.threads);
+  options.threads = 0;
   return options;
 }
 

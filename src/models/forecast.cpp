@@ -40,7 +40,8 @@ std::vector<data::Column> Model::forecast(const data::Source& source,
   columns.push_back({series.time.empty() ? "time" : series.time, std::move(times)});
   if (series.step.unit != data::TimeUnit::number) columns.back().values = std::move(dates);
   if (series.window.horizon > 1)
-    columns.push_back({series.time == "step" ? "steps_ahead" : "step", std::move(steps)});
+    columns.push_back({series.time == "step" || series.group == "step" ? "steps_ahead" : "step",
+                       std::move(steps)});
   const Tensor numbers = found->second.to(DType::f64);
   for (std::size_t target = 0; target < table->targets.size(); ++target) {
     std::vector<double> values(rows);

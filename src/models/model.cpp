@@ -88,7 +88,12 @@ Model Model::end_with(std::string_view path) const {
 
 Weights::Weights(const Model& model, const WeightsOptions& options)
     : parts_{std::make_shared<detail::WeightsPart>(
-          detail::WeightsPart{model.state().weights(), options, "the model's weights"})} {}
+          detail::WeightsPart{model.state().weights(),
+                              options,
+                              "the model's weights",
+                              {},
+                              {},
+                              data::find_vocabulary(model.state().graph().preparation)})} {}
 
 Tensor Model::predict(const Tensor& x, const PredictOptions& options) const {
   const std::vector<data::Field> fields = inputs();

@@ -58,6 +58,21 @@ Tensor adapted(const Tensor& batch, data::Field field) {
   return converted;
 }
 
+void check_ids(const data::Source& source, const data::Field& field, const ModelGraph& model) {
+  const Edge ids = edge_of(model.inputs.at(field.name));
+  for (const Node* node : ancestors(model.roots())) {
+    if (node->op != Op::gather || node->inputs[1] != ids ||
+        node->inputs[0].node->op != Op::variable || node->attributes.integer("axis") != 0)
+      continue;
+    const std::int64_t size = node->inputs[0].type().shape[0];
+    if (const auto [id, sample] = data::highest_id(source, field);
+        id >= static_cast<double>(size)) {
+      fail<DataError>("{}: sample {} has the id {}, but those of {} are 0 to {}",
+                      data::name_of(source), sample, id, node->label, size - 1);
+    }
+  }
+}
+
 /// Gives the one with the shorter time axis that of the other.
 void pad_alike(Tensor& a, Tensor& b) {
   if (a.shape()[1] == b.shape()[1]) return;
@@ -125,6 +140,8 @@ ModelState::Read ModelState::checked_reading(const data::Source& source,
                                              const std::vector<data::Field>& needed) const {
   for (const data::Field& field : needed) {
     const data::Field& given = data::require_field(source, field.name);
+    if (given.dtype == DType::i32 && !data::find_vocabulary(graph_->preparation))
+      check_ids(source, given, *graph_);
     if (!graph_->target_kind) continue;
     if (field.name == data::kTargetField) {
       data::survey(source, field.name).require(*graph_->target_kind, std::ssize(graph_->classes));

@@ -11,6 +11,10 @@
 
 namespace covey {
 
+namespace text {
+class Vocabulary;
+}
+
 /// What a model's folder calls its weights.
 inline constexpr const char* kWeightsFile = "weights.safetensors";
 
@@ -24,6 +28,8 @@ struct detail::WeightsPart {
   std::optional<std::uint64_t> draws = std::nullopt;
   /// Variables and scopes that need not be among the tensors.
   std::vector<std::string> optional = {};
+  /// If they are known to have been trained on text.
+  std::shared_ptr<const text::Vocabulary> vocabulary = nullptr;
 };
 
 /// `weights` without a count of draws and what is in the scope `optimizer`, and free to lack the

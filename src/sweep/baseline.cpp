@@ -40,7 +40,9 @@ Tensor constant_output(const nn::Loss& loss, const data::Survey& targets, const 
 
 std::optional<double> score_baseline(const Trial& trial, const TrialGraph& built,
                                      TrainingData& data, const Pool& pool) {
-  if (!trial.model || std::holds_alternative<nn::LossFunction>(trial.loss)) return std::nullopt;
+  if (!trial.model || std::holds_alternative<nn::LossFunction>(trial.loss) ||
+      masks_steps(trial.loss))
+    return std::nullopt;
   const data::Survey& targets = data.targets().front();
   const Shape shape = built.model.raw_output.shape().slice(1);
   const Tensor guess = constant_output(resolve_loss(trial.loss, targets), targets, shape);

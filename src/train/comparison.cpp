@@ -109,6 +109,16 @@ Comparison compare_under(const nn::Loss& loss, const Value& output, const Value&
   return std::visit([&](const auto& kind) { return compare(kind, output, target); }, loss);
 }
 
+Comparison compare_steps(const nn::CrossEntropy& loss, const Value& logits, const Value& target,
+                         const Value& lengths) {
+  Comparison result = compare(loss, logits, target);
+  const bool has_labels = result.target_kind == data::TargetKind::labels;
+  result.loss =
+      nn::loss_terms(logits, has_labels ? result.labels : cast(target, DType::f32), loss, lengths);
+  result.lengths = lengths;
+  return result;
+}
+
 Comparison compare_standardised(const nn::Loss& loss, const Value& output, const Value& target,
                                 const data::Preparation& preparation) {
   const auto constant = [&](const std::vector<double>& numbers) {

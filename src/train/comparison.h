@@ -16,12 +16,18 @@ struct Comparison {
   Value wanted = {};
   nn::LossTerms loss = {};
   data::TargetKind target_kind = data::TargetKind::numbers;
+  /// If only the steps within them count.
+  Value lengths = {};
 };
 
 inline Shape sample_of(const Value& batch) { return batch.shape().slice(1); }
 
 /// A model's `output` against a batch of targets, under a resolved loss.
 Comparison compare_under(const nn::Loss& loss, const Value& output, const Value& target);
+
+/// The same for a label at each step of padded rows.
+Comparison compare_steps(const nn::CrossEntropy& loss, const Value& logits, const Value& target,
+                         const Value& lengths);
 
 /// The same for a model that learns standardised targets. Predictions and metrics stay in the
 /// targets' units.

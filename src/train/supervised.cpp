@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "data/sample_reader.h"
 #include "graph/graph_state.h"
+#include "graph/ops/internal_ops.h"
 #include "models/pixels.h"
 #include "train/comparison.h"
 
@@ -19,15 +20,16 @@ using MetricFunction = nn::Metric (*)(const Value&, const Value&);
 enum class Compares : std::uint8_t { numbers, scores, probabilities };
 
 struct MetricRecipe {
-  /// Null for the loss, and for top-k accuracy.
+  /// Null for the loss, perplexity and top-k accuracy.
   MetricFunction make;
   Compares compares;
 };
 
-constexpr Names<MetricRecipe, 10> kMetrics = {
+constexpr Names<MetricRecipe, 11> kMetrics = {
     {{"loss", {nullptr, Compares::numbers}},
      {"accuracy", {nn::accuracy, Compares::scores}},
      {"top_5_accuracy", {nullptr, Compares::scores}},
+     {"perplexity", {nullptr, Compares::scores}},
      {"balanced_accuracy", {nn::balanced_accuracy, Compares::scores}},
      {"f1", {nn::f1, Compares::scores}},
      {"roc_auc", {nn::roc_auc, Compares::probabilities}},
@@ -45,6 +47,16 @@ std::optional<std::int64_t> top_k_of(std::string_view name) {
   return k > 0 && rest == "_accuracy" ? std::optional(k) : std::nullopt;
 }
 
+nn::Metric accuracy_of_steps(std::string_view name, const Comparison& comparison) {
+  if (name != "accuracy")
+    fail<ArgumentError>(
+        "{} would count padding; with mask_zero there are only loss, accuracy and perplexity",
+        name);
+  const Value hits = cast(equal(argmax(comparison.scores), comparison.labels), DType::f32);
+  return nn::weighted_mean(sum(fill_padding(hits, comparison.lengths)), sum(comparison.lengths),
+                           nn::Goal::maximize);
+}
+
 nn::Metric make_metric(std::string_view name, const Comparison& comparison) {
   const std::optional<std::int64_t> k = top_k_of(name);
   const MetricRecipe recipe =
@@ -55,6 +67,12 @@ nn::Metric make_metric(std::string_view name, const Comparison& comparison) {
     fail<ArgumentError>("the metric {} is for {}, which this loss does not predict", name,
                         takes_classes ? "classes" : "numbers");
   }
+  if (name == "perplexity") {
+    const bool has_logits = comparison.target_kind != data::TargetKind::probabilities;
+    return nn::perplexity(has_logits ? comparison.scores : log(comparison.scores),
+                          comparison.labels, comparison.lengths);
+  }
+  if (!comparison.lengths.empty()) return accuracy_of_steps(name, comparison);
   if (k) return nn::top_k_accuracy(comparison.scores, comparison.labels, *k);
   if (!takes_classes) return recipe.make(comparison.prediction, comparison.wanted);
   return recipe.make(
@@ -92,6 +110,11 @@ bool learns_standardised(const nn::Loss& loss, const data::Survey& targets) {
   return !classifies(loss) && !targets.preparation.target_means.empty();
 }
 
+bool masks_steps(const nn::Loss& loss) {
+  const auto* kind = std::get_if<nn::CrossEntropy>(&loss);
+  return kind != nullptr && kind->mask_zero;
+}
+
 nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets) {
   if (!std::holds_alternative<std::monostate>(loss)) return loss;
   if (targets.field.dtype == DType::f32 || targets.field.dtype == DType::u8)
@@ -102,6 +125,7 @@ nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets) {
 std::string usual_metric(const nn::Loss& loss, const data::Survey& targets) {
   if (std::holds_alternative<nn::LossFunction>(loss)) return "loss";
   if (!classifies(loss)) return "rmse";
+  if (masks_steps(loss)) return "accuracy";
   const bool by_column =
       std::holds_alternative<nn::CrossEntropy>(loss) && targets.has_a_column_per_class();
   const double majority = by_column ? std::ranges::max(targets.means) : targets.majority_share();
@@ -140,8 +164,9 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
   for (const auto& [name, input] : inputs) {
     if (name != data::kInputField && name != data::kTargetField) others[name] = scale_pixels(input);
   }
-  const Value output = trial.model(GraphState::with_fields(scope, std::move(others)),
-                                   scale_pixels(inputs.at(std::string(data::kInputField))));
+  const Value& input = inputs.at(std::string(data::kInputField));
+  const Value output =
+      trial.model(GraphState::with_fields(scope, std::move(others)), scale_pixels(input));
   if (output.dtype() != DType::f32 || output.shape().rank() == 0 || !sample_of(output).is_known()) {
     fail<ShapeError>("a model must give a row of f32 for each sample, but gives {} {}{}",
                      output.dtype(), output.shape(),
@@ -153,9 +178,14 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
   const Value& target = inputs.at(std::string(data::kTargetField));
   const data::Preparation& preparation = targets[0].preparation;
   check_loss_fits_classes(loss, targets[0]);
-  const Comparison comparison = learns_standardised(loss, targets[0])
-                                    ? compare_standardised(loss, output, target, preparation)
-                                    : compare_under(loss, output, target);
+  const Comparison comparison = [&] {
+    if (masks_steps(loss))
+      return compare_steps(std::get<nn::CrossEntropy>(loss), output, target,
+                           sequence_length(input));
+    return learns_standardised(loss, targets[0])
+               ? compare_standardised(loss, output, target, preparation)
+               : compare_under(loss, output, target);
+  }();
   const bool swaps = preparation.positive_label == 0 && !comparison.labels.empty() &&
                      comparison.scores.shape()[-1] == 2;
 

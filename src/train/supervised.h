@@ -14,6 +14,9 @@ namespace covey {
 /// The trial's loss, or the usual one for the targets.
 nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets);
 
+/// Whether padded steps are left out.
+bool masks_steps(const nn::Loss& loss);
+
 /// What ranks trials that have this (resolved) loss, unless the caller chooses.
 std::string usual_metric(const nn::Loss& loss, const data::Survey& targets);
 

@@ -63,6 +63,9 @@ std::vector<data::Source> TrainingData::sources() const {
 std::int64_t TrainingData::id_count(std::optional<std::int64_t> given) {
   if (const auto& table = data::preparation_of(dataset_.train).table; table && table->text) {
     const std::int64_t size = table->text->vocabulary.size();
+    if (table->text->vocabulary.counts()[1] == 0)
+      fail<DataError>("{}: no word occurs often enough for the vocabulary",
+                      data::name_of(dataset_.train));
     if (given && *given < size) {
       fail<ArgumentError>(
           "size is {}, but the vocabulary has {} ids; leave size out, or set "
@@ -78,7 +81,7 @@ std::int64_t TrainingData::id_count(std::optional<std::int64_t> given) {
       const data::Field& field = data::require_field(source, data::kInputField);
       if (field.dtype != DType::i32)
         fail<DataError>(
-            "an embedding takes ids, but the data is {}; give it text, or whole numbers",
+            "an embedding takes ids, but the data is {}; give it text, or integers of over 8 bits",
             data::describe_fields({field}));
       const data::Sighting own = data::highest_id(source, field);
       if (!highest_id_ || own.value > highest_id_->first.value)

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/integers.h"
 #include "base/wording.h"
+#include "covey/text.h"
 #include "models/pixels.h"
 #include "nn/schedule_factor.h"
 #include "runtime/session_state.h"
@@ -101,7 +102,8 @@ class Builder {
     const Scope optimizer = built_.model.graph.scope().unique("optimizer");
     built_.start_from =
         for_new_trial(trial_.start_from, optimizer.path(), training_only_variables());
-    match_weights(built_.start_from, built_.model.graph.state(), {});  // To fail before training.
+    // To fail before training.
+    check_vocabulary(match_weights(built_.start_from, built_.model.graph.state(), {}));
     built_.update =
         nn::minimize(optimizer, trial_.optimizer, built_.training.loss, root().parameters(),
                      {nn::in_steps(trial_.schedule, steps_per_epoch, trial_.epochs),
@@ -111,6 +113,22 @@ class Builder {
   }
 
  private:
+  /// An embedding's rows mean nothing under other ids.
+  void check_vocabulary(const Restoration& restored) const {
+    const auto own = data::find_vocabulary(built_.model.preparation);
+    const auto differs = [&](const auto& part) {
+      return part->vocabulary && *part->vocabulary != *own;
+    };
+    if (!own || std::ranges::none_of(built_.start_from.parts(), differs)) return;
+    for (const Node* node : ancestors(built_.model.roots())) {
+      if (node->op != Op::gather || !restored.values.contains(node->inputs[0].node)) continue;
+      fail<DataError>(
+          "{} was trained with another vocabulary than this data has, so its rows would stand for "
+          "other words; train on the same texts, or leave it out of the weights",
+          node->inputs[0].node->label);
+    }
+  }
+
   /// Such as those of an auxiliary head, which a `Model` does not hold.
   std::vector<std::string> training_only_variables() const {
     const std::vector<const Node*> inferred = ancestors(built_.model.roots());

@@ -103,6 +103,7 @@ TEST_F(SequenceCommand, TrainsOnAFolderOfTextsForEachClass) {
   folder.write("new/b.txt", "Awful film.");
   EXPECT_EQ(column_of("predict run new", 0), "file a.txt b.txt");
   EXPECT_EQ(column_of("predict run new", 1), "class good bad");
+  folder.write("new/a.txt", "Title,text\nGreat film.");
   EXPECT_EQ(column_of("predict run new/a.txt", 1), "class good");
   folder.write("texts/bad/broken.txt", "fine\nbad \xFF");
   const Outcome refused = shell("covey train c.toml --out other");
@@ -131,6 +132,52 @@ TEST_F(SequenceCommand, RefusesLayersThatDoNotFitBeforeTraining) {
   }
 }
 
+TEST_F(SequenceCommand, LeavesPaddingOutOfTheScoresOfATagger) {
+  std::vector<formats::Json> scores;
+  for (const int time : {4, 9}) {
+    const auto padded = [&](const std::vector<text::Ids>& rows) {
+      return text::pad_sequences(rows, {time});
+    };
+    folder.write_npz("tags.npz", {{"x", padded({{1, 2, 3, 4}, {2, 1}, {3}})},
+                                  {"y", padded({{1, 0, 2, 1}, {1, 2}, {2}})}});
+    write_config(
+        "train = 'tags.npz'",
+        R"({ type = "embedding", units = 4 }, { type = "gru", units = 4, all_steps = true })",
+        "metrics = ['perplexity']");
+    covey(fmt::format("train c.toml --out run{}", time));
+    scores.push_back(
+        formats::Json::parse(covey(fmt::format("evaluate run{} tags.npz --json", time))));
+  }
+  for (const char* name : {"loss", "accuracy", "perplexity"})
+    EXPECT_NEAR(scores[0][name].get<double>(), scores[1][name].get<double>(), 1e-5) << name;
+  EXPECT_NEAR(std::log(scores[0]["perplexity"].get<double>()), scores[0]["loss"].get<double>(),
+              1e-6);
+  folder.write_npz("new.npz", {{"x", text::pad_sequences({text::Ids{1}, {2, 5}}, {9})}});
+  EXPECT_TRUE(contains(shell("covey predict run9 new.npz").err,
+                       "sample 1 has the id 5, but those of embedding_0 are 0 to 4"));
+}
+
+TEST_F(SequenceCommand, RefusesAnEmbeddingThatWasTrainedOnOtherWords) {
+  folder.write("a.csv", "review,mood\ngood,1\nbad,0\n");
+  folder.write("b.csv", "review,mood\nbad,0\ngood,1\n");
+  write_config("train = 'a.csv'\ntext = 'review'\ntarget = 'mood'", kLstm);
+  covey("train c.toml --out first");
+  covey("train c.toml --out same --set model.weights=first");
+  EXPECT_TRUE(contains(
+      shell("covey train c.toml --out other --set model.weights=first --set data.train=b.csv").err,
+      "embedding_0/weight was trained with another vocabulary"));
+  folder.write("empty.csv", "review\ngood\n\"\"\nbad\n");
+  EXPECT_EQ(column_of("predict first empty.csv", 0), "row 0 1 2");
+}
+
+TEST_F(SequenceCommand, DatesForecastsOfTimesWithoutDashes) {
+  folder.write("s.csv", "month,y\n202309,1\n202310,2\n202311,4\n202312,3\n");
+  write_config("train = 's.csv'\ntarget = 'y'\ntime = 'month'\nwindow = { length = 3 }",
+               R"({ type = "flatten" })");
+  covey("train c.toml --out run");
+  EXPECT_EQ(column_of("predict run s.csv", 0), "month 2023-12-01 2024-01-01");
+}
+
 TEST_F(SequenceCommand, ForecastsEachSeriesPastItsLastRow) {
   const auto level = [](int day, int shop) {
     return 1000 * shop + 300 * std::sin(2 * std::numbers::pi * day / 7);
@@ -151,7 +198,7 @@ TEST_F(SequenceCommand, ForecastsEachSeriesPastItsLastRow) {
       "7, horizon = 2 }",
       R"({ type = "gru", units = 16 })", "batch_size = 4\nschedule = 'cosine'\n[sweep]\nfolds = 2");
   covey("train c.toml --out run");
-  EXPECT_EQ(column_of("predict run recent.csv", 0), "shop s1 s1 s2 s2");
+  EXPECT_EQ(column_of("predict run recent.csv --workers 1", 0), "shop s1 s1 s2 s2");
   EXPECT_EQ(column_of("predict run recent.csv", 1),
             "date 2024-07-01 2024-07-02 2024-07-01 2024-07-02");
   EXPECT_EQ(column_of("predict run recent.csv", 2), "step 1 2 1 2");

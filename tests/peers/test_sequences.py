@@ -253,7 +253,7 @@ def exported(model, tmp_path):
 
 
 def carried(scope, x, lengths):
-    state = nn.lstm(scope / "first", x, 5).state
+    state = nn.lstm(scope / "first", covey.slice(x, 1, 0, 1), 5).state
     return nn.lstm(scope / "second", x, 5, lengths=lengths, initial_state=state).output
 
 

@@ -90,7 +90,10 @@ def test_every_public_cpp_function_and_class_has_a_python_name():
     headers = list((ROOT / "include" / "covey").rglob("*.h"))
     assert len(headers) > 20
     for header in headers:
-        inner = re.search("namespace (?:covey::)?(data|models|nn|search)", header.read_text())
+        inner = re.search(
+            "namespace (?:covey::)?(data|models|nn|search|text)(?! {\nclass \\w+;)",
+            header.read_text(),
+        )
         module = getattr(covey, inner[1]) if inner else covey
         pattern = r"^(?:class|struct) COVEY_API (\w+)|^(?:\[\S+ )?COVEY_API [^(]*?(\w+)\("
         for match in re.finditer(pattern, header.read_text(), re.MULTILINE):

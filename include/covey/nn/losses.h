@@ -16,6 +16,9 @@ struct CrossEntropy {
   double label_smoothing = 0;
   /// One for each class, or none. With labels, the mean is then weighted by their classes.
   std::vector<double> class_weights = {};
+  /// For a trial with a label for each step: its loss and metrics leave out the steps past
+  /// `sequence_length` of "x".
+  bool mask_zero = false;
 };
 
 /// -Σ target log softmax(logits) over the last axis. `targets` are `i32` labels without that axis,

@@ -41,8 +41,6 @@ SeriesColumns find_series_columns(const Table& table, SeriesCoding& coding,
   if (coding.time.empty()) return columns;
   BoundColumn& time = columns.time.emplace(table.key_column("time", coding.time));
   coding.time = table.header.name(time.index);
-  if (given != nullptr)
-    time.coding.kind = coding.step.unit == TimeUnit::number ? ColumnKind::number : ColumnKind::date;
   DateOrder& order = time.notation.date_order;
   if (order == DateOrder::unknown && coding.had_day_first)
     order = *coding.had_day_first ? DateOrder::day_first : DateOrder::month_first;
@@ -55,6 +53,36 @@ struct SeriesRow {
   Series::Point point;
   bool has_target;
 };
+
+/// Turns times such as 20240131 or 202401 into dates, if all are such.
+bool read_as_compact_dates(std::vector<SeriesRow>& rows) {
+  std::vector<double> dates;
+  for (const SeriesRow& row : rows) {
+    const std::string digits = fmt::format("{}", row.point.time);
+    if ((digits.size() != 6 && digits.size() != 8) || digits < "19" || digits > "21") return false;
+    const Readings date =
+        read_date(fmt::format("{}-{}-{}", digits.substr(0, 4), digits.substr(4, 2),
+                              digits.size() == 8 ? digits.substr(6) : "01"));
+    if (!date.first) return false;
+    dates.push_back(*date.first);
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i].point.time = dates[i];
+  return true;
+}
+
+/// Whether the times are dates, as a model's must be if those of its training were.
+bool settle_times(std::vector<SeriesRow>& rows, const BoundColumn& time, const Table& table,
+                  const TableCoding* given) {
+  const bool wants_numbers = given != nullptr && given->series->step.unit == TimeUnit::number;
+  const bool are_dates =
+      time.coding.kind == ColumnKind::date || (!wants_numbers && read_as_compact_dates(rows));
+  if (given != nullptr && are_dates == wants_numbers) {
+    fail<DataError>("{}: column {} must hold {}, as it did in training",
+                    table.rows->description().name, in_quotes(time.coding.name),
+                    wants_numbers ? "numbers" : "dates");
+  }
+  return are_dates;
+}
 
 /// No option skips a row whose place is unknown, since windows would close up over it unnoticed.
 std::vector<SeriesRow> read_series_rows(const Table& table, const std::optional<Indices>& chosen,
@@ -80,7 +108,7 @@ std::vector<SeriesRow> read_series_rows(const Table& table, const std::optional<
       if (std::isnan(time)) fail<DataError>("the time is empty, but windows need one in every row");
       return Series::Point{row, time, group};
     });
-    found[index].has_target = std::ranges::any_of(columns.targets, [&](std::size_t column) {
+    found[index].has_target = std::ranges::all_of(columns.targets, [&](std::size_t column) {
       return !is_missing_number(trimmed(cells[column]));
     });
   }
@@ -117,7 +145,8 @@ Series::Series(const Table& table, const std::optional<Indices>& chosen, const T
                  : SeriesCoding{*table.options.window, table.options.group, table.options.time}) {
   check_window(coding.window);
   const SeriesColumns columns = find_series_columns(table, coding, given);
-  const std::vector<SeriesRow> rows = read_series_rows(table, chosen, columns, names);
+  std::vector<SeriesRow> rows = read_series_rows(table, chosen, columns, names);
+  const bool are_dates = columns.time && settle_times(rows, *columns.time, table, given);
   ends.resize(names.size());
   for (auto first = rows.begin(); first != rows.end();) {
     const std::size_t group = first->point.group;
@@ -135,8 +164,7 @@ Series::Series(const Table& table, const std::optional<Indices>& chosen, const T
 
   const auto neighbours = neighbours_in(*this, *table.rows);
   if (!columns.time || neighbours.empty()) return;
-  if (given == nullptr)
-    coding.step = usual_step(neighbours, columns.time->coding.kind == ColumnKind::date);
+  if (given == nullptr) coding.step = usual_step(neighbours, are_dates);
   const std::int64_t gaps = std::ranges::count_if(
       neighbours, [&](const auto& pair) { return !coding.step.leads(pair.first, pair.second); });
   notes.push_back("a step of time is " + coding.step.describe());

@@ -60,7 +60,8 @@ class WindowReader final : public SampleReader {
     if (wanted == nullptr || wanted->window.length != window_.length ||
         wanted->window.horizon != window_.horizon) {
       fail<DataError>(
-          "{}: its windows are not those of the training data; open it without a window",
+          "{}: its windows are not those of the training data; give the table itself, and models "
+          "with one window",
           description().name);
     }
     return Source(

@@ -70,7 +70,8 @@ class NodeWriter {
   std::map<std::string, int> counts_;
 };
 
-/// A `recurrent` node as ONNX's RNN, LSTM or GRU. Returns its steps and its last state.
+/// A `recurrent` node as ONNX's RNN, LSTM or GRU. Inputs that are absent have no name. Returns its
+/// steps and its last state.
 Strings write_recurrent(NodeWriter& writer, const Node& node, const Strings& inputs);
 
 }  // namespace covey::onnx

@@ -26,8 +26,8 @@ Strings write_recurrent(NodeWriter& writer, const Node& node, const Strings& inp
   auto [op, gates, biases, attributes] = onnx_cell(cell_of(node.attributes));
   const std::int64_t units = node.outputs[1].shape[2];
   const std::int64_t parts = node.outputs[1].shape[1];
-  const bool has_lengths = node.inputs[4].type().shape.rank() > 0;
-  const bool has_state = node.inputs[5].type().shape.rank() > 0;
+  const bool has_lengths = !inputs[4].empty();
+  const bool has_state = !inputs[5].empty();
   attributes["hidden_size"] = units;
   attributes["direction"] = std::string(node.attributes.flag("reverse") ? "reverse" : "forward");
 
@@ -44,7 +44,7 @@ Strings write_recurrent(NodeWriter& writer, const Node& node, const Strings& inp
                       reordered(writer.transposed(inputs[1], {1, 0}), gates),
                       reordered(writer.transposed(inputs[2], {1, 0}), gates),
                       reordered(writer.emit("Pad", {inputs[3], writer.list({0, units})}), biases)};
-  if (has_lengths || has_state) operands.push_back(has_lengths ? inputs[4] : "");
+  if (has_lengths || has_state) operands.push_back(inputs[4]);
   for (std::int64_t part = 0; has_state && part < parts; ++part) {
     operands.push_back(
         writer.emit("Gather", {writer.transposed(inputs[5], {1, 0, 2}), writer.list({part})}));
@@ -58,7 +58,8 @@ Strings write_recurrent(NodeWriter& writer, const Node& node, const Strings& inp
     // ONNX does not say what a row of length 0 gives.
     const std::string moved =
         writer.cast_to(writer.emit("Unsqueeze", {inputs[4], writer.list({1, 2})}), DType::boolean);
-    state = writer.emit("Where", {moved, state, inputs[5]});
+    state = writer.emit(
+        "Where", {moved, state, has_state ? inputs[5] : writer.constant(Tensor::scalar(0.0F))});
   }
   return {writer.transposed(steps, {1, 0, 2}), state};
 }

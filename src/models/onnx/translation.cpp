@@ -64,8 +64,9 @@ class Translator : NodeWriter {
       if (node->op == Op::input || node->op == Op::variable || node->op == Op::constant) continue;
       node_ = node;
       label_ = node->label;
-      const Strings outputs = node->op == Op::recurrent ? write_recurrent(*this, *node, inputs())
-                                                        : Strings{translated(*node)};
+      const Strings outputs = node->op == Op::recurrent
+                                  ? write_recurrent(*this, *node, given_inputs())
+                                  : Strings{translated(*node)};
       for (int output = 0; output < std::ssize(outputs); ++output)
         names_[{node, output}] = outputs[output];
     }
@@ -96,6 +97,14 @@ class Translator : NodeWriter {
   Strings inputs() {
     Strings names;
     for (const Edge edge : node_->inputs) names.push_back(name_of_edge(edge));
+    return names;
+  }
+
+  /// With "" for the scalars that stand for none.
+  Strings given_inputs() {
+    Strings names;
+    for (const Edge edge : node_->inputs)
+      names.push_back(edge.type().shape.rank() > 0 ? name_of_edge(edge) : "");
     return names;
   }
 

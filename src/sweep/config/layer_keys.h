@@ -41,6 +41,7 @@ void read_weights(Section& layer, Options& options) {
 
 /// In sequence_layers.cpp.
 LayerFunction read_embedding(Section& layer, const DataSizes& sizes);
+LayerFunction read_mask_zero(Section& layer, const DataSizes& sizes);
 LayerFunction read_tied_dense(Section& layer, const DataSizes& sizes);
 LayerFunction read_rnn(Section& layer, const DataSizes& sizes);
 LayerFunction read_lstm(Section& layer, const DataSizes& sizes);

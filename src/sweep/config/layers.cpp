@@ -1,5 +1,6 @@
 #include "sweep/config/layers.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -10,6 +11,17 @@
 namespace covey::config {
 namespace {
 
+/// Throws for a layer whose result would depend on how much padding the rows of `x` have.
+void require_masking(const std::string& type, const Value& x) {
+  std::string_view instead;
+  if (type == "batch_norm") instead = "layer_norm";
+  if (type.starts_with("conv2d")) instead = "conv1d";
+  if ((type == "flatten" || type == "reshape") && x.shape()[1] == kAny)
+    instead = "masked_average_pool or a recurrent layer";
+  if (!instead.empty())
+    fail<ArgumentError>("{} would depend on how rows are padded; use {}", type, instead);
+}
+
 struct Layer {
   std::string name;
   std::string origin;
@@ -18,13 +30,7 @@ struct Layer {
 
   Value operator()(const Scope& outer, const Value& x, Flow& flow) const {
     return at_place(origin, [&] {
-      if (!flow.lengths.empty() &&
-          (type == "batch_norm" || type == "flatten" || type == "reshape") &&
-          (type == "batch_norm" || x.shape()[1] == kAny)) {
-        fail<ArgumentError>(
-            "{} would depend on how rows are padded; use {}", type,
-            type == "batch_norm" ? "layer_norm" : "masked_average_pool or a recurrent layer");
-      }
+      if (!flow.lengths.empty()) require_masking(type, x);
       Value y = build(outer / name, x, flow);
       if (y.shape().rank() != 3) flow.lengths = {};
       return y;
@@ -161,7 +167,7 @@ LayerFunction read_residual(Section& layer, const DataSizes& sizes) {
   };
 }
 
-constexpr Names<LayerReader, 26> kLayers = {
+constexpr Names<LayerReader, 27> kLayers = {
     {{"dense", read_dense},
      {"conv2d", read_convolution<false>},
      {"conv2d_transpose", read_convolution<true>},
@@ -178,6 +184,7 @@ constexpr Names<LayerReader, 26> kLayers = {
      {"residual", read_residual},
      {"layer_norm", read_layer_norm},
      {"embedding", read_embedding},
+     {"mask_zero", read_mask_zero},
      {"tied_dense", read_tied_dense},
      {"rnn", read_rnn},
      {"lstm", read_lstm},
@@ -250,6 +257,20 @@ void name_layers(Item& layers) {
       name = fmt::format("{}_{}", *type, counts[*type]++);
     put(layer, "name", {name, layer.origin});
   }
+}
+
+bool masks_zero(Item& layers) {
+  Item& first = layers.as<Array>()->front();
+  const Item* given = find(first, "mask_zero");
+  const auto gives_steps = [](Item& layer) {
+    const Item* all_steps = find(layer, "all_steps");
+    return !text_at(layer, "type")->ends_with("_pool") &&
+           (all_steps == nullptr || *all_steps->as<bool>());
+  };
+  const bool masks = given != nullptr ? *given->as<bool>() : *text_at(first, "type") == "mask_zero";
+  return masks && std::ranges::all_of(*layers.as<Array>(), [&](Item& layer) {
+           return gives_steps(layer) && *text_at(layer, "type") != "flatten";
+         });
 }
 
 ModelFunction read_layers(Item& layers, const DataSizes& sizes) {

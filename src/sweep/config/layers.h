@@ -21,7 +21,13 @@ struct DataSizes {
   std::function<std::int64_t(std::optional<std::int64_t>)> ids;
   /// Whether there are columns beside a text. They join once the time axis has ended.
   bool has_features = false;
+  /// Whether "y" has the time axis of "x".
+  bool has_step_targets = false;
 };
+
+/// Whether a list that has been read takes zeros at the end of its input for padding, and keeps the
+/// time axis.
+bool masks_zero(Item& layers);
 
 /// The model that runs a list of layers in turn, each in the scope of its name. Its errors name the
 /// layer's line.

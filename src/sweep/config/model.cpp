@@ -44,6 +44,18 @@ void bring_to_size(Item& augment, const PhotoSize& size, const std::string& orig
   list.insert(list.begin(), plain.as<Array>()->begin(), plain.as<Array>()->end());
 }
 
+void leave_out_padding(nn::Loss& loss, const std::string& origin) {
+  auto* kind = std::get_if<nn::CrossEntropy>(&loss);
+  if (kind == nullptr) {
+    fail<ArgumentError>(
+        "{}: with a target for each step, only cross_entropy can leave padding out; set mask_zero "
+        "= "
+        "false if rows have none",
+        origin);
+  }
+  kind->mask_zero = true;
+}
+
 /// A file's classifier may end in probabilities, and the loss takes logits.
 ModelFunction without_what_the_loss_applies(const nn::Loss& loss) {
   const bool applies_softmax = std::holds_alternative<nn::CrossEntropy>(loss);
@@ -157,6 +169,8 @@ void ModelReader::read(const DataSizes& sizes, Trial& trial) {
   ModelFunction top;
   if (Item* layers = section_.optional("layers")) {
     top = read_layers(*layers, sizes);
+    if (sizes.has_step_targets && masks_zero(*layers))
+      leave_out_padding(trial.loss, layers->origin);
   } else if (onnx_) {
     top = without_what_the_loss_applies(trial.loss);
   } else {

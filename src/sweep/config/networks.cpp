@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/random.h"
+#include "data/preparation_json.h"
 #include "formats/weight_files.h"
 #include "models/onnx/network.h"
 #include "models/ready/hub.h"
@@ -18,6 +19,18 @@ std::uint64_t checksum_of(const NamedTensors& tensors, std::uint64_t sum = 0) {
   for (const auto& [name, tensor] : tensors)
     sum = derive_key(derive_key(sum, name), crc32c(bytes_of(tensor)));
   return sum;
+}
+
+/// With that of the model in `folder`, if there is one.
+Weights with_vocabulary(const Weights& weights, const std::filesystem::path& folder) {
+  if (!is_present(folder / "model.json")) return weights;
+  auto part = std::make_shared<detail::WeightsPart>(*weights.parts().front());
+  part->vocabulary =
+      formats::read_json(read_file(folder / "model.json"), [](const formats::Json& model) {
+        return data::find_vocabulary(
+            data::preparation_from_json(model.value("preparation", formats::Json::object())));
+      });
+  return Weights::of_parts({part});
 }
 
 /// The entry for `key`, which `make` gives the first time.
@@ -74,7 +87,8 @@ const Networks::Loaded<Weights>& Networks::weights(Item& path) {
           "{}: there is no such file; for a name on the hub, give its architecture too",
           source.string());
     }
-    const Weights weights(source);
+    const Weights weights =
+        with_vocabulary(Weights(source), is_folder(source) ? source : source.parent_path());
     return Loaded<Weights>{weights, checksum_of(weights.parts().front()->tensors)};
   });
 }

@@ -41,8 +41,17 @@ LayerFunction read_embedding(Section& layer, const DataSizes& sizes) {
                                      read_initializer(layer, "weight_initializer", "uniform")};
   const bool masks = layer.flag("mask_zero", true);
   return [=](const Scope& scope, const Value& ids, Flow& flow) {
+    if (!masks && !ids.shape().slice(1).is_known())
+      fail<ArgumentError>("texts are padded to fit their batch, so mask_zero must stay true");
     if (masks && ids.shape().rank() == 2) flow.lengths = sequence_length(ids);
     return nn::embedding(scope, ids, options);
+  };
+}
+
+LayerFunction read_mask_zero(Section&, const DataSizes&) {
+  return [](const Scope&, const Value& x, Flow& flow) {
+    flow.lengths = sequence_length(x);
+    return x;
   };
 }
 

@@ -88,10 +88,14 @@ void read_trial(TrialConfig& config, Datasets& datasets, Networks& networks,
   config.memory_limit = read_bytes(train, "memory_limit");
   train.finish();
 
-  const auto& table = data::preparation_of(config.data->dataset().train).table;
+  const data::Source& source = config.data->dataset().train;
+  const auto& table = data::preparation_of(source).table;
+  const Shape steps = data::require_field(source, data::kInputField).shape.slice(0, 1);
   model.read({[&] { return outputs_needed(trial.loss, config.data->targets()); },
               [&](std::optional<std::int64_t> given) { return config.data->id_count(given); },
-              table && table->text && !table->features.empty()},
+              table && table->text && !table->features.empty(),
+              steps.rank() > 0 &&
+                  data::require_field(source, data::kTargetField).shape.slice(0, 1) == steps},
              trial);
   config.weights_checksum = model.checksum();
 }

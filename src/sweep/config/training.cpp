@@ -35,10 +35,12 @@ std::vector<double> read_class_weights(Section& train, Item& item, const data::S
 }
 
 nn::Loss read_loss(Section& train, TrainingData& data) {
-  const Names<nn::Loss, 4> losses = {{{"cross_entropy", nn::CrossEntropy()},
-                                      {"binary_cross_entropy", nn::BinaryCrossEntropy()},
-                                      {"squared_error", nn::SquaredError()},
-                                      {"absolute_error", nn::AbsoluteError()}}};
+  const Names<nn::Loss, 5> losses = {
+      {{"cross_entropy", nn::CrossEntropy()},
+       {"sequence_cross_entropy", nn::CrossEntropy{.mask_zero = true}},
+       {"binary_cross_entropy", nn::BinaryCrossEntropy()},
+       {"squared_error", nn::SquaredError()},
+       {"absolute_error", nn::AbsoluteError()}}};
   const bool has_classes =
       std::holds_alternative<nn::CrossEntropy>(resolve_loss({}, data.targets().front()));
   nn::Loss loss = read_typed(train, "loss", losses, has_classes ? "cross_entropy" : "squared_error",
