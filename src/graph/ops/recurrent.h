@@ -25,6 +25,9 @@ constexpr CellWidths widths_of(CellKind cell) {
   return cell == CellKind::gru ? CellWidths{3, 4, 1} : CellWidths{1, 1, 1};
 }
 
+/// The floats that a back end may leave between the rows of what it keeps for the gradient.
+inline constexpr std::int64_t kKeptRowSpace = 16;
+
 /// Of a `recurrent` node or its gradient.
 CellKind cell_of(const Attributes& attributes);
 

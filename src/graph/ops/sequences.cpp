@@ -56,7 +56,7 @@ TensorTypes recurrence_types(const TensorType& x, std::span<const TensorType> we
   require_shape("the weight", weights[0].shape, {x.shape[2], widths.gates * units});
   require_shape("the recurrent weight", weights[1].shape, {units, widths.gates * units});
   if (lengths != TensorType{DType::i32, {}}) require_lengths(lengths, x.shape);
-  const std::int64_t kept = x.shape[2] + (widths.gates + 2) * units;
+  const std::int64_t kept = x.shape[2] + (widths.gates + 2) * units + 3 * kKeptRowSpace;
   return {{DType::f32, x.shape.with(2, units)},
           {DType::f32, {x.shape[0], widths.state, units}},
           {DType::u8, x.shape.with(2, kept).joined({sizeof(float)})}};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "backend/cpu/kernels/convolution.h"
 #include "base/memory.h"
@@ -7,21 +8,18 @@ namespace covey::cpu {
 namespace {
 
 constexpr std::int64_t kMostPositions = 204;
+constexpr std::int64_t kShortCopy = 8;
 
 /// The cells of the window that are copied and multiplied at a time.
 Pieces cells_at_a_time(const PlainConvolution& convolution) {
   return Pieces::even(convolution.cells(), 512 / convolution.inputs);
 }
 
-/// Writes the cells from `first` up to `end` of the window at one position, with zeros for padding.
-float* copy_window(const PlainConvolution& convolution, const float* images, std::int64_t position,
-                   std::int64_t first, std::int64_t end, float* to) {
+/// Writes the cells from `first` up to `end` of one window over an image, with zeros for padding.
+float* copy_window(const PlainConvolution& convolution, const float* image, std::int64_t top,
+                   std::int64_t left, std::int64_t first, std::int64_t end, float* to) {
   const auto& [rows, columns] = convolution.window;
   const std::int64_t channels = convolution.inputs;
-  const std::int64_t line = position / columns.output;
-  const std::int64_t top = line % rows.output * rows.stride - rows.before;
-  const std::int64_t left = position % columns.output * columns.stride - columns.before;
-  images += line / rows.output * rows.input * columns.input * channels;
   for (std::int64_t row = first / columns.kernel, column = first % columns.kernel; first < end;) {
     const std::int64_t y = top + row * rows.dilation;
     const std::int64_t x = left + column * columns.dilation;
@@ -30,7 +28,7 @@ float* copy_window(const PlainConvolution& convolution, const float* images, std
         is_inside && columns.dilation == 1
             ? std::min({end - first, columns.kernel - column, columns.input - x})
             : 1;
-    to = is_inside ? std::copy_n(images + (y * columns.input + x) * channels, count * channels, to)
+    to = is_inside ? std::copy_n(image + (y * columns.input + x) * channels, count * channels, to)
                    : std::fill_n(to, channels, 0.0F);
     first += count;
     column += count;
@@ -40,6 +38,40 @@ float* copy_window(const PlainConvolution& convolution, const float* images, std
     }
   }
   return to;
+}
+
+/// The same for a whole window that needs no padding, where rows are too short for a call each.
+float* copy_inner_window(const float* from, std::int64_t rows, std::int64_t width,
+                         std::int64_t stride, float* to) {
+  for (; rows > 0; --rows, from += stride, to += width) {
+    for (std::int64_t done = 0; done < width; done += kShortCopy) {
+      const std::int64_t at = std::min(done, width - kShortCopy);
+      std::memcpy(to + at, from + at, kShortCopy * sizeof(float));
+    }
+  }
+  return to;
+}
+
+void copy_windows(const PlainConvolution& convolution, const float* images, std::int64_t position,
+                  std::int64_t count, std::int64_t first, std::int64_t end, float* to) {
+  const auto [rows, columns] = convolution.window;
+  const std::int64_t channels = convolution.inputs;
+  const bool is_whole = end - first == convolution.cells() && columns.dilation == 1 &&
+                        columns.kernel * channels >= kShortCopy;
+  for (std::int64_t line = position / columns.output, x = position % columns.output; count > 0;
+       ++line, x = 0) {
+    const float* image = images + line / rows.output * rows.input * columns.input * channels;
+    const std::int64_t top = line % rows.output * rows.stride - rows.before;
+    const bool has_all_rows = is_whole && top >= 0 && top + rows.span() <= rows.input;
+    for (; x < columns.output && count > 0; ++x, --count) {
+      const std::int64_t left = x * columns.stride - columns.before;
+      to = has_all_rows && left >= 0 && left + columns.kernel <= columns.input
+               ? copy_inner_window(image + (top * columns.input + left) * channels, rows.kernel,
+                                   columns.kernel * channels,
+                                   rows.dilation * columns.input * channels, to)
+               : copy_window(convolution, image, top, left, first, end, to);
+    }
+  }
 }
 
 }  // namespace
@@ -59,11 +91,8 @@ void convolve_by_product(const PlainConvolution& convolution, const float* image
   weight += region.first % convolution.outputs;
   for (std::int64_t piece = 0; piece < rows.count(); ++piece) {
     for (std::int64_t part = 0; part < cells.count(); ++part) {
-      float* next = windows;
-      for (std::int64_t row = rows.first(piece); row < rows.end(piece); ++row) {
-        next = copy_window(convolution, images, region.first / convolution.outputs + row,
-                           cells.first(part), cells.end(part), next);
-      }
+      copy_windows(convolution, images, region.first / convolution.outputs + rows.first(piece),
+                   rows.length(piece), cells.first(part), cells.end(part), windows);
       const std::int64_t depth = cells.length(part) * convolution.inputs;
       gemm({rows.length(piece), region.columns, depth, windows, depth, 1,
             weight + cells.first(part) * convolution.inputs * convolution.outputs,

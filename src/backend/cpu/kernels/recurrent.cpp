@@ -10,6 +10,27 @@
 namespace covey::cpu {
 namespace {
 
+/// A matrix within a buffer, with a row for each place or rank.
+struct BufferRows {
+  Buffer buffer;
+  std::int64_t width;
+  std::int64_t stride = width;
+  std::int64_t offset = 0;
+
+  /// Rows that are a power of two apart would all compete for the same cache sets.
+  static BufferRows spaced(Buffer buffer, std::int64_t width, std::int64_t offset = 0) {
+    return {buffer, width, width + kKeptRowSpace, offset};
+  }
+
+  std::int64_t end(std::int64_t rows) const { return offset + rows * stride; }
+  float* at(const Frame& frame, std::int64_t row) const { return frame.data(buffer) + end(row); }
+};
+
+BufferRows temporary_rows(KernelBuilder& builder, std::int64_t rows, std::int64_t width) {
+  return BufferRows::spaced(builder.temporary(rows * (width + kKeptRowSpace) * sizeof(float)),
+                            width);
+}
+
 /// A weight that is packed once for all the products of a run.
 class PackedWeight {
  public:
@@ -30,10 +51,11 @@ class PackedWeight {
 
   std::int64_t size() const { return depth_ * columns_; }
 
-  /// Multiplies `rows` rows without gaps by the weight.
-  void multiply(const Frame& frame, const float* a, std::int64_t rows, float* c,
-                std::int64_t c_stride, bool adds = false) const {
-    gemm({rows, columns_, depth_, a, depth_, 1, frame.data(buffer_), 0, c, c_stride, adds, true},
+  /// Multiplies `rows` rows of `a`, from `first` on, by the weight.
+  void multiply(const Frame& frame, const BufferRows& a, std::int64_t first, std::int64_t rows,
+                float* c, std::int64_t c_stride, bool adds = false) const {
+    gemm({rows, columns_, depth_, a.at(frame, first), a.stride, 1, frame.data(buffer_), 0, c,
+          c_stride, adds, true},
          {}, reinterpret_cast<float*>(frame.scratch));
   }
 
@@ -43,21 +65,6 @@ class PackedWeight {
   Buffer buffer_;
 };
 
-/// A matrix within a buffer, with a row for each place or rank.
-struct BufferRows {
-  Buffer buffer;
-  std::int64_t width;
-  std::int64_t offset = 0;
-
-  float* at(const Frame& frame, std::int64_t row) const {
-    return frame.data(buffer) + offset + row * width;
-  }
-};
-
-BufferRows temporary_rows(KernelBuilder& builder, std::int64_t rows, std::int64_t width) {
-  return {builder.temporary(rows * width * sizeof(float)), width};
-}
-
 /// A layer's sizes, and what it keeps of each place for the gradient.
 struct Recurrence {
   Recurrence(const KernelBuilder& builder, const Shape& x, Buffer kept)
@@ -65,10 +72,10 @@ struct Recurrence {
         units(builder.input_shape(2)[0]),
         state_width(widths_of(cell).state * units),
         places(x[0] * x[1]),
-        gates{kept, widths_of(cell).gates * units},
-        before{kept, units, places * gates.width},
-        extra{kept, units, before.offset + places * units},
-        inputs{kept, x[2], extra.offset + places * units} {}
+        gates(BufferRows::spaced(kept, widths_of(cell).gates * units)),
+        before(BufferRows::spaced(kept, units, gates.end(places))),
+        extra{kept, units, units, before.end(places)},
+        inputs(BufferRows::spaced(kept, x[2], extra.end(places))) {}
 
   bool is_gru() const { return cell == CellKind::gru; }
 
@@ -101,8 +108,8 @@ void add_input_products(KernelBuilder& builder, const StepPacking& packing,
       [=](const Frame& frame, const PackedSteps& steps, std::int64_t first, std::int64_t end) {
         for (std::int64_t place = first; place < end; ++place)
           std::copy_n(x.at(frame, steps.origin[place]), x.width, layer.inputs.at(frame, place));
-        weight.multiply(frame, layer.inputs.at(frame, first), end - first,
-                        layer.gates.at(frame, first), layer.gates.width);
+        weight.multiply(frame, layer.inputs, first, end - first, layer.gates.at(frame, first),
+                        layer.gates.stride);
       });
 }
 
@@ -134,9 +141,9 @@ struct ForwardWalk {
       std::copy_n(states.at(frame, steps.row[rank]), layer.units,
                   layer.before.at(frame, start + rank));
     weight.multiply(
-        frame, layer.before.at(frame, start + first), end - first,
+        frame, layer.before, start + first, end - first,
         layer.is_gru() ? products.at(frame, first) : layer.gates.at(frame, start + first),
-        layer.gates.width, !layer.is_gru());
+        layer.gates.stride, !layer.is_gru());
     for (std::int64_t rank = first; rank < end; ++rank) {
       const std::int64_t place = start + rank;
       float* state = states.at(frame, steps.row[rank]);
@@ -184,8 +191,8 @@ struct BackwardWalk {
                                layer.extra.at(frame, place), layer.before.at(frame, place),
                                of_state, of_gates.at(frame, place), of_recurrent.at(frame, place)});
     }
-    weight.multiply(frame, of_recurrent.at(frame, start + first), end - first,
-                    of_states.at(frame, first), of_states.width, true);
+    weight.multiply(frame, of_recurrent, start + first, end - first, of_states.at(frame, first),
+                    of_states.stride, true);
   }
 };
 
@@ -196,7 +203,7 @@ void add_input_gradient(KernelBuilder& builder, const StepPacking& packing, Buff
       builder, weight.size(), StepPacking::kMostPlaces * of_x.width * sizeof(float),
       [=](const Frame& frame, const PackedSteps& steps, std::int64_t first, std::int64_t end) {
         auto* row = reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes);
-        weight.multiply(frame, of_gates.at(frame, first), end - first, row, of_x.width);
+        weight.multiply(frame, of_gates, first, end - first, row, of_x.width);
         for (std::int64_t place = first; place < end; ++place, row += of_x.width)
           std::copy_n(row, of_x.width, of_x.at(frame, steps.origin[place]));
       });
@@ -217,8 +224,8 @@ void add_packed_weight_gradient(KernelBuilder& builder, const StepPacking& packi
     const std::int64_t row = tile / columns.count();
     const std::int64_t column = tile % columns.count();
     gemm({rows.length(row), columns.length(column), packing.in(frame).count(),
-          inputs.at(frame, 0) + rows.first(row), 1, inputs.width,
-          gradients.at(frame, 0) + columns.first(column), gradients.width,
+          inputs.at(frame, 0) + rows.first(row), 1, inputs.stride,
+          gradients.at(frame, 0) + columns.first(column), gradients.stride,
           frame.data(to) + rows.first(row) * columns.total + columns.first(column), columns.total},
          {}, reinterpret_cast<float*>(frame.scratch));
   };
