@@ -39,6 +39,12 @@ void read_weights(Section& layer, Options& options) {
   options.bias_initializer = read_initializer(layer, "bias_initializer", "zeros");
 }
 
+/// In image_layers.cpp.
+LayerFunction read_conv2d(Section& layer, const DataSizes& sizes);
+LayerFunction read_conv2d_transpose(Section& layer, const DataSizes& sizes);
+LayerFunction read_max_pool(Section& layer, const DataSizes& sizes);
+LayerFunction read_average_pool(Section& layer, const DataSizes& sizes);
+
 /// In sequence_layers.cpp.
 LayerFunction read_embedding(Section& layer, const DataSizes& sizes);
 LayerFunction read_mask_zero(Section& layer, const DataSizes& sizes);
