@@ -94,4 +94,7 @@ if(COVEY_BUILD_TESTS)
   enable_testing()
   add_subdirectory(examples/cpp)
   add_subdirectory(tests)
+  # The benchmarks build it for their own processor. This keeps it under the linters.
+  add_library(covey_peak OBJECT bench/peak.cpp)
+  covey_compile_options(covey_peak)
 endif()
