@@ -53,7 +53,7 @@ std::optional<std::filesystem::path> find_labels(const std::filesystem::path& im
 }
 
 OpenArray open_array_file(const std::filesystem::path& path,
-                    formats::ArrayLayout (*read_header)(formats::ByteStream&)) {
+                          formats::ArrayLayout (*read_header)(formats::ByteStream&)) {
   OpenArray array{path.string(), formats::open_stream(path)};
   array.layout = at_place(array.place, [&] { return read_header(*array.stream); });
   if (formats::compression_of(InputFile(path).head(2)) != formats::Compression::gzip)
@@ -100,7 +100,8 @@ Source open_idx(const std::filesystem::path& path, std::int64_t memory_bytes) {
   OpenArrays arrays;
   const Shape& x = (arrays["x"] = open_array_file(path, formats::read_idx_header)).layout.shape;
   if (const auto labels = find_labels(path)) {
-    const Shape& y = (arrays["y"] = open_array_file(*labels, formats::read_idx_header)).layout.shape;
+    const Shape& y =
+        (arrays["y"] = open_array_file(*labels, formats::read_idx_header)).layout.shape;
     if (y[0] != x[0]) {
       fail<DataError>("{}: has {} labels for the {} images in {}", labels->string(), y[0], x[0],
                       path.string());

@@ -24,18 +24,18 @@ struct ElementType {
 
 /// Those that tensors have come first.
 constexpr auto kOnnxTypes = std::to_array<ElementType>({{1, {'f', 4}, DType::f32},
-                                                    {2, {'u', 1}, DType::u8},
-                                                    {6, {'i', 4}, DType::i32},
-                                                    {7, {'i', 8}, DType::i64},
-                                                    {9, {'b', 1}, DType::boolean},
-                                                    {11, {'f', 8}, DType::f64},
-                                                    {3, {'i', 1}, DType::i32},
-                                                    {4, {'u', 2}, DType::i32},
-                                                    {5, {'i', 2}, DType::i32},
-                                                    {10, {'f', 2}, DType::f32},
-                                                    {12, {'u', 4}, DType::i64},
-                                                    {13, {'u', 8}, DType::i64},
-                                                    {16, kBrainFloat, DType::f32}});
+                                                        {2, {'u', 1}, DType::u8},
+                                                        {6, {'i', 4}, DType::i32},
+                                                        {7, {'i', 8}, DType::i64},
+                                                        {9, {'b', 1}, DType::boolean},
+                                                        {11, {'f', 8}, DType::f64},
+                                                        {3, {'i', 1}, DType::i32},
+                                                        {4, {'u', 2}, DType::i32},
+                                                        {5, {'i', 2}, DType::i32},
+                                                        {10, {'f', 2}, DType::f32},
+                                                        {12, {'u', 4}, DType::i64},
+                                                        {13, {'u', 8}, DType::i64},
+                                                        {16, kBrainFloat, DType::f32}});
 
 /// Calls `read(bytes)` for each field `number` of a message, and skips the others.
 template <class Read>
@@ -104,7 +104,8 @@ void append_elements(Message& field, std::size_t width, std::string& elements) {
 }
 
 /// Nothing if it holds no numbers of a known type.
-std::optional<Tensor> decode_onnx_tensor(std::string_view bytes, const std::filesystem::path& folder) {
+std::optional<Tensor> decode_onnx_tensor(std::string_view bytes,
+                                         const std::filesystem::path& folder) {
   const auto type = std::ranges::find(
       kOnnxTypes, last_integer(bytes, fields::tensor::kType).value_or(0), &ElementType::number);
   if (type == kOnnxTypes.end()) return std::nullopt;
@@ -157,7 +158,8 @@ OnnxAttribute decode_attribute(std::string_view bytes, const std::filesystem::pa
     case fields::kind::kFloats: return floats;
     case fields::kind::kIntegers: return integers;
     case fields::kind::kTensor:
-      if (const auto tensor = decode_onnx_tensor(last_text(bytes, fields::attribute::kTensor), folder))
+      if (const auto tensor =
+              decode_onnx_tensor(last_text(bytes, fields::attribute::kTensor), folder))
         return *tensor;
       return {};
     default: return {};

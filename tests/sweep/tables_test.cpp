@@ -99,7 +99,8 @@ TEST(TableTraining, ScoresThePositiveClassAndRefusesALossForNumbersOnClasses) {
   EXPECT_EQ(big[0].metrics.at("validation_f1"), 0);
   EXPECT_EQ(big[0].model().classes(), (Strings{"big", "small"}));
   EXPECT_ERROR(ArgumentError, table("huge"), "the classes are \"big\" and \"small\"");
-  EXPECT_ERROR(ArgumentError, fit({{.model = linear_model(1), .loss = nn::SquaredError{}}}, table("")),
+  EXPECT_ERROR(ArgumentError,
+               fit({{.model = linear_model(1), .loss = nn::SquaredError{}}}, table("")),
                "its targets are classes");
 }
 
