@@ -13,7 +13,7 @@ constexpr double kScoreOfHidden = -1e30;
 
 /// Which keys each query may see, to broadcast against [batch, heads, queries, keys]; or empty.
 Value visible_keys(const Value& x, const Value& memory, const Value& memory_lengths, bool causal) {
-  const Value earlier = causal ? positions(memory) <= expand_dims(positions(x), 1) : Value();
+  Value earlier = causal ? positions(memory) <= expand_dims(positions(x), 1) : Value();
   if (memory_lengths.empty()) return earlier;
   const Value real = expand_dims(expand_dims(sequence_mask(memory_lengths, memory), 1), 1);
   return causal ? logical_and(real, earlier) : real;

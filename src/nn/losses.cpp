@@ -110,6 +110,9 @@ LossTerms loss_terms(const Value& outputs, const Value& targets, const AbsoluteE
 }
 
 Value cross_entropy(const Value& logits, const Value& targets, const CrossEntropy& options) {
+  if (options.mask_zero)
+    fail<ArgumentError>(
+        "cross_entropy: mask_zero is for a trial; here, use sequence_cross_entropy");
   return at_place("cross_entropy", [&] { return loss_terms(logits, targets, options).mean(); });
 }
 

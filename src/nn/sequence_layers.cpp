@@ -53,7 +53,7 @@ Value conv1d_lengths(const Conv1dOptions& options) {
   return at_place("conv1d_lengths", [&] {
     const auto [before, after] = added_steps(options);
     const auto lost = static_cast<double>((options.kernel - 1) * options.dilation - before - after);
-    const Value starts = maximum(options.lengths - lost, 0);
+    Value starts = maximum(options.lengths - lost, 0);
     if (options.stride == 1) return starts;
     const auto stride = static_cast<double>(options.stride);
     return cast((cast(starts, DType::f32) + (stride - 0.5)) / stride, DType::i32);

@@ -104,6 +104,23 @@ void check_loss_fits_classes(const nn::Loss& loss, const data::Survey& targets) 
                     targets.source_name, classes[0]);
 }
 
+Value run_model(const Trial& trial, const Scope& scope, const NamedValues& inputs) {
+  NamedValues others;
+  for (const auto& [name, input] : inputs) {
+    if (name != data::kInputField && name != data::kTargetField) others[name] = scale_pixels(input);
+  }
+  Value output = trial.model(GraphState::with_fields(scope, std::move(others)),
+                             scale_pixels(inputs.at(std::string(data::kInputField))));
+  if (output.dtype() != DType::f32 || output.shape().rank() == 0 || !sample_of(output).is_known()) {
+    fail<ShapeError>("a model must give a row of f32 for each sample, but gives {} {}{}",
+                     output.dtype(), output.shape(),
+                     sample_of(output).is_known()
+                         ? ""
+                         : "; end its time axis with a recurrent layer or masked_average_pool");
+  }
+  return output;
+}
+
 }  // namespace
 
 bool learns_standardised(const nn::Loss& loss, const data::Survey& targets) {
@@ -160,20 +177,8 @@ void require_metric_name(std::string_view name) {
 
 Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedValues& inputs,
                             const Surveys& targets) {
-  NamedValues others;
-  for (const auto& [name, input] : inputs) {
-    if (name != data::kInputField && name != data::kTargetField) others[name] = scale_pixels(input);
-  }
   const Value& input = inputs.at(std::string(data::kInputField));
-  const Value output =
-      trial.model(GraphState::with_fields(scope, std::move(others)), scale_pixels(input));
-  if (output.dtype() != DType::f32 || output.shape().rank() == 0 || !sample_of(output).is_known()) {
-    fail<ShapeError>("a model must give a row of f32 for each sample, but gives {} {}{}",
-                     output.dtype(), output.shape(),
-                     sample_of(output).is_known()
-                         ? ""
-                         : "; end its time axis with a recurrent layer or masked_average_pool");
-  }
+  const Value output = run_model(trial, scope, inputs);
   const nn::Loss loss = resolve_loss(trial.loss, targets[0]);
   const Value& target = inputs.at(std::string(data::kTargetField));
   const data::Preparation& preparation = targets[0].preparation;

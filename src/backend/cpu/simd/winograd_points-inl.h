@@ -25,8 +25,11 @@ inline constexpr double kOfFar = 2.0 * kFar2 * (kFar2 - kNear2);
 inline constexpr std::array<double, 6> kDivisors = {kNear2 * kFar2, kOfNear, kOfNear,
                                                     kOfFar,         kOfFar,  1};
 
-inline constexpr std::array kNearPowers = {1.0F, kNear, kNear2, kNear2* kNear, kNear2* kNear2};
-inline constexpr std::array kFarPowers = {1.0F, kFar, kFar2, kFar2* kFar, kFar2* kFar2};
+/// Up to the fourth, without a loop, so that it folds once its caller's is unrolled.
+HWY_INLINE constexpr float power_of(float base, int exponent) {
+  const float square = exponent >= 2 ? base * base : 1;
+  return square * (exponent == 4 ? square : 1) * (exponent % 2 == 1 ? base : 1);
+}
 
 /// From the cells of a patch to its points.
 struct Spread {
@@ -59,20 +62,19 @@ struct Evaluate {
   static HWY_INLINE void apply(const FloatVector* c, FloatVector* to) {
     to[0] = c[0];
     to[5] = c[Count - 1];
-    pair(c, kNearPowers, to + 1);
-    pair(c, kFarPowers, to + 3);
+    pair(c, kNear, to + 1);
+    pair(c, kFar, to + 3);
   }
 
-  static HWY_INLINE void pair(const FloatVector* c, const std::array<float, 5>& powers,
-                              FloatVector* to) {
+  static HWY_INLINE void pair(const FloatVector* c, float point, FloatVector* to) {
     FloatVector even = c[0];
     FloatVector odd = c[1];
     COVEY_UNROLLED for (int i = 2; i < Count; ++i) {
       FloatVector& part = i % 2 == 0 ? even : odd;
-      part = hn::MulAdd(splat(powers[i - i % 2]), c[i], part);
+      part = hn::MulAdd(splat(power_of(point, i - i % 2)), c[i], part);
     }
-    to[0] = hn::MulAdd(splat(powers[1]), odd, even);
-    to[1] = hn::NegMulAdd(splat(powers[1]), odd, even);
+    to[0] = hn::MulAdd(splat(point), odd, even);
+    to[1] = hn::NegMulAdd(splat(point), odd, even);
   }
 };
 
@@ -87,10 +89,10 @@ struct Collect {
     const FloatVector far[2] = {hn::Add(m[3], m[4]), hn::Sub(m[3], m[4])};
     to[0] = hn::Add(hn::Add(near[0], far[0]), m[0]);
     COVEY_UNROLLED for (int i = 1; i < Count; ++i) {
-      const FloatVector factor = splat(kFarPowers[i]);
+      const FloatVector factor = splat(power_of(kFar, i));
       const FloatVector rest =
           i == Count - 1 ? hn::MulAdd(factor, far[i % 2], m[5]) : hn::Mul(factor, far[i % 2]);
-      to[i] = hn::MulAdd(splat(kNearPowers[i]), near[i % 2], rest);
+      to[i] = hn::MulAdd(splat(power_of(kNear, i)), near[i % 2], rest);
     }
   }
 };

@@ -101,8 +101,8 @@ HWY_INLINE void multiply_round(const float* a, const float* b, const float*& fet
 template <int Vectors, bool Gradient>
 HWY_INLINE void multiply_rows(const PointProduct& product, StretchFetcher& fetcher) {
   FloatVector sums[kRows][Vectors];
-  COVEY_UNROLLED for (int row = 0; row < kRows; ++row) {
-    COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) sums[row][v] = splat(0);
+  COVEY_UNROLLED for (auto& row : sums) {
+    COVEY_UNROLLED for (FloatVector& sum : row) sum = splat(0);
   }
   auto [fetch, fetch_stride] = fetcher.take(product.rounds);
   const float* a = product.inputs;
