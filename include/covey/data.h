@@ -153,8 +153,7 @@ COVEY_API Source sliding_windows(const Tensor& series, const Window& window);
 
 enum class SplitMethod : std::uint8_t {
   /// By time for windows; by time or by group if a table has such a column; else stratified if "y"
-  /// holds one class a
-  /// sample; and else random.
+  /// holds one class a sample; and else random.
   automatic,
   /// Each class of "y" gives its share, but always keeps a sample for training.
   stratified,

@@ -16,6 +16,7 @@ class COVEY_API Error : public std::exception {
 
   const char* what() const noexcept override;
 
+  /// For Covey's own use.
   /// Puts "`place`: " before the message, for a caller that knows more of where it happened.
   void add_context(std::string_view place);
 

@@ -33,6 +33,8 @@ struct FitOptions {
   /// on validation data if there is any. By default it is accuracy, balanced accuracy if one class
   /// has over 80% of the samples, RMSE for regression, and the loss for a trial's own.
   std::string metric = {};
+  /// How a share, or `folds`, are set aside.
+  data::SplitMethod split = data::SplitMethod::automatic;
   /// Decides the split and each epoch's order.
   std::int64_t data_seed = 0;
   bool shuffle = true;

@@ -20,6 +20,7 @@ class JobState;
 struct JobOptions {
   std::variant<std::monostate, data::Source, double> validation = {};
   std::string metric = {};
+  data::SplitMethod split = data::SplitMethod::automatic;
   std::int64_t data_seed = 0;
   bool shuffle = true;
   std::int64_t memory_limit = 0;

@@ -22,6 +22,7 @@ class Operand {
   Operand(const Variable& variable) : value_(variable) {}
   Operand(double number) : number_(number), is_number_(true) {}
 
+  /// For Covey's own use.
   bool is_number() const { return is_number_; }
   const Value& value() const { return value_; }
   double number() const { return number_; }
@@ -166,8 +167,8 @@ COVEY_API Value gather(const Value& x, const Value& indices, int axis = 0);
 COVEY_API Value one_hot(const Value& indices, std::int64_t depth, DType dtype = DType::f32);
 
 /// For `x` [batch, time, ...], each row's `i32` length: the position after its last step that is
-/// not all `padding`. So [1, 0, 2, 0] has length 3.
-COVEY_API Value sequence_length(const Value& x, double padding = 0);
+/// not all `value`. So [1, 0, 2, 0] has length 3.
+COVEY_API Value sequence_length(const Value& x, double value = 0);
 
 /// Booleans [batch, time] for the steps of `like` [batch, time, ...], true within each row's
 /// length. A length that is negative or beyond the time axis ends the run with a `DataError`.

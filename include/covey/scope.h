@@ -41,10 +41,10 @@ class COVEY_API Scope {
   /// The scope `name` within this one, in the same modes. `name` may itself be a path.
   Scope operator/(std::string_view name) const;
 
-  /// A scope within this one for a layer that has no name: "`kind`_0", then "`kind`_1", and so on.
+  /// A scope within this one for a layer that has no name: "`type`_0", then "`type`_1", and so on.
   /// Each call of `reusing()` counts from 0 again, so the same code finds the same layers: call it
   /// for each further use, on a scope that holds only the layers to be shared.
-  Scope unique(std::string_view kind) const;
+  Scope unique(std::string_view type) const;
 
   /// This scope, where declaring a variable gives the existing one of that name.
   Scope reusing(bool reuse = true) const;

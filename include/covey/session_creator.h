@@ -23,7 +23,7 @@ class COVEY_API SessionCreator {
 
   Session operator()(const Graph& graph, const SessionOptions& defaults = {}) const;
 
-  /// The existing session that it hands back, if it does. It then takes only that one's graph.
+  /// For Covey's own use. The session that it hands back, if any; it takes only that one's graph.
   const std::optional<Session>& reused() const { return reused_; }
 
  private:

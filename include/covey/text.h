@@ -118,8 +118,8 @@ COVEY_API Tensor pad_sequences(const std::vector<Tensor>& sequences,
 COVEY_API Tensor pad_sequences(const std::vector<Ids>& sequences, const PadOptions& options = {});
 
 /// For `padded` [count, time, ...], booleans [count, time] that are true up to each row's last step
-/// that is not all `padding`.
-COVEY_API Tensor padding_mask(const Tensor& padded, double padding = 0);
+/// that is not all `value`.
+COVEY_API Tensor padding_mask(const Tensor& padded, double value = 0);
 
 /// Each of `sequences` with `id` before it, or after it.
 COVEY_API std::vector<Ids> add_start_id(std::vector<Ids> sequences, std::int32_t id);

@@ -74,16 +74,18 @@ void bind_fit(nb::module_& module) {
          const ValidationLike& validation, const std::optional<SourceLike>& test,
          const std::optional<std::string>& metric, const std::optional<Named<nn::Goal>>& goal,
          const std::optional<std::variant<bool, Halving>>& halving, std::int64_t repeats,
-         std::int64_t folds, std::int64_t data_seed, bool shuffle,
-         const std::optional<std::filesystem::path>& out, bool resume, double checkpoint_interval,
-         std::int64_t memory_limit, const std::optional<double>& time_limit, int workers,
-         const std::optional<Pool>& pool, const Stop& stop, bool progress,
-         const OnProgress& on_progress, const OnResult& on_result, const Callback& on_step,
-         const Callback& on_epoch, const std::optional<CreatorLike>& session_creator,
-         const OnNote& on_note, const OnNote& on_warning) {
+         std::int64_t folds, const Named<data::SplitMethod>& split, std::int64_t data_seed,
+         bool shuffle, const std::optional<std::filesystem::path>& out, bool resume,
+         double checkpoint_interval, std::int64_t memory_limit,
+         const std::optional<double>& time_limit, int workers, const std::optional<Pool>& pool,
+         const Stop& stop, bool progress, const OnProgress& on_progress, const OnResult& on_result,
+         const Callback& on_step, const Callback& on_epoch,
+         const std::optional<CreatorLike>& session_creator, const OnNote& on_note,
+         const OnNote& on_warning) {
         const data::Source source = to_source(train);
         const FitOptions options{.validation = to_validation(validation),
                                  .metric = metric.value_or(""),
+                                 .split = to_enum(split),
                                  .data_seed = data_seed,
                                  .shuffle = shuffle,
                                  .goal = to_enum(goal),
@@ -103,21 +105,22 @@ void bind_fit(nb::module_& module) {
       },
       "trials"_a, "train"_a, nb::kw_only(), "validation"_a = nb::none(), "test"_a = nb::none(),
       "metric"_a = nb::none(), "goal"_a = nb::none(), "halving"_a = nb::none(), "repeats"_a = 1,
-      "folds"_a = 0, "data_seed"_a = 0, "shuffle"_a = true, "out"_a = nb::none(),
-      "resume"_a = false, "checkpoint_interval"_a = FitOptions().checkpoint_interval,
-      "memory_limit"_a = 0, "time_limit"_a = nb::none(), "workers"_a = 0, "pool"_a = nb::none(),
-      "stop"_a = nb::none(), "progress"_a = true, "on_progress"_a = nb::none(),
-      "on_result"_a = nb::none(), "on_step"_a = nb::none(), "on_epoch"_a = nb::none(),
-      "session_creator"_a = nb::none(), "on_note"_a = nb::none(), "on_warning"_a = nb::none(),
+      "folds"_a = 0, "split"_a = "automatic", "data_seed"_a = 0, "shuffle"_a = true,
+      "out"_a = nb::none(), "resume"_a = false,
+      "checkpoint_interval"_a = FitOptions().checkpoint_interval, "memory_limit"_a = 0,
+      "time_limit"_a = nb::none(), "workers"_a = 0, "pool"_a = nb::none(), "stop"_a = nb::none(),
+      "progress"_a = true, "on_progress"_a = nb::none(), "on_result"_a = nb::none(),
+      "on_step"_a = nb::none(), "on_epoch"_a = nb::none(), "session_creator"_a = nb::none(),
+      "on_note"_a = nb::none(), "on_warning"_a = nb::none(),
       "Trains all trials at once, on one reading of the data for each epoch.\n\n"
       "`train` is a pair (x, y), a dict of arrays, a path or a data.Source. `validation` is the\n"
-      "same, or the share of `train` to set aside. `test` is scored once, for the winner.\n"
+      "same, or the share of `train` to set aside, by the data.SplitMethod `split`. `test` is\n"
+      "scored once, for the winner.\n"
       "`metric` ranks the trials and picks each one's best epoch; `goal` is 'minimize' or\n"
       "'maximize'. `halving` is True or a Halving. Each trial is trained with `repeats` seeds, on\n"
       "each of `folds` folds. `out` is a run folder for checkpoints, models and a report, whose\n"
-      "run `resume` goes on with. After `time_limit` seconds the best trial so far wins. "
-      "`workers`\n"
-      "is the number of cores, by default all; it never changes a result.\n\n"
+      "run `resume` goes on with. After `time_limit` seconds the best trial so far wins.\n"
+      "`workers` is the number of cores, by default all; it never changes a result.\n\n"
       "`on_progress` is called about 20 times a second, and `on_result` when a trial has finished\n"
       "epochs or has ended. `on_step` and `on_epoch` get a TrialControl, on the trial's worker.\n"
       "`session_creator` gives each trial its session. Notes on the data go to `on_note`, or else\n"

@@ -88,8 +88,8 @@ void bind_scope(nb::module_& module) {
       "A place in a graph's tree of names, and how to build there. scope / 'name' goes deeper.\n\n"
       "A pattern is a path within the scope, and picks all under it; or a glob such as '*/bias'.")
       .def("__truediv__", &Scope::operator/, nb::is_operator())
-      .def("unique", &Scope::unique, "kind"_a,
-           "A scope for a layer without a name: 'kind_0', then 'kind_1', and so on.")
+      .def("unique", &Scope::unique, "type"_a,
+           "A scope for a layer without a name: 'type_0', then 'type_1', and so on.")
       .def("reusing", &Scope::reusing, "reuse"_a = true,
            "This scope, where declaring a variable gives the existing one.")
       .def("training", nb::overload_cast<bool>(&Scope::training, nb::const_), "training"_a = true,

@@ -31,13 +31,14 @@ void bind_jobs(nb::module_& module) {
       "start",
       [](const Pool& pool, const Trial& trial, const SourceLike& train,
          const ValidationLike& validation, const std::optional<std::string>& metric,
-         std::int64_t data_seed, bool shuffle, std::int64_t memory_limit,
-         const std::optional<CreatorLike>& session_creator,
+         const Named<data::SplitMethod>& split, std::int64_t data_seed, bool shuffle,
+         std::int64_t memory_limit, const std::optional<CreatorLike>& session_creator,
          const std::optional<Named<nn::Goal>>& goal, const std::optional<CallbackLike>& on_step,
          const std::optional<CallbackLike>& on_epoch) {
         const data::Source source = to_source(train);
         const JobOptions options{to_validation(validation),
                                  metric.value_or(""),
+                                 to_enum(split),
                                  data_seed,
                                  shuffle,
                                  memory_limit,
@@ -50,9 +51,9 @@ void bind_jobs(nb::module_& module) {
         });
       },
       "pool"_a, "trial"_a, "train"_a, nb::kw_only(), "validation"_a = nb::none(),
-      "metric"_a = nb::none(), "data_seed"_a = 0, "shuffle"_a = true, "memory_limit"_a = 0,
-      "session_creator"_a = nb::none(), "goal"_a = nb::none(), "on_step"_a = nb::none(),
-      "on_epoch"_a = nb::none(),
+      "metric"_a = nb::none(), "split"_a = "automatic", "data_seed"_a = 0, "shuffle"_a = true,
+      "memory_limit"_a = 0, "session_creator"_a = nb::none(), "goal"_a = nb::none(),
+      "on_step"_a = nb::none(), "on_epoch"_a = nb::none(),
       "Checks a trial and starts training it on `pool`, whose time all its jobs share equally.\n"
       "The keywords are as in fit.");
 }

@@ -13,9 +13,11 @@ void bind_initializers(nb::module_& nn) {
   nn.def(
       "constant", [](const ArrayLike& value) { return nn::constant(to_tensor(value)); }, "value"_a,
       "An initializer that copies an array of the variable's shape.");
-  nn.def("uniform", nn::uniform, "low"_a, "high"_a, "An initializer of uniform numbers.");
-  nn.def("normal", nn::normal, "deviation"_a, "mean"_a = 0.0, "An initializer of normal numbers.");
-  nn.def("truncated_normal", nn::truncated_normal, "deviation"_a, "mean"_a = 0.0,
+  nn.def("uniform", nn::uniform, "low"_a = -0.05, "high"_a = 0.05,
+         "An initializer of uniform numbers.");
+  nn.def("normal", nn::normal, "deviation"_a = 0.05, "mean"_a = 0.0,
+         "An initializer of normal numbers.");
+  nn.def("truncated_normal", nn::truncated_normal, "deviation"_a = 0.05, "mean"_a = 0.0,
          "An initializer of normal numbers within two deviations.");
   nn.def("glorot_uniform", nn::glorot_uniform,
          "A uniform initializer with variance 2 / (fan_in + fan_out).");
@@ -25,6 +27,31 @@ void bind_initializers(nb::module_& nn) {
   nn.def("he_normal", nn::he_normal, "A normal initializer with variance 2 / fan_in.");
   nn.def("lecun_uniform", nn::lecun_uniform, "A uniform initializer with variance 1 / fan_in.");
   nn.def("lecun_normal", nn::lecun_normal, "A normal initializer with variance 1 / fan_in.");
+}
+
+/// Only the transposed convolution has an `OutputPadding`, and a keyword for it.
+template <class... OutputPadding>
+void bind_convolution(nb::module_& nn, const char* name, decltype(&nn::conv2d) layer,
+                      const char* doc, const auto&... keyword) {
+  nn.def(
+      name,
+      [layer](const Scope& scope, const Value& x, std::int64_t filters, const Numbers& kernel,
+              const Numbers& stride, const PaddingLike& padding, const Numbers& dilation,
+              std::int64_t groups, const ActivationLike& activation, const nn::Bias& bias,
+              const Initializer& weight_initializer, const Initializer& bias_initializer,
+              const std::optional<Value>& weight, const OutputPadding&... output_padding) {
+        nn::Conv2dOptions options{filters,           to_size(kernel),
+                                  to_size(stride),   to_padding(padding),
+                                  to_size(dilation), groups};
+        ((options.output_padding = to_size(output_padding)), ...);
+        return layer(
+            scope, x,
+            with_weights(options, activation, bias, weight, weight_initializer, bias_initializer));
+      },
+      "scope"_a, "x"_a, "filters"_a = 0, "kernel"_a = nn::Conv2dOptions().kernel.height,
+      nb::kw_only(), "stride"_a = 1, "padding"_a = "same", "dilation"_a = 1, "groups"_a = 1,
+      "activation"_a = nb::none(), "bias"_a = true, "weight_initializer"_a = nb::none(),
+      "bias_initializer"_a = nb::none(), "weight"_a = nb::none(), keyword..., doc);
 }
 
 void bind_weighted_layers(nb::module_& nn) {
@@ -44,34 +71,15 @@ void bind_weighted_layers(nb::module_& nn) {
       "glorot_uniform, and biases as zeros. A `weight` or a `bias` that is\na Value is used "
       "instead of declaring one.");
 
-  const auto convolution = [&](const char* name, decltype(&nn::conv2d) layer, const char* doc) {
-    nn.def(
-        name,
-        [layer](const Scope& scope, const Value& x, std::int64_t filters, const Numbers& kernel,
-                const Numbers& stride, const PaddingLike& padding, const Numbers& dilation,
-                std::int64_t groups, const ActivationLike& activation, const nn::Bias& bias,
-                const Initializer& weight_initializer, const Initializer& bias_initializer,
-                const Numbers& output_padding, const std::optional<Value>& weight) {
-          nn::Conv2dOptions options{filters,           to_size(kernel),
-                                    to_size(stride),   to_padding(padding),
-                                    to_size(dilation), groups};
-          options.output_padding = to_size(output_padding);
-          return layer(scope, x,
-                       with_weights(options, activation, bias, weight, weight_initializer,
-                                    bias_initializer));
-        },
-        "scope"_a, "x"_a, "filters"_a = 0, "kernel"_a = nn::Conv2dOptions().kernel.height,
-        nb::kw_only(), "stride"_a = 1, "padding"_a = "same", "dilation"_a = 1, "groups"_a = 1,
-        "activation"_a = nb::none(), "bias"_a = true, "weight_initializer"_a = nb::none(),
-        "bias_initializer"_a = nb::none(), "output_padding"_a = 0, "weight"_a = nb::none(), doc);
-  };
-  convolution("conv2d", nn::conv2d,
-              "A convolution of images [batch, height, width, channels].\n\n`padding` is 'same', "
-              "'valid', a number, (height, width) or "
-              "(top, bottom, left, right).");
-  convolution(
-      "conv2d_transpose", nn::conv2d_transpose,
-      "The transpose of conv2d. With 'same' padding it enlarges images by `stride` exactly.");
+  bind_convolution(
+      nn, "conv2d", nn::conv2d,
+      "A convolution of images [batch, height, width, channels].\n\n`padding` is 'same', "
+      "'valid', a number, (height, width) or "
+      "(top, bottom, left, right).");
+  bind_convolution<Numbers>(
+      nn, "conv2d_transpose", nn::conv2d_transpose,
+      "The transpose of conv2d. With 'same' padding it enlarges images by `stride` exactly.",
+      "output_padding"_a = 0);
 
   const nn::BatchNormOptions usual;
   nn.def(
@@ -144,7 +152,7 @@ void bind_plain_layers(nb::module_& nn) {
   nn.def(
       "time_distributed", nn::time_distributed, "scope"_a, "x"_a, "body"_a,
       "Applies body(scope, rows), with one set of variables, to each step of [batch, time, ...].");
-  nn.def("layer", nn::layer, "scope"_a, "kind"_a, "build"_a,
+  nn.def("layer", nn::layer, "scope"_a, "type"_a, "build"_a,
          "Returns build() as a layer: summaries list it, Scope.output finds it, and errors carry "
          "its path.");
 }

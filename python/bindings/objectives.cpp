@@ -10,8 +10,12 @@ namespace {
 void bind_losses(nb::module_& nn) {
   bind_record(nn, "CrossEntropy", "A trial's loss: see cross_entropy.",
               Member{"label_smoothing", &nn::CrossEntropy::label_smoothing},
-              Member{"class_weights", &nn::CrossEntropy::class_weights},
-              Member{"mask_zero", &nn::CrossEntropy::mask_zero});
+              Member{"class_weights", &nn::CrossEntropy::class_weights});
+  bind_record(nn, "SequenceCrossEntropy",
+              "A trial's loss: see sequence_cross_entropy. It and the metrics leave out the steps\n"
+              "past the sequence_length of x.",
+              Member{"label_smoothing", &nn::SequenceCrossEntropy::label_smoothing},
+              Member{"class_weights", &nn::SequenceCrossEntropy::class_weights});
   bind_record(nn, "BinaryCrossEntropy", "A trial's loss: see binary_cross_entropy.",
               Member{"class_weights", &nn::BinaryCrossEntropy::class_weights});
   bind_record<nn::SquaredError>(nn, "SquaredError", "A trial's loss: see squared_error.");

@@ -196,9 +196,9 @@ void bind_movement(nb::module_& module) {
       },
       "indices"_a, "depth"_a, "dtype"_a = "f32",
       "A new last axis of size `depth`, with 1 at each index and 0 elsewhere.");
-  module.def("sequence_length", sequence_length, "x"_a, "padding"_a = 0.0,
+  module.def("sequence_length", sequence_length, "x"_a, "value"_a = 0.0,
              "Each row's length in [batch, time, ...]: the position after its last step that is "
-             "not all `padding`.");
+             "not all `value`.");
   module.def("sequence_mask", sequence_mask, "lengths"_a, "like"_a,
              "Booleans [batch, time] for the steps of `like`, true within each row's length.");
   module.def("random_uniform", random_uniform, "scope"_a, "shape"_a,

@@ -82,16 +82,16 @@ void bind_results(nb::module_& module) {
                    "What trials are ranked by, such as 'validation_accuracy'.")
       .def_prop_ro("baseline", &Results::baseline,
                    "What always guessing the majority class or the mean would score.")
-      .def("ranking", &Results::ranking,
-           "The trials' indices: those that are done, best first, and then the others.")
-      .def("groups", &Results::groups, nb::rv_policy::copy,
-           "One for each setting, with its repeats and folds, best mean first.")
+      .def_prop_ro("ranking", &Results::ranking,
+                   "The trials' indices: those that are done, best first, and then the others.")
+      .def_prop_ro("groups", &Results::groups, nb::rv_policy::copy,
+                   "One for each setting, with its repeats and folds, best mean first.")
       .def_prop_ro("goal", &Results::goal, "Whether a higher or a lower metric is better.")
       .def_prop_ro("timed_out", &Results::timed_out,
                    "Whether the time limit left trials unfinished.")
       .def_prop_ro("test", &Results::test,
                    "The winner's scores on the test data, if there was any.")
-      .def("has_winner", &Results::has_winner, "Whether best and model have an answer.")
+      .def_prop_ro("has_winner", &Results::has_winner, "Whether best and model have an answer.")
       .def("best", &Results::best, "The first trial of the ranking, if it has won.")
       .def("model", &Results::model, nb::call_guard<WithoutGil>(),
            "The winner: the best trial's model, or with repeats or folds its group's average.")

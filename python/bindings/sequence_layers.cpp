@@ -8,31 +8,30 @@ using MaybeValue = std::optional<Value>;
 
 Value or_empty(const MaybeValue& value) { return value.value_or(Value()); }
 
-void bind_recurrent(nb::module_& nn, const char* name, decltype(&nn::lstm) layer, const char* doc) {
+/// Only the plain layer has a `Chosen` activation, and a keyword for it.
+template <class... Chosen>
+void bind_recurrent(nb::module_& nn, const char* name, decltype(&nn::lstm) layer, const char* doc,
+                    const auto&... keyword) {
   nn.def(
       name,
       [layer](const Scope& scope, const Value& x, std::int64_t units, std::int64_t layers,
-              bool bidirectional, bool all_steps, double dropout,
-              const Named<Activation>& activation, const MaybeValue& lengths,
+              bool bidirectional, bool all_steps, double dropout, const MaybeValue& lengths,
               const MaybeValue& initial_state, const Initializer& weight_initializer,
-              const Initializer& recurrent_initializer, const Initializer& bias_initializer) {
-        nn::RecurrentOptions options{units,
-                                     layers,
-                                     bidirectional,
-                                     all_steps,
-                                     dropout,
-                                     to_enum(activation),
-                                     or_empty(lengths),
-                                     or_empty(initial_state)};
+              const Initializer& recurrent_initializer, const Initializer& bias_initializer,
+              const Chosen&... activation) {
+        nn::RecurrentOptions options{units, layers, bidirectional, all_steps, dropout};
+        ((options.activation = to_enum(activation)), ...);
+        options.lengths = or_empty(lengths);
+        options.initial_state = or_empty(initial_state);
         if (weight_initializer) options.weight_initializer = weight_initializer;
         if (recurrent_initializer) options.recurrent_initializer = recurrent_initializer;
         if (bias_initializer) options.bias_initializer = bias_initializer;
         return layer(scope, x, options);
       },
       "scope"_a, "x"_a, "units"_a, nb::kw_only(), "layers"_a = 1, "bidirectional"_a = false,
-      "all_steps"_a = false, "dropout"_a = 0.0, "activation"_a = "tanh", "lengths"_a = nb::none(),
+      "all_steps"_a = false, "dropout"_a = 0.0, "lengths"_a = nb::none(),
       "initial_state"_a = nb::none(), "weight_initializer"_a = nb::none(),
-      "recurrent_initializer"_a = nb::none(), "bias_initializer"_a = nb::none(), doc);
+      "recurrent_initializer"_a = nb::none(), "bias_initializer"_a = nb::none(), keyword..., doc);
 }
 
 void bind_recurrent_layers(nb::module_& nn) {
@@ -49,7 +48,9 @@ void bind_recurrent_layers(nb::module_& nn) {
           },
           nb::sig("def __iter__(self) -> collections.abc.Iterator[covey.Value]"))
       .def("__repr__", [](nb::handle self) { return represent(self, {"output", "state"}); });
-  bind_recurrent(nn, "rnn", nn::rnn, "A plain recurrent layer, with tanh or relu. See lstm.");
+  bind_recurrent<Named<Activation>>(nn, "rnn", nn::rnn,
+                                    "A plain recurrent layer, with tanh or relu. See lstm.",
+                                    "activation"_a = "tanh");
   bind_recurrent(
       nn, "lstm", nn::lstm,
       "An LSTM over [batch, time, features], as PyTorch computes it.\n\nPast a row's length, "

@@ -103,10 +103,10 @@ void bind_padding(nb::module_& module) {
       "longest.");
   module.def(
       "padding_mask",
-      [](const ArrayLike& padded, double padding) {
-        return text::padding_mask(to_tensor(padded), padding);
+      [](const ArrayLike& padded, double value) {
+        return text::padding_mask(to_tensor(padded), value);
       },
-      "padded"_a, "padding"_a = 0.0, "True up to each row's last step that is not all `padding`.");
+      "padded"_a, "value"_a = 0.0, "True up to each row's last step that is not all `value`.");
   module.def("add_start_id", text::add_start_id, "sequences"_a, "id"_a,
              "Each sequence with `id` before it.");
   module.def("add_end_id", text::add_end_id, "sequences"_a, "id"_a,

@@ -26,5 +26,5 @@ def to_pandas(results: covey.Results, history: bool) -> Any:
         _labels(result)
         | result.metrics
         | {"best_epoch": result.best_epoch, "status": result.status.name, "error": result.error}
-        for result in map(results.__getitem__, results.ranking())
+        for result in map(results.__getitem__, results.ranking)
     ).set_index("trial")

@@ -47,13 +47,13 @@ Scope Scope::operator/(std::string_view name) const {
   return inner;
 }
 
-Scope Scope::unique(std::string_view kind) const {
-  const std::string stem = (*this / kind).path_;
+Scope Scope::unique(std::string_view type) const {
+  const std::string stem = (*this / type).path_;
   int& in_graph = graph_->building().unnamed_layers[stem];
   const auto& counts = is_reusing() ? reuse_counts_ : counts_;
   const int number = counts ? (*counts)[stem]++ : in_graph;
   if (!is_reusing()) in_graph = std::max(in_graph, number + 1);
-  return *this / fmt::format("{}_{}", kind, number);
+  return *this / fmt::format("{}_{}", type, number);
 }
 
 Scope Scope::reusing(bool reuse) const {

@@ -16,9 +16,9 @@
 namespace covey {
 namespace {
 
+using detail::MetricKind;
 using formats::Json;
 using nn::kGoals;
-using nn::MetricKind;
 
 constexpr int kFormat = 1;
 

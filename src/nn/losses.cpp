@@ -110,16 +110,14 @@ LossTerms loss_terms(const Value& outputs, const Value& targets, const AbsoluteE
 }
 
 Value cross_entropy(const Value& logits, const Value& targets, const CrossEntropy& options) {
-  if (options.mask_zero)
-    fail<ArgumentError>(
-        "cross_entropy: mask_zero is for a trial; here, use sequence_cross_entropy");
   return at_place("cross_entropy", [&] { return loss_terms(logits, targets, options).mean(); });
 }
 
 Value sequence_cross_entropy(const Value& logits, const Value& targets, const Value& lengths,
-                             const CrossEntropy& options) {
+                             const SequenceCrossEntropy& options) {
+  const CrossEntropy of_a_step{options.label_smoothing, options.class_weights};
   return at_place("sequence_cross_entropy",
-                  [&] { return loss_terms(logits, targets, options, lengths).mean(); });
+                  [&] { return loss_terms(logits, targets, of_a_step, lengths).mean(); });
 }
 
 Value binary_cross_entropy(const Value& logits, const Value& targets,

@@ -60,7 +60,7 @@ void unflatten(std::span<const double> numbers, std::vector<Record>& records) {
 
 class MeanTally final : public Tally {
  public:
-  explicit MeanTally(MetricKind kind) : kind_(kind) {}
+  explicit MeanTally(detail::MetricKind kind) : kind_(kind) {}
 
   void add(const Tensor& sum, const Tensor& weight) override {
     sum_ += sum.item();
@@ -69,8 +69,8 @@ class MeanTally final : public Tally {
 
   double value() const override {
     const double mean = sum_ / weight_;
-    if (kind_ == MetricKind::exponential_mean) return std::exp(mean);
-    return kind_ == MetricKind::root_mean ? std::sqrt(mean) : mean;
+    if (kind_ == detail::MetricKind::exponential_mean) return std::exp(mean);
+    return kind_ == detail::MetricKind::root_mean ? std::sqrt(mean) : mean;
   }
 
   std::vector<double> state() const override { return {sum_, weight_}; }
@@ -82,7 +82,7 @@ class MeanTally final : public Tally {
   }
 
  private:
-  MetricKind kind_;
+  detail::MetricKind kind_;
   double sum_ = 0;
   double weight_ = 0;
 };
@@ -228,14 +228,15 @@ class R2Tally final : public Tally {
   std::vector<Column> columns_;
 };
 
-std::unique_ptr<Tally> make_tally(MetricKind kind) {
+std::unique_ptr<Tally> make_tally(detail::MetricKind kind) {
   switch (kind) {
-    case MetricKind::balanced_accuracy:
-    case MetricKind::f1: return std::make_unique<ConfusionTally>(kind == MetricKind::f1);
-    case MetricKind::roc_auc:
-    case MetricKind::average_precision:
-      return std::make_unique<RankingTally>(kind == MetricKind::roc_auc);
-    case MetricKind::r2: return std::make_unique<R2Tally>();
+    case detail::MetricKind::balanced_accuracy:
+    case detail::MetricKind::f1:
+      return std::make_unique<ConfusionTally>(kind == detail::MetricKind::f1);
+    case detail::MetricKind::roc_auc:
+    case detail::MetricKind::average_precision:
+      return std::make_unique<RankingTally>(kind == detail::MetricKind::roc_auc);
+    case detail::MetricKind::r2: return std::make_unique<R2Tally>();
     default: return std::make_unique<MeanTally>(kind);
   }
 }

@@ -37,7 +37,8 @@ Value checked_labels(std::string_view metric, const Value& scores, const Value& 
   });
 }
 
-Metric over_rows(MetricKind kind, std::string_view name, const Value& scores, const Value& labels) {
+Metric over_rows(detail::MetricKind kind, std::string_view name, const Value& scores,
+                 const Value& labels) {
   const Value checked = checked_labels(name, scores, labels);
   return {kind,
           {reshape(scores, {kAny, scores.shape()[-1]}), reshape(checked, {kAny})},
@@ -52,7 +53,7 @@ Metric weighted_mean(const Value& sum, const Value& weight, Goal goal) {
         "weighted_mean: the sum and the weight must be scalars, but have shapes {} and {}",
         sum.shape(), weight.shape());
   }
-  return {MetricKind::mean, {cast(sum, DType::f32), cast(weight, DType::f32)}, goal};
+  return {detail::MetricKind::mean, {cast(sum, DType::f32), cast(weight, DType::f32)}, goal};
 }
 
 Metric accuracy(const Value& scores, const Value& labels) {
@@ -71,25 +72,26 @@ Metric top_k_accuracy(const Value& scores, const Value& labels, std::int64_t k) 
 }
 
 Metric balanced_accuracy(const Value& scores, const Value& labels) {
-  return over_rows(MetricKind::balanced_accuracy, "balanced_accuracy", scores, labels);
+  return over_rows(detail::MetricKind::balanced_accuracy, "balanced_accuracy", scores, labels);
 }
 
 Metric f1(const Value& scores, const Value& labels) {
-  return over_rows(MetricKind::f1, "f1", scores, labels);
+  return over_rows(detail::MetricKind::f1, "f1", scores, labels);
 }
 
 Metric roc_auc(const Value& probabilities, const Value& labels) {
-  return over_rows(MetricKind::roc_auc, "roc_auc", probabilities, labels);
+  return over_rows(detail::MetricKind::roc_auc, "roc_auc", probabilities, labels);
 }
 
 Metric average_precision(const Value& probabilities, const Value& labels) {
-  return over_rows(MetricKind::average_precision, "average_precision", probabilities, labels);
+  return over_rows(detail::MetricKind::average_precision, "average_precision", probabilities,
+                   labels);
 }
 
 Metric perplexity(const Value& logits, const Value& labels, const Value& lengths) {
   const LossTerms terms =
       at_place("perplexity", [&] { return loss_terms(logits, labels, CrossEntropy{}, lengths); });
-  return {MetricKind::exponential_mean, {terms.sum, terms.weight}, Goal::minimize};
+  return {detail::MetricKind::exponential_mean, {terms.sum, terms.weight}, Goal::minimize};
 }
 
 Metric mae(const Value& outputs, const Value& targets) {
@@ -101,13 +103,14 @@ Metric mae(const Value& outputs, const Value& targets) {
 Metric rmse(const Value& outputs, const Value& targets) {
   const LossTerms terms =
       at_place("rmse", [&] { return loss_terms(outputs, targets, SquaredError{}); });
-  return {MetricKind::root_mean, {terms.sum, terms.weight}, Goal::minimize};
+  return {detail::MetricKind::root_mean, {terms.sum, terms.weight}, Goal::minimize};
 }
 
 Metric r2(const Value& outputs, const Value& targets) {
   return at_place("r2", [&] {
     const Value wanted = matching_targets(outputs, targets);
-    return Metric{MetricKind::r2, {flatten(outputs - wanted), flatten(wanted)}, Goal::maximize};
+    return Metric{
+        detail::MetricKind::r2, {flatten(outputs - wanted), flatten(wanted)}, Goal::maximize};
   });
 }
 

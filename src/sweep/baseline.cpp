@@ -17,7 +17,7 @@ double safe_log(double share) { return std::log(std::max(share, 1e-12)); }
 /// The best logits or values for a sample that nothing is known of.
 Tensor constant_output(const nn::Loss& loss, const data::Survey& targets, const Shape& shape) {
   std::vector<double> values = targets.means;
-  if (std::holds_alternative<nn::CrossEntropy>(loss)) {
+  if (applies_softmax(loss)) {
     if (targets.field.shape != shape) {
       values.assign(shape[-1], 0);
       for (const auto& [label, count] : targets.counts) values[label] = static_cast<double>(count);

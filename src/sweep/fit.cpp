@@ -33,10 +33,10 @@ std::vector<std::shared_ptr<TrainingData>> data_for(const data::Source& train,
   const data::Dataset whole{train, {}, options.data_seed, options.shuffle};
   std::vector<std::shared_ptr<TrainingData>> data(std::max<std::int64_t>(options.folds, 1));
   for (std::int64_t fold = 0; fold < std::ssize(data); ++fold) {
-    data[fold] = std::make_shared<TrainingData>(options.folds > 0
-                                                    ? with_fold(whole, fold, options.folds)
-                                                    : with_validation(whole, options.validation),
-                                                options.test);
+    data[fold] = std::make_shared<TrainingData>(
+        options.folds > 0 ? with_fold(whole, fold, options.folds, options.split)
+                          : with_validation(whole, options.validation, options.split),
+        options.test);
   }
   return data;
 }

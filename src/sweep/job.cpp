@@ -85,8 +85,8 @@ Model Job::snapshot(const WaitOptions& wait) const {
 
 Job start(const Pool& pool, const Trial& trial, const data::Source& train,
           const JobOptions& options) {
-  const auto data = std::make_shared<TrainingData>(
-      with_validation({train, {}, options.data_seed, options.shuffle}, options.validation));
+  const auto data = std::make_shared<TrainingData>(with_validation(
+      {train, {}, options.data_seed, options.shuffle}, options.validation, options.split));
   PlannedTrial planned(trial, data, choose_ranking(options.metric, options.goal, trial, *data),
                        {pool, options.memory_limit, options.session_creator});
   planned.callbacks =

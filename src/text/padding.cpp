@@ -71,18 +71,18 @@ Tensor pad_sequences(const std::vector<Ids>& sequences, const PadOptions& option
   return pad_sequences(tensors, options);
 }
 
-Tensor padding_mask(const Tensor& padded, double padding) {
+Tensor padding_mask(const Tensor& padded, double value) {
   const Shape& shape = padded.shape();
   if (shape.rank() < 2)
     fail<ShapeError>("padding_mask: takes [count, time, ...], but was given shape {}", shape);
   const Tensor numbers = padded.to(DType::f64);
-  if (padded.dtype() == DType::f32) padding = static_cast<float>(padding);
+  if (padded.dtype() == DType::f32) value = static_cast<float>(value);
   const std::int64_t width = shape.slice(2).size();
   Tensor mask(DType::boolean, shape.slice(0, 2));
   for (std::int64_t row = 0; row < shape[0]; ++row) {
     const auto values = numbers.values<double>().subspan(row * shape[1] * width);
     std::int64_t end = shape[1] * width;
-    while (end > 0 && values[end - 1] == padding) --end;
+    while (end > 0 && values[end - 1] == value) --end;
     if (end > 0)
       std::fill_n(&mask.mutable_values<bool>()[row * shape[1]], (end - 1) / width + 1, true);
   }

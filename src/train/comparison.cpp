@@ -59,6 +59,10 @@ Comparison compare(const nn::CrossEntropy& loss, const Value& logits, const Valu
   return result;
 }
 
+Comparison compare(const nn::SequenceCrossEntropy& loss, const Value& logits, const Value& target) {
+  return compare(nn::CrossEntropy{loss.label_smoothing, loss.class_weights}, logits, target);
+}
+
 /// Each output counts as a decision of its own between two classes.
 Comparison compare(const nn::BinaryCrossEntropy& loss, const Value& logits, const Value& target) {
   const Value wanted = fitted_to(logits, target);
@@ -109,12 +113,12 @@ Comparison compare_under(const nn::Loss& loss, const Value& output, const Value&
   return std::visit([&](const auto& kind) { return compare(kind, output, target); }, loss);
 }
 
-Comparison compare_steps(const nn::CrossEntropy& loss, const Value& logits, const Value& target,
-                         const Value& lengths) {
+Comparison compare_steps(const nn::SequenceCrossEntropy& loss, const Value& logits,
+                         const Value& target, const Value& lengths) {
   Comparison result = compare(loss, logits, target);
   const bool has_labels = result.target_kind == data::TargetKind::labels;
-  result.loss =
-      nn::loss_terms(logits, has_labels ? result.labels : cast(target, DType::f32), loss, lengths);
+  result.loss = nn::loss_terms(logits, has_labels ? result.labels : cast(target, DType::f32),
+                               nn::CrossEntropy{loss.label_smoothing, loss.class_weights}, lengths);
   result.lengths = lengths;
   return result;
 }

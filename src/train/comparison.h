@@ -26,8 +26,8 @@ inline Shape sample_of(const Value& batch) { return batch.shape().slice(1); }
 Comparison compare_under(const nn::Loss& loss, const Value& output, const Value& target);
 
 /// The same for a label at each step of padded rows.
-Comparison compare_steps(const nn::CrossEntropy& loss, const Value& logits, const Value& target,
-                         const Value& lengths);
+Comparison compare_steps(const nn::SequenceCrossEntropy& loss, const Value& logits,
+                         const Value& target, const Value& lengths);
 
 /// The same for a model that learns standardised targets. Predictions and metrics stay in the
 /// targets' units.

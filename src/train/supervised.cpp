@@ -50,7 +50,7 @@ std::optional<std::int64_t> top_k_of(std::string_view name) {
 nn::Metric accuracy_of_steps(std::string_view name, const Comparison& comparison) {
   if (name != "accuracy")
     fail<ArgumentError>(
-        "{} would count padding; with mask_zero there are only loss, accuracy and perplexity",
+        "{} would count padding; sequence_cross_entropy has only loss, accuracy and perplexity",
         name);
   const Value hits = cast(equal(argmax(comparison.scores), comparison.labels), DType::f32);
   return nn::weighted_mean(sum(fill_padding(hits, comparison.lengths)), sum(comparison.lengths),
@@ -81,8 +81,7 @@ nn::Metric make_metric(std::string_view name, const Comparison& comparison) {
 }
 
 bool classifies(const nn::Loss& loss) {
-  return std::holds_alternative<nn::CrossEntropy>(loss) ||
-         std::holds_alternative<nn::BinaryCrossEntropy>(loss);
+  return applies_softmax(loss) || std::holds_alternative<nn::BinaryCrossEntropy>(loss);
 }
 
 bool is_about_one_class(std::string_view metric) {
@@ -128,8 +127,11 @@ bool learns_standardised(const nn::Loss& loss, const data::Survey& targets) {
 }
 
 bool masks_steps(const nn::Loss& loss) {
-  const auto* kind = std::get_if<nn::CrossEntropy>(&loss);
-  return kind != nullptr && kind->mask_zero;
+  return std::holds_alternative<nn::SequenceCrossEntropy>(loss);
+}
+
+bool applies_softmax(const nn::Loss& loss) {
+  return std::holds_alternative<nn::CrossEntropy>(loss) || masks_steps(loss);
 }
 
 nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets) {
@@ -143,15 +145,14 @@ std::string usual_metric(const nn::Loss& loss, const data::Survey& targets) {
   if (std::holds_alternative<nn::LossFunction>(loss)) return "loss";
   if (!classifies(loss)) return "rmse";
   if (masks_steps(loss)) return "accuracy";
-  const bool by_column =
-      std::holds_alternative<nn::CrossEntropy>(loss) && targets.has_a_column_per_class();
+  const bool by_column = applies_softmax(loss) && targets.has_a_column_per_class();
   const double majority = by_column ? std::ranges::max(targets.means) : targets.majority_share();
   return majority > 0.8 ? "balanced_accuracy" : "accuracy";
 }
 
 std::int64_t outputs_needed(const nn::Loss& loss, const Surveys& targets) {
   const Shape& shape = targets[0].field.shape;
-  if (!std::holds_alternative<nn::CrossEntropy>(loss) || targets[0].has_a_column_per_class()) {
+  if (!applies_softmax(loss) || targets[0].has_a_column_per_class()) {
     return shape.rank() == 0 ? 1 : shape[-1];
   }
   if (const auto named = std::ssize(targets[0].preparation.classes); named > 1) return named;
@@ -185,7 +186,7 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
   check_loss_fits_classes(loss, targets[0]);
   const Comparison comparison = [&] {
     if (masks_steps(loss))
-      return compare_steps(std::get<nn::CrossEntropy>(loss), output, target,
+      return compare_steps(std::get<nn::SequenceCrossEntropy>(loss), output, target,
                            sequence_length(input));
     return learns_standardised(loss, targets[0])
                ? compare_standardised(loss, output, target, preparation)
@@ -208,8 +209,7 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
       built.objective.metrics[name] = make_metric(
           name, swaps && is_about_one_class(name) ? with_classes_swapped(comparison) : comparison);
   }
-  if (std::holds_alternative<nn::CrossEntropy>(loss) ||
-      (classifies(loss) && sample_of(output).size() == 1)) {
+  if (applies_softmax(loss) || (classifies(loss) && sample_of(output).size() == 1)) {
     built.classes = preparation.classes;
     for (std::int64_t label = std::ssize(built.classes); label < comparison.prediction.shape()[-1];
          ++label)

@@ -17,6 +17,9 @@ nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets);
 /// Whether padded steps are left out.
 bool masks_steps(const nn::Loss& loss);
 
+/// Whether the model's outputs are the logits of classes that exclude each other.
+bool applies_softmax(const nn::Loss& loss);
+
 /// What ranks trials that have this (resolved) loss, unless the caller chooses.
 std::string usual_metric(const nn::Loss& loss, const data::Survey& targets);
 

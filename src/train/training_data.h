@@ -50,10 +50,10 @@ using Validation = std::variant<std::monostate, data::Source, double>;
 
 /// `dataset` with its validation data, which may be split off its training data.
 data::Dataset with_validation(data::Dataset dataset, const Validation& validation,
-                              data::SplitMethod method = data::SplitMethod::automatic);
+                              data::SplitMethod method);
 
 /// `dataset` with one of `count` folds of its training data as its validation data.
 data::Dataset with_fold(data::Dataset dataset, std::int64_t index, std::int64_t count,
-                        data::SplitMethod method = data::SplitMethod::automatic);
+                        data::SplitMethod method);
 
 }  // namespace covey

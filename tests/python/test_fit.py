@@ -172,3 +172,16 @@ def test_progress_is_redrawn_in_a_terminal_and_plain_elsewhere(monkeypatch, caps
 def test_data_in_another_form_is_explained():
     with pytest.raises(TypeError, match=r"data is a pair \(x, y\)"):
         covey.fit(ENDLESS, X)
+
+
+def test_a_share_is_set_aside_by_the_method_that_is_asked_for():
+    trial = covey.Trial(small_model)
+    scores = {}
+    for method in ("random", "stratified"):
+        train, validation = covey.data.split((X, Y), 0.25, method=method)
+        by_hand = covey.fit([trial], train, validation=validation, progress=False)[0]
+        fitted = covey.fit([trial], (X, Y), validation=0.25, split=method, progress=False)[0]
+        job = covey.start(covey.Pool(), trial, (X, Y), validation=0.25, split=method)
+        assert fitted.metrics == job.wait().metrics == by_hand.metrics
+        scores[method] = by_hand.metrics
+    assert scores["random"] != scores["stratified"]

@@ -45,8 +45,8 @@ def test_halving_over_folds_gives_an_average_that_is_tested_saved_and_pickled(tm
         halving=True,
         out=tmp_path,
     )
-    assert [group.status.name for group in results.groups()] == ["done", "pruned", "pruned"]
-    winner = results.groups()[0]
+    assert [group.status.name for group in results.groups] == ["done", "pruned", "pruned"]
+    winner = results.groups[0]
     table = results.to_pandas()
     losses = table[table.rate == 1e-3].validation_loss
     assert sorted(table[table.rate == 1e-3].fold) == [0, 1, 2]
@@ -63,7 +63,7 @@ def test_halving_over_folds_gives_an_average_that_is_tested_saved_and_pickled(tm
     assert summary_of(tmp_path)["confusion"]["counts"] == counts.tolist()
 
     rows = list(csv.DictReader((tmp_path / "results.csv").read_text().splitlines()))
-    assert [int(row["id"]) for row in rows] == results.ranking()
+    assert [int(row["id"]) for row in rows] == results.ranking
     assert float(rows[0]["mean_validation_loss"]) == winner.mean["validation_loss"]
 
 

@@ -74,3 +74,17 @@ def test_the_examples_on_text_learn():
     assert "startrek: Captain" in run(sys.executable, folder / "topics.py", "2")
     output = run(sys.executable, folder / "language_model.py", "1")
     assert float(re.search(r"perplexity (\S+)", output)[1]) < 200
+
+
+def test_a_sequence_loss_scores_no_padding():
+    x = np.array([[1, 2, 0, 0], [2, 0, 0, 0]])
+    y = np.array([[0, 1, 1, 1], [0, 0, 0, 0]])
+    scores = nn.constant(np.array([[9.0, 0.0], [1.0, 0.0], [0.0, 1.0]]))
+
+    def tagger(scope, ids):
+        return nn.embedding(scope / "embed", ids, 3, 2, weight_initializer=scores)
+
+    trial = covey.Trial(tagger, loss=nn.SequenceCrossEntropy(), optimizer=nn.Sgd(0))
+    found = covey.fit([trial], (x, y), progress=False).model().evaluate((x, y))
+    assert found["accuracy"] == pytest.approx(2 / 3)
+    assert found["loss"] == pytest.approx(np.log1p(np.exp([-1, -1, 1])).mean())

@@ -15,11 +15,11 @@ COVEY_API Initializer constant(double value);
 /// A copy of `tensor`, which must have the variable's shape.
 COVEY_API Initializer constant(const Tensor& tensor);
 
-COVEY_API Initializer uniform(double low, double high);
-COVEY_API Initializer normal(double deviation, double mean = 0);
+COVEY_API Initializer uniform(double low = -0.05, double high = 0.05);
+COVEY_API Initializer normal(double deviation = 0.05, double mean = 0);
 
 /// A normal distribution without its parts beyond two deviations.
-COVEY_API Initializer truncated_normal(double deviation, double mean = 0);
+COVEY_API Initializer truncated_normal(double deviation = 0.05, double mean = 0);
 
 /// Variance 2 / (fan_in + fan_out).
 COVEY_API Initializer glorot_uniform();

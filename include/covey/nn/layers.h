@@ -32,9 +32,9 @@ using ModelFunction = std::function<Value(Scope scope, Value x)>;
 
 namespace nn {
 
-/// Returns `build()` as a layer of the type `kind`: summaries list it, `Scope::output` finds it,
+/// Returns `build()` as a layer of this `type`: summaries list it, `Scope::output` finds it,
 /// and its errors and profiles carry the scope's path. A custom layer works without this too.
-COVEY_API Value layer(const Scope& scope, std::string_view kind,
+COVEY_API Value layer(const Scope& scope, std::string_view type,
                       const std::function<Value()>& build);
 
 /// Whether a layer declares a bias; or the one that it is to use.

@@ -16,9 +16,6 @@ struct CrossEntropy {
   double label_smoothing = 0;
   /// One for each class, or none. With labels, the mean is then weighted by their classes.
   std::vector<double> class_weights = {};
-  /// For a trial with a label for each step: its loss and metrics leave out the steps past
-  /// `sequence_length` of "x".
-  bool mask_zero = false;
 };
 
 /// -Σ target log softmax(logits) over the last axis. `targets` are `i32` labels without that axis,
@@ -26,10 +23,17 @@ struct CrossEntropy {
 COVEY_API Value cross_entropy(const Value& logits, const Value& targets,
                               const CrossEntropy& options = {});
 
-/// The same for `logits` [batch, time, classes], as the mean over the steps within each row's
-/// length, or 0 if there are none. What lies past them is never read.
+/// As a trial's loss, this and the metrics leave out the steps past `sequence_length` of "x".
+struct SequenceCrossEntropy {
+  double label_smoothing = 0;
+  std::vector<double> class_weights = {};
+};
+
+/// `cross_entropy` for `logits` [batch, time, classes], as the mean over the steps within each
+/// row's length, or 0 if there are none. What lies past them is never read.
 COVEY_API Value sequence_cross_entropy(const Value& logits, const Value& targets,
-                                       const Value& lengths, const CrossEntropy& options = {});
+                                       const Value& lengths,
+                                       const SequenceCrossEntropy& options = {});
 
 struct BinaryCrossEntropy {
   /// Factors for the terms of class 0 and of class 1, or none.
@@ -51,7 +55,7 @@ using LossFunction = std::function<Value(Value outputs, Value targets)>;
 
 /// A trial's choice of loss. Left open, it is squared error for `f32` targets and else
 /// cross-entropy.
-using Loss = std::variant<std::monostate, CrossEntropy, BinaryCrossEntropy, SquaredError,
-                          AbsoluteError, LossFunction>;
+using Loss = std::variant<std::monostate, CrossEntropy, SequenceCrossEntropy, BinaryCrossEntropy,
+                          SquaredError, AbsoluteError, LossFunction>;
 
 }  // namespace covey::nn

@@ -12,11 +12,6 @@ namespace covey {
 
 namespace detail {
 class Tally;
-}
-
-namespace nn {
-
-enum class Goal : std::uint8_t { minimize, maximize };
 
 /// How a metric's values from all batches become one number.
 enum class MetricKind : std::uint8_t {
@@ -29,11 +24,17 @@ enum class MetricKind : std::uint8_t {
   r2,
   exponential_mean
 };
+}  // namespace detail
+
+namespace nn {
+
+enum class Goal : std::uint8_t { minimize, maximize };
 
 /// A score over a whole data set, which does not depend on how that is cut into batches: the values
 /// to compute for each batch, and the way to put them together. The functions below make them.
 struct Metric {
-  MetricKind kind = MetricKind::mean;
+  /// For Covey's own use.
+  detail::MetricKind kind = detail::MetricKind::mean;
   std::vector<Value> values;
   Goal goal = Goal::minimize;
 };
@@ -89,7 +90,7 @@ class COVEY_API Meter {
   detail::Tally& tally() const { return *tally_; }
 
  private:
-  MetricKind kind_;
+  detail::MetricKind kind_;
   std::unique_ptr<detail::Tally> tally_;
 };
 

@@ -16,7 +16,7 @@ struct EmbeddingOptions {
   /// How many ids there are.
   std::int64_t size = 0;
   std::int64_t units = 0;
-  Initializer weight_initializer = uniform(-0.05, 0.05);
+  Initializer weight_initializer = uniform();
 };
 
 /// The row of "weight" [size, units] for each of the `i32` `ids`. One outside it ends the run with

@@ -138,10 +138,10 @@ Value sequence_mask(const Value& lengths, const Value& like) {
   return add_op(Op::sequence_mask, {lengths, like});
 }
 
-Value sequence_length(const Value& x, double padding) {
+Value sequence_length(const Value& x, double value) {
   return at_place("sequence_length", [&] {
     require_time_axis(x.shape());
-    Value is_real = cast(not_equal(x, padding), DType::i32);
+    Value is_real = cast(not_equal(x, value), DType::i32);
     while (is_real.shape().rank() > 2) is_real = max(is_real, {-1});
     // The added step stands in where the time axis is empty.
     return max(pad(is_real * (positions(x) + 1), {{0, 0}, {1, 0}}), {1});

@@ -7,6 +7,7 @@
 #include "data/images/options.h"
 #include "sweep/config/augment.h"
 #include "sweep/config/toml.h"
+#include "train/supervised.h"
 
 namespace covey::config {
 namespace {
@@ -45,25 +46,25 @@ void bring_to_size(Item& augment, const PhotoSize& size, const std::string& orig
 }
 
 void leave_out_padding(nn::Loss& loss, const std::string& origin) {
-  auto* kind = std::get_if<nn::CrossEntropy>(&loss);
+  if (masks_steps(loss)) return;
+  const auto* kind = std::get_if<nn::CrossEntropy>(&loss);
   if (kind == nullptr) {
     fail<ArgumentError>(
-        "{}: with a target for each step, only cross_entropy can leave padding out; set mask_zero "
-        "= "
-        "false if rows have none",
+        "{}: with a target for each step, only cross_entropy can leave padding out; set "
+        "mask_zero = false if rows have none",
         origin);
   }
-  kind->mask_zero = true;
+  loss = nn::SequenceCrossEntropy{kind->label_smoothing, kind->class_weights};
 }
 
 /// A file's classifier may end in probabilities, and the loss takes logits.
 ModelFunction without_what_the_loss_applies(const nn::Loss& loss) {
-  const bool applies_softmax = std::holds_alternative<nn::CrossEntropy>(loss);
+  const bool takes_logits = applies_softmax(loss);
   const bool applies_sigmoid = std::holds_alternative<nn::BinaryCrossEntropy>(loss);
   return [=](const Scope&, const Value& output) {
     const Node& last = *edge_of(output).node;
     const bool is_applied =
-        (last.op == Op::softmax && applies_softmax) || (last.op == Op::sigmoid && applies_sigmoid);
+        (last.op == Op::softmax && takes_logits) || (last.op == Op::sigmoid && applies_sigmoid);
     return is_applied ? GraphState::of(output).value(last.inputs[0]) : output;
   };
 }

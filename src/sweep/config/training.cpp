@@ -35,12 +35,11 @@ std::vector<double> read_class_weights(Section& train, Item& item, const data::S
 }
 
 nn::Loss read_loss(Section& train, TrainingData& data) {
-  const Names<nn::Loss, 5> losses = {
-      {{"cross_entropy", nn::CrossEntropy()},
-       {"sequence_cross_entropy", nn::CrossEntropy{.mask_zero = true}},
-       {"binary_cross_entropy", nn::BinaryCrossEntropy()},
-       {"squared_error", nn::SquaredError()},
-       {"absolute_error", nn::AbsoluteError()}}};
+  const Names<nn::Loss, 5> losses = {{{"cross_entropy", nn::CrossEntropy()},
+                                      {"sequence_cross_entropy", nn::SequenceCrossEntropy()},
+                                      {"binary_cross_entropy", nn::BinaryCrossEntropy()},
+                                      {"squared_error", nn::SquaredError()},
+                                      {"absolute_error", nn::AbsoluteError()}}};
   const bool has_classes =
       std::holds_alternative<nn::CrossEntropy>(resolve_loss({}, data.targets().front()));
   nn::Loss loss = read_typed(train, "loss", losses, has_classes ? "cross_entropy" : "squared_error",
@@ -51,15 +50,18 @@ nn::Loss read_loss(Section& train, TrainingData& data) {
                              });
   Item* weights = train.optional("class_weights");
   if (weights == nullptr) return loss;
-  if (auto* many = std::get_if<nn::CrossEntropy>(&loss)) {
-    many->class_weights = read_class_weights(train, *weights, data.dataset().train,
-                                             outputs_needed(loss, data.targets()));
-  } else if (auto* two = std::get_if<nn::BinaryCrossEntropy>(&loss)) {
-    two->class_weights = read_class_weights(train, *weights, data.dataset().train, 2);
-  } else {
-    fail<ArgumentError>("{}: class_weights need the loss cross_entropy or binary_cross_entropy",
-                        weights->origin);
-  }
+  std::visit(
+      [&](auto& kind) {
+        if constexpr (requires { kind.class_weights; }) {
+          const auto classes = applies_softmax(loss) ? outputs_needed(loss, data.targets()) : 2;
+          kind.class_weights = read_class_weights(train, *weights, data.dataset().train, classes);
+        } else {
+          fail<ArgumentError>(
+              "{}: class_weights need the loss cross_entropy or binary_cross_entropy",
+              weights->origin);
+        }
+      },
+      loss);
   return loss;
 }
 
