@@ -78,6 +78,16 @@ std::string suggest(std::string_view word, std::span<const std::string> known) {
                      known.size() > kMostListed ? ", ..." : "");
 }
 
+std::string list_differences(std::span<const std::string> missing,
+                             std::span<const std::string> unused,
+                             std::span<const std::string> misfits) {
+  std::string lines;
+  if (!missing.empty()) lines += "\n  missing: " + join(missing);
+  if (!unused.empty()) lines += "\n  unused: " + join(unused);
+  for (const std::string& misfit : misfits) lines += "\n  " + misfit;
+  return lines;
+}
+
 std::string describe_bytes(double bytes) {
   constexpr std::array kUnits = {"kB", "MB", "GB", "TB", "PB", "EB"};
   if (bytes < 1000) return fmt::format("{:.0f} bytes", bytes);

@@ -29,6 +29,11 @@ std::vector<std::string> keys_of(const Map& map) {
   return keys;
 }
 
+/// How named tensors differ from those that were expected, as indented lines to end a message with.
+std::string list_differences(std::span<const std::string> missing,
+                             std::span<const std::string> unused,
+                             std::span<const std::string> misfits);
+
 /// A byte count as "1.5 GB".
 std::string describe_bytes(double bytes);
 

@@ -133,10 +133,7 @@ class Matcher {
     const bool finds_nothing = report.restored.empty() && !graph_.variables().empty();
     if (misfits_.empty() && !finds_nothing && (is_whole || options.partial))
       return std::move(result_);
-    std::string problems;
-    if (!report.missing.empty()) problems += "\n  missing: " + join(report.missing);
-    if (!report.unused.empty()) problems += "\n  unused: " + join(report.unused);
-    for (const std::string& misfit : misfits_) problems += "\n  " + misfit;
+    const std::string problems = list_differences(report.missing, report.unused, misfits_);
     if (problems.empty())
       fail<DataError>("{}: the prefix, strip and ignore options leave nothing to restore",
                       join(origins_, " and "));

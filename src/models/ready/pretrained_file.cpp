@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "base/wording.h"
 #include "covey/graph.h"
 #include "covey/weights.h"
 #include "data/images/inference.h"
@@ -166,13 +167,9 @@ Pretrained PretrainedFile::cut(const std::string& architecture, const std::strin
       fit(fits.empty() ? architecture : std::ranges::min(fits, {}, &Fit::differences).architecture,
           end_with);
   if (best.differences() > 0) {
-    std::string problems;
-    if (!best.missing.empty()) problems += "\n  missing: " + join(best.missing);
-    if (!best.unused.empty()) problems += "\n  unused: " + join(best.unused);
-    for (const std::string& misfit : best.misfits) problems += "\n  " + misfit;
     fail<DataError>("{}: these are not the weights of {}{}{}", name_,
                     architecture.empty() ? "a ready architecture; the nearest is " : "",
-                    best.architecture, problems);
+                    best.architecture, list_differences(best.missing, best.unused, best.misfits));
   }
 
   detail::PretrainedState state{best.architecture, end_with, best.classes};
