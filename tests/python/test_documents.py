@@ -1,10 +1,14 @@
 """Runs the examples, and the code in the README and the manual."""
 
+import inspect
+import os
 import re
 import sys
 
+import numpy as np
 import pytest
 
+import covey
 from support import BUILD, ROOT, last_number, run
 
 # These are run by test_text.py.
@@ -82,3 +86,38 @@ def test_a_pages_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+def test_the_guide_leads_from_a_table_to_predictions(tmp_path):
+    page = ROOT / "docs" / "guide.md"
+    months = np.random.default_rng(0).integers(1, 60, 300)
+    rows = [f"c{i},{each},{'ab'[i % 2]},{each < 20}" for i, each in enumerate(months)]
+    (tmp_path / "customers.csv").write_text("\n".join(["customer_id,months,plan,churn", *rows]))
+    (tmp_path / "new_customers.csv").write_text("customer_id,plan,months\nnew,a,2\nold,b,55")
+    (tmp_path / "churn.toml").write_text(*snippets(page, "toml"))
+    environment = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}
+    run("sh", "-ec", "".join(snippets(page, "sh")), cwd=tmp_path, env=environment)
+    predictions = (tmp_path / "predictions.csv").read_text().lower().splitlines()[1:]
+    assert [row.split(",")[:2] for row in predictions] == [["new", "true"], ["old", "false"]]
+    assert run(sys.executable, "-c", *snippets(page, "py"), cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "module",
+    [covey, covey.nn, covey.data, covey.models, covey.search, covey.text],
+    ids=lambda module: module.__name__,
+)
+def test_the_api_page_has_each_public_name_under_its_header(module):
+    heading = f"## `{module.__name__.replace('.', '::')}`"
+    section = (ROOT / "docs" / "api.md").read_text().split(heading)[1].split("\n## ")[0]
+    listed = set()
+    for header, cell in re.findall(r"^\| `(.*?)` \|(.*?)\|", section, re.MULTILINE):
+        names = set(re.findall(r"`(\w+)`", cell))
+        assert names <= set(re.findall(r"\w+", (ROOT / "include" / "covey" / header).read_text()))
+        listed |= names
+    public = {
+        name
+        for name, value in vars(module).items()
+        if not name.startswith("_") and not inspect.ismodule(value)
+    }
+    assert listed == public - {"StopSource"}
