@@ -21,9 +21,10 @@ namespace covey {
 namespace detail {
 namespace {
 
-/// How long an idle thread watches for work before it sleeps. Waking a sleeper takes about as long
-/// as a small step of a plan, and the next step usually follows within this time.
-constexpr std::chrono::microseconds kWatchTime{200};
+/// How long an idle thread watches for work before it sleeps, which is longer than most tiles take.
+/// In a virtual machine a sleeper's core goes back to the host, and may take milliseconds to
+/// return.
+constexpr std::chrono::milliseconds kWatchTime{3};
 
 template <class Condition>
 bool watch_for(const Condition& condition) {
@@ -33,6 +34,11 @@ bool watch_for(const Condition& condition) {
     std::this_thread::yield();
   }
   return true;
+}
+
+/// A thread that sees work announced finds the lock still held, and must not fall asleep on it.
+void lock_awake(std::unique_lock<std::mutex>& lock) {
+  if (!lock.try_lock() && !watch_for([&] { return lock.try_lock(); })) lock.lock();
 }
 
 }  // namespace
@@ -66,19 +72,19 @@ class Workers::Crew {
 
   void share(std::int64_t count, const void* context, TileFunction function) {
     Tiles tiles{.count = count, .context = context, .function = function};
-    {
-      const std::scoped_lock lock(mutex_);
-      announce(static_cast<int>(std::min<std::int64_t>(count, size_)) - 1);
-      open_.push_back(&tiles);
-    }
+    std::unique_lock lock(mutex_, std::defer_lock);
+    lock_awake(lock);
+    announce(static_cast<int>(std::min<std::int64_t>(count, size_)) - 1);
+    open_.push_back(&tiles);
+    lock.unlock();
     run(tiles, 0);
-    std::unique_lock lock(mutex_);
+    lock_awake(lock);
     std::erase(open_, &tiles);
     const auto helpers_left = [&] { return tiles.helpers == 0; };
     if (!helpers_left()) {
       lock.unlock();
       watch_for(helpers_left);
-      lock.lock();
+      lock_awake(lock);
       helper_left_.wait(lock, helpers_left);
     }
     if (tiles.error) std::rethrow_exception(tiles.error);
@@ -134,7 +140,7 @@ class Workers::Crew {
     ++busy_;
     lock.unlock();
     work();
-    lock.lock();
+    lock_awake(lock);
     --busy_;
   }
 
@@ -178,7 +184,7 @@ class Workers::Crew {
       };
       lock.unlock();
       watch_for(announced);
-      lock.lock();
+      lock_awake(lock);
       work_announced_.wait(lock, announced);
     }
   }
