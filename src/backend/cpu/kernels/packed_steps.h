@@ -39,7 +39,7 @@ class StepPacking {
   using RangeFunction = std::function<void(const Frame& frame, const PackedSteps& steps,
                                            std::int64_t first, std::int64_t end)>;
 
-  /// The most places that `add_over_places` passes at a time.
+  /// `add_over_places` passes so many places at a time, and then the rest.
   static constexpr std::int64_t kMostPlaces = 96;
 
   /// Adds the step that checks the input `lengths`, unless that is a scalar, and ranks the rows of

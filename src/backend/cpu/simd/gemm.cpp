@@ -108,6 +108,14 @@ HWY_INLINE void multiply_block(const Gemm& part, float* packed, Fetch fetch,
 }
 
 template <int Rows, int Vectors>
+HWY_INLINE void fetch_block(const float* c, std::int64_t stride) {
+  COVEY_UNROLLED for (int row = 0; row < Rows; ++row, c += stride) {
+    COVEY_UNROLLED for (int line = 0; line < Vectors * kLanes; line += kLine)
+        __builtin_prefetch(c + line);
+  }
+}
+
+template <int Rows, int Vectors>
 HWY_INLINE void write_block(const Sums<Rows, Vectors>& sums, float* c, std::int64_t stride,
                             std::int64_t last_lanes, bool adds) {
   COVEY_UNROLLED for (int row = 0; row < Rows; ++row, c += stride) {
@@ -127,6 +135,7 @@ void multiply_strip(const Strip& strip, Fetcher& fetcher) {
   const std::int64_t last_lanes = part.columns - (Vectors - 1) * kLanes;
   for (; part.rows > 0; part.rows -= Rows) {
     Sums<Rows, Vectors> sums;
+    if (part.adds_to_c) fetch_block<Rows, Vectors>(part.c, part.c_stride);
     multiply_block<Rows, Vectors, Packs>(part, strip.packed,
                                          Packs ? Fetch{} : fetcher.next(part.depth), sums);
     // The usual cases get code of their own, without a branch for each vector.

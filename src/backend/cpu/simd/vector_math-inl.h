@@ -15,6 +15,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 
 // Loops over registers must vanish, or the sums end up in memory.
 #define COVEY_UNROLLED _Pragma("GCC unroll 8")
@@ -111,14 +112,6 @@ HWY_INLINE FloatVector log1p(FloatVector x) {
   return hn::IfThenElse(hn::Or(hn::Eq(sum, splat(1)), hn::Eq(x, splat(kInfinity))), x, result);
 }
 
-HWY_INLINE FloatVector tanh(FloatVector x) {
-  return keep_nan(x, hn::Tanh(Floats(), clamped(x, -20, 20)));
-}
-
-HWY_INLINE FloatVector sigmoid(FloatVector x) {
-  return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x))));
-}
-
 HWY_INLINE FloatVector softplus(FloatVector x) {
   return hn::Add(larger(x, splat(0)), log1p(exp(hn::Neg(hn::Abs(x)))));
 }
@@ -129,6 +122,33 @@ HWY_INLINE FloatVector polynomial(FloatVector x, const std::array<float, Count>&
   FloatVector result = splat(coefficients[0]);
   for (std::size_t i = 1; i < Count; ++i) result = hn::MulAdd(result, x, splat(coefficients[i]));
   return result;
+}
+
+/// eˣ + `addend`, for x from -87 to 88. That range lets it do with half the work of `exp`, and the
+/// addend comes in before the small part of eˣ, so that -1 loses no digits near 0.
+HWY_INLINE FloatVector exp_plus(FloatVector x, float addend) {
+  constexpr std::array kSeries = {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F};
+  // Adding this rounds to a whole number, and leaves it in the low bits as a biased exponent.
+  const FloatVector shift = splat(0x1.8p23F + 127);
+  const FloatVector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), shift);
+  const FloatVector power =
+      hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(Integers(), shifted)));
+  const FloatVector exponent = hn::Sub(shifted, shift);
+  // ln 2 in two parts, of which the first gives an exact product.
+  FloatVector rest = hn::NegMulAdd(exponent, splat(0.693359375F), x);
+  rest = hn::MulAdd(exponent, splat(2.12194440e-4F), rest);
+  const FloatVector growth = hn::MulAdd(hn::Mul(rest, rest), polynomial(rest, kSeries), rest);
+  return hn::MulAdd(power, growth, hn::Add(power, splat(addend)));
+}
+
+HWY_INLINE FloatVector tanh(FloatVector x) {
+  const FloatVector growth = exp_plus(hn::Min(hn::Abs(hn::Add(x, x)), splat(40)), -1);
+  return keep_nan(x, hn::CopySignToAbs(hn::Div(growth, hn::Add(growth, splat(2))), x));
+}
+
+/// At the upper bound the quotient is denormal, and so 0.
+HWY_INLINE FloatVector sigmoid(FloatVector x) {
+  return keep_nan(x, hn::Div(splat(1), exp_plus(clamped(hn::Neg(x), -87, 88), 1)));
 }
 
 /// The Taylor series near 0, and elsewhere formula 7.1.26 of Abramowitz and Stegun.
