@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/bounds.h"
+#include "base/dealer.h"
 #include "base/fail.h"
 #include "base/quota.h"
 
@@ -71,7 +72,7 @@ class Workers::Crew {
   }
 
   void share(std::int64_t count, const void* context, TileFunction function) {
-    Tiles tiles{.count = count, .context = context, .function = function};
+    Tiles tiles{.numbers = {count, size_}, .context = context, .function = function};
     std::unique_lock lock(mutex_, std::defer_lock);
     lock_awake(lock);
     announce(static_cast<int>(std::min<std::int64_t>(count, size_)) - 1);
@@ -97,10 +98,9 @@ class Workers::Crew {
   };
 
   struct Tiles {
-    std::int64_t count;
+    Dealer numbers;
     const void* context;
     TileFunction function;
-    std::atomic<std::int64_t> next = 0;
     std::atomic<int> helpers = 0;
     int seats_taken = 1;
     std::exception_ptr error = nullptr;
@@ -122,7 +122,7 @@ class Workers::Crew {
   }
 
   void run(Tiles& tiles, int seat) {
-    for (std::int64_t tile = tiles.next++; tile < tiles.count; tile = tiles.next++) {
+    tiles.numbers.take_each(seat, [&](std::int64_t tile) {
       try {
         tiles.function(tiles.context, tile, seat);
       } catch (...) {
@@ -132,7 +132,7 @@ class Workers::Crew {
           tiles.failed_tile = tile;
         }
       }
-    }
+    });
   }
 
   template <class Work>
@@ -162,7 +162,7 @@ class Workers::Crew {
 
   bool help(std::unique_lock<std::mutex>& lock) {
     const auto found = std::ranges::find_if(open_, [&](const Tiles* tiles) {
-      return tiles->next < tiles->count && tiles->seats_taken < size_;
+      return tiles->numbers.has_any() && tiles->seats_taken < size_;
     });
     if (found == open_.end()) return false;
     Tiles& tiles = **found;

@@ -100,7 +100,7 @@ bool add_winograd_convolution(KernelBuilder& builder, const PlainConvolution& co
   const Buffer weight =
       forward ? builder.input(1) : add_turning_over(builder, own, builder.input(1));
   const Buffer turned = builder.temporary(kPoints * shape.weight_stride() * sizeof(float));
-  builder.add_loop(shape.input.padded_channels(), 4 * own.outputs, 4,
+  builder.add_loop(shape.input.padded_channels(), 4 * own.outputs, 12,
                    [=](const Frame& frame, std::int64_t first, std::int64_t end) {
                      turn_weight(shape, frame.data(weight), first, end, frame.data(turned));
                    });
