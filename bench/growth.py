@@ -21,6 +21,8 @@ layers = [
   {{ type = "dense", units = 128, activation = "relu" }},
   {{ type = "dense", units = 10 }},
 ]
+[train]
+epochs = 2
 """
 
 # From a small process, since a child's peak memory starts at that of its parent.
@@ -56,7 +58,7 @@ def main(command: str, repeats: int) -> None:
             (folder / f"{count}.toml").write_text(CONFIG.format(count=count))
         for count in list(runs) * repeats:
             runs[count].append(train(command, folder / f"{count}.toml"))
-    print(f"one epoch of a TFRecord file, as medians of {repeats} runs in turn")
+    print(f"two epochs of a TFRecord file, as medians of {repeats} runs in turn")
     for count, each in runs.items():
         seconds, peak = map(statistics.median, zip(*each, strict=True))
         print(f"  {count:9,} records   {seconds:6.3f} s   {peak / 1e6:.1f} MB")

@@ -20,8 +20,8 @@ constexpr std::int64_t kCostlyChunk = 32;
 
 }  // namespace
 
-std::vector<std::int64_t> Dataset::order(std::int64_t epoch) const {
-  std::vector<std::int64_t> indices(train.size());
+Indices Dataset::order(std::int64_t epoch, Indices indices) const {
+  indices.resize(train.size());
   std::iota(indices.begin(), indices.end(), 0);
   if (shuffle) covey::shuffle(indices, derive_key(derive_key(seed, "order"), epoch));
   return indices;
@@ -61,25 +61,27 @@ std::optional<Feed::Chunk> Feed::claim(std::int64_t oldest_needed) {
     // Not while chunks are being filled, whose slots may be the ones that it skips to.
     if (ready_ < claimed_) return std::nullopt;
     claimed_ = ready_ = oldest_needed;
-    order_ = nullptr;
+    order_.clear();
   }
   const std::int64_t within_epoch = claimed_ % dataset_.epoch_length();
   const std::int64_t count = std::min(chunk_size_, dataset_.epoch_length() - within_epoch);
   if (claimed_ == end_ || claimed_ + count > std::min(oldest_needed, ready_) + capacity_)
     return std::nullopt;
-  if (within_epoch == 0 || !order_) {
-    order_ = std::make_shared<const std::vector<std::int64_t>>(
-        dataset_.order(claimed_ / dataset_.epoch_length()));
-  }
+  if (within_epoch == 0 || order_.empty())
+    order_ = dataset_.order(claimed_ / dataset_.epoch_length(), std::move(order_));
+  const auto at = [&](std::int64_t place) {
+    return order_.begin() + std::min(place, std::ssize(order_));
+  };
+  Chunk chunk{claimed_, count, {at(within_epoch), at(within_epoch + count)}};
   claimed_ += count;
-  return Chunk{claimed_ - count, count, order_};
+  return chunk;
 }
 
 void Feed::aim(Stage::Slot& slot, const Chunk& chunk, std::int64_t position) const {
   const std::int64_t place = position % dataset_.epoch_length();
   const bool trains = place < dataset_.train.size();
   slot.source = trains ? &dataset_.train : &*dataset_.validation;
-  slot.number = trains ? (*chunk.order)[place] : place;
+  slot.number = trains ? chunk.samples[position - chunk.first] : place;
   slot.visit = trains ? dataset_.visit(position / dataset_.epoch_length(), slot.number)
                       : Visit{place - dataset_.train.size()};
   slot.columns.resize(rings_.size());

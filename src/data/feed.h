@@ -23,8 +23,9 @@ struct Dataset {
   /// The positions that one epoch takes up in a feed.
   std::int64_t epoch_length() const { return train.size() + (validation ? validation->size() : 0); }
 
-  /// The indices of the training samples, as an epoch takes them. Epochs count from 0.
-  Indices order(std::int64_t epoch) const;
+  /// The indices of the training samples, as an epoch takes them. Epochs count from 0. It
+  /// reuses the memory of `indices`.
+  Indices order(std::int64_t epoch, Indices indices = {}) const;
 
   /// The visit to a training sample, whose draws depend on nothing but the seed, `epoch` and
   /// `index`.
@@ -67,7 +68,8 @@ class Feed {
   struct Chunk {
     std::int64_t first;
     std::int64_t count;
-    std::shared_ptr<const std::vector<std::int64_t>> order;
+    /// The training samples among them, which come first.
+    Indices samples;
   };
 
   Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch,
@@ -112,7 +114,8 @@ class Feed {
   /// This many slots from the ring's start are repeated past its end, so that no batch wraps.
   std::int64_t overhang_;
   std::vector<Ring> rings_;
-  std::shared_ptr<const std::vector<std::int64_t>> order_;
+  /// Of the epoch that is being claimed.
+  Indices order_;
   std::int64_t claimed_ = 0;
   std::int64_t ready_ = 0;
   /// The ends of chunks that were completed out of turn, by their starts.

@@ -80,7 +80,7 @@ class Batcher {
   std::optional<NamedTensors> operator()(const BatchStream& stream, const Deadline&) {
     if (std::ssize(order_) - taken_ < (options_.drop_last ? size_ : 1)) {
       if (options_.epochs > 0 && epochs_begun_ == options_.epochs) return std::nullopt;
-      order_ = dataset_.order(epochs_begun_++);
+      order_ = dataset_.order(epochs_begun_++, std::move(order_));
       if (options_.by_length) group_by_length();
       taken_ = 0;
     }

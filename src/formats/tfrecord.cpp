@@ -11,7 +11,7 @@ namespace covey::formats {
 namespace {
 
 constexpr std::int64_t kHeaderBytes = 12;
-constexpr std::int64_t kFooterBytes = 4;
+constexpr std::int64_t kFooterBytes = kFramingBytes - kHeaderBytes;
 
 bool is_header(std::string_view bytes) {
   return std::ssize(bytes) >= kHeaderBytes &&
@@ -47,7 +47,7 @@ class HeaderReader {
   }
 
   static std::int64_t end_of(const Frame& frame) {
-    return frame.offset + kHeaderBytes + frame.length + kFooterBytes;
+    return frame.offset + kFramingBytes + frame.length;
   }
 
  private:
@@ -115,7 +115,7 @@ void find_frames(const Storage& storage, std::int64_t begin,
 
 std::string read_record(const Storage& storage, const Frame& frame) {
   if (frame.state != Frame::State::sound) fail<DataError>("{}", problem_of(frame));
-  const std::int64_t size = kHeaderBytes + frame.length + kFooterBytes;
+  const std::int64_t size = kFramingBytes + frame.length;
   std::string bytes = storage.read_string(frame.offset, size);
   if (std::ssize(bytes) < size) fail<DataError>("was cut short after the file was opened");
   if (!is_header(bytes) || number_at<std::uint64_t>(bytes, 0) != frame.length)
@@ -130,7 +130,7 @@ std::string read_record(const Storage& storage, const Frame& frame) {
 
 std::string frame_record(std::string_view bytes) {
   std::string framed;
-  framed.reserve(kHeaderBytes + bytes.size() + kFooterBytes);
+  framed.reserve(kFramingBytes + bytes.size());
   append_number<std::uint64_t>(framed, bytes.size());
   append_number(framed, masked_crc32c(framed));
   framed += bytes;

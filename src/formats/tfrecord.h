@@ -25,6 +25,9 @@ std::uint32_t masked_crc32c(std::string_view bytes);
 /// How the file is wrapped, if it starts with a record's length and that length's checksum.
 std::optional<Compression> tfrecord_compression(const std::filesystem::path& path);
 
+/// What a file holds for each record besides its own bytes.
+inline constexpr std::int64_t kFramingBytes = 16;
+
 /// Where a record lies, or a stretch in which none can be made out.
 struct Frame {
   enum class State : std::uint8_t { sound, damaged_length, too_long, cut };

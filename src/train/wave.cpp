@@ -95,8 +95,8 @@ bool Wave::start_task() {
   for (const std::set<Place>* places : {&waiting_, &running_}) {
     if (!places->empty()) oldest = std::min(oldest, places->begin()->first);
   }
-  if (const auto chunk = read_error_ ? std::nullopt : feed_->claim(oldest)) {
-    pool_.state().submit(account_, [this, claimed = *chunk] { fill(claimed); });
+  if (auto chunk = read_error_ ? std::nullopt : feed_->claim(oldest)) {
+    pool_.state().submit(account_, [this, claimed = std::move(*chunk)] { fill(claimed); });
     return true;
   }
 

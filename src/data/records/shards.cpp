@@ -28,7 +28,7 @@ void Shards::add(const std::filesystem::path& path, bool keeps_open) {
   }
   shard.end = shard.storage->size();
   formats::find_frames(*shard.storage, shard.begin, [&](const auto& frame, std::int64_t end) {
-    frames_.push_back(frame);
+    frames_.add(frame);
     if (frame.state == formats::Frame::State::sound) return;
     const bool is_doubtful = !detected && frame.offset == shard.begin;
     damage_.report(fmt::format("{} {}{}", place_of(size() - 1), problem_of(frame),
@@ -66,7 +66,7 @@ const Shards::Shard& Shards::shard_of(std::int64_t index) const {
 std::string Shards::place_of(std::int64_t index) const {
   const Shard& shard = shard_of(index);
   return fmt::format("{}: record {} at byte {}", shard.name, index - shard.first_record,
-                     frames_[index].offset - shard.begin);
+                     frames_.offset(index) - shard.begin);
 }
 
 std::string Shards::read(std::int64_t index) const {
@@ -74,8 +74,11 @@ std::string Shards::read(std::int64_t index) const {
   std::optional<formats::FileStorage> reopened;
   if (!shard.storage && reopened.emplace(shard.path).size() != shard.end)
     fail<DataError>("{} has changed since the file was opened; open it again", place_of(index));
+  const bool is_last = index + 1 == size() || &shard_of(index + 1) != &shard;
+  const formats::Frame frame =
+      frames_.frame(index, is_last ? shard.end : frames_.offset(index + 1));
   try {
-    return formats::read_record(reopened ? *reopened : *shard.storage, frames_[index]);
+    return formats::read_record(reopened ? *reopened : *shard.storage, frame);
   } catch (const DataError& error) {
     fail_at_damage(fmt::format("{} {}", place_of(index), error.what()));
   }

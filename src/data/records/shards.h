@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "data/records/damage.h"
+#include "data/records/frame_index.h"
 #include "formats/example.h"
 #include "formats/tfrecord.h"
 
@@ -20,7 +20,7 @@ class Shards {
  public:
   Shards(const std::vector<std::filesystem::path>& paths, OnError on_error);
 
-  std::int64_t size() const { return std::ssize(frames_); }
+  std::int64_t size() const { return frames_.size(); }
 
   /// The first record of each file that has any.
   std::vector<std::int64_t> firsts() const;
@@ -60,8 +60,7 @@ class Shards {
   DamageLog damage_;
   std::shared_ptr<formats::Spool> spool_ = std::make_shared<formats::Spool>();
   std::vector<Shard> shards_;
-  /// Unlike a vector, it never needs room for two copies.
-  std::deque<formats::Frame> frames_;
+  FrameIndex frames_;
 };
 
 }  // namespace covey::data
