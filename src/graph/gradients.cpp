@@ -64,10 +64,6 @@ void propagate(GraphState& graph, const Node& node, const std::set<Edge>& influe
   }
 }
 
-Value or_zeros(const Value& gradient, const Value& value) {
-  return gradient.empty() ? broadcast_like(value.graph().constant(0), value) : gradient;
-}
-
 /// Walks back from `loss` once for each side of each flag, so that a run which is fed one side
 /// computes nothing of the other.
 std::vector<Value> walk_back(const Value& loss, const std::vector<Value>& values,

@@ -12,6 +12,9 @@ Value reshape_like(const Value& x, const Value& like);
 /// `x` repeated to fill the shape that `like` has in a run.
 Value broadcast_like(const Value& x, const Value& like);
 
+/// `gradient`, or if it is empty, zeros in the shape of `value`.
+Value or_zeros(const Value& gradient, const Value& value);
+
 /// The sum of `x` over the axes along which `like` would be repeated to fill it.
 Value sum_like(const Value& x, const Value& like);
 
@@ -41,7 +44,7 @@ Value branch(const Value& flag, const Value& then, const Value& otherwise);
 /// The axes of `x` but its last.
 Axes leading_axes(const Value& x);
 
-/// The mean and the variance of `x` over its leading axes, in one pass. They have no gradient.
+/// The mean and the variance of `x` over its leading axes, in one pass.
 std::vector<Value> moments(const Value& x);
 
 /// (x - mean) inverse_deviation scale + shift, where `mean` and `inverse_deviation` are those of

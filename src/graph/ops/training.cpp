@@ -26,6 +26,27 @@ TensorTypes normalization_sums_type(std::span<const TensorType> inputs,
   return sums;
 }
 
+// Only gradients of gradients pass through `moments` and `normalization_sums`.
+
+std::vector<Value> moments_gradient(const Backward& node) {
+  const Value& x = node.inputs[0];
+  const Axes axes = leading_axes(x);
+  const Value average = mean(x, axes);
+  const Value of_mean = or_zeros(node.gradients[0], average);
+  const Value of_variance = or_zeros(node.gradients[1], average);
+  return {(of_mean + 2 * of_variance * (x - average)) / element_count(x, axes)};
+}
+
+std::vector<Value> normalization_sums_gradient(const Backward& node) {
+  const Value& x = node.inputs[0];
+  const Value& summed = node.inputs[1];
+  const Value& average = node.inputs[2];
+  const Value of_sums = or_zeros(node.gradients[0], average);
+  const Value of_products = or_zeros(node.gradients[1], average);
+  return {of_products * summed, of_sums + of_products * (x - average),
+          -of_products * sum(summed, leading_axes(x))};
+}
+
 std::vector<Value> batch_normalize_gradient(const Backward& node) {
   const Value& x = node.inputs[0];
   const Value& inverse_deviation = node.inputs[2];
@@ -53,8 +74,9 @@ TensorTypes adam_type(std::span<const TensorType> inputs, const Attributes& attr
 constexpr auto kTrainingOps = std::array{
     OpDefinition{Op::batch_normalize, "batch_normalize", 5, float_elementwise,
                  batch_normalize_gradient},
-    OpDefinition{Op::moments, "moments", 1, two_for_each_channel},
-    OpDefinition{Op::normalization_sums, "normalization_sums", 3, normalization_sums_type},
+    OpDefinition{Op::moments, "moments", 1, two_for_each_channel, moments_gradient},
+    OpDefinition{Op::normalization_sums, "normalization_sums", 3, normalization_sums_type,
+                 normalization_sums_gradient},
     OpDefinition{Op::adam, "adam", 9, adam_type},
 };
 

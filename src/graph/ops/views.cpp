@@ -180,4 +180,8 @@ Value broadcast_like(const Value& x, const Value& like) {
   return add_op(Op::broadcast_like, {x, like});
 }
 
+Value or_zeros(const Value& gradient, const Value& value) {
+  return gradient.empty() ? broadcast_like(value.graph().constant(0), value) : gradient;
+}
+
 }  // namespace covey
