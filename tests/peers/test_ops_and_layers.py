@@ -59,6 +59,11 @@ def conv_transpose(groups=1, **options):
     return channels_first(function)
 
 
+def lengths_of(real):
+    return (real.any(2) * torch.arange(1, real.shape[1] + 1)).amax(1)
+
+
+STEPS = [(40, 5, 2)]
 MATRIX, PAIR, CUBE, IMAGES = [(7, 19)], [(5, 1, 19), (3, 1)], [(3, 5, 7)], [(3, 9, 11, 4)]
 LABELS = np.array([3, 0, 18, 3, 7, 7, 1])
 WEIGHTS = np.linspace(0.5, 2, 19)
@@ -166,6 +171,17 @@ OPS = {
         lambda x: x * F.one_hot(torch.tensor(LABELS), 19),
         MATRIX,
     ),
+    # Rows end at their last step that has a positive number, and some have none.
+    "sequence_length": (
+        lambda x: cv.sequence_length(cv.relu(x - 1)),
+        lambda x: lengths_of(x > 1),
+        STEPS,
+    ),
+    "sequence_mask": (
+        lambda x: cv.sequence_mask(cv.sequence_length(cv.relu(x - 1)), x),
+        lambda x: torch.arange(5) < lengths_of(x > 1)[:, None],
+        STEPS,
+    ),
     "conv2d": (cv.conv2d, conv(padding="same"), [*IMAGES, (3, 5, 4, 17)]),
     "conv2d_transpose": (
         lambda x, w: cv.conv2d_transpose(x, w, stride=2),
@@ -223,6 +239,25 @@ def layer(function, *arguments, **options):
     return lambda scope, x: function(scope, x, *arguments, **options)
 
 
+def embedded(scope, x):
+    return x + nn.embedding(scope, x.graph.constant(LABELS), size=19, units=5)
+
+
+def with_positions(x):
+    _, steps, features = x.shape
+    angles = torch.arange(steps)[:, None] / 10000 ** (torch.arange(0, features, 2) / features)
+    return x * features**0.5 + torch.stack([angles.sin(), angles.cos()], 2).flatten(1)
+
+
+# test_sequences.py compares these, on rows of several lengths.
+SEQUENCE_LAYERS = {
+    "attention",
+    "transformer",
+    "conv1d",
+    "masked_average_pool",
+    "masked_max_pool",
+    "sequence_cross_entropy",
+}
 LAYERS = {
     **{
         f"activation:{name}": (layer(nn.activation, name), getattr(F, name), MATRIX)
@@ -306,6 +341,26 @@ LAYERS = {
         lambda x, w, b: (x @ w + b) @ w.T,
         MATRIX,
     ),
+    "layer_norm": (nn.layer_norm, lambda x, g, b: F.layer_norm(x, (7,), g, b), CUBE),
+    "embedding": (embedded, lambda x, w: x + F.embedding(torch.tensor(LABELS), w), [(7, 5)]),
+    "tied_dense": (
+        lambda s, x: nn.tied_dense(s / "out", embedded(s / "in", x), s / "in"),
+        lambda x, w, b: F.linear(x + F.embedding(torch.tensor(LABELS), w), w, b),
+        [(7, 5)],
+    ),
+    "positional_encoding": (nn.positional_encoding, with_positions, [(3, 9, 6)]),
+    "conv1d_lengths": (
+        lambda _, x: nn.conv1d_lengths(
+            x.graph.constant(LABELS + 5), kernel=3, stride=2, padding="valid", dilation=2
+        ),
+        lambda _: torch.tensor(
+            [
+                F.conv1d(torch.ones(1, length), torch.ones(1, 1, 3), stride=2, dilation=2).numel()
+                for length in LABELS + 5
+            ]
+        ),
+        MATRIX,
+    ),
     "residual": (
         layer(nn.residual, layer(nn.dense, 19), activation="relu"),
         lambda x, w, b: (x + x @ w + b).relu(),
@@ -336,4 +391,4 @@ def test_no_op_layer_or_loss_is_left_out():
 
     random = {f"random_{kind}{like}" for kind in ("uniform", "normal") for like in ("", "_like")}
     assert functions_of(cv, ") -> covey.Value\n") == names(OPS) | random
-    assert functions_of(nn, ") -> covey.Value\n") == names(LAYERS | LOSSES)
+    assert functions_of(nn, ") -> covey.Value\n") == names(LAYERS | LOSSES) | SEQUENCE_LAYERS
