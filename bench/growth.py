@@ -1,5 +1,6 @@
 """How the whole command grows with streamed data, and how long it takes around a single step."""
 
+import itertools
 import json
 import statistics
 import subprocess
@@ -12,9 +13,12 @@ import numpy as np
 
 from covey import data
 
+COUNTS = (32, 100_000, 1_000_000)
+
 CONFIG = """
 [data]
 train = "{count}.tfrecord"
+{validation}
 [model]
 layers = [
   {{ type = "flatten" }},
@@ -47,21 +51,22 @@ def train(command: str, config: Path) -> tuple[float, float]:
 
 def main(command: str, repeats: int) -> None:
     random = np.random.default_rng(0)
-    runs: dict[int, list[tuple[float, float]]] = {32: [], 100_000: [], 1_000_000: []}
     images = data.from_arrays(
         random.integers(0, 256, (1000, 28, 28), np.uint8), random.integers(0, 10, 1000)
     )
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for count in runs:
-            data.pack(images.repeat(1000).take(count), folder / f"{count}.tfrecord")
-            (folder / f"{count}.toml").write_text(CONFIG.format(count=count))
-        for count in list(runs) * repeats:
-            runs[count].append(train(command, folder / f"{count}.toml"))
+    cases = list(itertools.product(("", "validation = 0.1"), COUNTS))
+    runs: dict[tuple[str, int], list[tuple[float, float]]] = {case: [] for case in cases}
+    with tempfile.TemporaryDirectory() as folder:
+        for count in COUNTS:
+            data.pack(images.repeat(1000).take(count), Path(folder, f"{count}.tfrecord"))
+        config = Path(folder, "config.toml")
+        for validation, count in cases * repeats:
+            config.write_text(CONFIG.format(count=count, validation=validation))
+            runs[validation, count].append(train(command, config))
     print(f"two epochs of a TFRecord file, as medians of {repeats} runs in turn")
-    for count, each in runs.items():
+    for (validation, count), each in runs.items():
         seconds, peak = map(statistics.median, zip(*each, strict=True))
-        print(f"  {count:9,} records   {seconds:6.3f} s   {peak / 1e6:.1f} MB")
+        print(f"  {count:9,} records   {seconds:6.3f} s   {peak / 1e6:.1f} MB   {validation}")
 
 
 if __name__ == "__main__":

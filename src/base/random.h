@@ -2,8 +2,8 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 #include <string_view>
+#include <utility>
 
 namespace covey {
 
@@ -42,6 +42,11 @@ std::uint64_t derive_key(std::uint64_t key, std::uint64_t number);
 std::uint64_t derive_key(std::uint64_t key, std::string_view name);
 
 /// Puts `items` in an order that depends only on `key` and on how many they are.
-void shuffle(std::span<std::int64_t> items, std::uint64_t key);
+template <typename Items>
+void shuffle(Items& items, std::uint64_t key) {
+  // std::shuffle is not used because its draws differ between standard libraries.
+  for (std::size_t count = items.size(); count > 1; --count)
+    std::swap(items[count - 1], items[derive_key(key, count) % count]);
+}
 
 }  // namespace covey

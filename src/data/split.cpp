@@ -1,17 +1,22 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "base/bounds.h"
 #include "base/fail.h"
+#include "base/integers.h"
 #include "base/random.h"
 #include "base/wording.h"
 #include "data/lineage.h"
 
 namespace covey::data {
 namespace {
+
+constexpr std::int64_t kLabelsAtOnce = 16384;
 
 bool is_stratified(const Source& source, SplitMethod method) {
   if (method == SplitMethod::random) return false;
@@ -24,68 +29,102 @@ bool is_stratified(const Source& source, SplitMethod method) {
   return true;
 }
 
-/// The samples of each class, or all as one class, shuffled.
-std::map<std::int32_t, Indices> shuffled_classes(const Source& source, bool stratified,
-                                                 std::int64_t seed) {
-  Indices order(source.size());
-  std::iota(order.begin(), order.end(), 0);
-  shuffle(order, derive_key(seed, "split"));
-  if (!stratified) return {{0, order}};
-  const Tensor labels = at_place(name_of(source) + ": a stratified split needs whole labels", [&] {
-    return read_field(source, require_field(source, kTargetField), 0, source.size()).to(DType::i32);
-  });
-  std::map<std::int32_t, Indices> classes;
-  for (const std::int64_t index : order)
-    classes[labels.values<std::int32_t>()[index]].push_back(index);
+struct Classes {
+  /// Of each sample.
+  std::vector<std::int32_t> labels;
+  std::map<std::int32_t, std::int64_t> sizes;
+};
+
+/// Unless the split is stratified, all samples are of one class.
+Classes read_classes(const Source& source, SplitMethod method) {
+  Classes classes{std::vector<std::int32_t>(source.size()), {}};
+  if (is_stratified(source, method)) {
+    const Field& target = require_field(source, kTargetField);
+    const Pieces pieces = Pieces::even(source.size(), kLabelsAtOnce);
+    for (std::int64_t piece = 0; piece < pieces.count(); ++piece) {
+      const std::int64_t first = pieces.first(piece);
+      std::string place = name_of(source) + ": a stratified split needs whole labels";
+      if (first > 0) place += fmt::format(", counting from sample {}", first);
+      const Tensor labels = at_place(place, [&] {
+        return read_field(source, target, first, pieces.length(piece)).to(DType::i32);
+      });
+      std::ranges::copy(labels.values<std::int32_t>(), classes.labels.begin() + first);
+    }
+  }
+  for (const std::int32_t label : classes.labels) ++classes.sizes[label];
   return classes;
 }
 
+/// Asks `holds_out` about each sample's label, in a shuffled order, and gives the answers in the
+/// samples' own order. The labels are let go before that order is made, to keep the peak low.
+std::vector<bool> draw(std::vector<std::int32_t> labels, std::int64_t seed,
+                       const std::function<bool(std::int32_t)>& holds_out) {
+  const std::uint64_t key = derive_key(seed, "split");
+  shuffle(labels, key);
+  std::vector<bool> answers;
+  for (const std::int32_t label : std::exchange(labels, {})) answers.push_back(holds_out(label));
+  Indices order(answers.size());
+  std::iota(order.begin(), order.end(), 0);
+  shuffle(order, key);
+  std::vector<bool> held_out(order.size());
+  for (std::size_t turn = 0; turn < order.size(); ++turn) held_out[order[turn]] = answers[turn];
+  return held_out;
+}
+
+/// Each in rising order.
 struct Parts {
   Indices train;
   Indices validation;
 };
 
-Parts split_classes(const Source& source, double share, const SplitOptions& options) {
+Parts parts_of(const std::vector<bool>& held_out) {
   Parts parts;
+  parts.train.reserve(std::ranges::count(held_out, false));
+  parts.validation.reserve(std::ranges::count(held_out, true));
+  for (std::int64_t index = 0; index < std::ssize(held_out); ++index)
+    (held_out[index] ? parts.validation : parts.train).push_back(index);
+  return parts;
+}
+
+Parts split_classes(const Source& source, double share, const SplitOptions& options) {
+  Classes classes = read_classes(source, options.method);
+  std::map<std::int32_t, std::int64_t> owed;
   std::int64_t seen = 0;
-  for (const auto& [label, members] :
-       shuffled_classes(source, is_stratified(source, options.method), options.seed)) {
+  std::int64_t taken = 0;
+  for (const auto& [label, size] : classes.sizes) {
     // What rounding takes from one class is made up by the next.
-    seen += std::ssize(members);
-    const std::int64_t owed =
-        std::llround(share * static_cast<double>(seen)) - std::ssize(parts.validation);
-    const auto boundary =
-        members.begin() + std::clamp<std::int64_t>(owed, 0, std::ssize(members) - 1);
-    parts.validation.insert(parts.validation.end(), members.begin(), boundary);
-    parts.train.insert(parts.train.end(), boundary, members.end());
+    seen += size;
+    owed[label] = std::clamp<std::int64_t>(std::llround(share * static_cast<double>(seen)) - taken,
+                                           0, size - 1);
+    taken += owed[label];
   }
   // Integers that hardly repeat, such as prices, are no classes.
   if (options.method == SplitMethod::automatic && source.classes().empty() &&
-      static_cast<double>(parts.validation.size()) <
-          0.9 * std::floor(share * static_cast<double>(seen))) {
+      static_cast<double>(taken) < 0.9 * std::floor(share * static_cast<double>(seen))) {
     return split_classes(source, share, {SplitMethod::random, options.seed});
   }
-  return parts;
+  return parts_of(draw(std::move(classes.labels), options.seed,
+                       [&](std::int32_t label) { return owed[label]-- > 0; }));
 }
 
 /// Deals the samples out to the folds in turn, class after class.
 Parts fold_classes(const Source& source, std::int64_t index, std::int64_t count,
                    const SplitOptions& options) {
-  const auto classes =
-      shuffled_classes(source, is_stratified(source, options.method), options.seed);
-  Parts parts;
+  Classes classes = read_classes(source, options.method);
+  std::map<std::int32_t, std::int64_t> turns;
   std::int64_t dealt = 0;
-  for (const auto& [label, members] : classes) {
-    for (const std::int64_t member : members) {
-      const bool is_held_out = members.size() > 1 && dealt++ % count == index;
-      (is_held_out ? parts.validation : parts.train).push_back(member);
-    }
+  for (const auto& [label, size] : classes.sizes) {
+    if (size == 1) continue;
+    turns[label] = dealt;
+    dealt += size;
   }
   // As in `split_classes`.
   if (options.method == SplitMethod::automatic && source.classes().empty() &&
       10 * dealt < 9 * source.size())
     return fold_classes(source, index, count, {SplitMethod::random, options.seed});
-  return parts;
+  return parts_of(draw(std::move(classes.labels), options.seed, [&](std::int32_t label) {
+    return turns.contains(label) && turns[label]++ % count == index;
+  }));
 }
 
 /// The samples' groups or times.
@@ -222,8 +261,6 @@ void drop_crossing_windows(const Source& source, Parts& parts) {
 Split sources_of(const Source& source, SplitMethod method, Parts parts) {
   if (method == SplitMethod::time && source.reader().end_time_of(0))
     drop_crossing_windows(source, parts);
-  std::ranges::sort(parts.train);
-  std::ranges::sort(parts.validation);
   const Source train = source.reader().subset(std::move(parts.train));
   return {train,
           prepared(source.reader().subset(std::move(parts.validation)), preparation_of(train))};

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/quota.h"
 #include "base/random.h"
+#include "data/index_list.h"
 #include "data/lineage.h"
 
 namespace covey {
@@ -30,17 +31,20 @@ class PassingReader : public DerivedReader {
 class SubsetReader final : public PassingReader {
  public:
   /// With a `shuffle_key`, `indices` are a shuffled order of all of `whole`.
-  SubsetReader(const Source& whole, Indices indices, std::optional<std::uint64_t> shuffle_key = {})
-      : PassingReader(whole, std::ssize(indices)),
+  SubsetReader(const Source& whole, IndexList indices, std::optional<std::uint64_t> shuffle_key = {})
+      : PassingReader(whole, indices.size()),
         indices_(std::move(indices)),
         shuffle_key_(shuffle_key) {}
 
   const std::optional<std::uint64_t>& shuffle_key() const { return shuffle_key_; }
 
   bool has_repeats() const {
-    Indices sorted = indices_;
-    std::ranges::sort(sorted);
-    return std::ranges::adjacent_find(sorted) != sorted.end();
+    std::vector<bool> seen(inner().size());
+    for (std::int64_t place = 0; place < indices_.size(); ++place) {
+      if (seen[indices_[place]]) return true;
+      seen[indices_[place]] = true;
+    }
+    return false;
   }
 
   Source subset(Indices indices) const override {
@@ -61,7 +65,7 @@ class SubsetReader final : public PassingReader {
  private:
   std::int64_t inner_index(std::int64_t index) const override { return indices_[index]; }
 
-  Indices indices_;
+  IndexList indices_;
   std::optional<std::uint64_t> shuffle_key_;
 };
 
@@ -118,7 +122,7 @@ Source Source::shuffle(std::int64_t seed) const {
   const std::uint64_t key = derive_key(seed, "shuffle");
   Indices order = counting(size());
   covey::shuffle(order, derive_key(key, 0));
-  return Source(std::make_shared<SubsetReader>(*this, std::move(order), key));
+  return Source(std::make_shared<SubsetReader>(*this, IndexList(order), key));
 }
 
 Source Source::repeat(std::int64_t count) const {
@@ -135,7 +139,7 @@ Source Source::repeat(std::int64_t count) const {
     all.insert(all.end(), order.begin(), order.end());
   }
   return Source(
-      std::make_shared<SubsetReader>(is_shuffled ? subset->inner() : *this, std::move(all)));
+      std::make_shared<SubsetReader>(is_shuffled ? subset->inner() : *this, IndexList(all)));
 }
 
 Source Source::take(std::int64_t count) const {
@@ -156,7 +160,7 @@ Source Source::shard(std::int64_t count, std::int64_t index) const {
 
 data::Source detail::SampleReader::subset(data::Indices indices) const {
   return data::Source(
-      std::make_shared<data::SubsetReader>(data::Source(shared_from_this()), std::move(indices)));
+      std::make_shared<data::SubsetReader>(data::Source(shared_from_this()), data::IndexList(indices)));
 }
 
 }  // namespace covey
