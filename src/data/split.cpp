@@ -4,11 +4,11 @@
 #include <map>
 #include <numeric>
 #include <set>
-#include <utility>
 
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "base/integers.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "base/wording.h"
 #include "data/lineage.h"
@@ -31,13 +31,14 @@ bool is_stratified(const Source& source, SplitMethod method) {
 
 struct Classes {
   /// Of each sample.
-  std::vector<std::int32_t> labels;
+  Tensor labels;
   std::map<std::int32_t, std::int64_t> sizes;
 };
 
 /// Unless the split is stratified, all samples are of one class.
 Classes read_classes(const Source& source, SplitMethod method) {
-  Classes classes{std::vector<std::int32_t>(source.size()), {}};
+  Classes classes{Tensor(DType::i32, {source.size()}), {}};
+  const std::span all = classes.labels.mutable_values<std::int32_t>();
   if (is_stratified(source, method)) {
     const Field& target = require_field(source, kTargetField);
     const Pieces pieces = Pieces::even(source.size(), kLabelsAtOnce);
@@ -48,22 +49,26 @@ Classes read_classes(const Source& source, SplitMethod method) {
       const Tensor labels = at_place(place, [&] {
         return read_field(source, target, first, pieces.length(piece)).to(DType::i32);
       });
-      std::ranges::copy(labels.values<std::int32_t>(), classes.labels.begin() + first);
+      std::ranges::copy(labels.values<std::int32_t>(), all.begin() + first);
     }
   }
-  for (const std::int32_t label : classes.labels) ++classes.sizes[label];
+  for (const std::int32_t label : all) ++classes.sizes[label];
   return classes;
 }
 
 /// Asks `holds_out` about each sample's label, in a shuffled order, and gives the answers in the
 /// samples' own order. The labels are let go before that order is made, to keep the peak low.
-std::vector<bool> draw(std::vector<std::int32_t> labels, std::int64_t seed,
+std::vector<bool> draw(Tensor labels, std::int64_t seed,
                        const std::function<bool(std::int32_t)>& holds_out) {
   const std::uint64_t key = derive_key(seed, "split");
-  shuffle(labels, key);
+  const std::span shuffled = labels.mutable_values<std::int32_t>();
+  shuffle(shuffled, key);
   std::vector<bool> answers;
-  for (const std::int32_t label : std::exchange(labels, {})) answers.push_back(holds_out(label));
-  Indices order(answers.size());
+  for (const std::int32_t label : shuffled) answers.push_back(holds_out(label));
+  labels = {};
+  // Not a vector: once it has freed a block this large, glibc keeps the pages of the next ones.
+  const auto memory = allocate(answers.size() * sizeof(std::int64_t));
+  const std::span order(reinterpret_cast<std::int64_t*>(memory.get()), answers.size());
   std::iota(order.begin(), order.end(), 0);
   shuffle(order, key);
   std::vector<bool> held_out(order.size());
