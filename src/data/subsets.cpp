@@ -31,7 +31,8 @@ class PassingReader : public DerivedReader {
 class SubsetReader final : public PassingReader {
  public:
   /// With a `shuffle_key`, `indices` are a shuffled order of all of `whole`.
-  SubsetReader(const Source& whole, IndexList indices, std::optional<std::uint64_t> shuffle_key = {})
+  SubsetReader(const Source& whole, IndexList indices,
+               std::optional<std::uint64_t> shuffle_key = {})
       : PassingReader(whole, indices.size()),
         indices_(std::move(indices)),
         shuffle_key_(shuffle_key) {}
@@ -159,8 +160,8 @@ Source Source::shard(std::int64_t count, std::int64_t index) const {
 }  // namespace data
 
 data::Source detail::SampleReader::subset(data::Indices indices) const {
-  return data::Source(
-      std::make_shared<data::SubsetReader>(data::Source(shared_from_this()), data::IndexList(indices)));
+  return data::Source(std::make_shared<data::SubsetReader>(data::Source(shared_from_this()),
+                                                           data::IndexList(indices)));
 }
 
 }  // namespace covey
