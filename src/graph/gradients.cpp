@@ -48,6 +48,8 @@ void propagate(GraphState& graph, const Node& node, const std::set<Edge>& influe
   const NodeLabel label(graph, node.label.empty() ? "gradient" : node.label + " (gradient)");
   Backward backward{{}, node.attributes, graph.value(reached->first), reached->second};
   for (const Edge input : node.inputs) backward.inputs.push_back(graph.value(input));
+  for (int i = 0; i < std::ssize(node.outputs); ++i)
+    backward.outputs.push_back(graph.value({&node, i}));
   backward.gradients.resize(node.outputs.size());
   for (auto each = reached; each != totals.end() && each->first.node == &node; ++each)
     backward.gradients[each->first.output] = each->second;

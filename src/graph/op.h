@@ -87,8 +87,9 @@ struct Backward {
   std::vector<Value> inputs;
   const Attributes& attributes;
   Value output;
-  Value gradient;  ///< Of the loss, with respect to `output`.
-  /// For each of several outputs; empty where the loss does not depend on it.
+  Value gradient;                   ///< Of the loss, with respect to `output`.
+  std::vector<Value> outputs = {};  ///< All of them, for an op that has several.
+  /// For each of `outputs`; empty where the loss does not depend on it.
   std::vector<Value> gradients = {};
 };
 

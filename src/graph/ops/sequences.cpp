@@ -95,7 +95,7 @@ Value or_absent(const Value& value, const Value& beside, DType dtype = DType::f3
 
 std::vector<Value> recurrent_gradient(const Backward& node) {
   const Value& x = node.inputs[0];
-  const Value kept = GraphState::of(x).value({edge_of(node.output).node, 2});
+  const Value& kept = node.outputs[2];
   const std::vector<Value> parts =
       add_node(Op::recurrent_gradient,
                {kept, node.inputs[1], node.inputs[2], or_absent(node.gradients[0], x),

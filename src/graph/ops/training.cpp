@@ -30,7 +30,7 @@ TensorTypes normalization_sums_type(std::span<const TensorType> inputs,
 
 std::vector<Value> moments_gradient(const Backward& node) {
   const Value& x = node.inputs[0];
-  const Value average = GraphState::of(x).value({edge_of(node.output).node, 0});
+  const Value& average = node.outputs[0];
   const Value of_mean = or_zeros(node.gradients[0], average);
   const Value of_variance = or_zeros(node.gradients[1], average);
   return {(of_mean + 2 * of_variance * (x - average)) / element_count(x, leading_axes(x))};
