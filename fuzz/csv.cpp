@@ -35,7 +35,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     if (size % 5 == 1) options.window = {.length = 2};
     const data::Source table = data::open_csv(input.path(), options);
     read_all(table);
-    read_all(table.reader().reinterpreted(data::preparation_of(table.reader().subset({0}))));
+    read_all(table.reader().reinterpreted(
+        data::preparation_of(table.reader().subset(data::IndexList::counting(1)))));
     table.reader().split_keys(data::SplitMethod::group);
     table.reader().split_keys(data::SplitMethod::time);
   } catch (const Error&) {

@@ -34,7 +34,7 @@ class CachedReader final : public DerivedReader {
   }
 
   // A table is coded anew for a part of its rows, so what is kept would not do for that.
-  Source subset(Indices indices) const override {
+  Source subset(IndexList indices) const override {
     const Preparation& own = schema().preparation;
     return own.table || own.before_map ? inner().reader().subset(std::move(indices)).cache()
                                        : SampleReader::subset(std::move(indices));

@@ -20,10 +20,9 @@ constexpr std::int64_t kCostlyChunk = 32;
 
 }  // namespace
 
-Indices Dataset::order(std::int64_t epoch, Indices indices) const {
-  indices.resize(train.size());
-  std::iota(indices.begin(), indices.end(), 0);
-  if (shuffle) covey::shuffle(indices, derive_key(derive_key(seed, "order"), epoch));
+IndexList Dataset::order(std::int64_t epoch, IndexList spent) const {
+  IndexList indices = IndexList::counting(train.size(), std::move(spent));
+  if (shuffle) indices.shuffle(derive_key(derive_key(seed, "order"), epoch));
   return indices;
 }
 
@@ -61,7 +60,7 @@ std::optional<Feed::Chunk> Feed::claim(std::int64_t oldest_needed) {
     // Not while chunks are being filled, whose slots may be the ones that it skips to.
     if (ready_ < claimed_) return std::nullopt;
     claimed_ = ready_ = oldest_needed;
-    order_.clear();
+    order_ = {};
   }
   const std::int64_t within_epoch = claimed_ % dataset_.epoch_length();
   const std::int64_t count = std::min(chunk_size_, dataset_.epoch_length() - within_epoch);
@@ -69,10 +68,7 @@ std::optional<Feed::Chunk> Feed::claim(std::int64_t oldest_needed) {
     return std::nullopt;
   if (within_epoch == 0 || order_.empty())
     order_ = dataset_.order(claimed_ / dataset_.epoch_length(), std::move(order_));
-  const auto at = [&](std::int64_t place) {
-    return order_.begin() + std::min(place, std::ssize(order_));
-  };
-  Chunk chunk{claimed_, count, {at(within_epoch), at(within_epoch + count)}};
+  Chunk chunk{claimed_, count, order_.slice(within_epoch, count)};
   claimed_ += count;
   return chunk;
 }

@@ -24,8 +24,8 @@ struct Dataset {
   std::int64_t epoch_length() const { return train.size() + (validation ? validation->size() : 0); }
 
   /// The indices of the training samples, as an epoch takes them. Epochs count from 0. It
-  /// reuses the memory of `indices`.
-  Indices order(std::int64_t epoch, Indices indices = {}) const;
+  /// reuses the memory of `spent`.
+  IndexList order(std::int64_t epoch, IndexList spent) const;
 
   /// The visit to a training sample, whose draws depend on nothing but the seed, `epoch` and
   /// `index`.
@@ -115,7 +115,7 @@ class Feed {
   std::int64_t overhang_;
   std::vector<Ring> rings_;
   /// Of the epoch that is being claimed.
-  Indices order_;
+  IndexList order_;
   std::int64_t claimed_ = 0;
   std::int64_t ready_ = 0;
   /// The ends of chunks that were completed out of turn, by their starts.

@@ -11,12 +11,13 @@ namespace covey::data {
 namespace {
 
 template <class Predicate>
-Indices indices_where(const Source& source, const Pool& pool, const Predicate& keeps) {
+IndexList indices_where(const Source& source, const Pool& pool, const Predicate& keeps) {
   source.fields();  // What is wrong with the whole is not to be blamed on each sample.
   std::vector<char> kept(source.size());
   pool.state().for_each_tile(source.size(),
                              [&](std::int64_t index, int) { kept[index] = keeps(index) ? 1 : 0; });
-  Indices indices;
+  IndexList indices;
+  indices.reserve(std::ranges::count(kept, 1));
   for (std::int64_t index = 0; index < source.size(); ++index) {
     if (kept[index] != 0) indices.push_back(index);
   }
@@ -44,7 +45,7 @@ std::optional<std::string> damage_in(const Source& source, std::int64_t index,
 
 Source Source::filter(const FilterFunction& keeps, const ReadOptions& options) const {
   if (!keeps) fail<ArgumentError>("filter needs a function");
-  Indices indices =
+  IndexList indices =
       indices_where(*this, resolve_pool(options.pool, "threads", options.threads),
                     [&](std::int64_t index) { return keeps(read_sample(*this, {index})); });
   if (indices.empty())
@@ -58,12 +59,12 @@ Source without_damaged(const Source& source, const std::vector<std::string>& fie
   Wanted wanted;
   for (const Field& field : source.fields())
     wanted.push_back(std::ranges::find(fields, field.name) != fields.end());
-  Indices sound = indices_where(
+  IndexList sound = indices_where(
       source, pool, [&](std::int64_t index) { return !damage_in(source, index, wanted); });
-  const std::int64_t skipped = source.size() - std::ssize(sound);
+  const std::int64_t skipped = source.size() - sound.size();
   if (skipped == 0) return source;
   std::int64_t first = 0;
-  while (first < std::ssize(sound) && sound[first] == first) ++first;
+  while (first < sound.size() && sound[first] == first) ++first;
   std::string reason = damage_in(source, first, wanted).value_or("it could not be read");
   reason = reason.substr(0, reason.find("; set data.on_error"));
   if (sound.empty())

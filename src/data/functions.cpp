@@ -128,7 +128,7 @@ class MappedReader final : public DerivedReader {
     return SampleReader::checksum_of(index);  // NOLINT(bugprone-parent-virtual-call)
   }
 
-  Source subset(Indices indices) const override {
+  Source subset(IndexList indices) const override {
     return over(inner().reader().subset(std::move(indices)), function_);
   }
 

@@ -78,15 +78,15 @@ class Batcher {
         lengths_(options.by_length ? lengths_of(source, &pool_) : Indices()) {}
 
   std::optional<NamedTensors> operator()(const BatchStream& stream, const Deadline&) {
-    if (std::ssize(order_) - taken_ < (options_.drop_last ? size_ : 1)) {
+    if (order_.size() - taken_ < (options_.drop_last ? size_ : 1)) {
       if (options_.epochs > 0 && epochs_begun_ == options_.epochs) return std::nullopt;
       order_ = dataset_.order(epochs_begun_++, std::move(order_));
       if (options_.by_length) group_by_length();
       taken_ = 0;
     }
-    const std::int64_t count = std::min(size_, std::ssize(order_) - taken_);
+    const std::int64_t count = std::min(size_, order_.size() - taken_);
     std::vector<Visit> visits;
-    for (const std::int64_t index : std::span(order_).subspan(taken_, count))
+    for (const std::int64_t index : order_.slice(taken_, count))
       visits.push_back(options_.augment ? dataset_.visit(epochs_begun_ - 1, index) : Visit{index});
     NamedTensors batch = read_samples(dataset_.train, visits, names_of(stream.fields()), &pool_);
     taken_ += count;
@@ -96,16 +96,15 @@ class Batcher {
  private:
   /// The samples of a short last batch stay where they are, so that `drop_last` favours no length.
   void group_by_length() {
-    Indices batches(std::ssize(order_) / size_);
-    Indices sorted(order_.begin(), order_.begin() + std::ssize(batches) * size_);
+    Indices batches(order_.size() / size_);
+    Indices sorted = order_.slice(0, std::ssize(batches) * size_);
     std::ranges::stable_sort(sorted, {},
                              [&](std::int64_t index) { return padded_length(lengths_[index]); });
     std::iota(batches.begin(), batches.end(), 0);
     if (options_.shuffle)
       shuffle(batches, derive_key(derive_key(options_.seed, "by length"), epochs_begun_));
-    auto next = order_.begin();
-    for (const std::int64_t batch : batches)
-      next = std::copy_n(&sorted[batch * size_], size_, next);
+    for (std::int64_t place = 0; place < std::ssize(sorted); ++place)
+      order_.set(place, sorted[batches[place / size_] * size_ + place % size_]);
   }
 
   Dataset dataset_;
@@ -114,7 +113,7 @@ class Batcher {
   Pool pool_;
   Indices lengths_;
   std::int64_t epochs_begun_ = 0;
-  Indices order_;
+  IndexList order_;
   std::int64_t taken_ = 0;
 };
 

@@ -13,12 +13,11 @@
 
 #include "covey/data.h"
 #include "covey/error.h"
+#include "data/index_list.h"
 #include "data/preparation.h"
 
 namespace covey {
 namespace data {
-
-using Indices = std::vector<std::int64_t>;
 
 /// One reading of one sample.
 struct Visit {
@@ -112,7 +111,7 @@ class SampleReader : public std::enable_shared_from_this<SampleReader> {
   virtual std::string id_name() const { return "row"; }
 
   /// The samples at `indices`, in that order. A table fits its coding anew, to those rows alone.
-  virtual data::Source subset(data::Indices indices) const;
+  virtual data::Source subset(data::IndexList indices) const;
 
   /// The same samples, read as `preparation` has it as far as that concerns this reader: a table's
   /// coding, the channels of image files, a record's features. Targets may then be absent. Class

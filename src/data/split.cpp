@@ -8,7 +8,6 @@
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "base/integers.h"
-#include "base/memory.h"
 #include "base/random.h"
 #include "base/wording.h"
 #include "data/lineage.h"
@@ -66,20 +65,17 @@ std::vector<bool> draw(Tensor labels, std::int64_t seed,
   std::vector<bool> answers;
   for (const std::int32_t label : shuffled) answers.push_back(holds_out(label));
   labels = {};
-  // Not a vector: once it has freed a block this large, glibc keeps the pages of the next ones.
-  const auto memory = allocate(answers.size() * sizeof(std::int64_t));
-  const std::span order(reinterpret_cast<std::int64_t*>(memory.get()), answers.size());
-  std::iota(order.begin(), order.end(), 0);
-  shuffle(order, key);
+  IndexList order = IndexList::counting(std::ssize(answers));
+  order.shuffle(key);
   std::vector<bool> held_out(order.size());
-  for (std::size_t turn = 0; turn < order.size(); ++turn) held_out[order[turn]] = answers[turn];
+  for (std::int64_t turn = 0; turn < order.size(); ++turn) held_out[order[turn]] = answers[turn];
   return held_out;
 }
 
 /// Each in rising order.
 struct Parts {
-  Indices train;
-  Indices validation;
+  IndexList train;
+  IndexList validation;
 };
 
 Parts parts_of(const std::vector<bool>& held_out) {
@@ -252,9 +248,11 @@ bool is_by_column(SplitMethod method) {
 void drop_crossing_windows(const Source& source, Parts& parts) {
   const std::vector<double> starts = source.reader().split_keys(SplitMethod::time);
   double cut = HUGE_VAL;
-  for (const std::int64_t index : parts.validation) cut = std::min(cut, starts[index]);
-  std::erase_if(parts.train,
+  for (const std::int64_t index : parts.validation.all()) cut = std::min(cut, starts[index]);
+  Indices train = parts.train.all();
+  std::erase_if(train,
                 [&](std::int64_t index) { return source.reader().end_time_of(index) >= cut; });
+  parts.train = IndexList(train);
   if (parts.train.empty()) {
     fail<ArgumentError>(
         "{}: none of its {} ends before validation starts; use more rows, a shorter window, or a "

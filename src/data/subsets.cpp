@@ -1,7 +1,6 @@
 // Sources that pick and order another's samples.
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/bounds.h"
 #include "base/fail.h"
@@ -48,8 +47,9 @@ class SubsetReader final : public PassingReader {
     return false;
   }
 
-  Source subset(Indices indices) const override {
-    for (std::int64_t& index : indices) index = indices_[index];
+  Source subset(IndexList indices) const override {
+    for (std::int64_t place = 0; place < indices.size(); ++place)
+      indices.set(place, indices_[indices[place]]);
     return inner().reader().subset(std::move(indices));
   }
 
@@ -75,7 +75,7 @@ class AmendedReader final : public PassingReader {
   AmendedReader(const Source& source, std::function<void(Schema&)> amend)
       : PassingReader(source), amend_(std::move(amend)) {}
 
-  Source subset(Indices indices) const override {
+  Source subset(IndexList indices) const override {
     return amended(inner().reader().subset(std::move(indices)), amend_);
   }
 
@@ -92,12 +92,6 @@ class AmendedReader final : public PassingReader {
 
   std::function<void(Schema&)> amend_;
 };
-
-Indices counting(std::int64_t count) {
-  Indices indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
-}
 
 }  // namespace
 
@@ -121,9 +115,9 @@ Source with_notes(const Source& source, std::vector<std::string> notes) {
 
 Source Source::shuffle(std::int64_t seed) const {
   const std::uint64_t key = derive_key(seed, "shuffle");
-  Indices order = counting(size());
-  covey::shuffle(order, derive_key(key, 0));
-  return Source(std::make_shared<SubsetReader>(*this, IndexList(order), key));
+  IndexList order = IndexList::counting(size());
+  order.shuffle(derive_key(key, 0));
+  return Source(std::make_shared<SubsetReader>(*this, std::move(order), key));
 }
 
 Source Source::repeat(std::int64_t count) const {
@@ -133,25 +127,26 @@ Source Source::repeat(std::int64_t count) const {
                resolve_memory_limit(0));
   const auto* subset = dynamic_cast<const SubsetReader*>(reader_.get());
   const bool is_shuffled = subset != nullptr && subset->shuffle_key();
-  Indices all;
+  IndexList all;
+  all.reserve(count * size());
   for (std::int64_t pass = 0; pass < count; ++pass) {
-    Indices order = counting(size());
-    if (is_shuffled) covey::shuffle(order, derive_key(*subset->shuffle_key(), pass));
-    all.insert(all.end(), order.begin(), order.end());
+    IndexList order = IndexList::counting(size());
+    if (is_shuffled) order.shuffle(derive_key(*subset->shuffle_key(), pass));
+    for (std::int64_t place = 0; place < size(); ++place) all.push_back(order[place]);
   }
   return Source(
-      std::make_shared<SubsetReader>(is_shuffled ? subset->inner() : *this, IndexList(all)));
+      std::make_shared<SubsetReader>(is_shuffled ? subset->inner() : *this, std::move(all)));
 }
 
 Source Source::take(std::int64_t count) const {
   Bounds{.low = 1}.check("count", count);
-  return reader_->subset(counting(std::min(count, size())));
+  return reader_->subset(IndexList::counting(std::min(count, size())));
 }
 
 Source Source::shard(std::int64_t count, std::int64_t index) const {
   Bounds{1, static_cast<double>(size())}.check("count", count);
   Bounds{0, static_cast<double>(count - 1)}.check("index", index);
-  Indices indices;
+  IndexList indices;
   for (; index < size(); index += count) indices.push_back(index);
   // Not `subset`, by which each shard of a table would have a coding and labels of its own.
   return reader_->SampleReader::subset(std::move(indices));
@@ -159,9 +154,9 @@ Source Source::shard(std::int64_t count, std::int64_t index) const {
 
 }  // namespace data
 
-data::Source detail::SampleReader::subset(data::Indices indices) const {
-  return data::Source(std::make_shared<data::SubsetReader>(data::Source(shared_from_this()),
-                                                           data::IndexList(indices)));
+data::Source detail::SampleReader::subset(data::IndexList indices) const {
+  return data::Source(
+      std::make_shared<data::SubsetReader>(data::Source(shared_from_this()), std::move(indices)));
 }
 
 }  // namespace covey

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "base/random.h"
+
 namespace covey::data {
 namespace {
 
@@ -12,6 +14,28 @@ TEST(IndexList, GivesBackIndicesOfAnySize) {
     ASSERT_EQ(list.size(), 4);
     for (std::int64_t place = 0; place < 4; ++place) EXPECT_EQ(list[place], indices[place]);
   }
+}
+
+TEST(IndexList, ShufflesAsAVectorDoes) {
+  for (const std::int64_t step : {3LL, (1LL << 31) + 1}) {
+    Indices indices;
+    for (std::int64_t place = 0; place < 20; ++place) indices.push_back(place * step);
+    IndexList list(indices);
+    list.shuffle(7);
+    shuffle(indices, 7);
+    EXPECT_EQ(list.all(), indices);
+  }
+}
+
+TEST(IndexList, CountsAfreshInTheMemoryOfAnother) {
+  EXPECT_EQ(IndexList::counting(3, IndexList({1LL << 40, 9})).all(), (Indices{0, 1, 2}));
+}
+
+TEST(IndexList, SlicesStopAtItsEnd) {
+  const IndexList list({5, 6, 7});
+  EXPECT_EQ(list.slice(1, 1), Indices{6});
+  EXPECT_EQ(list.slice(1, 9), (Indices{6, 7}));
+  EXPECT_EQ(list.slice(4, 2), Indices{});
 }
 
 }  // namespace

@@ -131,7 +131,7 @@ class TransformedReader final : public DerivedReader {
     });
   }
 
-  Source subset(Indices indices) const override {
+  Source subset(IndexList indices) const override {
     return over(inner().reader().subset(std::move(indices)));
   }
 

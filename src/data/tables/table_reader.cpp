@@ -91,9 +91,10 @@ class TableReader final : public SampleReader {
     return id_column_ ? table_->header.name(*id_column_) : SampleReader::id_name();
   }
 
-  Source subset(Indices indices) const override {
-    for (std::int64_t& index : indices) index = number_of(index);
-    return table_rows(table_, std::move(indices), given_);
+  Source subset(IndexList indices) const override {
+    Indices rows = indices.all();
+    for (std::int64_t& index : rows) index = number_of(index);
+    return table_rows(table_, std::move(rows), given_);
   }
 
   Source reinterpreted(const Preparation& preparation) const override {

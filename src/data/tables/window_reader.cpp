@@ -48,10 +48,11 @@ class WindowReader final : public SampleReader {
     return table_->rows->place_of(number_of(index));
   }
 
-  Source subset(Indices indices) const override {
-    for (std::int64_t& index : indices) index = starts_[index];
+  Source subset(IndexList indices) const override {
+    Indices starts = indices.all();
+    for (std::int64_t& index : starts) index = starts_[index];
     return Source(
-        std::make_shared<WindowReader>(table_, series_, std::move(indices), has_targets_, given_));
+        std::make_shared<WindowReader>(table_, series_, std::move(starts), has_targets_, given_));
   }
 
   Source reinterpreted(const Preparation& preparation) const override {

@@ -86,11 +86,11 @@ TEST_F(Tables, ColumnsInMemoryAreCodedAsTheFileIs) {
 TEST_F(Tables, ASubsetFitsItsOwnRowsButKeepsTheKindsOfTheWhole) {
   const data::Source whole =
       open("a,b,y\n1,1,1\n3,2,1\n100,u,2.5\n7,v,0\n7,w,0\n", {.target = {"y"}});
-  const data::Source part = whole.reader().subset({1, 0});
+  const data::Source part = whole.reader().subset(data::IndexList({1, 0}));
   EXPECT_EQ(field(part, "x"), (Numbers{1, 0, 1, 0, -1, 1, 0, 0}));
   EXPECT_EQ(part.fields()[1].dtype, DType::f32);
   EXPECT_EQ(data::preparation_of(part).target_deviations, Numbers{1});
-  const data::Source rest = coded_as(part, whole).reader().subset({2});
+  const data::Source rest = coded_as(part, whole).reader().subset(data::IndexList({2}));
   EXPECT_EQ(field(rest, "x"), (Numbers{98, 0, 0, 1}));
   EXPECT_TRUE(rest.reader().place_of(0).ends_with("a.csv:4"));
 }
@@ -203,8 +203,9 @@ TEST_F(Tables, GroupsAndTimesGiveKeysForASplit) {
       open("g,t\nu,1970-01-03\nv,1970-01-02\nu,1970-01-05\n", {.group = "G", .time = "t"});
   EXPECT_EQ(source.fields()[0].shape, Shape{1});
   EXPECT_EQ(source.reader().split_keys(data::SplitMethod::group), (Numbers{0, 1, 0}));
-  EXPECT_EQ(source.reader().subset({2, 1}).reader().split_keys(data::SplitMethod::time),
-            (Numbers{4, 1}));
+  EXPECT_EQ(
+      source.reader().subset(data::IndexList({2, 1})).reader().split_keys(data::SplitMethod::time),
+      (Numbers{4, 1}));
   EXPECT_TRUE(pets().reader().split_keys(data::SplitMethod::time).empty());
   EXPECT_ERROR(DataError,
                open("a,t\n1,1\n2,\n", {.time = "t"}).reader().split_keys(data::SplitMethod::time),
