@@ -3,7 +3,7 @@
 sweep     16 small models for one epoch, beside each arrangement of PyTorch
 small, mlp, cnn, resnet20, lstm
           a training step on 1 and 2 threads, beside PyTorch and JAX
-predict   ResNet-18 on 1 and 32 images, beside ONNX Runtime
+predict   ResNet-18 on 1 and 32 images, beside ONNX Runtime and PyTorch
 sizes     those steps at other widths and batch sizes, beside PyTorch
 accuracy  the test accuracy of the models small, mlp and cnn, as a mean over three seeds
 halving   the best score and the steps of a grid, with and without successive halving

@@ -35,10 +35,10 @@ RUNNERS: dict[str, tuple[str, dict[str, bool]]] = {
 }
 
 
-def peers_of(work: Work, compiles: bool) -> list[str]:
+def peers_of(work: Work, compiles: bool, only_avx2: bool) -> list[str]:
     """Other sizes are checked against PyTorch as it comes. torch.compile does not take an LSTM."""
     if work.kind == "predict":
-        return ["ONNX Runtime"]
+        return ["PyTorch"] if only_avx2 else ["ONNX Runtime", "PyTorch"]
     compiled = ["torch.compile"] if compiles and work.gflop and work.kind != "lstm" else []
     return [
         "PyTorch",
@@ -122,7 +122,7 @@ def compare(names: Iterable[str], repeats: int, compiles: bool, only_avx2: bool)
             runners: dict[str, Runner] = {}
             try:
                 for name in names:
-                    own = ["Covey", *peers_of(ALL[name], compiles)]
+                    own = ["Covey", *peers_of(ALL[name], compiles, only_avx2)]
                     runners |= {
                         each: Runner(each, threads, folder) for each in own if each not in runners
                     }

@@ -58,9 +58,22 @@ def layers_of(kind: str, width: int) -> list[nn.Module]:
     return [normalized(3, width, 3), nn.ReLU(True), *blocks, *top]
 
 
+def make_prediction(work: Work) -> Step:
+    """With batch norm folded into the convolutions."""
+    # Here, so that they do not add to the memory of the other workloads.
+    from torch.fx.experimental.optimization import fuse
+    from torchvision.models import resnet18
+
+    network = fuse(resnet18().eval()).to(memory_format=torch.channels_last)
+    x = torch.from_numpy(work.batches()[0][0]).permute(0, 3, 1, 2)
+    return torch.inference_mode()(lambda: network(x))
+
+
 def make_step(work: Work, threads: int, folder: Path, compiles: bool = False) -> Step:
     torch.set_flush_denormal(True)
     torch.set_num_threads(threads)
+    if work.kind == "predict":
+        return make_prediction(work)
     network = nn.Sequential(*layers_of(work.kind, work.width)).to(memory_format=torch.channels_last)
     optimizer = torch.optim.Adam(network.parameters(), fused=True)
     tensors = [(torch.from_numpy(x), torch.from_numpy(y).long()) for x, y in work.batches()]

@@ -55,9 +55,9 @@ OTHER_SIZES = {
         ("cnn", "width", (24,)),
         ("cnn", "batch", (1, 50, 500)),
         ("resnet20", "width", (24,)),
-        ("resnet20", "batch", (1, 50)),
-        ("lstm", "width", (100,)),
-        ("lstm", "batch", (1, 50)),
+        ("resnet20", "batch", (1, 50, 500)),
+        ("lstm", "width", (100, 1000)),
+        ("lstm", "batch", (1, 50, 500)),
     )
     for value in values
 }
