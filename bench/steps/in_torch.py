@@ -61,8 +61,8 @@ def layers_of(kind: str, width: int) -> list[nn.Module]:
 def make_prediction(work: Work) -> Step:
     """With batch norm folded into the convolutions."""
     # Here, so that they do not add to the memory of the other workloads.
-    from torch.fx.experimental.optimization import fuse
-    from torchvision.models import resnet18
+    from torch.fx.experimental.optimization import fuse  # noqa: PLC0415
+    from torchvision.models import resnet18  # noqa: PLC0415
 
     network = fuse(resnet18().eval()).to(memory_format=torch.channels_last)
     x = torch.from_numpy(work.batches()[0][0]).permute(0, 3, 1, 2)
