@@ -5,6 +5,7 @@
 #include "base/wording.h"
 #include "base/workers.h"
 #include "data/sequences.h"
+#include "data/tables/coding.h"
 
 namespace covey::data {
 namespace {
@@ -134,10 +135,14 @@ const Field& require_field(const Source& source, std::string_view name) {
         "\"labels\" for \"images\" and \"idx1\" for \"idx3\"",
         name_of(source));
   }
-  if (name == kTargetField && preparation_of(source).table)
-    fail<DataError>(
-        "{}: has no targets; name their column as target, and give it to data that is to be scored",
-        name_of(source));
+  if (const auto table = preparation_of(source).table; table && name == kTargetField) {
+    if (table->targets.empty())
+      fail<DataError>("{}: has no targets; name the column to predict as target", name_of(source));
+    std::vector<std::string> columns;
+    for (const ColumnCoding& target : table->targets) columns.push_back('"' + target.name + '"');
+    fail<DataError>("{}: has no targets; to be scored it needs the column{} {}", name_of(source),
+                    columns.size() == 1 ? "" : "s", join(columns));
+  }
   if (name == kTargetField && (source.format().starts_with("image") || source.format() == "list")) {
     fail<DataError>(
         "{}: its pictures have no classes; put each class in a subfolder, or list each path with a "

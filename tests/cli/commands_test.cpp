@@ -156,7 +156,9 @@ TEST_F(Command, BadArgumentsExitWithTwo) {
       {"train sweep.toml --out data.npz", "is a file"},
       {"train absent.toml --out run", "absent.toml: there is no such file"},
       {"predict run data.npz --out p.txt", "must end in .csv or .npy"},
-      {"evaluate run data.npz", "run: there is no such folder"}};
+      {"evaluate run data.npz", "run: there is no such folder"},
+      {"evaluate data.npz run", "data.npz: is a file, but a run or a model is a folder"},
+      {"evaluate . data.npz", ".: holds no run and no model"}};
   for (const auto& [arguments, message] : expected) {
     const Outcome outcome = shell("covey " + arguments);
     EXPECT_EQ(outcome.status, 2) << arguments;

@@ -78,7 +78,7 @@ TEST(TableTraining, PredictsAndScoresInTheTargetsUnitsFromRawColumns) {
       {{" Place", Strings{"sea", "town"}}, {"other", Numbers{0, 0}}, {"AREA", Numbers{100, 60}}});
   EXPECT_TRUE(close(numbers(model.predict(raw).at("y")), {150'000, 60'000}, 0.005));
   EXPECT_ERROR(DataError, model.predict(data::from_columns({{"area", Numbers{1}}})), "place");
-  EXPECT_ERROR(DataError, model.evaluate(raw), "has no targets");
+  EXPECT_ERROR(DataError, model.evaluate(raw), "needs the column \"price\"");
 }
 
 TEST(TableTraining, ScoresThePositiveClassAndRefusesALossForNumbersOnClasses) {

@@ -55,10 +55,12 @@ Folders find_trials(const std::filesystem::path& folder,
                     const std::function<Ids(const Json&)>& choose_ids) {
   const std::filesystem::path path = folder / folder_names::kSummary;
   if (!is_present(folder)) fail<MissingFileError>("{}: there is no such folder", folder.string());
+  if (!std::filesystem::is_directory(folder)) {
+    fail<MissingFileError>("{}: is a file, but a run or a model is a folder", folder.string());
+  }
   if (!is_present(path)) {
-    fail<MissingFileError>(
-        "{}: is neither a run folder nor one with a model, as that of a trial that is done",
-        folder.string());
+    fail<MissingFileError>("{}: holds no run and no model; a trial has its model once it is done",
+                           folder.string());
   }
   const Ids ids = at_place(path.string(), [&] {
     return formats::read_json(read_file(path), [&](const Json& summary) {
