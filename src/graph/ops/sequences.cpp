@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/axis.h"
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "graph/graph_state.h"
