@@ -25,6 +25,20 @@ data::Source as_raw_source(NamedTensors inputs, const data::ImageRecipe& recipe)
   return data::from_arrays(inputs);
 }
 
+/// Transforms would take the rows of one colour image for grey images, and hide its shape.
+void require_colour_batch(const NamedTensors& inputs, const std::string& name,
+                          const std::vector<data::Field>& fields) {
+  const auto given = inputs.find(name);
+  const auto field = std::ranges::find(fields, name, &data::Field::name);
+  if (given == inputs.end() || given->second.shape().rank() != 3 || field == fields.end() ||
+      field->shape.rank() != 3 || field->shape[2] != 3)
+    return;
+  fail<ShapeError>(
+      "the model takes [batch, height, width, 3], but \"{}\" has shape {}; a single image needs a "
+      "batch axis too",
+      name, given->second.shape());
+}
+
 }  // namespace
 
 Model::Model(std::shared_ptr<const ModelState> state) : state_(std::move(state)) {}
@@ -123,8 +137,10 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
     }
   }
   if (!state_->members().empty()) return predict_average(state_->members(), inputs, options);
-  if (const auto& recipe = state_->graph().preparation.images)
+  if (const auto& recipe = state_->graph().preparation.images) {
+    require_colour_batch(inputs, recipe->field, this->inputs());
     return predict(as_raw_source(inputs, *recipe), options);
+  }
   return state_->predict(first_tensor.shape()[0], options,
                          [&](std::int64_t first, std::int64_t count, const Pool&) {
                            NamedTensors batch;

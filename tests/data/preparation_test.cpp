@@ -86,6 +86,19 @@ TEST(Preparation, ANewFileThatDoesNotShowItsNotationHasThatOfTraining) {
       (Numbers{1, 1}));
 }
 
+TEST(Preparation, AColourImageWithoutItsBatchAxisIsNamedByItsOwnShape) {
+  const Tensor images(DType::u8, {2, 9, 7, 3});
+  const data::Source train = data::transform(
+      data::from_arrays(images, Tensor({2}, std::vector{0, 1})), {data::RandomResizedCrop{6}});
+  const auto linear = [](const Scope& scope, const Value& x) {
+    return nn::dense(scope, nn::flatten(scope, x), {.units = 2});
+  };
+  const Model model = fit({{.model = linear}}, train)[0].model();
+  EXPECT_EQ(model.predict(images.rows(0, 1)).shape(), (Shape{1, 2}));
+  EXPECT_ERROR(ShapeError, model.predict(images.rows(0, 1).reshape({9, 7, 3})),
+               "has shape [9, 7, 3]; a single image needs a batch axis");
+}
+
 TEST(Preparation, NumberedLabelsThatOnlyValidationHasAreNoted) {
   const auto labelled = [](const std::vector<int>& labels) {
     return data::from_arrays(banded_images(2).at("x"), Tensor({2}, labels));
