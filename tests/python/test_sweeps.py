@@ -144,8 +144,12 @@ def test_a_terminal_gets_a_live_table_and_a_pipe_plain_lines(tmp_path):
     heading = "trial  progress    epoch  loss "
     shown = in_terminal(command(config, tmp_path / "a"))
     assert "\x1b[1m" + heading in shown
-    assert re.search(r"\n0003 +[#.]{10} +1/4 +[\d.e-]+ +- +[\d,]+ +\d+s ", shown)
-    assert "\x1b[7A\x1b[J" in shown
+    # Which trials and epochs are caught depends on the machine, so this holds for any table.
+    tables = re.findall(r"\x1b\[1m(.*?)\r\x1b\[(\d+)A\x1b\[J", shown, re.DOTALL)
+    assert len(tables) == shown.count(heading)
+    for table, lines_erased in tables:
+        assert table.count("\n") == int(lines_erased)
+        assert re.search(r"\n000\d +[#.]{10} +\d/4 +([\d.e+-]+ +){2}[\d,]+ +(\d+s|-)", table)
     plain = in_terminal(command(config, tmp_path / "b", "--set", "sweep.trials=2"), NO_COLOR="1")
     assert heading in plain
     assert "\x1b[1m" not in plain
