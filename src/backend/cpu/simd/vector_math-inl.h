@@ -42,7 +42,7 @@ template <class T>
 HWY_INLINE auto load_first(const T* from, std::int64_t count) {
   const hn::ScalableTag<T> tag;
   if (count >= kLanes) return hn::LoadU(tag, from);
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if HWY_MEM_OPS_MIGHT_FAULT || HWY_TARGET == HWY_SCALAR  // The latter loads before it masks.
   // A masked load may fault on the next page, and a load of what was just copied stalls.
   constexpr std::uintptr_t kPage = 4096;
   if (HWY_TARGET == HWY_AVX2 &&
