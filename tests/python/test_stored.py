@@ -1,24 +1,43 @@
-"""Run folders that earlier versions wrote. Add one for each new format, and never change one."""
+"""Run folders that releases wrote. Add some for each new format, and never change one."""
 
+import io
 import shutil
 
-import numpy as np
+import pandas as pd
 import pytest
 
 import covey
 from runs import summary_of
-from support import ROOT
+from support import BUILD, ROOT, run
+
+STORED = ROOT / "tests" / "stored"
+
+# Each finished run, with the data that its predictions.csv is of.
+FINISHED = {
+    "format_1": "plants.csv",
+    "format_1_forecast": "sales.csv",
+    "format_1_images": "pictures",
+    "format_1_text": "reviews.csv",
+}
+INTERRUPTED = "format_1_interrupted"
 
 
-@pytest.mark.parametrize(
-    "stored", sorted((ROOT / "tests" / "stored").iterdir()), ids=lambda path: path.name
-)
-def test_a_stored_run_predicts_reports_and_goes_on(stored, tmp_path):
-    folder = shutil.copytree(stored, tmp_path / "copy")
-    expected = np.loadtxt(folder / "predictions.csv", delimiter=",", skiprows=1, usecols=(2, 3))
-    predicted = covey.load(folder / "run").predict(folder / "plants.csv")
-    np.testing.assert_allclose(predicted, expected, atol=1e-5)
-    assert "fern" in covey.report(folder / "run").read_text()
+def check_predictions(folder, data):
+    found = pd.read_csv(io.StringIO(run(BUILD / "covey", "predict", folder / "run", folder / data)))
+    expected = pd.read_csv(folder / "predictions.csv")
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-5, atol=1e-5)
+
+
+def test_every_stored_run_is_tested():
+    assert {path.name for path in STORED.iterdir()} == {*FINISHED, INTERRUPTED}
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_stored_run_predicts_reports_and_goes_on(name, tmp_path):
+    folder = shutil.copytree(STORED / name, tmp_path / "copy")
+    check_predictions(folder, FINISHED[name])
+    page = covey.report(folder / "run").read_text()
+    assert all(word in page for word in ["0000", *covey.load(folder / "run").classes])
 
     epochs = []
     covey.train(
@@ -28,5 +47,18 @@ def test_a_stored_run_predicts_reports_and_goes_on(stored, tmp_path):
         resume=True,
         on_epoch=lambda trial: epochs.append(trial.epoch),
     )
-    assert epochs == [3, 3]
-    assert [trial["epochs"] for trial in summary_of(folder / "run")["trials"]] == [3, 3]
+    assert set(epochs) == {3}
+    assert [trial["epochs"] for trial in summary_of(folder / "run")["trials"]] == epochs
+
+
+def test_a_run_that_was_stopped_within_an_epoch_ends_as_its_release_ended_it(tmp_path):
+    folder = shutil.copytree(STORED / INTERRUPTED, tmp_path / "copy")
+    steps = []
+    covey.train(
+        folder / "sweep.toml",
+        folder / "run",
+        resume=True,
+        on_step=lambda trial: steps.append(trial.steps),
+    )
+    assert steps == [12, 13, 14, 15, 16]
+    check_predictions(folder, "houses.csv")
