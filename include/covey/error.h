@@ -39,6 +39,12 @@ class COVEY_API ShapeError : public ArgumentError {
   using ArgumentError::ArgumentError;
 };
 
+/// A GPU cannot be used: it, its driver or its compiler is missing, or it has failed.
+class COVEY_API DeviceError : public ArgumentError {
+ public:
+  using ArgumentError::ArgumentError;
+};
+
 /// The contents of a file or a tensor are damaged or out of range.
 class COVEY_API DataError : public Error {
  public:

@@ -65,7 +65,8 @@ struct FitOptions {
   int workers = 0;
   std::optional<Pool> pool = std::nullopt;
   /// In bytes. A trial that needs more fails, and trials that need more together take turns. By
-  /// default one may take all of the machine's or container's memory, and several half of it.
+  /// default one may take all of the device's memory; and several half of the machine's, or nine
+  /// tenths of what is free on a GPU.
   std::int64_t memory_limit = 0;
   /// In seconds, if above 0. Training then stops, and the best trial so far wins.
   double time_limit = 0;
@@ -81,6 +82,10 @@ struct FitOptions {
   std::function<void(const std::string&)> on_note = nullptr;
   /// Is told of each checkpoint that is damaged, and of what is used in its place.
   std::function<void(const std::string&)> on_warning = nullptr;
+  /// Where trials train, and where the winner is scored; by default the CPU.
+  std::optional<Device> device = std::nullopt;
+  /// If above 0, `memory_limit` is also at most this share of the device's memory.
+  double memory_share = 0;
 };
 
 /// Trains all trials at once, on one reading of the data for each epoch. A trial that throws,

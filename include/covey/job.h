@@ -28,6 +28,8 @@ struct JobOptions {
   std::optional<nn::Goal> goal = std::nullopt;
   TrialCallback on_step = nullptr;
   TrialCallback on_epoch = nullptr;
+  std::optional<Device> device = std::nullopt;
+  double memory_share = 0;
 };
 
 /// One trial that is training on a pool, to the bits that `fit` would give it. Copies are handles

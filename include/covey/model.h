@@ -30,6 +30,8 @@ struct PredictOptions {
   /// How many cores to use, if there is no `pool`; 0 means all.
   int threads = 0;
   std::optional<Pool> pool = std::nullopt;
+  /// By default the CPU. A model keeps a copy of its weights on each GPU that it has run on.
+  std::optional<Device> device = std::nullopt;
 };
 
 struct LoadOptions {

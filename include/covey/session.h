@@ -36,7 +36,7 @@ struct SessionOptions {
   /// How many cores to use, if there is no `pool`; 0 means all. It never changes a result.
   int threads = 0;
   std::optional<Pool> pool = std::nullopt;
-  /// In bytes, for variables and one run's values; 0 means the machine's or container's memory.
+  /// In bytes, for variables and one run's values; 0 means all of the device's memory.
   std::int64_t memory_limit = 0;
   /// By default the CPU.
   std::optional<Device> device = std::nullopt;
@@ -49,6 +49,8 @@ struct SessionOptions {
   /// For creating the session and for all later calls. A call's own timeout replaces this one, and
   /// its own stop token counts beside this one.
   WaitOptions wait = {};
+  /// If above 0, the limit is also at most this share of the device's memory.
+  double memory_share = 0;
 };
 
 /// Values that a run adds to a queue as one batch, by the names of its fields.

@@ -40,6 +40,9 @@ consteval DType dtype_of() {
 
 /// A dense, row-major array. Copies share their elements, which live as long as any copy does;
 /// `clone` makes new ones. Any number of threads may read a tensor that none writes.
+///
+/// One that is on a GPU can be fed to a session, cut, reshaped and converted, but its elements
+/// cannot be read until it is brought back with `to(Device::cpu())`.
 class COVEY_API Tensor {
  public:
   /// An `f32` tensor of shape [0].
@@ -64,6 +67,7 @@ class COVEY_API Tensor {
 
   /// A tensor whose elements are yet to be written.
   static Tensor uninitialized(DType dtype, const Shape& shape);
+  static Tensor uninitialized(DType dtype, const Shape& shape, const Device& device);
 
   /// A tensor over the caller's memory, without a copy. It keeps `owner` alive; with no owner,
   /// `data` must outlive it and all its copies. Covey never writes to a tensor that it is given.
@@ -72,13 +76,13 @@ class COVEY_API Tensor {
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
-  Device device() const { return Device::cpu(); }
+  Device device() const { return device_; }
   std::int64_t size() const { return size_; }
   std::size_t byte_size() const { return static_cast<std::size_t>(size_) * size_of(dtype_); }
 
-  /// The elements' bytes in host memory.
-  const std::byte* bytes() const { return data_.get(); }
-  std::byte* mutable_bytes() { return data_.get(); }
+  /// The elements' bytes in host memory. For a tensor on a GPU, asking is an `ArgumentError`.
+  const std::byte* bytes() const { return host_address(); }
+  std::byte* mutable_bytes() { return host_address(); }
 
   /// The elements in host memory. `T` must match `dtype()`.
   template <class T>
@@ -111,14 +115,28 @@ class COVEY_API Tensor {
   /// The values in `device`'s memory; this tensor itself if they are there already.
   Tensor to(const Device& device) const;
 
+  /// For Covey's own use.
+  /// Where the elements are, on whichever device.
+  std::byte* address() const { return data_.get(); }
+
+  /// The bytes from `offset` on, which must be enough, as a tensor of another type.
+  Tensor view(std::size_t offset, DType dtype, const Shape& shape) const;
+
  private:
   static Tensor copy_of(DType dtype, const Shape& shape, const void* values, std::size_t count);
   void require(DType dtype) const;
+  [[noreturn]] void refuse_reading() const;
+
+  std::byte* host_address() const {
+    if (device_.memory()) refuse_reading();
+    return data_.get();
+  }
 
   DType dtype_ = DType::f32;
   Shape shape_{0};
   std::int64_t size_ = 0;
   std::shared_ptr<std::byte> data_;
+  Device device_;
 };
 
 /// Tensors by name: a batch of samples, a model's outputs, or its weights.

@@ -26,6 +26,8 @@ struct TrainOptions {
   std::function<void(const std::string&)> on_warning = nullptr;
   /// For `model.weights`, as in `PretrainedOptions`.
   models::Download download = nullptr;
+  /// In place of the config's.
+  std::optional<Device> device = std::nullopt;
 };
 
 /// What `covey train` does: trains the sweep that a config file describes, into the run folder

@@ -3,26 +3,31 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <span>
 #include <string_view>
 
-#include "backend/program.h"
 #include "covey/custom_op.h"
 #include "covey/pool.h"
 
 namespace covey {
 
-/// Memory for the intermediate values of one run at a time. Nothing in it outlasts a run, so any
-/// plan may use any workspace.
-class Workspace {
+/// A program that has been compiled for one device. It never changes, and any number of that
+/// device's streams may run it at once.
+class Plan {
  public:
-  /// At least `bytes` bytes. Allocates only to grow.
-  std::byte* reserve(std::size_t bytes);
+  Plan() = default;
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  virtual ~Plan() = default;
 
- private:
-  std::shared_ptr<std::byte> memory_;
-  std::size_t size_ = 0;
+  /// What a stream needs to run it for one trial.
+  virtual std::size_t workspace_bytes(int workers) const = 0;
+
+  /// What one piece of `Work` may have at most.
+  virtual int most_steps() const = 0;
+  virtual std::size_t most_trials() const = 0;
 };
 
 /// Is told of each kernel of a run, on the thread that runs it.
@@ -36,46 +41,63 @@ class KernelObserver {
   virtual void on_kernel(std::string_view layer, std::string_view ops, Time start, Time end) = 0;
 };
 
-/// All that differs from one run of a plan to the next.
+/// All that differs from one trial's run of a plan to another's.
 struct Invocation {
-  /// The memory of the program's arguments, then of its results. Only results and the arguments
-  /// that are assigned to are written.
-  std::span<std::byte* const> slots;
+  /// The memory of the program's arguments, which is on the device, and then of its results. Only
+  /// results and the arguments that are assigned to are written. The stream may change the entries
+  /// of those that `Work::inputs` gives.
+  std::span<std::byte*> slots;
   std::uint64_t seed;
-  /// Which of a seed's draws to make.
+  /// Which of a seed's draws the first step makes. Each later one makes the next.
   std::uint64_t draw;
-  Workspace& workspace;
-  const Pool& pool;
   std::span<const CustomOp> custom_ops;
-  std::span<const std::shared_ptr<KernelObserver>> observers;
 };
 
-/// A compiled program. It never changes, and any number of threads may run it at once.
-class Plan {
+/// Steps of one plan, for one trial or many. All that it refers to must last until the stream's
+/// results have been loaded.
+struct Work {
+  const std::shared_ptr<const Plan>& plan;
+  std::span<const Invocation> trials;
+  const Pool& pool;
+  /// The slot of each of a step's inputs, or -1 for one that the plan does not read.
+  std::span<const int> input_slots = {};
+  /// The inputs of each step in turn, which are in host memory and the same for all trials. Null
+  /// stands for one that is in its slot already.
+  std::span<const std::byte* const> inputs = {};
+  int steps = 1;
+  /// Whether the last result is a loss, so that a trial takes no step after one where that is not
+  /// finite.
+  bool ends_with_loss = false;
+  /// Otherwise the results' slots are in host memory.
+  bool keeps_results_on_device = false;
+  std::span<const std::shared_ptr<KernelObserver>> observers = {};
+};
+
+/// How far one trial has come.
+struct RunOutcome {
+  /// Those that it has completed.
+  int steps = 0;
+  /// What the step after them failed with. That step has changed no argument.
+  std::exception_ptr error = nullptr;
+};
+
+/// A queue of work on a device, with memory for the work's intermediate values. A trial gets the
+/// same bits whatever the pool, the other trials and the number of steps. For one thread at a time.
+class Stream {
  public:
-  Plan() = default;
-  Plan(const Plan&) = delete;
-  Plan& operator=(const Plan&) = delete;
-  virtual ~Plan() = default;
+  Stream() = default;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  virtual ~Stream() = default;
 
-  virtual std::size_t workspace_bytes(int workers) const = 0;
+  /// May return before the work is done. Unless it throws, `finish` must be the next call.
+  virtual void start(const Work& work) = 0;
 
-  /// Gives the same bits whatever the pool. If it throws, no argument has changed.
-  virtual void run(const Invocation& invocation) const = 0;
+  /// Waits, and gives the outcome of each trial. Only what ends them all is thrown.
+  virtual std::span<const RunOutcome> finish() = 0;
+
+  /// Puts the results of a completed step into a trial's slots, if those are in host memory.
+  virtual void load_results(std::size_t trial, int step) = 0;
 };
-
-/// None of these changes a result.
-struct CompileOptions {
-  bool fuse = true;
-  bool reuse_buffers = true;
-  /// Whether to run op by op, and throw a `DivergenceError` at the first result that is not finite.
-  bool check_numerics = false;
-
-  std::int64_t key() const {
-    return (fuse ? 1 : 0) + (reuse_buffers ? 2 : 0) + (check_numerics ? 4 : 0);
-  }
-};
-
-std::shared_ptr<const Plan> compile_for_cpu(const Program& program, const CompileOptions& options);
 
 }  // namespace covey

@@ -8,7 +8,6 @@
 #include <fstream>
 #include <vector>
 
-#include "base/bounds.h"
 #include "base/fail.h"
 #include "base/wording.h"
 
@@ -70,9 +69,7 @@ int available_cores() {
   return std::max(1, static_cast<int>(cores));
 }
 
-std::int64_t resolve_memory_limit(std::int64_t limit) {
-  kNotNegative.check("memory_limit", limit);
-  if (limit > 0) return limit;
+std::int64_t machine_memory() {
   const auto machine = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   return static_cast<std::int64_t>(
       std::min(machine, read_cgroup_limits().memory_bytes.value_or(machine)));

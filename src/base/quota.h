@@ -19,8 +19,8 @@ CgroupLimits read_cgroup_limits(const std::string& root = "");
 /// The cores that the calling thread may use, by its affinity and the cgroup's quota.
 int available_cores();
 
-/// `limit` in bytes, or if that is 0, the memory of the machine or of the container.
-std::int64_t resolve_memory_limit(std::int64_t limit);
+/// The bytes of the machine's memory, or of the container's.
+std::int64_t machine_memory();
 
 /// Throws a `MemoryLimitError` that names `what` if it needs more than `limit` bytes.
 void check_memory(std::string_view what, double bytes, std::int64_t limit);

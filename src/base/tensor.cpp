@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/device_memory.h"
 #include "base/dtype.h"
 #include "base/fail.h"
 #include "base/memory.h"
@@ -49,6 +50,21 @@ Tensor Tensor::uninitialized(DType dtype, const Shape& shape) {
   return borrow(dtype, shape, data.get(), data);
 }
 
+Tensor Tensor::uninitialized(DType dtype, const Shape& shape, const Device& device) {
+  if (!device.memory()) return uninitialized(dtype, shape);
+  const std::shared_ptr<std::byte> data =
+      device.memory()->allocate(known_size(shape) * size_of(dtype));
+  Tensor tensor = borrow(dtype, shape, data.get(), data);
+  tensor.device_ = device;
+  return tensor;
+}
+
+Tensor Tensor::view(std::size_t offset, DType dtype, const Shape& shape) const {
+  Tensor tensor = borrow(dtype, shape, address() + offset, data_);
+  tensor.device_ = device_;
+  return tensor;
+}
+
 Tensor Tensor::borrow(DType dtype, const Shape& shape, const void* data,
                       const std::shared_ptr<const void>& owner) {
   Tensor tensor;
@@ -72,20 +88,26 @@ void Tensor::require(DType dtype) const {
   }
 }
 
+void Tensor::refuse_reading() const {
+  fail<ArgumentError>("the tensor is on {}, and this needs it on the CPU; move it there first",
+                      device_.name());
+}
+
 double Tensor::item() const {
+  if (device_.memory()) return to(Device::cpu()).item();
   if (size_ != 1) fail<ShapeError>("item() needs one element, but the shape is {}", shape_);
   return with_element_type(dtype_, [&]<class T>(T) { return static_cast<double>(values<T>()[0]); });
 }
 
 Tensor Tensor::clone() const {
-  Tensor copy = uninitialized(dtype_, shape_);
-  std::copy_n(bytes(), byte_size(), copy.mutable_bytes());
+  Tensor copy = uninitialized(dtype_, shape_, device_);
+  copy_elements(*this, copy);
   return copy;
 }
 
 Tensor Tensor::reshape(const Shape& shape) const {
   if (known_size(shape) != size_) fail<ShapeError>("cannot reshape {} to {}", shape_, shape);
-  return borrow(dtype_, shape, bytes(), data_);
+  return view(0, dtype_, shape);
 }
 
 Tensor Tensor::rows(std::int64_t first, std::int64_t count) const {
@@ -93,11 +115,12 @@ Tensor Tensor::rows(std::int64_t first, std::int64_t count) const {
     fail<ShapeError>("shape {} does not have {} rows from row {} on", shape_, count, first);
   }
   const std::size_t offset = first * shape_.slice(1).size() * size_of(dtype_);
-  return borrow(dtype_, shape_.with(0, count), bytes() + offset, data_);
+  return view(offset, dtype_, shape_.with(0, count));
 }
 
 Tensor Tensor::to(DType dtype) const {
   if (dtype == dtype_) return *this;
+  if (device_.memory()) return to(Device::cpu()).to(dtype).to(device_);
   Tensor result = uninitialized(dtype, shape_);
   with_element_type(dtype_, [&]<class From>(From) {
     with_element_type(dtype,
@@ -106,6 +129,11 @@ Tensor Tensor::to(DType dtype) const {
   return result;
 }
 
-Tensor Tensor::to(const Device&) const { return *this; }
+Tensor Tensor::to(const Device& device) const {
+  if (device == device_) return *this;
+  Tensor moved = uninitialized(dtype_, shape_, device);
+  copy_elements(*this, moved);
+  return moved;
+}
 
 }  // namespace covey

@@ -185,7 +185,7 @@ bool is_array_file(const std::filesystem::path& path) {
 }
 
 Source open_arrays(const std::filesystem::path& path, std::int64_t memory_bytes) {
-  if (memory_bytes == 0) memory_bytes = resolve_memory_limit(0) / 4;
+  if (memory_bytes == 0) memory_bytes = machine_memory() / 4;
   const std::string start = at_place(path.string(), [&] { return leading_bytes(path); });
   if (formats::is_idx(start)) return open_idx(path, memory_bytes);
   if (formats::is_npz(start)) return open_npz(path, memory_bytes);

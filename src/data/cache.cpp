@@ -75,7 +75,7 @@ Source Source::cache() const {
   for (const Field& field : fields())
     bytes += field.shape.is_known() ? static_cast<double>(byte_size(field)) : 0;
   check_memory("a cache of " + name_of(*this), bytes * static_cast<double>(size()),
-               resolve_memory_limit(0));
+               machine_memory());
   return Source(std::make_shared<CachedReader>(*this));
 }
 

@@ -116,7 +116,7 @@ StoredArray store_array(formats::ByteStream& stream, const ArrayLayout& layout,
                         const std::filesystem::path& plain_file, std::int64_t memory_bytes) {
   layout.require_room(stream.capacity());
   if (layout.shape.size() > 0)
-    check_memory("one sample", static_cast<double>(sample_bytes(layout)), resolve_memory_limit(0));
+    check_memory("one sample", static_cast<double>(sample_bytes(layout)), machine_memory());
   StoredArray array{layout};
   if (plain_file.empty()) {
     auto spool = std::make_shared<formats::Spool>(memory_bytes);

@@ -123,8 +123,7 @@ Source Source::shuffle(std::int64_t seed) const {
 Source Source::repeat(std::int64_t count) const {
   kCount.check("count", count);
   check_memory("the order of the repeated samples",
-               8.0 * static_cast<double>(count) * static_cast<double>(size()),
-               resolve_memory_limit(0));
+               8.0 * static_cast<double>(count) * static_cast<double>(size()), machine_memory());
   const auto* subset = dynamic_cast<const SubsetReader*>(reader_.get());
   const bool is_shuffled = subset != nullptr && subset->shuffle_key();
   IndexList all;

@@ -35,7 +35,7 @@ Tensor to_row_major(const Tensor& raw, const ArrayLayout& layout) {
 Tensor read_array(ByteStream& stream, const ArrayLayout& layout) {
   const std::string what = layout.describe();
   layout.require_room(stream.capacity());
-  check_memory(what, static_cast<double>(layout.byte_size()), resolve_memory_limit(0));
+  check_memory(what, static_cast<double>(layout.byte_size()), machine_memory());
   Tensor raw = Tensor::uninitialized(DType::u8, {layout.byte_size()});
   stream.read_all({raw.mutable_bytes(), raw.byte_size()}, what);
   stream.require_end(what);

@@ -50,7 +50,7 @@ bool is_hdf5(std::string_view head) { return head.starts_with("\x89HDF"); }
 
 std::string read_rest(ByteStream& stream) {
   const double size = std::max(stream.capacity() - static_cast<double>(stream.position()), 0.0);
-  check_memory("its pickle", size, resolve_memory_limit(0));
+  check_memory("its pickle", size, machine_memory());
   std::string bytes(static_cast<std::size_t>(size), '\0');
   bytes.resize(stream.read(std::as_writable_bytes(std::span(bytes))));
   stream.require_end("its pickle");

@@ -184,13 +184,19 @@ Metrics ModelState::score(std::int64_t count, const PredictOptions& options,
   return scoreboard.take_scores();
 }
 
-std::unique_ptr<Runner> ModelState::borrow_runner() const {
+std::unique_ptr<Runner> ModelState::borrow_runner(const Device& device) const {
   const std::scoped_lock lock(mutex_);
-  if (!environment_) environment_ = {resolve_memory_limit(0), available_cores()};
-  if (idle_runners_.empty())
-    return std::make_unique<Runner>(SessionState(graph_->graph, 0, *environment_, weights_));
-  std::unique_ptr<Runner> runner = std::move(idle_runners_.back());
-  idle_runners_.pop_back();
+  auto found = devices_.find(device.name());
+  if (found == devices_.end()) {
+    const std::shared_ptr<const Backend> backend = backend_of(device);
+    const Environment environment{backend->memory_bytes(), available_cores(), backend};
+    found = devices_.emplace(device.name(), OnDevice{environment}).first;
+  }
+  auto& [environment, idle_runners] = found->second;
+  if (idle_runners.empty())
+    return std::make_unique<Runner>(SessionState(graph_->graph, 0, environment, weights_));
+  std::unique_ptr<Runner> runner = std::move(idle_runners.back());
+  idle_runners.pop_back();
   return runner;
 }
 
@@ -198,10 +204,12 @@ void ModelState::run_batches(
     const std::vector<Value>& values, std::int64_t count, const PredictOptions& options,
     const Read& read, const std::function<void(std::int64_t, std::vector<Tensor>)>& take) const {
   kCount.check("batch_size", options.batch_size);
-  std::unique_ptr<Runner> runner = borrow_runner();
+  const Device device = options.device.value_or(Device::cpu());
+  std::unique_ptr<Runner> runner = borrow_runner(device);
   const bool uses_all_cores = !options.pool && options.threads == 0;
-  const Pool pool = resolve_pool(options.pool, "threads",
-                                 uses_all_cores ? environment_->workers : options.threads);
+  const Pool pool =
+      resolve_pool(options.pool, "threads",
+                   uses_all_cores ? runner->state().environment().workers : options.threads);
   const std::vector<data::Field> fields = inputs_of(values);
   // A model that draws random numbers even in inference draws the same ones in every call.
   runner->state().set_draws(0);
@@ -222,7 +230,7 @@ void ModelState::run_batches(
     take(batches.first(batch), runner->run({.outputs = values}, inputs, pool));
   }
   const std::scoped_lock lock(mutex_);
-  idle_runners_.push_back(std::move(runner));
+  devices_.at(device.name()).idle_runners.push_back(std::move(runner));
 }
 
 }  // namespace covey::detail

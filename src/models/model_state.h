@@ -1,9 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "covey/model.h"
@@ -63,15 +63,19 @@ class ModelState {
   Metrics score(std::int64_t count, const PredictOptions& options, const Read& read) const;
 
  private:
-  std::unique_ptr<Runner> borrow_runner() const;
+  struct OnDevice {
+    Environment environment;
+    std::vector<std::unique_ptr<Runner>> idle_runners = {};
+  };
+
+  std::unique_ptr<Runner> borrow_runner(const Device& device) const;
 
   std::shared_ptr<const ModelGraph> graph_;
   NamedTensors weights_;
   std::vector<Model> members_;
   mutable std::mutex mutex_;
-  /// Found out at the first call, since most models of a sweep never get one.
-  mutable std::optional<Environment> environment_;
-  mutable std::vector<std::unique_ptr<Runner>> idle_runners_;
+  /// By the device's name. Made at the first call, since most models of a sweep never get one.
+  mutable std::map<std::string, OnDevice> devices_;
 };
 
 }  // namespace detail

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backend/program.h"
+#include "compiler/program.h"
 #include "runtime/signature.h"
 
 namespace covey {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/deadline.h"
+#include "base/recent.h"
 #include "data/batch_stream.h"
-#include "runtime/recent.h"
 #include "runtime/signature.h"
 
 namespace covey {

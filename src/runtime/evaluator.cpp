@@ -6,7 +6,7 @@
 
 namespace covey {
 
-Evaluator::Evaluator() : environment_{resolve_memory_limit(0), 1} {}
+Evaluator::Evaluator() : environment_{machine_memory(), 1} {}
 
 std::vector<Tensor> Evaluator::operator()(const std::vector<Value>& values) const {
   return Runner({values.front().graph(), 0, environment_}).run({.outputs = values}, {}, pool_);

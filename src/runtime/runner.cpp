@@ -17,7 +17,8 @@ std::vector<Tensor> Runner::run(const RunRequest& request, const std::vector<Fed
       prepared_.find_or_make(key, [&] { return state_.prepare(signature, instruments.compile); });
   check_rows(request.pushes, std::span(prepared.output_types).subspan(request.outputs.size()));
   std::vector<Tensor> outputs = prepared.allocate_outputs();
-  state_.run(prepared, memory_of(converted), outputs, {workspace_, pool, instruments.observers});
+  if (!stream_) stream_ = state_.environment().backend->stream();
+  state_.run(prepared, converted, outputs, {*stream_, pool, instruments.observers});
   return outputs;
 }
 

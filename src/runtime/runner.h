@@ -7,7 +7,7 @@
 
 namespace covey {
 
-/// A session's state with a workspace of its own and the runs that it prepared lately. For one
+/// A session's state with a stream of its own and the runs that it prepared lately. For one
 /// thread at a time.
 class Runner {
  public:
@@ -23,7 +23,8 @@ class Runner {
   static constexpr std::size_t kRememberedRuns = 64;
 
   SessionState state_;
-  Workspace workspace_;
+  /// Made at the first run.
+  std::unique_ptr<Stream> stream_;
   Recent<std::vector<std::int64_t>, PreparedRun> prepared_{kRememberedRuns};
 };
 

@@ -10,7 +10,7 @@ namespace {
 NamedTensors saved_values(const SessionState& state) {
   NamedTensors values;
   for (const Node* variable : state.graph().state().variables()) {
-    if (is_saved(variable->role)) values[variable->label] = state.value_of(*variable).clone();
+    if (is_saved(variable->role)) values[variable->label] = state.copy_of(*variable);
   }
   return values;
 }
@@ -18,7 +18,7 @@ NamedTensors saved_values(const SessionState& state) {
 }  // namespace
 
 Session::Session(const Graph& graph, const SessionOptions& options)
-    : Session(std::make_shared<SessionCore>(graph, options, std::make_shared<PlanCache>()),
+    : Session(std::make_shared<SessionCore>(graph, options, std::make_shared<Caches>()),
               std::make_shared<Instruments>()) {}
 
 Session::Session(std::shared_ptr<SessionCore> core, std::shared_ptr<const Instruments> instruments)
@@ -57,7 +57,7 @@ void Session::reset(const std::vector<Variable>& variables, const std::vector<Fe
 Tensor Session::get(const Variable& variable) const {
   const Node& node = graph().state().node_of(variable);
   core_->initialize({Signature{.outputs = {{&node}}}}, {}, core_->deadline({}));
-  return SessionCore::Access(*core_)->value_of(node).clone();
+  return SessionCore::Access(*core_)->copy_of(node);
 }
 
 void Session::set(const Variable& variable, const Tensor& value) const {

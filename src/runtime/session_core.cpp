@@ -5,7 +5,6 @@
 #include <typeinfo>
 
 #include "base/fail.h"
-#include "base/quota.h"
 #include "base/workers.h"
 #include "data/batch_queue.h"
 
@@ -17,16 +16,17 @@ SessionCore::Access::Access(SessionCore& core, const Deadline& deadline)
 }
 
 SessionCore::SessionCore(const Graph& graph, const SessionOptions& options,
-                         std::shared_ptr<PlanCache> plans, const NamedTensors& shared)
+                         std::shared_ptr<Caches> caches, const NamedTensors& shared)
     : graph_(graph),
       pool_(resolve_pool(options.pool, "threads", options.threads)),
-      device_(options.device.value_or(Device::cpu())),
+      backend_(backend_of(options.device.value_or(Device::cpu()))),
       seed_(options.seed.value_or(0)),
-      memory_limit_(resolve_memory_limit(options.memory_limit)),
+      memory_limit_(resolve_memory_limit(*backend_, options.memory_limit, options.memory_share)),
       on_warning_(options.on_warning),
       wait_(options.wait),
       connections_(graph),
-      runner_({graph, seed_, {memory_limit_, pool_.workers(), std::move(plans)}, shared}) {
+      runner_(
+          {graph, seed_, {memory_limit_, pool_.workers(), backend_, std::move(caches)}, shared}) {
   for (const Connection& connection : options.connections) connections_.connect(connection);
   restore(options.start_from, {});
   initialize({}, {}, deadline({}));

@@ -33,12 +33,13 @@ class SessionCore {
   };
 
   /// `shared` are weights as `SessionState` takes them.
-  SessionCore(const Graph& graph, const SessionOptions& options, std::shared_ptr<PlanCache> plans,
+  SessionCore(const Graph& graph, const SessionOptions& options, std::shared_ptr<Caches> caches,
               const NamedTensors& shared = {});
 
   const Graph& graph() const { return graph_; }
   const Pool& pool() const { return pool_; }
-  const Device& device() const { return device_; }
+  const Backend& backend() const { return *backend_; }
+  Device device() const { return backend_->device(); }
   std::int64_t seed() const { return seed_; }
   std::int64_t memory_limit() const { return memory_limit_; }
   Connections& connections() { return connections_; }
@@ -63,7 +64,7 @@ class SessionCore {
 
   const Graph graph_;
   const Pool pool_;
-  const Device device_;
+  const std::shared_ptr<const Backend> backend_;
   const std::int64_t seed_;
   const std::int64_t memory_limit_;
   const std::function<void(const std::string&)> on_warning_;

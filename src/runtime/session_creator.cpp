@@ -12,6 +12,7 @@ SessionOptions completed(SessionOptions options, const SessionOptions& defaults)
     options.threads = defaults.threads;
   }
   if (options.memory_limit == 0) options.memory_limit = defaults.memory_limit;
+  if (options.memory_share == 0) options.memory_share = defaults.memory_share;
   if (!options.device) options.device = defaults.device;
   if (!options.on_warning) options.on_warning = defaults.on_warning;
   options.start_from = defaults.start_from.then(options.start_from);

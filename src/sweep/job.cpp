@@ -88,7 +88,8 @@ Job start(const Pool& pool, const Trial& trial, const data::Source& train,
   const auto data = std::make_shared<TrainingData>(with_validation(
       {train, {}, options.data_seed, options.shuffle}, options.validation, options.split));
   PlannedTrial planned(trial, data, choose_ranking(options.metric, options.goal, trial, *data),
-                       {pool, options.memory_limit, options.session_creator});
+                       SessionSupply({pool, options.device, options.memory_limit,
+                                      options.memory_share, options.session_creator}));
   planned.callbacks =
       std::make_shared<TrialCallbacks>(TrialCallbacks{options.on_step, options.on_epoch});
   // A child of fork has none of the threads that the job's end would wait for.

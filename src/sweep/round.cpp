@@ -10,29 +10,37 @@ constexpr std::chrono::milliseconds kTick{50};
 
 }  // namespace
 
-double Round::Plan::bytes() const {
-  const std::int64_t steps_at_once =
-      std::min<std::int64_t>(std::ssize(trials), trials.front()->supply.pool.workers());
-  return held_bytes + step_bytes * static_cast<double>(steps_at_once);
+double Round::Plan::bytes(const PlannedTrial* more) const {
+  const PlannedTrial& first = *trials.front();
+  const double held = held_bytes + (more != nullptr ? more->held_bytes : 0);
+  if (first.backend().stacks_trials()) {
+    if (more == nullptr) return held + stacked_bytes;
+    return held + stacked_bytes + more->step_bytes +
+           (programs.contains(more->program_hash) ? 0 : more->stack_bytes);
+  }
+  const std::int64_t steps_at_once = std::min<std::int64_t>(
+      std::ssize(trials) + (more != nullptr ? 1 : 0), first.supply.pool.workers());
+  return held + std::max(step_bytes, more != nullptr ? more->step_bytes : 0) *
+                    static_cast<double>(steps_at_once);
+}
+
+void Round::Plan::add(const PlannedTrial& trial) {
+  trials.push_back(&trial);
+  held_bytes += trial.held_bytes;
+  step_bytes = std::max(step_bytes, trial.step_bytes);
+  stacked_bytes += trial.step_bytes;
+  if (programs.insert(trial.program_hash).second) stacked_bytes += trial.stack_bytes;
 }
 
 Round::Round(const std::vector<const PlannedTrial*>& trials, Options options)
     : options_(std::move(options)) {
   std::map<const TrainingData*, Plan*> filling;
   for (const PlannedTrial* trial : trials) {
-    if (Plan* plan = filling[trial->data.get()]) {
-      const Plan before{{}, plan->held_bytes, plan->step_bytes};
-      plan->trials.push_back(trial);
-      plan->held_bytes += trial->held_bytes;
-      plan->step_bytes = std::max(plan->step_bytes, trial->step_bytes);
-      if (plan->bytes() * static_cast<double>(options_.waves_together) <= options_.memory_bytes)
-        continue;
-      plan->trials.pop_back();
-      plan->held_bytes = before.held_bytes;
-      plan->step_bytes = before.step_bytes;
-    }
-    filling[trial->data.get()] =
-        &planned_.emplace_back(Plan{{trial}, trial->held_bytes, trial->step_bytes});
+    Plan*& plan = filling[trial->data.get()];
+    if (plan == nullptr ||
+        plan->bytes(trial) * static_cast<double>(options_.waves_together) > options_.memory_bytes)
+      plan = &planned_.emplace_back();
+    plan->add(*trial);
   }
 }
 

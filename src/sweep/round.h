@@ -4,6 +4,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "train/wave.h"
@@ -44,9 +45,14 @@ class Round {
   struct Plan {
     std::vector<const PlannedTrial*> trials;
     double held_bytes = 0;
+    /// The most that one's step borrows, and that of all steps and stacks together.
     double step_bytes = 0;
+    double stacked_bytes = 0;
+    std::set<std::size_t> programs = {};
 
-    double bytes() const;
+    /// What it needs, or would need with one more trial.
+    double bytes(const PlannedTrial* more = nullptr) const;
+    void add(const PlannedTrial& trial);
   };
 
   struct Member {

@@ -50,20 +50,23 @@ Sweep::Sweep(FitOptions options, Ranking ranking, Team& team, RunFolder* folder)
       ranking_(std::move(ranking)),
       team_(team),
       folder_(folder),
-      supply_(resolve_pool(options_.pool, "workers", options_.workers), options_.memory_limit,
-              options_.session_creator),
+      supply_({resolve_pool(options_.pool, "workers", options_.workers), options_.device,
+               options_.memory_limit, options_.memory_share, options_.session_creator}),
       callbacks_(
           std::make_shared<TrialCallbacks>(TrialCallbacks{options_.on_step, options_.on_epoch})),
-      // The machine's memory also has to hold the data, and whatever else runs there.
-      memory_bytes_(static_cast<double>(supply_.environment.memory_limit) /
-                    (options_.memory_limit > 0 ? 1 : 2)) {
+      memory_bytes_(static_cast<double>(options_.memory_limit > 0 || options_.memory_share > 0
+                                            ? supply_.environment.memory_limit
+                                            : supply_.environment.backend->spare_bytes())) {
   standings_.outcome.metric = ranking_.full_name();
   standings_.outcome.group_size = options_.repeats * std::max<std::int64_t>(options_.folds, 1);
 }
 
 void Sweep::add(const Request& request) {
   SessionSupply supply = supply_;
-  if (request.memory_limit > 0) supply.environment.memory_limit = request.memory_limit;
+  if (request.memory_limit > 0) {
+    supply.environment.memory_limit =
+        resolve_memory_limit(*supply.environment.backend, request.memory_limit, 0);
+  }
   auto trial = std::make_unique<PlannedTrial>(request.trial, request.data, ranking_, supply);
   trial->index = trials_.size();
   trial->callbacks = callbacks_;
@@ -116,7 +119,11 @@ void Sweep::enter(const Request& request, const std::exception_ptr& error) {
 void Sweep::begin() {
   double bytes = 0;
   for (const auto& trial : trials_) bytes += trial ? trial->held_bytes : 0;
-  fits_in_memory_ = bytes <= memory_bytes_;
+  // What trials leave behind is in host memory, whatever their device.
+  const bool is_on_host = supply_.environment.backend->device() == Device::cpu();
+  fits_in_memory_ =
+      bytes <=
+      (is_on_host ? memory_bytes_ : static_cast<double>(backend_of(Device::cpu())->spare_bytes()));
   if (folder_ == nullptr) {
     shelf_.emplace(fits_in_memory_);
     return;

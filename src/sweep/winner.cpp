@@ -11,14 +11,18 @@ namespace {
 constexpr std::int64_t kMostClasses = 200;
 constexpr std::int64_t kMostTrainingSamples = 10'000;
 
-void count_pairs(const Model& model, const data::Source& source, const Pool& pool,
+PredictOptions where_trained(const PlannedTrial& trial) {
+  return {.pool = trial.supply.pool, .device = trial.backend().device()};
+}
+
+void count_pairs(const Model& model, const data::Source& source, const PredictOptions& options,
                  Confusion& confusion) {
-  const Tensor scores = model.predict(source, {.pool = pool}).begin()->second;
+  const Tensor scores = model.predict(source, options).begin()->second;
   const data::Source prepared = model.state().prepare(source);
-  const Tensor targets =
-      data::read_samples(prepared, 0, source.size(), {std::string(data::kTargetField)}, &pool)
-          .begin()
-          ->second.to(DType::f32);
+  const Tensor targets = data::read_samples(prepared, 0, source.size(),
+                                            {std::string(data::kTargetField)}, &*options.pool)
+                             .begin()
+                             ->second.to(DType::f32);
   const auto class_of = [](const Tensor& row) -> std::size_t {
     const auto values = row.values<float>();
     if (values.size() > 1) return std::ranges::max_element(values) - values.begin();
@@ -42,8 +46,7 @@ Metrics score_on_test(const Results& results, const std::vector<const PlannedTri
   const std::optional<data::Source>& test = winners[0]->data->test();
   Metrics scores;
   if (!test) return scores;
-  for (const auto& [name, score] :
-       results.model().evaluate(*test, {.pool = winners[0]->supply.pool}))
+  for (const auto& [name, score] : results.model().evaluate(*test, where_trained(*winners[0])))
     scores["test_" + name] = score;
   return scores;
 }
@@ -54,12 +57,12 @@ std::optional<Confusion> confusion_of(const Results& results,
   const std::int64_t classes = std::ssize(graph.classes);
   if (classes == 0 || classes > kMostClasses || graph.outputs.begin()->second.shape().rank() != 2)
     return std::nullopt;
-  const Pool& pool = winners[0]->supply.pool;
+  const PredictOptions options = where_trained(*winners[0]);
   const TrainingData& first = *winners[0]->data;
   Confusion confusion{"test", graph.classes,
                       std::vector(classes, std::vector<std::int64_t>(classes))};
   if (first.test()) {
-    count_pairs(results.model(), *first.test(), pool, confusion);
+    count_pairs(results.model(), *first.test(), options, confusion);
     return confusion;
   }
   confusion.data = first.dataset().validation ? "validation" : "training";
@@ -72,7 +75,7 @@ std::optional<Confusion> confusion_of(const Results& results,
                 dataset.validation
                     ? *dataset.validation
                     : dataset.train.shard(divide_up(dataset.train.size(), kMostTrainingSamples), 0),
-                pool, confusion);
+                options, confusion);
   }
   return confusion;
 }

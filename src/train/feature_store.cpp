@@ -39,12 +39,12 @@ double products_per_sample(const Node& node) {
   return static_cast<double>(node.outputs[0].shape.slice(1).size()) * static_cast<double>(each);
 }
 
-Signature signature_of(const std::vector<const Node*>& features) {
+Signature signature_of(const std::vector<const Node*>& features, std::int64_t rows) {
   Signature signature;
   for (const Node* feature : features) signature.outputs.push_back({feature});
   for (const Node* node : ancestors(signature.outputs)) {
     if (node->op == Op::input)
-      signature.inputs.push_back({node, node->outputs[0].shape.with(0, kTrunkRows)});
+      signature.inputs.push_back({node, node->outputs[0].shape.with(0, rows)});
   }
   return signature;
 }

@@ -14,15 +14,11 @@ namespace covey {
 
 class TrainingData;
 
-/// The rows that a trunk is always run on, since a kernel's bits may vary with their number. It is
-/// the most at which kernels treat each row alone, so that its neighbours do not matter either.
-inline constexpr std::int64_t kTrunkRows = 7;
-
 /// The multiplications that a product or a convolution takes for one row; 0 for other ops.
 double products_per_sample(const Node& node);
 
-/// The run of a store's graph that gives `features`.
-Signature signature_of(const std::vector<const Node*>& features);
+/// The run of a store's graph that gives `features` for so many `rows`.
+Signature signature_of(const std::vector<const Node*>& features, std::int64_t rows);
 
 /// One feature of the first samples of a data set, for any number of threads.
 class FeatureCache {

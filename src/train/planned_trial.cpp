@@ -17,41 +17,67 @@ void count_trunk(PlannedTrial& trial) {
   constexpr std::int64_t kChunksInFeed = 18;
   const Trunk& trunk = trial.graph.trunk;
   if (!trunk.is_shared) return;
-  for (const auto& [name, weight] : trunk.weights)
+  const bool is_stacked = trial.backend().stacks_trials();
+  for (const auto& [name, weight] : trunk.weights) {
     trial.held_bytes -= static_cast<double>(weight.byte_size());
-  FeatureStore& store = *trial.supply.features;
+    if (is_stacked) trial.stack_bytes += static_cast<double>(weight.byte_size());
+  }
+  const std::int64_t trunk_rows = trial.backend().independent_rows();
   std::vector<const Node*> features;
   for (const auto& [node, stored] : trunk.features) {
     features.push_back(stored);
-    if (!store.is_first_use(*stored)) continue;
-    const std::int64_t rows = 3 * trial.graph.batch_size + kChunksInFeed * kTrunkRows;
+    if (is_stacked || !trial.supply.features->is_first_use(*stored)) continue;
+    const std::int64_t rows = 3 * trial.graph.batch_size + kChunksInFeed * trunk_rows;
     trial.held_bytes += static_cast<double>(rows) * static_cast<double>(sample_bytes(*stored));
   }
   if (features.empty()) return;
-  trial.step_bytes +=
-      run_bytes(trial.graph.model.graph.state(), bind_shapes(signature_of(features)).program,
-                trial.supply.environment);
+  const Binding binding = bind_shapes(signature_of(features, trunk_rows));
+  const double bytes =
+      run_bytes(trial.graph.model.graph.state(), binding, trial.supply.environment);
+  if (is_stacked) {
+    trial.stack_bytes += bytes * trial.supply.pool.workers();
+  } else {
+    trial.step_bytes += bytes;
+  }
+}
+
+/// The batches that a stack's steps have on the device at once.
+double staged_bytes(const Signature& step, const Plan& plan) {
+  double bytes = 0;
+  for (const Signature::Input& input : step.inputs)
+    bytes += static_cast<double>(TensorType{input.node->outputs[0].dtype, input.shape}.byte_size());
+  return bytes * plan.most_steps();
+}
+
+Environment environment_for(const SessionSupply::Options& options) {
+  const bool reuses = options.creator && options.creator->reused();
+  const std::shared_ptr<const Backend> backend = backend_of(
+      options.device.value_or(reuses ? options.creator->reused()->device() : Device::cpu()));
+  return {resolve_memory_limit(*backend, options.memory_limit, options.memory_share),
+          options.pool.workers(), backend};
 }
 
 }  // namespace
 
-SessionSupply::SessionSupply(const Pool& workers, std::int64_t memory_limit,
-                             std::optional<SessionCreator> given)
-    : pool(workers),
-      environment{resolve_memory_limit(memory_limit), workers.workers()},
-      creator(std::move(given)) {
+SessionSupply::SessionSupply(const Options& options)
+    : pool(options.pool),
+      device(options.device),
+      environment(environment_for(options)),
+      creator(options.creator) {
   if (!creator) {
-    features =
-        std::make_shared<FeatureStore>(std::min(kMostCacheBytes, environment.memory_limit / 4));
+    // Features are kept in host memory.
+    const std::int64_t memory = environment.backend->device() == Device::cpu()
+                                    ? environment.memory_limit
+                                    : machine_memory();
+    features = std::make_shared<FeatureStore>(std::min(kMostCacheBytes, memory / 4));
   }
   if (!reused()) return;
-  const std::shared_ptr<SessionCore>& core = creator->reused()->core();
-  if (core->is_claimed.exchange(true)) {
+  claim = claim_for_training(*creator->reused());
+  if (!claim) {
     fail<ArgumentError>(
         "another trial is training the session that is to be reused; wait for it, or use "
         "new_session");
   }
-  claim = {core.get(), [core](void*) { core->is_claimed = false; }};
 }
 
 std::optional<Graph> SessionSupply::reused() const {
@@ -62,13 +88,16 @@ Session SessionSupply::create(const TrialGraph& trial) const {
   const SessionOptions options{.seed = trial.seed,
                                .pool = pool,
                                .memory_limit = environment.memory_limit,
+                               .device = device,
                                .start_from = trial.start_from};
   const Graph& graph = trial.model.graph;
-  Session session = creator ? (*creator)(graph, options)
-                            : Session(std::make_shared<SessionCore>(
-                                          graph, options, environment.plans, trial.trunk.weights),
-                                      std::make_shared<Instruments>());
-  SessionCore::Access(*session.core(), {})->environment().plans = environment.plans;
+  if (!creator) return make_session(graph, options, environment.caches, trial.trunk.weights);
+  Session session = (*creator)(graph, options);
+  if (device && session.device() != *device) {
+    fail<ArgumentError>("the device is {}, but the session creator gave a session on {}",
+                        device->name(), session.device().name());
+  }
+  SessionLease(session).use_caches(environment.caches);
   return session;
 }
 
@@ -80,15 +109,21 @@ PlannedTrial::PlannedTrial(const Trial& trial, std::shared_ptr<TrainingData> giv
                               supply.reused())) {
   const GraphState& state = graph.model.graph.state();
   held_bytes = variable_bytes(state, supply.environment.memory_limit);
-  for (const Variable& weight : graph.model.graph.scope().parameters())
-    held_bytes += static_cast<double>(edge_of(weight).type().byte_size());
+  if (backend().device() == Device::cpu()) {  // The best epoch's weights are in host memory.
+    for (const Variable& weight : graph.model.graph.scope().parameters())
+      held_bytes += static_cast<double>(edge_of(weight).type().byte_size());
+  }
   std::vector<Value> outputs = batch_outputs(graph, true);
   std::ranges::copy(batch_outputs(graph, false), std::back_inserter(outputs));
   graph.trunk = find_trunk(graph, outputs, supply.features.get(), data->most_steps() == 0);
   const Signature step =
       graph.signature(batch_outputs(graph, true),
                       {std::min(graph.batch_size, train_size()), data->most_steps()}, true);
-  step_bytes = run_bytes(state, bind_shapes(step).program, supply.environment);
+  const Binding binding = bind_shapes(step);
+  step_bytes = run_bytes(state, binding, supply.environment);
+  program_hash = std::hash<std::string>()(fingerprint(binding.program));
+  if (backend().stacks_trials())
+    stack_bytes = staged_bytes(step, *supply.environment.plan_for(binding.program));
   count_trunk(*this);
 }
 

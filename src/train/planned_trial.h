@@ -6,19 +6,28 @@
 
 #include "covey/progress.h"
 #include "covey/session_creator.h"
-#include "runtime/session_core.h"
+#include "runtime/session_lease.h"
 #include "train/trial_graph.h"
 
 namespace covey {
 
 /// Where a sweep's or a job's trials get their sessions.
 struct SessionSupply {
-  /// A `memory_limit` of 0 stands for the machine's.
-  SessionSupply(const Pool& workers, std::int64_t memory_limit,
-                std::optional<SessionCreator> given);
+  /// As in `FitOptions`.
+  struct Options {
+    Pool pool;
+    std::optional<Device> device = std::nullopt;
+    std::int64_t memory_limit = 0;
+    double memory_share = 0;
+    std::optional<SessionCreator> creator = std::nullopt;
+  };
+
+  explicit SessionSupply(const Options& options);
 
   Pool pool;
-  /// Its plans are shared by all of them.
+  /// The one that was asked for, if one was.
+  std::optional<Device> device;
+  /// Its caches are shared by all of them.
   Environment environment;
   std::optional<SessionCreator> creator;
   /// Null with a creator, which may change any weight of the sessions that it hands out.
@@ -46,12 +55,17 @@ struct PlannedTrial {
   std::shared_ptr<TrainingData> data;
   SessionSupply supply;
   TrialGraph graph;
-  /// What it holds between steps, and what a step borrows.
+  /// Trials that have the same take the same steps, but for their numbers.
+  std::size_t program_hash = 0;
+  /// On its device: what it holds between steps, and what a step borrows.
   double held_bytes = 0;
   double step_bytes = 0;
+  /// What the trials of its stack need together, where trials are stacked.
+  double stack_bytes = 0;
   std::size_t index = 0;
   std::shared_ptr<const TrialCallbacks> callbacks = std::make_shared<TrialCallbacks>();
 
+  const Backend& backend() const { return *supply.environment.backend; }
   std::int64_t train_size() const { return data->dataset().train.size(); }
 };
 

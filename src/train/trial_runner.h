@@ -5,19 +5,18 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 #include <vector>
 
 #include "covey/results.h"
-#include "data/feed.h"
 #include "nn/scoreboard.h"
-#include "train/checkpoint.h"
-#include "train/planned_trial.h"
+#include "train/batch_layout.h"
+#include "train/trial_models.h"
 
 namespace covey {
 
-/// Takes one trial through a feed, a stretch at a time, on whichever thread calls it next. Between
-/// calls it holds its weights, its optimizer's state and its best epoch's weights, and no more.
+/// One trial on its way through a feed, which a `Stepper` takes it along a stretch at a time.
+/// Between stretches it holds its weights, its optimizer's state and its best epoch's weights, and
+/// no more.
 class TrialRunner {
  public:
   struct Options {
@@ -40,17 +39,39 @@ class TrialRunner {
 
   /// Where in the feed its next batch starts, and where that ends.
   std::int64_t position() const { return now_.position; }
-  std::int64_t batch_end() const;
-  std::int64_t epochs_finished() const { return now_.position / epoch_length_; }
+  std::int64_t batch_end() const { return layout_.batch_end(now_.position); }
+  std::int64_t epochs_finished() const { return now_.position / layout_.epoch_length(); }
 
-  /// Says which of the feed's columns are the inputs of its steps.
-  void read_columns(std::vector<std::size_t> columns) { columns_ = std::move(columns); }
+  const BatchLayout& layout() const { return layout_; }
+  void read_columns(std::vector<std::size_t> columns) { layout_.read_columns(std::move(columns)); }
 
-  /// Runs batches that end by `limit`, for a few hundredths of a second at most. What goes wrong
-  /// ends the trial, and is not thrown.
-  void advance(const data::Feed& feed, std::int64_t limit, Workspace& workspace,
-               const std::stop_token& stop);
+  /// A step for one size of batch, in training or in validation.
+  struct Step {
+    BatchSize size;
+    bool trains;
+    PreparedRun run = {};
+    std::vector<Tensor> outputs = {};
+  };
 
+  // A stretch is these calls, on one thread: `begin_stretch`; while it has not ended, any number of
+  // `next_step`, each with a `complete` for every time that it has been run; and `end_stretch`.
+  // What goes wrong in them ends the trial, and is not thrown.
+
+  void begin_stretch(const data::Feed& feed);
+
+  /// For the batch at `position`; or null, if the trial has failed over it.
+  Step* next_step(const data::Feed& feed);
+  const SessionLease& session() const { return *lease_; }
+
+  /// Takes in the step's outputs, and moves on by its batch.
+  void complete(const Step& step);
+
+  /// Ends the trial with what a step has failed with.
+  void fail_step(const std::exception_ptr& error);
+
+  void end_stretch();
+
+  /// Outside a stretch.
   void fail_with(const std::exception_ptr& error);
 
   /// Says that it will not be advanced again.
@@ -69,48 +90,40 @@ class TrialRunner {
   std::optional<Checkpoint> take_checkpoint();
 
  private:
-  struct Batch {
-    PreparedRun run;
-    std::vector<Tensor> outputs;
-  };
-
   /// Training or validation.
   struct Phase {
     nn::Scoreboard scoreboard;
-    bool trains;
     /// A full one and the short last one, for each padded length.
-    std::map<BatchSize, Batch> batches = {};
+    std::map<BatchSize, Step> steps = {};
   };
 
-  using ValueOf = std::function<Tensor(const Node& variable)>;
+  /// Calls `function`, and ends the trial with whatever that throws.
+  template <class Function>
+  void attempt(const Function& function);
 
-  // In trial_runner.cpp: training.
-  BatchSize view(const data::Feed& feed);
+  void restore(Checkpoint checkpoint);
   void start(const data::Feed& feed);
-  void run_batch(SessionState& state, const data::Feed& feed, const Loan& loan);
-  void finish_step(SessionState& state, const Batch& batch, std::int64_t rows);
-  void finish_epoch(SessionState& state);
-  void call(const TrialCallback& callback, std::int64_t epoch, Metrics metrics,
-            SessionState& state);
+  void finish_training_step(const Step& step);
+  void finish_epoch();
+  void call(const TrialCallback& callback, std::int64_t epoch, Metrics metrics);
   bool is_best(const Epoch& epoch) const;
+  std::int64_t latest_epoch() const;
+  NamedTensors weights_in(const SessionLease& session);
+  Checkpoint capture(const SessionLease& session, bool copies) const;
   void settle();
   void release();
-
-  // In trial_state.cpp: its state as models, results and checkpoints.
-  void restore(Checkpoint checkpoint);
-  Checkpoint capture(const SessionState& state, bool copies) const;
-  NamedTensors weights_in(const ValueOf& value_of);
-  Model model_of(NamedTensors weights, bool copies) const;
   void publish();
 
   PlannedTrial trial_;
   const Options options_;
-  const std::int64_t train_size_;
-  const std::int64_t epoch_length_;
+  BatchLayout layout_;
 
   /// Guards all down to the mutex.
   Turns turns_{"the trial"};
   std::optional<Session> session_;
+  /// Held through a stretch.
+  std::optional<Turn> turn_;
+  std::optional<SessionLease> lease_;
   /// Its tensors are empty while there is a session, which has them.
   Checkpoint now_;
   bool has_moved_ = false;
@@ -118,14 +131,9 @@ class TrialRunner {
   Status status_ = Status::unfinished;
   std::exception_ptr error_;
   std::optional<double> recent_loss_;
-  std::optional<Model> best_;
+  TrialModels models_;
   Phase training_;
   Phase validation_;
-  std::shared_ptr<const ModelGraph> model_graph_;
-  std::vector<std::size_t> columns_;
-  std::vector<const std::byte*> fields_;
-  /// By field: sequences, without the padding that their batch does not need.
-  std::vector<std::vector<std::byte>> trimmed_;
 
   /// Guards the rest, which is as of the latest stretch.
   mutable std::mutex mutex_;

@@ -18,9 +18,10 @@ class TrunkStage final : public data::Stage {
              const std::vector<const Node*>& features)
       : graph_(trial.supply.features->graph()),
         environment_{std::numeric_limits<std::int64_t>::max(), trial.supply.environment.workers,
-                     trial.supply.environment.plans},
+                     trial.supply.environment.backend, trial.supply.environment.caches},
         pool_(trial.supply.pool),
-        signature_(signature_of(features)) {
+        rows_(trial.backend().independent_rows()),
+        signature_(signature_of(features, rows_)) {
     const data::Dataset& dataset = trial.data->dataset();
     const std::vector<data::Field>& fields = dataset.train.fields();
     for (const data::Field& field : fields)
@@ -52,7 +53,8 @@ class TrunkStage final : public data::Stage {
     }
     const auto bytes = static_cast<double>(std::reduce(column_bytes_.begin(), column_bytes_.end()));
     const double samples = std::min(kProductsOfTask / products, kBytesOfChunk / bytes);
-    return kTrunkRows * static_cast<std::int64_t>(std::clamp(samples / kTrunkRows, 1.0, 16.0));
+    return rows_ *
+           static_cast<std::int64_t>(std::clamp(samples / static_cast<double>(rows_), 1.0, 16.0));
   }
 
   bool fill(std::span<const Slot> slots, const std::stop_token& stop) override {
@@ -69,7 +71,7 @@ class TrunkStage final : public data::Stage {
       if (!bench) bench = borrow_bench();
       read_inputs(slot, std::ssize(waiting), *bench);
       waiting.push_back(&slot);
-      if (std::ssize(waiting) == kTrunkRows) compute(std::exchange(waiting, {}), *bench);
+      if (std::ssize(waiting) == rows_) compute(std::exchange(waiting, {}), *bench);
     }
     if (!waiting.empty()) compute(waiting, *bench);
     const std::scoped_lock lock(mutex_);
@@ -81,10 +83,10 @@ class TrunkStage final : public data::Stage {
   /// All that one run at a time needs.
   struct Bench {
     SessionState state;
+    std::unique_ptr<Stream> stream;
     PreparedRun run = {};
     std::vector<Tensor> inputs = {};
     std::vector<Tensor> outputs = {};
-    Workspace workspace = {};
   };
 
   /// A user's function may draw random numbers of its own.
@@ -98,7 +100,8 @@ class TrunkStage final : public data::Stage {
       idle_benches_.pop_back();
       return bench;
     }
-    auto bench = std::make_unique<Bench>(Bench{{graph_, 0, environment_}});
+    auto bench =
+        std::make_unique<Bench>(Bench{{graph_, 0, environment_}, environment_.backend->stream()});
     bench->run = bench->state.prepare(signature_);
     bench->outputs = bench->run.allocate_outputs();
     for (const Signature::Input& input : signature_.inputs)
@@ -128,7 +131,7 @@ class TrunkStage final : public data::Stage {
 
   /// The rows after those of `slots` hold earlier samples, or zeros.
   void compute(const std::vector<const Slot*>& slots, Bench& bench) const {
-    bench.state.run(bench.run, memory_of(bench.inputs), bench.outputs, {bench.workspace, pool_});
+    bench.state.run(bench.run, bench.inputs, bench.outputs, {*bench.stream, pool_});
     for (std::size_t i = 0; i < caches_.size(); ++i) {
       const std::size_t bytes = column_bytes_[field_count_ + i];
       const std::byte* row = bench.outputs[i].bytes();
@@ -144,6 +147,8 @@ class TrunkStage final : public data::Stage {
   /// Without a limit: each trial's has been held against its own part.
   Environment environment_;
   Pool pool_;
+  /// Every run has this many, so that a sample's features do not depend on its neighbours.
+  std::int64_t rows_;
   Signature signature_;
   std::vector<std::size_t> column_bytes_;
   std::size_t field_count_ = 0;

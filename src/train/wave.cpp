@@ -100,19 +100,39 @@ bool Wave::start_task() {
     return true;
   }
 
-  if (waiting_.empty()) return false;
-  const auto next = choose_trial();
-  if (runners_[next->second]->batch_end() > feed_->ready()) return false;
-  const Place place = *running_.insert(waiting_.extract(next)).position;
+  std::vector<Place> due = take_due();
+  if (due.empty()) return false;
   // Leaving half of the window lets the feed be filled while a lone trial trains.
-  const std::int64_t limit = std::clamp(place.first + feed_->capacity() / 2,
-                                        runners_[place.second]->batch_end(), feed_->ready());
-  if (workspaces_.empty()) workspaces_.emplace_back();
-  pool_.state().submit(account_, [=, this, workspace = std::move(workspaces_.back())]() mutable {
-    advance(place, limit, std::move(workspace));
+  const auto [position, index] = due.front();
+  const std::int64_t limit =
+      std::clamp(position + feed_->capacity() / 2, runners_[index]->batch_end(), feed_->ready());
+  if (idle_steppers_.empty()) idle_steppers_.push_back(std::make_shared<Stepper>());
+  pool_.state().submit(account_, [this, limit, places = std::move(due),
+                                  stepper = std::move(idle_steppers_.back())]() mutable {
+    advance(places, limit, std::move(stepper));
   });
-  workspaces_.pop_back();
+  idle_steppers_.pop_back();
   return true;
+}
+
+/// Moves the trials that the next task is to advance among the running ones.
+std::vector<Wave::Place> Wave::take_due() {
+  std::vector<Place> due;
+  if (waiting_.empty()) return due;
+  const auto is_ready = [&](const Place& place) {
+    return runners_[place.second]->batch_end() <= feed_->ready();
+  };
+  if (!runners_.front()->trial().backend().stacks_trials()) {
+    if (const auto next = choose_trial(); is_ready(*next)) due.push_back(*next);
+  } else if (running_.empty()) {
+    // Steps go to the device many at a time, so the chunks that are being filled are worth the
+    // wait.
+    const bool is_filling =
+        tasks_ > 0 && feed_->ready() < waiting_.begin()->first + feed_->capacity() / 2;
+    if (!is_filling) std::ranges::copy_if(waiting_, std::back_inserter(due), is_ready);
+  }
+  for (const Place& place : due) running_.insert(waiting_.extract(place));
+  return due;
 }
 
 void Wave::fill(const data::Feed::Chunk& chunk) {
@@ -133,23 +153,32 @@ void Wave::fill(const data::Feed::Chunk& chunk) {
   finish_task();
 }
 
-void Wave::advance(Place place, std::int64_t limit, Workspace workspace) {
-  TrialRunner& runner = *runners_[place.second];
-  const std::int64_t samples_before = runner.progress().samples;
-  const std::int64_t epochs_before = runner.epochs_finished();
-  runner.advance(*feed_, limit, workspace, stop_.get_token());
+void Wave::advance(const std::vector<Place>& places, std::int64_t limit,
+                   std::shared_ptr<Stepper> stepper) {
+  std::vector<TrialRunner*> runners;
+  std::int64_t samples = 0;
+  for (const auto& [position, index] : places) {
+    runners.push_back(runners_[index]);
+    samples -= runners.back()->progress().samples;
+  }
+  stepper->advance(runners, *feed_, limit, stop_.get_token());
 
   const std::scoped_lock lock(mutex_);
-  workspaces_.push_back(std::move(workspace));
-  running_.erase(place);
-  if (runner.has_ended()) {
-    report_.ended.insert(place.second);
-  } else {
-    waiting_.emplace(runner.position(), place.second);
-    if (runner.epochs_finished() > epochs_before) report_.advanced.insert(place.second);
+  idle_steppers_.push_back(std::move(stepper));
+  for (const auto& [position, index] : places) {
+    const TrialRunner& runner = *runners_[index];
+    running_.erase({position, index});
+    samples += runner.progress().samples;
+    if (runner.has_ended()) {
+      report_.ended.insert(index);
+    } else {
+      waiting_.emplace(runner.position(), index);
+      if (runner.epochs_finished() > position / runner.layout().epoch_length())
+        report_.advanced.insert(index);
+    }
   }
   if (report_.samples == 0) changed_.notify_all();
-  report_.samples += runner.progress().samples - samples_before;
+  report_.samples += samples;
   finish_task();
 }
 
@@ -166,7 +195,7 @@ void Wave::finish_task() {
     report_.seconds = seconds_so_far();
     for (TrialRunner* runner : runners_) runner->retire();
     feed_.reset();
-    workspaces_.clear();
+    idle_steppers_.clear();
     changed_.notify_all();
   }
 }

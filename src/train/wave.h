@@ -10,13 +10,14 @@
 #include <vector>
 
 #include "base/workers.h"
-#include "train/trial_runner.h"
+#include "train/stepper.h"
 
 namespace covey {
 
 /// Trials that train together, on one feed. Its work is a series of short tasks on a pool: filling
-/// a chunk of the feed, or advancing the trial that lags most. No task ever waits, and a worker
-/// that gets none helps with the tiles of those that run.
+/// a chunk of the feed, or advancing the trial that lags most. No task waits for another, and a
+/// worker that gets none helps with the tiles of those that run. On a device that stacks trials,
+/// one task at a time advances them all.
 class Wave {
  public:
   /// Starts at once. The runners, which have the same data and pool, must outlive the wave.
@@ -56,13 +57,15 @@ class Wave {
   void dispatch();
   std::set<Place>::iterator choose_trial();
   bool start_task();
+  std::vector<Place> take_due();
   void fill(const data::Feed::Chunk& chunk);
-  void advance(Place place, std::int64_t limit, Workspace workspace);
+  void advance(const std::vector<Place>& places, std::int64_t limit,
+               std::shared_ptr<Stepper> stepper);
   void finish_task();
   double seconds_so_far() const;
 
   std::vector<TrialRunner*> runners_;
-  /// Freed, like the workspaces, as soon as the wave is over.
+  /// Freed, like the steppers, as soon as the wave is over.
   std::optional<data::Feed> feed_;
   Pool pool_;
   std::shared_ptr<Account> account_ = std::make_shared<Account>();
@@ -76,7 +79,7 @@ class Wave {
   int tasks_ = 0;
   std::set<Place> waiting_;
   std::set<Place> running_;
-  std::vector<Workspace> workspaces_;
+  std::vector<std::shared_ptr<Stepper>> idle_steppers_;
   /// A failed read, which fails each trial when it gets that far.
   std::exception_ptr read_error_;
   std::int64_t read_error_at_ = 0;

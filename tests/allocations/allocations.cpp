@@ -47,14 +47,13 @@ std::int64_t allocations_when_warm(const ModelFunction& body, const Tensor& batc
   Signature signature;
   signature.add_request(graph.state(), {scoreboard.values(), {update}});
   const std::vector<Tensor> fed = signature.feed(graph.state(), {{x, batch}, {y, labels}});
-  const std::vector<const std::byte*> memory = memory_of(fed);
   PreparedRun run = state.prepare(signature);
   std::vector<Tensor> outputs = run.allocate_outputs();
-  Workspace workspace;
+  const std::unique_ptr<Stream> stream = state.environment().backend->stream();
   const auto count_steps = [&](int steps) {
     const std::int64_t before = allocations;
     for (int step = 0; step < steps; ++step) {
-      state.run(run, memory, outputs, {workspace, pool});
+      state.run(run, fed, outputs, {*stream, pool});
       scoreboard.add(outputs);
     }
     return allocations - before;

@@ -1,6 +1,6 @@
 #include <cfenv>
 
-#include "backend/cpu/arena.h"
+#include "compiler/arena.h"
 #include "runtime/runner.h"
 #include "support/expect.h"
 
@@ -13,7 +13,9 @@ namespace {
 constexpr std::size_t kMegabyte = 1 << 20;
 
 std::size_t workspace_bytes(const Signature& signature, const CompileOptions& options) {
-  return compile_for_cpu(bind_shapes(signature).program, options)->workspace_bytes(1);
+  return backend_of(Device::cpu())
+      ->compile(bind_shapes(signature).program, options)
+      ->workspace_bytes(1);
 }
 
 Variable megabyte_matrix(const Graph& graph) {
@@ -52,7 +54,7 @@ TEST(Plan, IsSharedByGraphsThatDifferOnlyInNumbers) {
                                      graph.constant(floats({2}, {rate, 1})), {.rate = rate});
     Runner({graph, 0, environment}).run({.outputs = {output}}, {}, Pool({.workers = 1}));
   }
-  EXPECT_EQ(environment.plans->size(), 1U);
+  EXPECT_EQ(environment.caches->plans.size(), 1U);
 }
 
 TEST(Plan, IgnoresAndRestoresTheCallersFloatAndOpenMpSettings) {
@@ -75,13 +77,13 @@ TEST(Plan, IgnoresAndRestoresTheCallersFloatAndOpenMpSettings) {
 
 TEST(Arena, NeverOverlapsBuffersThatLiveTogether) {
   const Numbers draws = numbers(random_floats({600}, 3, 0, 40));
-  std::vector<cpu::Lifetime> buffers;
+  std::vector<Lifetime> buffers;
   for (std::size_t i = 0; i < draws.size(); i += 3) {
     const int first = static_cast<int>(draws[i]);
     buffers.push_back({static_cast<std::size_t>(draws[i + 1] * 100), first,
                        first + static_cast<int>(draws[i + 2] / 8)});
   }
-  const cpu::ArenaLayout layout = cpu::lay_out_arena(buffers);
+  const ArenaLayout layout = lay_out_arena(buffers);
   for (std::size_t a = 0; a < buffers.size(); ++a) {
     EXPECT_LE(layout.offsets[a] + buffers[a].bytes, layout.bytes);
     for (std::size_t b = 0; b < a; ++b) {

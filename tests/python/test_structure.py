@@ -121,6 +121,12 @@ def test_a_folder_includes_only_those_above_it():
     assert breaks_of_order(files) == []
 
 
+def test_only_the_runtime_reaches_into_a_session():
+    inner = re.compile(r"SessionCore|\bcore\(\)|\binstruments\(\)")
+    users = {path.parent.name for path in ROOT.glob("src/**/*.*") if inner.search(path.read_text())}
+    assert users == {"runtime"}
+
+
 def test_the_check_of_includes_finds_planted_breaks():
     files = {
         "graph/ops/a.cpp": '#include "base/fail.h"\n#include "runtime/runner.h"',

@@ -51,7 +51,7 @@ class Counted final : public data::DerivedReader {
 
 std::vector<std::vector<std::size_t>> columns_of(const std::vector<Trial>& trials) {
   const auto data = std::make_shared<TrainingData>(data::Dataset{banded(20), {}});
-  const SessionSupply supply(Pool(), 0, std::nullopt);
+  const SessionSupply supply({.pool = Pool()});
   std::deque<PlannedTrial> planned;
   std::vector<const PlannedTrial*> all;
   all.reserve(trials.size());

@@ -27,7 +27,7 @@ void read_lanes(const std::byte* from, std::size_t element_bytes, std::int64_t c
 
 class Expression::Compiler {
  public:
-  Compiler(const LoweredProgram& program, const Group& group, Expression& expression)
+  Compiler(const LoweredProgram& program, const FusedGroup& group, Expression& expression)
       : program_(program), group_(group), expression_(expression) {}
 
   void add(const Instruction& instruction) {
@@ -101,7 +101,7 @@ class Expression::Compiler {
   }
 
   const LoweredProgram& program_;
-  const Group& group_;
+  const FusedGroup& group_;
   Expression& expression_;
   std::map<Buffer, Register> whole_;
   std::map<Buffer, std::size_t> writer_;
@@ -207,7 +207,7 @@ class Expression::Run {
   std::array<std::byte*, kMaxRegisters> memory_;
 };
 
-Expression::Expression(const LoweredProgram& program, const Group& group,
+Expression::Expression(const LoweredProgram& program, const FusedGroup& group,
                        const std::map<Buffer, Buffer>& in_place) {
   Compiler compiler(program, group, *this);
   for (const Instruction* instruction : group.elementwise) compiler.add(*instruction);

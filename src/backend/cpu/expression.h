@@ -4,11 +4,11 @@
 #include <map>
 #include <vector>
 
-#include "backend/cpu/fusion.h"
 #include "backend/cpu/simd/gemm.h"
 #include "backend/cpu/simd/lanes.h"
 #include "backend/cpu/step.h"
 #include "base/axis.h"
+#include "compiler/fusion.h"
 
 namespace covey::cpu {
 
@@ -28,7 +28,7 @@ class Expression {
   static constexpr std::size_t kMaxRegisters = 96;
 
   /// `in_place` is the schedule's.
-  Expression(const LoweredProgram& program, const Group& group,
+  Expression(const LoweredProgram& program, const FusedGroup& group,
              const std::map<Buffer, Buffer>& in_place);
 
   std::size_t scratch_bytes() const;

@@ -6,20 +6,15 @@
 #include <span>
 #include <string>
 
-#include "backend/cpu/lowering.h"
 #include "backend/plan.h"
+#include "compiler/compiler.h"
 
 namespace covey::cpu {
-
-/// Where a buffer is: in one of an invocation's slots, or at an offset into the arena.
-struct Location {
-  int slot = -1;
-  std::size_t offset = 0;
-};
 
 /// What a tile sees of its run.
 struct Frame {
   const Invocation& invocation;
+  int workers;
   std::span<const Location> locations;
   std::byte* arena;
   /// Aligned, as large as the step asked for, and this tile's alone.
@@ -30,6 +25,11 @@ struct Frame {
     const Location& location = locations[buffer];
     return reinterpret_cast<T*>(location.slot >= 0 ? invocation.slots[location.slot]
                                                    : arena + location.offset);
+  }
+
+  /// Shares the buffer's memory.
+  Tensor tensor(Buffer buffer, const TensorType& type) const {
+    return Tensor::borrow(type.dtype, type.shape, data<std::byte>(buffer));
   }
 };
 

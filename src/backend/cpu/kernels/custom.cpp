@@ -20,9 +20,7 @@ void build_custom(KernelBuilder& builder) {
   builder.add({.run = [=, op = builder.op(), function = builder.attributes().integer("function")](
                           const Frame& frame, std::int64_t) {
     std::vector<Tensor> tensors;
-    for (const auto& [buffer, type] : inputs)
-      tensors.push_back(
-          Tensor::borrow(type.dtype, type.shape, frame.data<std::byte>(buffer)).clone());
+    for (const auto& [buffer, type] : inputs) tensors.push_back(frame.tensor(buffer, type).clone());
     const FloatMode mode(FloatMode::Denormals::kept);
     tensors = call_custom(frame.invocation.custom_ops[function], op, tensors, types);
     for (std::size_t i = 0; i < outputs.size(); ++i)

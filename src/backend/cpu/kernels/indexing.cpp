@@ -3,7 +3,7 @@
 
 #include "backend/cpu/kernels/kernels.h"
 #include "backend/cpu/simd/reduce.h"
-#include "base/fail.h"
+#include "backend/refusals.h"
 #include "base/integers.h"
 
 namespace covey::cpu {
@@ -15,19 +15,8 @@ struct IndexArray {
 
   std::int64_t checked(const Frame& frame, std::int64_t position, std::int64_t limit) const {
     const std::int64_t index = frame.data<std::int32_t>(buffer)[position];
-    if (index < 0 || index >= limit) {
-      fail<DataError>("element {} of the indices is {}, but must be at least 0 and below {}",
-                      describe(position), index, limit);
-    }
+    if (index < 0 || index >= limit) refuse_index(index, position, shape, limit);
     return index;
-  }
-
-  std::string describe(std::int64_t position) const {
-    if (shape.rank() < 2) return std::to_string(position);
-    Shape place = shape;
-    for (int axis = shape.rank() - 1; axis >= 0; position /= shape[axis--])
-      place = place.with(axis, position % shape[axis]);
-    return to_string(place);
   }
 
   Buffer buffer;

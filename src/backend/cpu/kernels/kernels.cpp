@@ -5,7 +5,6 @@
 #include "base/fail.h"
 #include "base/integers.h"
 #include "base/memory.h"
-#include "base/wording.h"
 
 namespace covey::cpu {
 
@@ -60,19 +59,14 @@ double Epilogue::cycles(std::int64_t elements) const {
   return expression_ ? expression_->cycles_per_element() * static_cast<double>(elements) : 0;
 }
 
-KernelBuilder::KernelBuilder(const LoweredProgram& program, const Group& group,
-                             const std::map<Buffer, Buffer>& in_place, Buffer first_temporary)
-    : program_(program),
-      group_(group),
-      instruction_(group.lead != nullptr ? *group.lead : *group.elementwise.back()),
-      first_temporary_(first_temporary) {
-  if (!group.elementwise.empty())
-    expression_ = std::make_shared<Expression>(program, group, in_place);
+KernelBuilder::KernelBuilder(const KernelRequest& request) : KernelRequest(request) {
+  if (!group().elementwise.empty())
+    expression_ = std::make_shared<Expression>(program(), group(), in_place());
 }
 
 void KernelBuilder::build() {
-  if (group_.lead != nullptr)
-    return at_place(instruction_.label, [&] { kernel_of(op()).build(*this); });
+  if (group().lead != nullptr)
+    return at_place(instruction().label, [&] { kernel_of(op()).build(*this); });
   const Pieces pieces = Pieces::even(output_shape().size(), kTileElements, kMaxLanes);
   add({.tiles = pieces.count(),
        .cycles = epilogue().cycles(pieces.total),
@@ -82,21 +76,10 @@ void KernelBuilder::build() {
        }});
 }
 
-Buffer KernelBuilder::temporary(std::size_t bytes) {
-  temporaries_.push_back(bytes);
-  return first_temporary_ + static_cast<Buffer>(temporaries_.size()) - 1;
-}
-
 void KernelBuilder::add(Step step) {
-  step.layer = instruction_.label;
-  step.label =
-      fmt::format("{}{}{}", step.layer, step.layer.empty() ? "" : ": ", instruction_.op_name());
-  if (step.ops.empty()) {
-    std::vector<std::string> names;
-    if (group_.lead != nullptr) names.push_back(group_.lead->op_name());
-    for (const Instruction* fused : group_.elementwise) names.push_back(fused->op_name());
-    step.ops = join(names, "+");
-  }
+  step.layer = instruction().label;
+  step.label = label();
+  if (step.ops.empty()) step.ops = fused_ops();
   steps_.push_back(std::move(step));
 }
 

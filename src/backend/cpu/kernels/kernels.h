@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <vector>
 
@@ -42,32 +41,14 @@ class Epilogue {
 };
 
 /// Turns one group into steps. Kernels read their instruction from it, and add their steps to it.
-class KernelBuilder {
+class KernelBuilder : public KernelRequest {
  public:
-  KernelBuilder(const LoweredProgram& program, const Group& group,
-                const std::map<Buffer, Buffer>& in_place, Buffer first_temporary);
+  explicit KernelBuilder(const KernelRequest& request);
 
   void build();
   std::vector<Step>& steps() { return steps_; }
-  const std::vector<std::size_t>& temporaries() const { return temporaries_; }
 
-  const LoweredProgram& program() const { return program_; }
-  const Instruction& instruction() const { return instruction_; }
-  Op op() const { return instruction_.op; }
-  const Attributes& attributes() const { return instruction_.attributes; }
-  std::size_t input_count() const { return instruction_.inputs.size(); }
-  Buffer input(std::size_t index) const { return program_.buffers[instruction_.inputs[index]]; }
-  Buffer output(std::size_t index = 0) const { return instruction_.outputs[index]; }
-  bool is_used(std::size_t index) const { return program_.used[output(index)]; }
-  const Shape& input_shape(std::size_t index) const {
-    return program_.shape(instruction_.inputs[index]);
-  }
-  const Shape& output_shape() const { return program_.shape(output()); }
-  DType input_dtype() const { return program_.values[input(0)].dtype; }
-  Epilogue epilogue() const { return {expression_, output(), group_.writes.contains(output())}; }
-
-  /// A buffer that lasts through this kernel's steps.
-  Buffer temporary(std::size_t bytes);
+  Epilogue epilogue() const { return {expression_, output(), group().writes.contains(output())}; }
 
   void add(Step step);
 
@@ -77,13 +58,8 @@ class KernelBuilder {
                 std::function<void(const Frame&, std::int64_t first, std::int64_t end)> run);
 
  private:
-  const LoweredProgram& program_;
-  const Group& group_;
-  const Instruction& instruction_;
   std::shared_ptr<const Expression> expression_;
-  Buffer first_temporary_;
   std::vector<Step> steps_;
-  std::vector<std::size_t> temporaries_;
 };
 
 struct Kernel {
@@ -123,9 +99,6 @@ void build_positions(KernelBuilder& builder);
 void build_sequence_mask(KernelBuilder& builder);
 void build_recurrent(KernelBuilder& builder);
 void build_recurrent_gradient(KernelBuilder& builder);
-
-/// Adds a step that throws if an output of the instruction, which is not fused, is not finite.
-void add_numerics_check(KernelBuilder& builder);
 
 /// Adds steps that reduce `from`, of shape [outer, length, inner], along its middle axis into `to`.
 void add_reduction(KernelBuilder& builder, Op op, const TensorType& type, Buffer from, Buffer to);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/cpu/kernels/kernels.h"
-#include "base/fail.h"
+#include "backend/refusals.h"
 
 namespace covey::cpu {
 
@@ -25,12 +25,7 @@ void build_find_keys(KernelBuilder& builder) {
       const std::int32_t key = frame.data<std::int32_t>(wanted)[i];
       const std::int64_t place = std::lower_bound(keys, keys + count, key) - keys;
       const bool found = place < count && keys[place] == key;
-      if (!found && is_strict) {
-        fail<DataError>(
-            "element {} of the keys is {}, which is not in the lookup table; give the "
-            "table a fallback",
-            i, key);
-      }
+      if (!found && is_strict) refuse_key(key, i);
       frame.data<std::int32_t>(to)[i] = static_cast<std::int32_t>(found ? place : count);
     }
   };

@@ -3,18 +3,14 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/fail.h"
+#include "backend/refusals.h"
 #include "base/integers.h"
 
 namespace covey::cpu {
 namespace {
 
 std::int64_t checked_length(const std::int32_t* lengths, std::int64_t row, std::int64_t time) {
-  if (lengths[row] < 0 || lengths[row] > time) {
-    fail<DataError>(
-        "row {} has the length {}, but that must be from 0 to the {} steps of the time axis", row,
-        lengths[row], time);
-  }
+  if (lengths[row] < 0 || lengths[row] > time) refuse_length(lengths[row], row, time);
   return lengths[row];
 }
 
@@ -100,7 +96,7 @@ void StepPacking::add_over_ranks(KernelBuilder& builder, std::int64_t products,
   const std::int64_t tiles = divide_up(rows_, kGemmRows);
   const auto run_part = [*this, tiles, function = std::move(run)](const Frame& frame,
                                                                   std::int64_t part) {
-    const std::int64_t parts = std::min<std::int64_t>(tiles, frame.invocation.pool.workers());
+    const std::int64_t parts = std::min<std::int64_t>(tiles, frame.workers);
     if (part >= parts) return;
     const PackedSteps steps = in(frame);
     const std::int64_t first = first_rank_of(steps, part, parts);

@@ -1,11 +1,9 @@
-#include "backend/cpu/schedule.h"
+#include "compiler/schedule.h"
 
 #include <algorithm>
 #include <set>
 
-#include "backend/cpu/kernels/kernels.h"
-
-namespace covey::cpu {
+namespace covey {
 namespace {
 
 /// For each group, those that must run before it.
@@ -40,7 +38,7 @@ bool precedes_any(const Precedence& before, int group, const std::set<int>& othe
 }
 
 /// Whether `group` can write element i of `buffer` over element i of `argument`.
-bool can_overwrite(const LoweredProgram& program, const Group& group, Buffer buffer,
+bool can_overwrite(const LoweredProgram& program, const FusedGroup& group, Buffer buffer,
                    Buffer argument) {
   if (group.lead == nullptr) return true;
   const auto is_argument = [&](ValueId input) { return program.buffers[input] == argument; };
@@ -49,12 +47,12 @@ bool can_overwrite(const LoweredProgram& program, const Group& group, Buffer buf
 }
 
 /// The groups that must not see `argument` changed, or after which a run may yet fail.
-std::set<int> guards(const std::vector<Group>& groups, Buffer argument) {
+std::set<int> guards(const std::vector<FusedGroup>& groups, const Target& target, Buffer argument) {
   std::set<int> found;
   for (int index = 0; index < std::ssize(groups); ++index) {
-    const Group& group = groups[index];
+    const FusedGroup& group = groups[index];
     if (group.reads.contains(argument) ||
-        (group.lead != nullptr && kernel_of(group.lead->op).can_fail)) {
+        (group.lead != nullptr && target.traits_of(group.lead->op).can_fail)) {
       found.insert(index);
     }
   }
@@ -63,8 +61,8 @@ std::set<int> guards(const std::vector<Group>& groups, Buffer argument) {
 
 }  // namespace
 
-Schedule make_schedule(const LoweredProgram& program, std::vector<Group> groups,
-                       bool write_in_place) {
+Schedule make_schedule(const LoweredProgram& program, const Target& target,
+                       std::vector<FusedGroup> groups, bool write_in_place) {
   std::map<Buffer, int> writers;
   std::set<int> all;
   for (int index = 0; index < std::ssize(groups); ++index) {
@@ -85,7 +83,7 @@ Schedule make_schedule(const LoweredProgram& program, std::vector<Group> groups,
     if (!write_in_place || !writers.contains(buffer) || schedule.in_place.contains(buffer))
       continue;
     const int writer = writers[buffer];
-    std::set<int> earlier = guards(groups, argument);
+    std::set<int> earlier = guards(groups, target, argument);
     earlier.erase(writer);
     if (can_overwrite(program, groups[writer], buffer, argument) &&
         !precedes_any(before, writer, earlier)) {
@@ -101,4 +99,4 @@ Schedule make_schedule(const LoweredProgram& program, std::vector<Group> groups,
   return schedule;
 }
 
-}  // namespace covey::cpu
+}  // namespace covey

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-namespace covey::cpu {
+namespace covey {
 
 /// A buffer that is in use from one position of a schedule to another, both included.
 struct Lifetime {
@@ -21,4 +21,4 @@ struct ArenaLayout {
 /// Gives each buffer an aligned place that overlaps none in use at the same time.
 ArenaLayout lay_out_arena(std::span<const Lifetime> buffers);
 
-}  // namespace covey::cpu
+}  // namespace covey

@@ -1,4 +1,4 @@
-#include "backend/cpu/arena.h"
+#include "compiler/arena.h"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 #include "base/integers.h"
 #include "base/memory.h"
 
-namespace covey::cpu {
+namespace covey {
 
 // The largest buffers go first, each into the lowest gap that holds it.
 ArenaLayout lay_out_arena(std::span<const Lifetime> buffers) {
@@ -35,4 +35,4 @@ ArenaLayout lay_out_arena(std::span<const Lifetime> buffers) {
   return layout;
 }
 
-}  // namespace covey::cpu
+}  // namespace covey

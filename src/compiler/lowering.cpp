@@ -1,4 +1,4 @@
-#include "backend/cpu/lowering.h"
+#include "compiler/lowering.h"
 
 #include <algorithm>
 #include <numeric>
@@ -8,12 +8,12 @@
 #include "base/axis.h"
 #include "graph/ops/rules.h"
 
-namespace covey::cpu {
+namespace covey {
 namespace {
 
 class Lowering {
  public:
-  explicit Lowering(const Program& source) {
+  Lowering(const Program& source, const Target& target) : target_(target) {
     static_cast<Program&>(program_) = source;
     program_.instructions.clear();
     program_.buffers.resize(source.values.size());
@@ -122,12 +122,13 @@ class Lowering {
     return emit(Op::transpose, {matrices}, {{"axes", axes}});
   }
 
-  ValueId multiply(ValueId a, bool transpose_a, ValueId b) {
-    return emit(Op::matmul, {a, b}, {{"transpose_a", {transpose_a}}, {"transpose_b", {0}}});
+  ValueId multiply(ValueId a, bool transpose_a, ValueId b, bool transpose_b = false) {
+    return emit(Op::matmul, {a, b},
+                {{"transpose_a", {transpose_a}}, {"transpose_b", {transpose_b}}});
   }
 
-  /// The kernel reads its first operand in any order, but its second only by rows. So a bᵀ is
-  /// computed as written or as (b aᵀ)ᵀ, whichever moves fewer elements.
+  /// For a kernel that reads its second operand only by rows, a bᵀ is computed as written or as
+  /// (b aᵀ)ᵀ, whichever moves fewer elements.
   ValueId product(const Instruction& instruction) {
     ValueId a = instruction.inputs[0];
     const ValueId b = instruction.inputs[1];
@@ -136,6 +137,7 @@ class Lowering {
       a = view(a, {shape.slice(0, shape.rank() - 1).size(), shape[-1]});
     }
     if (!instruction.attributes.flag("transpose_b")) return multiply(a, transpose_a, b);
+    if (target_.reads_both_transposed) return multiply(a, transpose_a, b, true);
     if (program_.size(b) <= program_.size(a) + program_.size(instruction.outputs[0])) {
       return multiply(a, transpose_a, transposed(b));
     }
@@ -185,12 +187,15 @@ class Lowering {
                                  std::make_move_iterator(kept.rend()));
   }
 
+  const Target& target_;
   LoweredProgram program_;
   std::string label_;
 };
 
 }  // namespace
 
-LoweredProgram lower(const Program& program) { return Lowering(program).take(); }
+LoweredProgram lower(const Program& program, const Target& target) {
+  return Lowering(program, target).take();
+}
 
-}  // namespace covey::cpu
+}  // namespace covey

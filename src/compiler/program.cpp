@@ -1,4 +1,4 @@
-#include "backend/program.h"
+#include "compiler/program.h"
 
 #include <iterator>
 

@@ -2,9 +2,10 @@
 
 #include <vector>
 
-#include "backend/program.h"
+#include "compiler/program.h"
+#include "compiler/target.h"
 
-namespace covey::cpu {
+namespace covey {
 
 /// A piece of memory, named after the value that fills it. Kernels add more for their own use.
 using Buffer = int;
@@ -13,7 +14,7 @@ using Buffer = int;
 ///  - reshapes are gone: values that show the same elements have the same buffer;
 ///  - `broadcast_to` is the elementwise copy;
 ///  - reductions take the middle one of three axes;
-///  - a matrix product's second operand is never transposed;
+///  - a matrix product's second operand is transposed only if the target can read it so;
 ///  - each result has a buffer of its own, and no assignment's value is an argument.
 struct LoweredProgram : Program {
   std::vector<Buffer> buffers;  ///< By value.
@@ -24,6 +25,6 @@ struct LoweredProgram : Program {
   std::int64_t size(ValueId value) const { return values[value].shape.size(); }
 };
 
-LoweredProgram lower(const Program& program);
+LoweredProgram lower(const Program& program, const Target& target);
 
-}  // namespace covey::cpu
+}  // namespace covey

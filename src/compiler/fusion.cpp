@@ -1,13 +1,10 @@
-#include "backend/cpu/fusion.h"
+#include "compiler/fusion.h"
 
 #include <algorithm>
 #include <map>
 #include <utility>
 
-#include "backend/cpu/expression.h"
-#include "backend/cpu/kernels/kernels.h"
-
-namespace covey::cpu {
+namespace covey {
 namespace {
 
 /// A group while it grows. It is known by the index of an instruction in it.
@@ -23,8 +20,9 @@ struct Cluster {
 
 class Fusion {
  public:
-  Fusion(const LoweredProgram& program, bool fuse)
+  Fusion(const LoweredProgram& program, const Target& target, bool fuse)
       : program_(program),
+        target_(target),
         clusters_(program.instructions.size()),
         owner_(program.values.size(), -1) {
     for (int index = 0; index < std::ssize(clusters_); ++index) {
@@ -36,19 +34,20 @@ class Fusion {
     }
   }
 
-  std::vector<Group> groups() const {
+  std::vector<FusedGroup> groups() const {
     std::set<Buffer> stored;
     for (const ValueId result : program_.results) stored.insert(program_.buffers[result]);
     for (const auto& assignment : program_.assignments)
       stored.insert(program_.buffers[assignment.value]);
-    std::map<int, Group> by_position;
+    std::map<int, FusedGroup> by_position;
     for (int index = 0; index < std::ssize(clusters_); ++index) {
       const Cluster& cluster = clusters_[index];
       if (cluster.members.empty()) continue;
-      const Group& group = by_position[cluster.lead >= 0 ? cluster.lead : index] = group_of(index);
+      const FusedGroup& group = by_position[cluster.lead >= 0 ? cluster.lead : index] =
+          group_of(index);
       stored.insert(group.reads.begin(), group.reads.end());
     }
-    std::vector<Group> result;
+    std::vector<FusedGroup> result;
     for (auto& [position, group] : by_position) {
       if (!group.elementwise.empty()) {
         std::erase_if(group.writes, [&](Buffer buffer) { return !stored.contains(buffer); });
@@ -62,8 +61,8 @@ class Fusion {
   /// Returns the clusters that compute the instruction's inputs, latest first.
   std::set<int, std::greater<>> start_cluster(int index) {
     const Instruction& instruction = program_.instructions[index];
-    const Kernel kernel = kernel_of(instruction.op);
-    const bool elementwise = kernel.build == nullptr;
+    const KernelTraits kernel = target_.traits_of(instruction.op);
+    const bool elementwise = kernel.is_elementwise;
     clusters_[index] = {.members = {index},
                         .lead = elementwise ? -1 : index,
                         .can_grow = elementwise || kernel.takes_epilogue,
@@ -107,7 +106,7 @@ class Fusion {
     const Cluster& a = clusters_[first];
     const Cluster& b = clusters_[second];
     return a.can_grow && a.size == b.size && (a.lead < 0 || b.lead < 0) &&
-           a.operands + b.operands <= Expression::kMaxRegisters && !must_wait(first, second) &&
+           a.operands + b.operands <= target_.most_fused_operands && !must_wait(first, second) &&
            !must_wait(second, first);
   }
 
@@ -131,8 +130,8 @@ class Fusion {
     }
   }
 
-  Group group_of(int index) const {
-    Group group;
+  FusedGroup group_of(int index) const {
+    FusedGroup group;
     for (const int member : clusters_[index].members) {
       const Instruction& instruction = program_.instructions[member];
       if (member == clusters_[index].lead) {
@@ -149,14 +148,16 @@ class Fusion {
   }
 
   const LoweredProgram& program_;
+  const Target& target_;
   std::vector<Cluster> clusters_;
   std::vector<int> owner_;  ///< By buffer, the cluster that computes it, or -1.
 };
 
 }  // namespace
 
-std::vector<Group> form_groups(const LoweredProgram& program, bool fuse) {
-  return Fusion(program, fuse).groups();
+std::vector<FusedGroup> form_groups(const LoweredProgram& program, const Target& target,
+                                    bool fuse) {
+  return Fusion(program, target, fuse).groups();
 }
 
-}  // namespace covey::cpu
+}  // namespace covey

@@ -3,19 +3,19 @@
 #include <map>
 #include <vector>
 
-#include "backend/cpu/fusion.h"
+#include "compiler/fusion.h"
 
-namespace covey::cpu {
+namespace covey {
 
 struct Schedule {
   /// In the order in which they run.
-  std::vector<Group> groups;
+  std::vector<FusedGroup> groups;
   /// Buffers that are computed straight into the argument that they are assigned to. All other
   /// readers of that argument, and all kernels that can fail, have run by then.
   std::map<Buffer, Buffer> in_place;
 };
 
-Schedule make_schedule(const LoweredProgram& program, std::vector<Group> groups,
-                       bool write_in_place);
+Schedule make_schedule(const LoweredProgram& program, const Target& target,
+                       std::vector<FusedGroup> groups, bool write_in_place);
 
-}  // namespace covey::cpu
+}  // namespace covey

@@ -1,0 +1,74 @@
+#include "backend/cpu/cpu_backend.h"
+
+#include "backend/cpu/cpu_plan.h"
+#include "base/memory.h"
+#include "base/quota.h"
+
+namespace covey::cpu {
+namespace {
+
+/// Does its work within `start`. Once warm, it allocates nothing.
+class CpuStream final : public Stream {
+ public:
+  void start(const Work& work) override {
+    const auto& plan = static_cast<const CpuPlan&>(*work.plan);
+    reserve(plan.workspace_bytes(work.pool.workers()));
+    const Invocation& trial = work.trials.front();
+    for (std::size_t i = 0; i < work.input_slots.size(); ++i) {
+      if (work.input_slots[i] >= 0 && work.inputs[i] != nullptr)
+        trial.slots[work.input_slots[i]] = const_cast<std::byte*>(work.inputs[i]);
+    }
+    try {
+      plan.run(trial, work, workspace_.get());
+      outcome_ = {.steps = 1};
+    } catch (...) {
+      outcome_ = {.error = std::current_exception()};
+    }
+  }
+
+  std::span<const RunOutcome> finish() override { return {&outcome_, 1}; }
+
+  /// Kernels have written them there.
+  void load_results(std::size_t, int) override {}
+
+ private:
+  void reserve(std::size_t bytes) {
+    if (bytes <= workspace_bytes_) return;
+    workspace_.reset();  // First, so that the old and the new are never held together.
+    workspace_bytes_ = 0;
+    workspace_ = allocate(bytes);
+    workspace_bytes_ = bytes;
+  }
+
+  std::shared_ptr<std::byte> workspace_;
+  std::size_t workspace_bytes_ = 0;
+  RunOutcome outcome_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  Device device() const override { return Device::cpu(); }
+
+  std::shared_ptr<const Plan> compile(const Program& program,
+                                      const CompileOptions& options) const override {
+    return std::make_shared<CpuPlan>(program, options);
+  }
+
+  std::unique_ptr<Stream> stream() const override { return std::make_unique<CpuStream>(); }
+
+  std::int64_t memory_bytes() const override { return machine_memory(); }
+
+  /// The machine's memory also has to hold the data, and whatever else runs there.
+  std::int64_t spare_bytes() const override { return machine_memory() / 2; }
+
+  bool stacks_trials() const override { return false; }
+
+  /// The most at which every kernel still treats each row alone.
+  std::int64_t independent_rows() const override { return 7; }
+};
+
+}  // namespace
+
+std::shared_ptr<const Backend> make_backend() { return std::make_shared<CpuBackend>(); }
+
+}  // namespace covey::cpu

@@ -1,0 +1,80 @@
+#include "compiler/compiler.h"
+
+#include "base/wording.h"
+
+namespace covey {
+namespace {
+
+std::vector<Location> place_in_slots(const LoweredProgram& program, const Schedule& schedule) {
+  std::vector<Location> locations(program.values.size());
+  int slot = 0;
+  for (const ValueId argument : program.arguments) locations[argument].slot = slot++;
+  for (const ValueId result : program.results) locations[program.buffers[result]].slot = slot++;
+  for (const auto& [buffer, argument] : schedule.in_place) locations[buffer] = locations[argument];
+  return locations;
+}
+
+}  // namespace
+
+KernelRequest::KernelRequest(const LoweredProgram& program, const Schedule& schedule, int position,
+                             std::vector<Lifetime>& lifetimes)
+    : program_(program),
+      schedule_(schedule),
+      position_(position),
+      instruction_(group().lead != nullptr ? *group().lead : *group().elementwise.back()),
+      lifetimes_(lifetimes) {}
+
+std::string KernelRequest::label() const {
+  return instruction_.label + (instruction_.label.empty() ? "" : ": ") + instruction_.op_name();
+}
+
+std::string KernelRequest::fused_ops() const {
+  std::vector<std::string> names;
+  if (group().lead != nullptr) names.push_back(group().lead->op_name());
+  for (const Instruction* fused : group().elementwise) names.push_back(fused->op_name());
+  return join(names, "+");
+}
+
+Buffer KernelRequest::temporary(std::size_t bytes) {
+  lifetimes_.push_back({bytes, position_, position_});
+  return static_cast<Buffer>(lifetimes_.size()) - 1;
+}
+
+MemoryLayout compile(const Program& program, const Target& target, const CompileOptions& options,
+                     KernelSink& sink) {
+  const LoweredProgram lowered = lower(program, target);
+  // Any op may fail the check of numerics, so none may write a variable in place.
+  const Schedule schedule = make_schedule(
+      lowered, target, form_groups(lowered, target, options.fuse && !options.check_numerics),
+      options.reuse_buffers && !options.check_numerics);
+  std::vector<Location> locations = place_in_slots(lowered, schedule);
+  std::vector<Lifetime> lifetimes(lowered.values.size());
+
+  int position = 0;
+  for (const FusedGroup& group : schedule.groups) {
+    for (const Buffer buffer : group.reads) lifetimes[buffer].last = position;
+    for (const Buffer buffer : group.writes) {
+      if (locations[buffer].slot < 0)
+        lifetimes[buffer] = {lowered.values[buffer].byte_size(), position, position};
+    }
+    const KernelRequest request(lowered, schedule, position++, lifetimes);
+    sink.add_kernel(request);
+    if (options.check_numerics) sink.add_numerics_check(request);
+  }
+  for (const auto& [argument, value] : lowered.assignments) {
+    const Buffer buffer = lowered.buffers[value];
+    lifetimes[buffer].last = position;
+    if (locations[buffer].slot != locations[argument].slot && lowered.size(value) > 0)
+      sink.add_copy(buffer, argument, lowered.values[value]);
+  }
+
+  if (!options.reuse_buffers) {
+    for (Lifetime& lifetime : lifetimes) lifetime = {lifetime.bytes, 0, position};
+  }
+  const ArenaLayout arena = lay_out_arena(lifetimes);
+  locations.resize(lifetimes.size());
+  for (std::size_t i = 0; i < lifetimes.size(); ++i) locations[i].offset = arena.offsets[i];
+  return {std::move(locations), arena.bytes};
+}
+
+}  // namespace covey

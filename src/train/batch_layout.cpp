@@ -1,0 +1,63 @@
+#include "train/batch_layout.h"
+
+#include <algorithm>
+
+#include "data/sequences.h"
+
+namespace covey {
+
+void StepInputs::clear() {
+  addresses_.clear();
+  used_copies_ = 0;
+}
+
+std::byte* StepInputs::add_copy(std::size_t bytes) {
+  if (used_copies_ == copies_.size()) copies_.emplace_back();
+  std::vector<std::byte>& copy = copies_[used_copies_++];
+  copy.resize(bytes);
+  add(copy.data());
+  return copy.data();
+}
+
+BatchLayout::BatchLayout(const PlannedTrial& trial)
+    : data_(trial.data.get()),
+      batch_size_(trial.graph.batch_size),
+      train_size_(trial.train_size()),
+      epoch_length_(data_->dataset().epoch_length()) {}
+
+std::int64_t BatchLayout::phase_end(std::int64_t position) const {
+  return position - position % epoch_length_ + (trains_at(position) ? train_size_ : epoch_length_);
+}
+
+std::int64_t BatchLayout::batch_end(std::int64_t position) const {
+  return std::min(position + batch_size_, phase_end(position));
+}
+
+BatchSize BatchLayout::size_at(const data::Feed& feed, std::int64_t position) const {
+  const std::int64_t rows = batch_end(position) - position;
+  if (data_->most_steps() == 0) return {rows};
+  const auto* lengths = reinterpret_cast<const std::int64_t*>(
+      feed.view(position, data_->dataset().train.fields().size()));
+  return {rows, data::padded_length(*std::max_element(lengths, lengths + rows))};
+}
+
+void BatchLayout::add_inputs(const data::Feed& feed, std::int64_t position, BatchSize size,
+                             StepInputs& inputs) const {
+  const std::int64_t most_steps = data_->most_steps();
+  const std::vector<data::Field>& fields = data_->dataset().train.fields();
+  for (const std::size_t column : columns_) {
+    const std::byte* whole = feed.view(position, column);
+    if (most_steps == 0 || !data::is_sequence(fields[column])) {
+      inputs.add(whole);
+      continue;
+    }
+    const data::Field& field = fields[column];
+    const std::size_t step_bytes = field.shape.slice(1).size() * size_of(field.dtype);
+    const std::size_t row_bytes = size.steps * step_bytes;
+    std::byte* trimmed = inputs.add_copy(size.rows * row_bytes);
+    for (std::int64_t row = 0; row < size.rows; ++row)
+      std::copy_n(whole + row * most_steps * step_bytes, row_bytes, trimmed + row * row_bytes);
+  }
+}
+
+}  // namespace covey
