@@ -5,6 +5,7 @@ project(Covey VERSION 0.1.0 LANGUAGES NONE
 option(COVEY_BUILD_PYTHON "Build the Python package" OFF)
 option(COVEY_BUILD_MPI "Build covey-mpi, which needs Open MPI" OFF)
 option(COVEY_BUILD_TESTS "Build the tests and the examples" OFF)
+option(COVEY_BUILD_CUDA_EMULATOR "Build the emulator of a GPU, for tests" OFF)
 option(COVEY_BUILD_FUZZERS "Build the fuzz targets, which needs Clang" OFF)
 option(COVEY_UNITY_BUILD "Compile a folder at a time, which is faster for a whole build" ON)
 option(COVEY_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
@@ -84,6 +85,10 @@ endif()
 
 if(COVEY_BUILD_PYTHON)
   add_subdirectory(python)
+endif()
+
+if(COVEY_BUILD_CUDA_EMULATOR)
+  add_subdirectory(tests/cuda_emulator)
 endif()
 
 if(COVEY_BUILD_TESTS OR COVEY_BUILD_FUZZERS)

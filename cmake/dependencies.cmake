@@ -77,4 +77,4 @@ endif()
 
 # gomp is the OpenMP runtime that oneDNN is built against, whichever compiler builds Covey.
 find_package(Threads REQUIRED)
-target_link_libraries(covey_dependencies INTERFACE Threads::Threads gomp)
+target_link_libraries(covey_dependencies INTERFACE Threads::Threads gomp ${CMAKE_DL_LIBS})

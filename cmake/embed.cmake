@@ -1,11 +1,11 @@
-# Embeds the report's page, src/sweep/report/page/, in the header "sweep/report/page_files.h". That
-# happens when configuring, so clang-tidy finds the header without a build.
+# Embeds files in headers: the report's page, and the text that the CUDA back end's kernels build
+# on. That happens when configuring, so clang-tidy finds the headers without a build.
 
-# Sets `variable` to a C++ literal with the text of the named files, one after another.
-function(covey_page_literal variable)
+# Sets `variable` to a C++ literal with the text of the named files of `folder`, one after another.
+function(covey_literal variable folder)
   set(literal "")
   foreach(name IN LISTS ARGN)
-    set(path "${PROJECT_SOURCE_DIR}/src/sweep/report/page/${name}")
+    set(path "${PROJECT_SOURCE_DIR}/${folder}/${name}")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
     file(READ "${path}" text)
     string(APPEND literal "${text}")
@@ -13,12 +13,14 @@ function(covey_page_literal variable)
   set(${variable} "R\"embedded(${literal})embedded\"" PARENT_SCOPE)
 endfunction()
 
-function(covey_embed_page)
-  covey_page_literal(html page.html)
-  covey_page_literal(style page.css charts.css)
-  covey_page_literal(script elements.js scales.js chart.js ranking.js curves.js settings.js main.js)
-  set(folder "${PROJECT_BINARY_DIR}/embedded")
-  file(CONFIGURE OUTPUT "${folder}/sweep/report/page_files.h" @ONLY CONTENT [[
+function(covey_embed)
+  set(embedded "${PROJECT_BINARY_DIR}/embedded")
+
+  set(page src/sweep/report/page)
+  covey_literal(html ${page} page.html)
+  covey_literal(style ${page} page.css charts.css)
+  covey_literal(script ${page} elements.js scales.js chart.js ranking.js curves.js settings.js main.js)
+  file(CONFIGURE OUTPUT "${embedded}/sweep/report/page_files.h" @ONLY CONTENT [[
 // Written by cmake/embed.cmake.
 #pragma once
 #include <string_view>
@@ -28,8 +30,19 @@ constexpr std::string_view kPageStyle = @style@;
 constexpr std::string_view kPageScript = @script@;
 }
 ]])
-  set_source_files_properties(src/sweep/report/report.cpp PROPERTIES
-    INCLUDE_DIRECTORIES "${folder}")
+
+  covey_literal(library src/backend/cuda/device launch_layout.h arrays.cuh elements.cuh products.cuh
+    windows.cuh reductions.cuh cells.cuh)
+  file(CONFIGURE OUTPUT "${embedded}/backend/cuda/device_library.h" @ONLY CONTENT [[
+// Written by cmake/embed.cmake.
+#pragma once
+#include <string_view>
+namespace covey::cuda {
+constexpr std::string_view kDeviceLibrary = @library@;
+}
+]])
+
+  target_include_directories(covey_objects PRIVATE "${embedded}")
 endfunction()
 
-covey_embed_page()
+covey_embed()

@@ -44,6 +44,11 @@ Tensor to_tensor(const ArrayLike& array) {
   return *tensor;
 }
 
+Tensor to_tensor_anywhere(const ArrayLike& array) {
+  return nb::isinstance<DeviceArray>(array) ? nb::cast<const DeviceArray&>(array).tensor
+                                            : to_tensor(array);
+}
+
 NamedTensors to_tensors(const NamedArrays& arrays) {
   NamedTensors tensors;
   for (const auto& [name, array] : arrays) tensors[name] = to_tensor(array);
@@ -68,6 +73,7 @@ data::MapFunction to_map_function(const Function& function) {
 }
 
 nb::object to_array(const Tensor& tensor) {
+  if (tensor.device() != Device::cpu()) return nb::cast(DeviceArray{tensor});
   auto* owned = new Tensor(tensor);
   const nb::capsule owner(owned,
                           [](void* pointer) noexcept { delete static_cast<Tensor*>(pointer); });

@@ -46,11 +46,15 @@ class WeightsLike : public nb::object {
 
 using NamedArrays = std::map<std::string, ArrayLike>;
 
-/// Borrows the array's memory if its type and layout allow.
+/// In host memory: the array's own, if its type and layout allow.
 Tensor to_tensor(const ArrayLike& array);
 NamedTensors to_tensors(const NamedArrays& arrays);
 
-/// A NumPy array that shares, and keeps alive, the tensor's elements.
+/// The same, but a `DeviceArray` stays where it is.
+Tensor to_tensor_anywhere(const ArrayLike& array);
+
+/// A NumPy array that shares, and keeps alive, the tensor's elements; or for those on a GPU, a
+/// `DeviceArray`.
 nb::object to_array(const Tensor& tensor);
 
 DType to_dtype(const DTypeLike& dtype);
@@ -61,6 +65,12 @@ Weights to_weights(const std::optional<WeightsLike>& given);
 
 using DeviceLike = std::variant<Device, std::string>;
 Device to_device(const DeviceLike& device);
+std::optional<Device> to_device(const std::optional<DeviceLike>& device);
+
+/// What Python has for a tensor on a GPU, in place of a NumPy array.
+struct DeviceArray {
+  Tensor tensor;
+};
 
 class CreatorLike : public nb::object {
   NB_OBJECT_DEFAULT(CreatorLike, object, "collections.abc.Callable[..., covey.Session]",
@@ -166,6 +176,7 @@ void bind_graph(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_extensions(nb::module_& module);
 void bind_resources(nb::module_& module);
+void bind_devices(nb::module_& module);
 void bind_transforms(nb::module_& data);
 void bind_pack(nb::module_& data);
 void bind_iterators(nb::module_& data);

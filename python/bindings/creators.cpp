@@ -12,6 +12,7 @@ nb::dict as_keywords(const SessionOptions& options) {
   if (options.threads != 0) keywords["threads"] = options.threads;
   if (options.pool) keywords["pool"] = *options.pool;
   if (options.memory_limit != 0) keywords["memory_limit"] = options.memory_limit;
+  if (options.memory_share != 0) keywords["memory_share"] = options.memory_share;
   if (options.device) keywords["device"] = *options.device;
   if (options.on_warning) keywords["on_warning"] = options.on_warning;
   if (!options.start_from.empty()) keywords["start_from"] = options.start_from;

@@ -81,7 +81,7 @@ void bind_fit(nb::module_& module) {
          const Stop& stop, bool progress, const OnProgress& on_progress, const OnResult& on_result,
          const Callback& on_step, const Callback& on_epoch,
          const std::optional<CreatorLike>& session_creator, const OnNote& on_note,
-         const OnNote& on_warning) {
+         const OnNote& on_warning, const std::optional<DeviceLike>& device, double memory_share) {
         const data::Source source = to_source(train);
         const FitOptions options{.validation = to_validation(validation),
                                  .metric = metric.value_or(""),
@@ -97,7 +97,9 @@ void bind_fit(nb::module_& module) {
                                  .checkpoint_interval = checkpoint_interval,
                                  .memory_limit = memory_limit,
                                  .time_limit = time_limit.value_or(0),
-                                 .session_creator = to_creator(session_creator)};
+                                 .session_creator = to_creator(session_creator),
+                                 .device = to_device(device),
+                                 .memory_share = memory_share};
         return run_sweep(options,
                          {workers, pool, stop, progress, on_progress, on_result, on_note,
                           on_warning, on_step, on_epoch, resume, out.has_value()},
@@ -111,7 +113,8 @@ void bind_fit(nb::module_& module) {
       "time_limit"_a = nb::none(), "workers"_a = 0, "pool"_a = nb::none(), "stop"_a = nb::none(),
       "progress"_a = true, "on_progress"_a = nb::none(), "on_result"_a = nb::none(),
       "on_step"_a = nb::none(), "on_epoch"_a = nb::none(), "session_creator"_a = nb::none(),
-      "on_note"_a = nb::none(), "on_warning"_a = nb::none(),
+      "on_note"_a = nb::none(), "on_warning"_a = nb::none(), "device"_a = nb::none(),
+      "memory_share"_a = 0.0,
       "Trains all trials at once, on one reading of the data for each epoch.\n\n"
       "`train` is a pair (x, y), a dict of arrays, a path or a data.Source. `validation` is the\n"
       "same, or the share of `train` to set aside, by the data.SplitMethod `split`. `test` is\n"
@@ -120,7 +123,10 @@ void bind_fit(nb::module_& module) {
       "'maximize'. `halving` is True or a Halving. Each trial is trained with `repeats` seeds, on\n"
       "each of `folds` folds. `out` is a run folder for checkpoints, models and a report, whose\n"
       "run `resume` goes on with. After `time_limit` seconds the best trial so far wins.\n"
-      "`workers` is the number of cores, by default all; it never changes a result.\n\n"
+      "`workers` is the number of cores, by default all; it never changes a result.\n"
+      "`device` is 'cpu', 'cuda' or 'cuda:N'. Of its memory, the trials take at most "
+      "`memory_limit`\n"
+      "bytes and the share `memory_share`, where those are given.\n\n"
       "`on_progress` is called about 20 times a second, and `on_result` when a trial has finished\n"
       "epochs or has ended. `on_step` and `on_epoch` get a TrialControl, on the trial's worker.\n"
       "`session_creator` gives each trial its session. Notes on the data go to `on_note`, or else\n"
@@ -134,16 +140,19 @@ void bind_fit(nb::module_& module) {
          const std::vector<std::string>& set, bool resume, int workers,
          const std::optional<Pool>& pool, const Stop& stop, bool progress,
          const OnProgress& on_progress, const OnResult& on_result, const Callback& on_step,
-         const Callback& on_epoch, const OnNote& on_note, const OnNote& on_warning) {
-        return run_sweep(TrainOptions{.set = set, .download = download_from_hub},
-                         {workers, pool, stop, progress, on_progress, on_result, on_note,
-                          on_warning, on_step, on_epoch, resume, true},
-                         [&](const TrainOptions& all) { return train(config, out, all); });
+         const Callback& on_epoch, const OnNote& on_note, const OnNote& on_warning,
+         const std::optional<DeviceLike>& device) {
+        return run_sweep(
+            TrainOptions{.set = set, .download = download_from_hub, .device = to_device(device)},
+            {workers, pool, stop, progress, on_progress, on_result, on_note, on_warning, on_step,
+             on_epoch, resume, true},
+            [&](const TrainOptions& all) { return train(config, out, all); });
       },
       "config"_a, "out"_a, nb::kw_only(), "set"_a = nb::tuple(), "resume"_a = false,
       "workers"_a = 0, "pool"_a = nb::none(), "stop"_a = nb::none(), "progress"_a = true,
       "on_progress"_a = nb::none(), "on_result"_a = nb::none(), "on_step"_a = nb::none(),
       "on_epoch"_a = nb::none(), "on_note"_a = nb::none(), "on_warning"_a = nb::none(),
+      "device"_a = nb::none(),
       "What `covey train` does: trains the sweep of a config file into the run folder `out`.\n\n"
       "`set` changes keys of the config, as in ['train.epochs=5']. The rest is as in fit.");
 

@@ -125,6 +125,9 @@ void bind_errors(nb::module_& module) {
                                "An argument, a name or a config value is not allowed.");
   add_error<ShapeError>(module, "ShapeError", bases(argument),
                         "Shapes or element types do not fit together.");
+  add_error<DeviceError>(
+      module, "DeviceError", bases(argument),
+      "A GPU cannot be used: it, its driver or its compiler is missing, or it has failed.");
   add_error<DataError>(module, "DataError", bases(error, PyExc_ValueError),
                        "The contents of a file or an array are damaged or out of range.");
   const nb::object file = add_error<FileError>(module, "FileError", bases(error, PyExc_OSError),

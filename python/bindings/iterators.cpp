@@ -76,11 +76,11 @@ void bind_iterators(nb::module_& data) {
       .def(
           "prefetch",
           [](const Iterator& self, std::int64_t count) {
-            return prefetched(self, Device::cpu(), count);
+            return prefetched(self, DeviceLike(Device::cpu()), count);
           },
           "count"_a, "An iterator whose own thread keeps the next `count` of these batches ready.")
       .def("prefetch_to_device", prefetched, "device"_a, "count"_a,
-           "The same, with the batches in a device's memory.")
+           "The same, with the batches in a device's memory: on a GPU, as DeviceArrays.")
       .def(
           "map",
           [](const Iterator& self, const Function& function,

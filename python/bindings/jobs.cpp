@@ -34,7 +34,8 @@ void bind_jobs(nb::module_& module) {
          const Named<data::SplitMethod>& split, std::int64_t data_seed, bool shuffle,
          std::int64_t memory_limit, const std::optional<CreatorLike>& session_creator,
          const std::optional<Named<nn::Goal>>& goal, const std::optional<CallbackLike>& on_step,
-         const std::optional<CallbackLike>& on_epoch) {
+         const std::optional<CallbackLike>& on_epoch, const std::optional<DeviceLike>& device,
+         double memory_share) {
         const data::Source source = to_source(train);
         const JobOptions options{to_validation(validation),
                                  metric.value_or(""),
@@ -45,7 +46,9 @@ void bind_jobs(nb::module_& module) {
                                  to_creator(session_creator),
                                  to_enum(goal),
                                  to_callback(on_step),
-                                 to_callback(on_epoch)};
+                                 to_callback(on_epoch),
+                                 to_device(device),
+                                 memory_share};
         return without_gil([&, own = trial] {
           return Job(dropped_without_gil(start(pool, own, source, options).state()));
         });
@@ -53,7 +56,8 @@ void bind_jobs(nb::module_& module) {
       "pool"_a, "trial"_a, "train"_a, nb::kw_only(), "validation"_a = nb::none(),
       "metric"_a = nb::none(), "split"_a = "automatic", "data_seed"_a = 0, "shuffle"_a = true,
       "memory_limit"_a = 0, "session_creator"_a = nb::none(), "goal"_a = nb::none(),
-      "on_step"_a = nb::none(), "on_epoch"_a = nb::none(),
+      "on_step"_a = nb::none(), "on_epoch"_a = nb::none(), "device"_a = nb::none(),
+      "memory_share"_a = 0.0,
       "Checks a trial and starts training it on `pool`, whose time all its jobs share equally.\n"
       "The keywords are as in fit.");
 }

@@ -16,13 +16,14 @@ void define_with_options(nb::class_<Model>& model, const char* name, const char*
   model.def(
       name,
       [=](const Model& self, const Given& given, std::int64_t batch_size, int threads,
-          const std::optional<Pool>& pool) {
+          const std::optional<Pool>& pool, const std::optional<DeviceLike>& device) {
         const auto ready = convert(self, given);
-        return without_gil(
-            [&] { return method(self, ready, PredictOptions{batch_size, threads, pool}); });
+        return without_gil([&] {
+          return method(self, ready, PredictOptions{batch_size, threads, pool, to_device(device)});
+        });
       },
       nb::arg(argument), nb::kw_only(), "batch_size"_a = PredictOptions().batch_size,
-      "threads"_a = 0, "pool"_a = nb::none(), doc);
+      "threads"_a = 0, "pool"_a = nb::none(), "device"_a = nb::none(), doc);
 }
 
 bool has_columns(PyObject* object) { return PyObject_HasAttrString(object, "columns") != 0; }
@@ -51,11 +52,13 @@ data::Source to_data(const Model& model, nb::handle given) {
 
 nb::typed<nb::dict, std::string, nb::any> forecast(const Model& model, const SourceLike& given,
                                                    std::int64_t batch_size, int threads,
-                                                   const std::optional<Pool>& pool) {
+                                                   const std::optional<Pool>& pool,
+                                                   const std::optional<DeviceLike>& device) {
   const data::Source source = to_data(model, given);
   nb::dict table;
-  for (const auto& [name, values] :
-       without_gil([&] { return model.forecast(source, {batch_size, threads, pool}); })) {
+  for (const auto& [name, values] : without_gil([&] {
+         return model.forecast(source, {batch_size, threads, pool, to_device(device)});
+       })) {
     const auto* numbers = std::get_if<std::vector<double>>(&values);
     table[nb::str(name.c_str())] = numbers != nullptr ? to_array({{std::ssize(*numbers)}, *numbers})
                                                       : nb::cast(std::get<1>(values));
@@ -167,6 +170,7 @@ void bind_model(nb::module_& module) {
                    "The class of each column of the output, if that holds class probabilities.")
       .def("forecast", forecast, "source"_a, nb::kw_only(),
            "batch_size"_a = PredictOptions().batch_size, "threads"_a = 0, "pool"_a = nb::none(),
+           "device"_a = nb::none(),
            "For a model with a window: columns with the time and the targets of each forecast, "
            "also past the last row.")
       .def("vocabulary", &Model::vocabulary, "That of its training text.")

@@ -4,10 +4,6 @@
 
 namespace covey::python {
 
-Device to_device(const DeviceLike& device) {
-  return std::visit([](const auto& given) { return Device(given); }, device);
-}
-
 WaitOptions to_wait(const Timeout& timeout, const Stop& stop) {
   return {timeout, stop ? stop->get_token() : std::stop_token(), [] {
             const WithGil gil;
@@ -23,17 +19,6 @@ void bind_resources(nb::module_& module) {
           "__init__", [](Pool* self, int workers) { new (self) Pool({workers}); }, "workers"_a = 0)
       .def_prop_ro("workers", &Pool::workers, "How many cores it uses.")
       .def("__repr__", [](nb::handle self) { return represent(self, {"workers"}); });
-
-  nb::class_<Device>(module, "Device",
-                     "Where arrays are held and graphs are computed. The only one is 'cpu'.")
-      .def(nb::init<std::string_view>(), "name"_a = "cpu")
-      .def_static("cpu", &Device::cpu, "The processor and its memory.")
-      .def_prop_ro("name", &Device::name, "Wherever a device is asked for, this will do.")
-      .def(
-          "__eq__", [](const Device& a, const Device& b) { return a == b; }, nb::is_operator(),
-          nb::sig("def __eq__(self, other: object, /) -> bool"))
-      .def("__hash__", [](const Device& device) { return std::hash<std::string>()(device.name()); })
-      .def("__repr__", [](nb::handle self) { return represent(self, {"name"}); });
 
   nb::class_<std::stop_source>(module, "StopSource",
                                "Lets any thread or callback stop the calls that were given it.")

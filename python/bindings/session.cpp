@@ -12,7 +12,7 @@ std::vector<FedInput> to_fed(const Inputs& inputs) {
   for (const nb::handle item : inputs ? inputs->items() : nb::list()) {
     if (!nb::isinstance<Value>(item[0]))
       throw nb::type_error("the keys of `inputs` are the Values that Graph.input gave");
-    fed.push_back({nb::cast<Value>(item[0]), to_tensor(nb::borrow<ArrayLike>(item[1]))});
+    fed.push_back({nb::cast<Value>(item[0]), to_tensor_anywhere(nb::borrow<ArrayLike>(item[1]))});
   }
   return fed;
 }

@@ -20,17 +20,17 @@ void define_with_session_options(Scope& scope, const char* name, const char* doc
           const std::optional<Pool>& pool, std::int64_t memory_limit,
           const std::optional<DeviceLike>& device, const OnWarning& on_warning,
           const std::optional<WeightsLike>& start_from, const ConnectionList& connections,
-          const Timeout& timeout, const Stop& stop) {
+          const Timeout& timeout, const Stop& stop, double memory_share) {
         SessionOptions options{seed,
                                threads,
                                pool,
                                memory_limit,
-                               std::nullopt,
+                               to_device(device),
                                on_warning,
                                to_weights(start_from),
                                {},
-                               to_wait(timeout, stop)};
-        if (device) options.device = to_device(*device);
+                               to_wait(timeout, stop),
+                               memory_share};
         for (const auto& [inputs, iterator] : connections)
           options.connections.push_back({inputs, iterator});
         return without_gil([&] { return function(leading..., options); });
@@ -38,7 +38,7 @@ void define_with_session_options(Scope& scope, const char* name, const char* doc
       leading_names..., nb::kw_only(), "seed"_a = nb::none(), "threads"_a = 0,
       "pool"_a = nb::none(), "memory_limit"_a = 0, "device"_a = nb::none(),
       "on_warning"_a = nb::none(), "start_from"_a = nb::none(), "connections"_a = nb::tuple(),
-      "timeout"_a = nb::none(), "stop"_a = nb::none(), doc);
+      "timeout"_a = nb::none(), "stop"_a = nb::none(), "memory_share"_a = 0.0, doc);
 }
 
 }  // namespace covey::python

@@ -3,17 +3,14 @@
 #include <algorithm>
 
 #include "backend/cpu/cpu_backend.h"
+#include "backend/cuda/cuda_backend.h"
 #include "base/bounds.h"
-#include "base/fail.h"
 
 namespace covey {
 
-Device::Device(std::string_view name) {
-  if (name != cpu().name())
-    fail<ArgumentError>("there is no device \"{}\"; this Covey computes on \"cpu\" alone", name);
+std::shared_ptr<const Backend> backend_of(const Device& device) {
+  return device == Device::cpu() ? cpu::make_backend() : cuda::make_backend(device);
 }
-
-std::shared_ptr<const Backend> backend_of(const Device&) { return cpu::make_backend(); }
 
 std::int64_t resolve_memory_limit(const Backend& backend, std::int64_t limit, double share) {
   kNotNegative.check("memory_limit", limit);

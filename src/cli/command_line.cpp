@@ -28,6 +28,12 @@ void add_workers(CLI::App& command, Arguments& arguments) {
       ->check(CLI::Range(1, 4096));
 }
 
+void add_device(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--device", arguments.device, "Where to compute (default: cpu, or the config's)")
+      ->option_text("cpu|cuda|cuda:N");
+}
+
 void add_set(CLI::App& command, Arguments& arguments, const std::string& description) {
   command.add_option("--set", arguments.set, description + "; may be repeated")
       ->option_text("KEY=VALUE")
@@ -47,6 +53,7 @@ CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::s
       ->check(CLI::Range(1, static_cast<int>(kMostTrials)));
   add_set(command, arguments, "Say how to read the data, as in data.on_error=skip");
   add_workers(command, arguments);
+  add_device(command, arguments);
   return command;
 }
 
@@ -60,6 +67,7 @@ Commands declare(CLI::App& app, Arguments& arguments) {
       ->option_text("DIR REQUIRED")
       ->required();
   add_workers(training, arguments);
+  add_device(training, arguments);
   add_set(training, arguments, "Change a key of the config");
   training.add_flag("--resume", arguments.resume, "Go on with the run in DIR, if there is one");
   training.add_flag("--quiet", arguments.quiet, "Show no progress and no notes");
@@ -99,8 +107,10 @@ Commands declare(CLI::App& app, Arguments& arguments) {
   app.add_subcommand("report", "Write DIR/report.html, as the run stands")
       ->add_option("DIR", arguments.path, "A run folder")
       ->required();
+  app.add_subcommand("devices", "List the devices, and say why CUDA cannot be used if it cannot")
+      ->add_flag("--json", arguments.json, "Print JSON");
   return {{"train", train},     {"report", report},   {"convert", convert}, {"evaluate", evaluate},
-          {"predict", predict}, {"inspect", inspect}, {"pack", pack}};
+          {"predict", predict}, {"inspect", inspect}, {"pack", pack},       {"devices", devices}};
 }
 
 /// CLI11 would report what is then missing, not what was misspelt.

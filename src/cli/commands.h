@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "backend/devices.h"
 #include "sweep/team.h"
 
 namespace covey::cli {
@@ -25,6 +27,7 @@ struct Arguments {
   std::string path;
   std::string out;
   std::string preview;
+  std::optional<std::string> device;
   std::vector<std::string> set;
   int workers = 0;
   std::int64_t ensemble = 0;
@@ -32,6 +35,12 @@ struct Arguments {
   bool json = false;
   bool resume = false;
   bool quiet = false;
+
+  /// The one that --device names, if it does.
+  std::optional<Device> open_device() const {
+    return device ? std::optional(covey::open_device(*device, team->rank_on_machine()))
+                  : std::nullopt;
+  }
 };
 
 /// Each returns its exit status, or throws.
@@ -42,5 +51,6 @@ int inspect(const Arguments& arguments);
 int convert(const Arguments& arguments);
 int pack(const Arguments& arguments);
 int report(const Arguments& arguments);
+int devices(const Arguments& arguments);
 
 }  // namespace covey::cli

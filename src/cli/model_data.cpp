@@ -26,6 +26,10 @@ Model load_model(const Arguments& arguments) {
                                 : load(arguments.model);
 }
 
+PredictOptions predict_options(const Arguments& arguments) {
+  return {.threads = arguments.workers, .device = arguments.open_device()};
+}
+
 data::Source open_for(const Model& model, const Arguments& arguments, bool with_targets) {
   const config::DataSettings settings = config::parse_data_settings(arguments.set);
   const std::vector<std::string> keys = {"data.on_error", "data.id", "data.delimiter",

@@ -91,11 +91,12 @@ std::string to_csv(const std::vector<data::Column>& columns, std::size_t targets
   return join(lines, "");
 }
 
-std::string predictions(const Model& model, const data::Source& source, bool as_npy, int workers) {
+std::string predictions(const Model& model, const data::Source& source, bool as_npy,
+                        const PredictOptions& options) {
   const auto& table = model.state().graph().preparation.table;
   if (!as_npy && table && table->series && model.state().graph().target_kind)
-    return to_csv(model.forecast(source, {.threads = workers}), table->targets.size());
-  const NamedTensors outputs = model.predict(source, {.threads = workers});
+    return to_csv(model.forecast(source, options), table->targets.size());
+  const NamedTensors outputs = model.predict(source, options);
   return as_npy ? formats::encode_npy(outputs.begin()->second) : to_csv(model, outputs, source);
 }
 
@@ -110,6 +111,7 @@ int predict(const Arguments& arguments) {
   if (std::error_code ignored; std::filesystem::equivalent(out, arguments.data, ignored)) {
     fail<ArgumentError>("--out {}: that is the data; choose another name", arguments.out);
   }
+  const PredictOptions options = predict_options(arguments);
   const Model model = load_model(arguments);
   if (model.outputs().empty()) fail<ArgumentError>("{}: the model has no outputs", arguments.model);
   if (as_npy && model.outputs().size() > 1) {
@@ -117,7 +119,7 @@ int predict(const Arguments& arguments) {
                         arguments.out);
   }
   const data::Source source = open_for(model, arguments, false);
-  const std::string bytes = predictions(model, source, as_npy, arguments.workers);
+  const std::string bytes = predictions(model, source, as_npy, options);
   if (out.empty()) {
     print_result(bytes);
   } else {

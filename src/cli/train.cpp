@@ -31,7 +31,8 @@ Results train_with_display(const Arguments& arguments) {
                        .on_progress = on_progress,
                        .on_result = [&](const TrialResult& result) { display.show(result); },
                        .on_note = [&](const std::string& note) { display.show(note); },
-                       .on_warning = on_warning},
+                       .on_warning = on_warning,
+                       .device = arguments.open_device()},
                       *arguments.team);
 }
 
@@ -64,13 +65,17 @@ void print_winner(const Results& results, const Arguments& arguments) {
                            winner.trials.size() > 1 ? "the average of " : "", path.string()));
 }
 
-bool failed_on_data(const TrialResult& result) {
+bool failed_on_input(const TrialResult& result) {
   if (!result.exception) return false;
   try {
     std::rethrow_exception(result.exception);
   } catch (const DataError&) {
     return true;
   } catch (const FileError&) {
+    return true;
+  } catch (const DeviceError&) {
+    return true;
+  } catch (const MemoryLimitError&) {
     return true;
   } catch (const std::exception&) {
     return false;
@@ -97,7 +102,7 @@ int train(const Arguments& arguments) {
   print_message(results.groups().size() < results.size()
                     ? "covey: every setting has a trial that failed\n"
                     : "covey: every trial failed\n");
-  return std::ranges::all_of(results, failed_on_data) ? kBadInput : kFailed;
+  return std::ranges::all_of(results, failed_on_input) ? kBadInput : kFailed;
 }
 
 }  // namespace covey::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/device_memory.h"
 #include "base/fail.h"
 #include "base/wording.h"
 #include "data/images/recipe.h"
@@ -135,6 +136,12 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
           "all inputs need a row for each sample, but \"{}\" has shape {} and \"{}\" has {}",
           first_name, first_tensor.shape(), name, tensor.shape());
     }
+  }
+  if (!std::ranges::all_of(inputs, [](const auto& input) { return is_on_host(input.second); })) {
+    // They are prepared on the CPU.
+    NamedTensors fetched;
+    for (const auto& [name, tensor] : inputs) fetched[name] = tensor.to(Device::cpu());
+    return predict(fetched, options);
   }
   if (!state_->members().empty()) return predict_average(state_->members(), inputs, options);
   if (const auto& recipe = state_->graph().preparation.images) {

@@ -138,7 +138,14 @@ void Sweep::begin() {
     descriptions_[index].identity.insert(shared.begin(), shared.end());
     descriptions_[index].identity.insert(data->second.begin(), data->second.end());
   }
-  folder_->begin(std::move(descriptions_));
+  const bool has_moved = folder_->is_resumed() && folder_->was_on_gpu() == is_on_host;
+  folder_->begin(std::move(descriptions_), !is_on_host);
+  if (has_moved && options_.on_note) {
+    options_.on_note(
+        fmt::format("the run moves to {} from {}; it will agree with one that had stayed within "
+                    "rounding, but not bit for bit",
+                    is_on_host ? "the CPU" : "a GPU", is_on_host ? "a GPU" : "the CPU"));
+  }
 }
 
 /// Finds out where each trial stands, and brings its files up to date with its checkpoint.

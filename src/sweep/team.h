@@ -20,6 +20,9 @@ class Team {
   /// The one that writes the files of the run as a whole.
   bool leads() const { return rank() == 0; }
 
+  /// Its place among those of its machine, which take the machine's GPUs in turn.
+  virtual std::size_t rank_on_machine() const { return 0; }
+
   /// This one's share of its machine's cores, or 0 for all.
   virtual int usual_workers() const { return 0; }
 

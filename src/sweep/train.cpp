@@ -1,5 +1,6 @@
 #include "sweep/train.h"
 
+#include "backend/devices.h"
 #include "sweep/config/sweep_config.h"
 #include "sweep/sweep.h"
 
@@ -18,6 +19,8 @@ Results train(const std::filesystem::path& config, const std::filesystem::path& 
   running.on_epoch = options.on_epoch;
   running.workers = options.workers == 0 && !options.pool ? team.usual_workers() : options.workers;
   running.pool = options.pool;
+  running.device =
+      options.device ? *options.device : open_device(plan.device, team.rank_on_machine());
   running.stop = options.stop;
   running.on_progress = options.on_progress;
   running.on_result = options.on_result;

@@ -43,6 +43,7 @@ class MpiTeam final : public Team {
     MPI_Comm machine = MPI_COMM_NULL;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     ranks_on_machine_ = count_ranks(machine);
+    MPI_Comm_rank(machine, &rank_on_machine_);
     MPI_Comm_free(&machine);
   }
 
@@ -52,6 +53,8 @@ class MpiTeam final : public Team {
 
   std::size_t rank() const override { return rank_; }
   std::size_t size() const override { return count_ranks(MPI_COMM_WORLD); }
+
+  std::size_t rank_on_machine() const override { return rank_on_machine_; }
 
   int usual_workers() const override {
     const auto cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
@@ -95,6 +98,7 @@ class MpiTeam final : public Team {
   }
 
   int rank_ = 0;
+  int rank_on_machine_ = 0;
   int ranks_on_machine_ = 1;
   std::optional<Ending> ending_;
 };

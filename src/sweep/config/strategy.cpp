@@ -28,6 +28,8 @@ FitOptions read_options(Section& sweep) {
                      .repeats = sweep.integer("repeats", 1, kTrials),
                      .memory_limit = read_bytes(sweep, "memory_limit"),
                      .time_limit = read_seconds(sweep, "time_limit")};
+  if (const Item* share = sweep.optional("memory_share"))
+    options.memory_share = sweep.number_of(*share, "memory_share", {0, 1, false});
   if (const Item* folds = sweep.optional("folds"))
     options.folds = sweep.integer_of(*folds, "folds", {2, kMostTrials});
   if (const double seconds = read_seconds(sweep, "checkpoint_interval"); seconds > 0)

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "backend/devices.h"
 #include "data/tables/coding.h"
 #include "nn/goal.h"
 #include "sweep/config/datasets.h"
@@ -44,11 +45,25 @@ void check_top(Item& root) {
   }
   const std::int64_t seed = top.integer("seed", 0, kFinite);
   top.optional("seed")->value = seed;
+  top.optional("device");
   top.required("data");
   top.required("model");
   top.with_default("train", {Table()});
   top.with_default("sweep", {Table()});
   top.finish();
+}
+
+std::string read_device(Item& root, const Space& space) {
+  for (const Table* keys : {&space.grid(), &space.random()}) {
+    if (const auto swept = std::ranges::find(*keys, "device", &Entry::key); swept != keys->end())
+      fail<ArgumentError>("{}: the device cannot be swept; all trials of a run share one",
+                          swept->item.origin);
+  }
+  const Item* item = find(root, "device");
+  if (item == nullptr) return Device::cpu().name();
+  std::string name = Section(root, "at the top level").text_of(*item, "device");
+  at_place(item->origin, [&] { check_device_name(name); });
+  return name;
 }
 
 /// Empty if there is none, or if it is malformed, which `read_training` reports.
@@ -190,11 +205,14 @@ SweepConfig read_sweep(const std::filesystem::path& path,
   space.apply_setting(space.settings(1, 0).front(), first);
   check_top(first);  // A newer format explains whatever else is unknown.
   const Strategy strategy = take_strategy(root, space);
+  const std::string device = read_device(root, space);
 
   Datasets datasets(path.parent_path());
   Networks networks(path.parent_path(), download);
-  SweepConfig sweep{
-      .options = strategy.options, .search = identity_of(space), .notes = strategy.notes};
+  SweepConfig sweep{.options = strategy.options,
+                    .search = identity_of(space),
+                    .notes = strategy.notes,
+                    .device = device};
   const std::int64_t group_size =
       sweep.options.repeats * std::max<std::int64_t>(sweep.options.folds, 1);
   std::set<std::string> seen;
@@ -202,6 +220,9 @@ SweepConfig read_sweep(const std::filesystem::path& path,
     for (std::int64_t place = 0; place < group_size; ++place) {
       TrialConfig config{.complete = root, .settings = setting};
       space.apply_setting(setting, config.complete);
+      // Where a trial is computed is no part of what it is.
+      std::erase_if(*config.complete.as<Table>(),
+                    [](const Entry& entry) { return entry.key == "device"; });
       check_top(config.complete);
       specialise(config.complete, place, sweep.options);
       read_trial(config, datasets, networks, [&](std::int64_t epochs) {

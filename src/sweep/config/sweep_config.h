@@ -38,6 +38,8 @@ struct SweepConfig {
   /// The swept keys and their values.
   Identity search;
   std::vector<std::string> notes;
+  /// Its name. No trial's config has it.
+  std::string device;
 };
 
 /// The epochs that a trial's schedule is for, if it has `epochs`.

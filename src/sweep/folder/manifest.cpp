@@ -54,6 +54,7 @@ Manifest Manifest::decode(std::string_view text) {
   return formats::read_json(text, [](const Json& document) {
     formats::require_format(document, kFormat);
     Manifest manifest{document.at("covey").get<std::string>()};
+    manifest.was_on_gpu = document.value("was_on_gpu", false);
     const auto first = document.at("first_trial").get<Identity>();
     for (const Json& trial : document.at("trials")) {
       Entry entry{first, trial.at("epochs"), trial.at("schedule_epochs")};
@@ -72,6 +73,7 @@ Manifest Manifest::decode(std::string_view text) {
 std::string Manifest::encode() const {
   const Identity& first = trials.front().identity;
   Json document = {{"format", kFormat}, {"covey", covey_version}, {"first_trial", first}};
+  if (was_on_gpu) document["was_on_gpu"] = true;
   for (const Entry& trial : trials) {
     document["trials"].push_back({{"epochs", trial.epochs},
                                   {"schedule_epochs", trial.schedule_epochs},
@@ -100,12 +102,12 @@ void Manifest::continue_as(Manifest later,
       changes.resize(kMostListed);
     }
     fail<ArgumentError>(
-        "cannot be resumed, since trial {} is no longer the same. Only more epochs, the workers "
-        "and "
-        "the limits may change; undo this, or choose another folder:\n  {}",
+        "cannot be resumed, since trial {} is no longer the same. Only more epochs, the workers, "
+        "the device and the limits may change; undo this, or choose another folder:\n  {}",
         trial_id(index), join(changes, "\n  "));
   }
   covey_version = later.covey_version;
+  was_on_gpu = later.was_on_gpu;
   trials.resize(std::max(trials.size(), later.trials.size()));
   std::ranges::move(later.trials, trials.begin());
 }

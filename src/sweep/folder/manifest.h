@@ -21,6 +21,8 @@ struct Manifest {
 
   std::string covey_version = {};
   std::vector<Entry> trials = {};
+  /// Whether it was last run on a GPU. That decides nothing but a note.
+  bool was_on_gpu = false;
 
   static Manifest decode(std::string_view text);
   std::string encode() const;

@@ -82,9 +82,9 @@ std::int64_t RunFolder::schedule_epochs(std::size_t trial, std::int64_t epochs) 
   return std::max<std::int64_t>(manifest_.trials[trial].schedule_epochs, 1);
 }
 
-void RunFolder::begin(std::vector<Description> trials) {
+void RunFolder::begin(std::vector<Description> trials, bool is_on_gpu) {
   trials_ = std::move(trials);
-  Manifest now{std::string(version())};
+  Manifest now{.covey_version = std::string(version()), .was_on_gpu = is_on_gpu};
   for (Description& trial : trials_) {
     now.trials.push_back({std::move(trial.identity), trial.epochs,
                           schedule_epochs(now.trials.size(), trial.epochs)});

@@ -43,7 +43,10 @@ class RunFolder {
 
   /// Throws if these are not the trials of the run that is resumed, and else claims the folder. All
   /// of the team call it together.
-  void begin(std::vector<Description> trials);
+  void begin(std::vector<Description> trials, bool is_on_gpu);
+
+  /// Of a run that is resumed, until `begin`.
+  bool was_on_gpu() const { return manifest_.was_on_gpu; }
 
   /// The latest that is sound. Damaged ones are removed, and added to `warnings`.
   std::optional<Checkpoint> load(std::size_t trial, std::vector<std::string>& warnings) const;

@@ -1,0 +1,258 @@
+#include "backend/cuda/cuda_stream.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/fail.h"
+#include "base/memory.h"
+
+namespace covey::cuda {
+
+CudaStream::CudaStream(std::shared_ptr<const Context> context)
+    : context_(std::move(context)),
+      driver_(context_->driver()),
+      stream_(context_->create_stream()) {}
+
+Word* CudaStream::record(std::size_t trial) const {
+  return reinterpret_cast<Word*>(on_host_.memory.get() + layout_->record(trial));
+}
+
+void CudaStream::start(const Work& work) {
+  const Context::Current current(*context_);
+  work_ = &work;
+  layout_.emplace(plan(), work);
+  outcomes_.assign(work.trials.size(), {});
+  reserve();
+  stage();
+  try {
+    enqueue();
+  } catch (...) {
+    driver_.synchronize(stream_.get());  // The caller may now free what has been queued on.
+    throw;
+  }
+}
+
+void CudaStream::reserve() {
+  // Pinning takes about a millisecond, which small copies never make up for.
+  constexpr std::size_t kLeastPinnedBytes = 1 << 16;
+  if (const std::size_t bytes = layout_->bytes(); bytes > on_device_.bytes) {
+    recordings_.clear();
+    on_device_ = {};  // First, so that the old and the new are never held together.
+    on_device_ = {context_->allocate(bytes), bytes};
+  }
+  if (const std::size_t bytes = layout_->arenas(); bytes > on_host_.bytes) {
+    on_host_ = {};
+    on_host_ = {bytes < kLeastPinnedBytes ? allocate(bytes) : context_->allocate_pinned(bytes),
+                bytes};
+  }
+}
+
+void CudaStream::stage() {
+  const std::span<const int> input_slots = work_->input_slots;
+  for (std::size_t i = 0; i < work_->inputs.size(); ++i) {
+    const int slot = input_slots[i % input_slots.size()];
+    if (slot < 0 || !layout_->holds(slot)) continue;
+    std::memcpy(
+        on_host_.memory.get() + layout_->place(slot, 0, static_cast<int>(i / input_slots.size())),
+        work_->inputs[i], plan().slot_types()[slot].byte_size());
+  }
+  const DeviceAddress block = address_of(on_device_.memory.get());
+  for (std::size_t trial = 0; trial < work_->trials.size(); ++trial) {
+    const Invocation& invocation = work_->trials[trial];
+    Word* words = record(trial);
+    words[kFaultWord] = kNoFault;
+    words[kSeedWord] = invocation.seed;
+    words[kDrawWord] = invocation.draw;
+    words[kArenaWord] = block + layout_->arena(trial);
+    for (std::size_t slot = 0; slot < invocation.slots.size(); ++slot) {
+      words[kSlotWords + slot] = layout_->holds(slot) ? block + layout_->place(slot, trial, 0)
+                                                      : address_of(invocation.slots[slot]);
+    }
+  }
+}
+
+void CudaStream::enqueue() {
+  upload(0, layout_->results());
+  if (work_->steps == 1 || plan().needs_host() || !work_->observers.empty()) {
+    launch_one_by_one();
+  } else {
+    driver_.check(driver_.launch_graph(recorded_graph(), stream_.get()), "launch a graph");
+  }
+  download(layout_->records(), layout_->arenas());
+}
+
+void CudaStream::upload(std::size_t first, std::size_t end) const {
+  driver_.check(driver_.upload(address_of(on_device_.memory.get()) + first,
+                               on_host_.memory.get() + first, end - first, stream_.get()),
+                "copy to the card");
+}
+
+void CudaStream::download(std::size_t first, std::size_t end) const {
+  driver_.check(
+      driver_.download(on_host_.memory.get() + first, address_of(on_device_.memory.get()) + first,
+                       end - first, stream_.get()),
+      "copy from the card");
+}
+
+void CudaStream::wait() const {
+  driver_.check(driver_.synchronize(stream_.get()), "run Covey's kernels");
+}
+
+template <class Function>
+void CudaStream::with_launch(int step, std::size_t index, CUfunc_st* function,
+                             const Function& launch) const {
+  const Command& command = commands()[index];
+  const LaunchHeader header{address_of(on_device_.memory.get()) + layout_->records(),
+                            layout_->record_words(), step,
+                            static_cast<int>(step * commands().size() + index), command.round};
+  std::vector<Word> words(sizeof(header) / sizeof(Word));
+  std::memcpy(words.data(), &header, sizeof(header));
+  for (const auto& [buffer, offset] : command.operands) {
+    const auto [slot, start] = plan().location_of(buffer);
+    words.push_back(slot < 0 ? kArenaWord : kSlotWords + slot);
+    words.push_back(offset + (slot < 0 ? start : step * layout_->step_stride(slot)));
+  }
+  void* parameter = words.data();
+  launch(KernelNodeParameters{.function = function,
+                              .grid = {static_cast<unsigned>(command.blocks),
+                                       static_cast<unsigned>(work_->trials.size()), 1},
+                              .block = {static_cast<unsigned>(command.threads), 1, 1},
+                              .parameters = &parameter});
+}
+
+void CudaStream::launch_one_by_one() {
+  const std::vector<CUfunc_st*>& functions = plan().functions();
+  const auto launch = [&](const KernelNodeParameters& given) {
+    driver_.check(
+        driver_.launch_kernel(given.function, given.grid[0], given.grid[1], 1, given.block[0], 1, 1,
+                              0, stream_.get(), given.parameters, nullptr),
+        "launch a kernel");
+  };
+  const bool is_timed = !work_->observers.empty();
+  if (is_timed) wait();
+  for (int step = 0; step < work_->steps; ++step) {
+    for (std::size_t index = 0; index < commands().size(); ++index) {
+      const Command& command = commands()[index];
+      const auto start = std::chrono::steady_clock::now();
+      if (command.on_host) {
+        run_on_host(step, index);
+      } else {
+        with_launch(step, index, functions[command.kernel], launch);
+      }
+      if (is_timed) wait();
+      for (const auto& observer : work_->observers)
+        observer->on_kernel(command.layer, command.ops, start, std::chrono::steady_clock::now());
+    }
+  }
+}
+
+CUgraphExec_st* CudaStream::recorded_graph() {
+  // A trial has a few: for full stretches and the rest of an epoch, in training and in validation.
+  constexpr std::size_t kMostRecordings = 32;
+  const auto found = std::ranges::find_if(recordings_, [&](const Recording& each) {
+    return each.plan == work_->plan && each.steps == work_->steps &&
+           each.ends_with_loss == work_->ends_with_loss && each.layout == *layout_;
+  });
+  if (found != recordings_.end()) {
+    std::rotate(recordings_.begin(), found, found + 1);
+  } else {
+    if (recordings_.size() == kMostRecordings) recordings_.pop_back();
+    recordings_.push_front(
+        {work_->plan, *layout_, work_->steps, work_->ends_with_loss, record_graph()});
+  }
+  return recordings_.front().graph.get();
+}
+
+// Node by node, since capturing a stream would restrict what other threads may call meanwhile.
+std::shared_ptr<CUgraphExec_st> CudaStream::record_graph() const {
+  constexpr std::string_view kAction = "build a graph";
+  const std::vector<CUfunc_st*>& functions = plan().functions();
+  CUgraph_st* graph = nullptr;
+  driver_.check(driver_.create_graph(&graph, 0), kAction);
+  const std::shared_ptr<CUgraph_st> owner = context_->own(graph, driver_.destroy_graph);
+  CUgraphNode_st* last = nullptr;
+  const auto append = [&](const KernelNodeParameters& parameters) {
+    CUgraphNode_st* const before = last;
+    driver_.check(driver_.add_kernel_node(&last, graph, before != nullptr ? &before : nullptr,
+                                          before != nullptr ? 1 : 0, &parameters),
+                  kAction);
+  };
+  for (int step = 0; step < work_->steps; ++step) {
+    for (std::size_t index = 0; index < commands().size(); ++index)
+      with_launch(step, index, functions[commands()[index].kernel], append);
+  }
+  CUgraphExec_st* instance = nullptr;
+  driver_.check(driver_.instantiate_graph(&instance, graph, 0), kAction);
+  return context_->own(instance, driver_.destroy_instance);
+}
+
+HostFrame CudaStream::frame_of(std::size_t trial, int step) const {
+  const auto address = [=, this](Buffer buffer) {
+    const auto [slot, offset] = plan().location_of(buffer);
+    if (slot < 0) return on_device_.memory.get() + layout_->arena(trial) + offset;
+    return layout_->holds(slot) ? on_device_.memory.get() + layout_->place(slot, trial, step)
+                                : work_->trials[trial].slots[slot];
+  };
+  const auto read = [=, this](Buffer buffer, const TensorType& type) {
+    Tensor value = Tensor::uninitialized(type.dtype, type.shape);
+    if (value.size() > 0)
+      context_->download(address(buffer), value.byte_size(), value.mutable_bytes());
+    return value;
+  };
+  const auto write = [=, this](Buffer buffer, const Tensor& value) {
+    if (value.size() > 0) context_->upload(value.bytes(), value.byte_size(), address(buffer));
+  };
+  return {read, write, work_->trials[trial].custom_ops};
+}
+
+void CudaStream::run_on_host(int step, std::size_t index) {
+  const Command& command = commands()[index];
+  download(layout_->records(), layout_->results());
+  wait();
+  for (std::size_t trial = 0; trial < outcomes_.size(); ++trial) {
+    if (record(trial)[kFaultWord] != kNoFault) continue;
+    try {
+      at_place(command.label, [&] { command.on_host(frame_of(trial, step)); });
+    } catch (...) {
+      outcomes_[trial] = {step, std::current_exception()};
+      record(trial)[kFaultWord] = (step * commands().size() + index) << kElementBits;
+    }
+  }
+  upload(layout_->records(), layout_->results());
+}
+
+/// No later kernel has run for a trial that has failed, so its buffers still hold the cause.
+RunOutcome CudaStream::outcome_of(std::size_t trial) const {
+  const Word fault = record(trial)[kFaultWord];
+  if (fault == kNoFault) return {work_->steps};
+  const auto step = static_cast<int>((fault >> kElementBits) / commands().size());
+  const Command& command = commands()[(fault >> kElementBits) % commands().size()];
+  const auto element = static_cast<std::int64_t>(fault & ((Word{1} << kElementBits) - 1));
+  try {
+    if (command.explain)
+      at_place(command.label, [&] { command.explain(frame_of(trial, step).read, element); });
+  } catch (...) {
+    return {step, std::current_exception()};
+  }
+  return {step + 1};  // Its loss is not finite.
+}
+
+std::span<const RunOutcome> CudaStream::finish() {
+  const Context::Current current(*context_);
+  wait();
+  for (std::size_t trial = 0; trial < outcomes_.size(); ++trial) {
+    if (!outcomes_[trial].error) outcomes_[trial] = outcome_of(trial);
+  }
+  return outcomes_;
+}
+
+void CudaStream::load_results(std::size_t trial, int step) {
+  const std::span<std::byte*> slots = work_->trials[trial].slots;
+  for (std::size_t slot = plan().argument_count(); slot < slots.size(); ++slot) {
+    if (!layout_->holds(slot)) continue;
+    std::memcpy(slots[slot], on_host_.memory.get() + layout_->place(slot, trial, step),
+                plan().slot_types()[slot].byte_size());
+  }
+}
+
+}  // namespace covey::cuda

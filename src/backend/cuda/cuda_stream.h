@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "backend/cuda/work_layout.h"
+
+namespace covey::cuda {
+
+/// Runs a piece of work as a copy to the card, its launches, and a copy back. Each launch serves
+/// all trials, and the launches of several steps go as one graph.
+class CudaStream final : public Stream {
+ public:
+  explicit CudaStream(std::shared_ptr<const Context> context);
+
+  void start(const Work& work) override;
+  std::span<const RunOutcome> finish() override;
+  void load_results(std::size_t trial, int step) override;
+
+ private:
+  /// Memory that only grows.
+  struct Block {
+    std::shared_ptr<std::byte> memory;
+    std::size_t bytes = 0;
+  };
+
+  /// A graph, and all that its launches' parameters follow from but for the block's address.
+  struct Recording {
+    std::shared_ptr<const Plan> plan;
+    WorkLayout layout;
+    int steps;
+    bool ends_with_loss;
+    std::shared_ptr<CUgraphExec_st> graph;
+  };
+
+  const CudaPlan& plan() const { return static_cast<const CudaPlan&>(*work_->plan); }
+  std::span<const Command> commands() const { return plan().commands(work_->ends_with_loss); }
+  Word* record(std::size_t trial) const;
+
+  void reserve();
+  void stage();
+  void enqueue();
+  void upload(std::size_t first, std::size_t end) const;
+  void download(std::size_t first, std::size_t end) const;
+  void wait() const;
+
+  /// Calls `launch(parameters)` with those of a command at one step.
+  template <class Function>
+  void with_launch(int step, std::size_t index, CUfunc_st* function, const Function& launch) const;
+  void launch_one_by_one();
+  CUgraphExec_st* recorded_graph();
+  std::shared_ptr<CUgraphExec_st> record_graph() const;
+
+  void run_on_host(int step, std::size_t index);
+  HostFrame frame_of(std::size_t trial, int step) const;
+  RunOutcome outcome_of(std::size_t trial) const;
+
+  std::shared_ptr<const Context> context_;
+  const Driver& driver_;
+  std::shared_ptr<CUstream_st> stream_;
+  Block on_device_;
+  /// Mirrors the start of the block on the device, up to the arenas.
+  Block on_host_;
+  /// The one that was used last comes first.
+  std::deque<Recording> recordings_;
+
+  const Work* work_ = nullptr;
+  std::optional<WorkLayout> layout_;
+  std::vector<RunOutcome> outcomes_;
+};
+
+}  // namespace covey::cuda

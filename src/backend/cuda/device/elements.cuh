@@ -1,0 +1,117 @@
+// Functions of single elements. Each treats NaN as its twin on the CPU does.
+
+namespace covey::cuda {
+
+inline float infinity() { return __int_as_float(0x7f800000); }
+inline bool is_nan(float x) { return x != x; }
+inline bool is_nan(int) { return false; }
+inline bool is_finite(float x) { return fabsf(x) < infinity(); }
+
+template <class T>
+T larger(T a, T b) {
+  return a > b || is_nan(a) ? a : b;
+}
+
+template <class T>
+T smaller(T a, T b) {
+  return a < b || is_nan(a) ? a : b;
+}
+
+// Integers wrap around.
+inline float plus(float a, float b) { return a + b; }
+inline float minus(float a, float b) { return a - b; }
+inline float times(float a, float b) { return a * b; }
+inline float negated(float x) { return -x; }
+inline int plus(int a, int b) { return static_cast<int>(static_cast<unsigned>(a) + b); }
+inline int minus(int a, int b) { return static_cast<int>(static_cast<unsigned>(a) - b); }
+inline int times(int a, int b) { return static_cast<int>(static_cast<unsigned>(a) * b); }
+inline int negated(int x) { return minus(0, x); }
+
+inline int to_integer(int x) { return x; }
+inline int to_integer(float x) {
+  if (is_nan(x)) return 0;
+  return x >= 0x1p31F ? 0x7fffffff : static_cast<int>(larger(x, -0x1p31F));
+}
+
+template <class T>
+int to_byte(T x) {
+  return smaller(larger(to_integer(x), 0), 255);
+}
+
+inline float relu_gradient(float gradient, float output) { return output <= 0 ? 0.0F : gradient; }
+inline float relu(float x) { return relu_gradient(x, x); }
+inline float sigmoid(float x) { return 1 / (1 + expf(-x)); }
+inline float softplus(float x) { return larger(x, 0.0F) + log1pf(expf(-fabsf(x))); }
+
+/// The new weight, first moment and second moment.
+struct AdamState {
+  float at[3];
+};
+
+inline AdamState adam(float weight, float gradient, float first, float second, float first_rate,
+                      float second_rate, float step_size, float correction, float epsilon) {
+  first = fmaf(first_rate, gradient - first, first);
+  second = fmaf(second_rate * gradient, gradient, fmaf(-second_rate, second, second));
+  const float divisor = fmaf(sqrtf(second), correction, epsilon);
+  return {{fmaf(-step_size, first / divisor, weight), first, second}};
+}
+
+/// Philox4x32-10, as in base/random.h.
+inline Pack<unsigned, 4> philox(Word counter_low, Word counter_high, Word key) {
+  Pack<unsigned, 4> x = {
+      {static_cast<unsigned>(counter_low), static_cast<unsigned>(counter_low >> 32),
+       static_cast<unsigned>(counter_high), static_cast<unsigned>(counter_high >> 32)}};
+  UNROLLED for (unsigned round = 0; round < 10; ++round) {
+    const Word first = Word{0xD2511F53} * x.at[0];
+    const Word second = Word{0xCD9E8D57} * x.at[2];
+    const unsigned key_low = static_cast<unsigned>(key) + round * 0x9E3779B9;
+    const unsigned key_high = static_cast<unsigned>(key >> 32) + round * 0xBB67AE85;
+    x = {{static_cast<unsigned>(second >> 32) ^ x.at[1] ^ key_low, static_cast<unsigned>(second),
+          static_cast<unsigned>(first >> 32) ^ x.at[3] ^ key_high, static_cast<unsigned>(first)}};
+  }
+  return x;
+}
+
+inline Word derive_key(Word key, Word number) {
+  const Pack<unsigned, 4> bits = philox(number, 0, key);
+  return static_cast<Word>(bits.at[1]) << 32 | bits.at[0];
+}
+
+/// Element `i` of a draw, with the bits that the CPU gives it.
+inline float uniform(Word key, Word draw, Index i) {
+  const Pack<unsigned, 4> bits = philox(i / 64 * 16 + i % 16, draw, key);
+  const int word = i % 64 / 16;
+  const unsigned chosen =
+      word < 2 ? (word == 0 ? bits.at[0] : bits.at[1]) : (word == 2 ? bits.at[2] : bits.at[3]);
+  return static_cast<float>(chosen >> 8) * 0x1p-24F;
+}
+
+/// The place of the first of the sorted `keys` that is not below `key`.
+inline Index lower_bound(Array<int> keys, int key) {
+  Index low = 0;
+  for (Index high = keys.size; low < high;) {
+    const Index middle = low + (high - low) / 2;
+    if (keys[middle] < key) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+/// The first of `count` values that is NaN, or else the first that none is beyond.
+template <bool Smallest, class ValueAt>
+int position_of_extremum(Index count, ValueAt value_at) {
+  int best = 0;
+  auto best_value = value_at(0);
+  for (int i = 1; i < count && !is_nan(best_value); ++i) {
+    const auto value = value_at(i);
+    if (Smallest ? value >= best_value : value <= best_value) continue;
+    best = i;
+    best_value = value;
+  }
+  return best;
+}
+
+}  // namespace covey::cuda

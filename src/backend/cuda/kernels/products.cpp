@@ -1,0 +1,125 @@
+#include <algorithm>
+
+#include "backend/cuda/kernels/kernels.h"
+#include "base/integers.h"
+
+namespace covey::cuda {
+namespace {
+
+/// As the kernel's `Tile` has them.
+struct Tile {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t depth;
+  int side;
+
+  int threads() const { return static_cast<int>(rows * columns) / (16 * side * side); }
+  std::int64_t count_in(const Product& product) const {
+    return product.batches * divide_up(product.rows, rows) * divide_up(product.columns, columns);
+  }
+};
+
+/// Nothing for a product that would leave most of any tile empty. The choice changes no bit.
+std::optional<Tile> choose_tile(const Product& product) {
+  constexpr std::int64_t kLeastSide = 8;
+  // Large tiles read less, but there must be enough of them for all of a card's multiprocessors.
+  constexpr std::int64_t kLeastLargeTiles = 128;
+  if (std::min({product.rows, product.columns, product.depth}) < kLeastSide) return std::nullopt;
+  if (const Tile large{128, 128, 8, 2}; std::min(product.rows, product.columns) >= large.rows &&
+                                        large.count_in(product) >= kLeastLargeTiles)
+    return large;
+  const std::int64_t rows = product.rows <= 32 ? 32 : 64;
+  const std::int64_t columns = product.columns <= 32 ? 32 : 64;
+  return Tile{rows, columns, 16, 1};
+}
+
+/// Parts of the depth, so that a product with few results and a long sum has enough threads.
+Pieces split_depth(const Product& product) {
+  constexpr std::int64_t kShortestPart = 512;
+  constexpr std::int64_t kEnoughResults = std::int64_t{1} << 20;
+  constexpr std::int64_t kMostParts = 256;
+  const std::int64_t results = product.batches * product.rows * product.columns;
+  const std::int64_t wanted = std::min(kEnoughResults / results, product.depth / kShortestPart);
+  const std::int64_t parts =
+      product.may_split ? std::clamp<std::int64_t>(wanted, 1, kMostParts) : 1;
+  return {product.depth, std::max<std::int64_t>(round_up(divide_up(product.depth, parts), 16), 1)};
+}
+
+void add_parts(KernelBuilder& builder, const Product& product, const Pieces& parts,
+               const std::optional<ArrayView>& to) {
+  const auto& [batches, rows, columns, depth, a, b, interleaves, may_split] = product;
+  KernelSource kernel;
+  kernel.add("using Whole = Product<{}, {}, {}, {}, {}, {}, {}>;", batches, rows, columns, depth,
+             parts.size, interleaves ? columns : rows * columns,
+             interleaves ? batches * columns : columns);
+  for (const auto& [name, factor] : {std::pair("a", &a), {"b", &b}}) {
+    kernel.add("const auto {} = [&](Index batch, Index i, Index k) {{ return {}; }};", name,
+               factor->element(kernel));
+  }
+  kernel.cost = static_cast<double>(batches * rows * columns) * static_cast<double>(depth);
+  const std::optional<Tile> tile = choose_tile(product);
+  if (!tile) return builder.add_each(kernel, "Whole::at(i, a, b)", to);
+
+  const int width = width_for(columns);
+  builder.declare_epilogue(kernel, width, to);
+  kernel.add("using Own = Tile<{}, {}, {}, {}>;", tile->rows, tile->columns, tile->depth,
+             tile->side);
+  kernel.add("__shared__ Own::Shared shared;");
+  kernel.add("Own::multiply<Whole, {}, {}, {}>(shared, a, b, epilogue);", a.is_along_depth,
+             b.is_along_depth, width);
+  kernel.use_blocks(parts.count() * tile->count_in(product), tile->threads());
+  builder.add(kernel);
+}
+
+/// An operand of `matmul`, whose matrices are `[i, k]` if `is_along_depth`, and else `[k, i]`.
+Factor matrices(const KernelBuilder& builder, std::size_t input, bool is_along_depth) {
+  const Shape& shape = builder.input_shape(input);
+  const Shape batch = builder.output_shape().slice(0, builder.output_shape().rank() - 2);
+  Strides strides = broadcast_strides(shape.slice(0, shape.rank() - 2), batch);
+  for (std::int64_t& stride : strides) stride *= shape[-2] * shape[-1];
+  return Factor::strided(builder.input_array(input), is_along_depth ? shape[-1] : 1,
+                         is_along_depth ? 1 : shape[-1],
+                         offset_expression("batch", batch, strides));
+}
+
+}  // namespace
+
+Factor Factor::strided(const ArrayView& array, std::int64_t stride, std::int64_t depth_stride,
+                       const std::string& offset) {
+  const auto element = [=](KernelSource& kernel) {
+    const std::string name = kernel.fresh_name();
+    kernel.declare(name, array);
+    return fmt::format("{}[{} + i * {} + k * {}]", name, offset, stride, depth_stride);
+  };
+  return {element, depth_stride == 1};
+}
+
+void add_product(KernelBuilder& builder, const Product& product,
+                 const std::optional<ArrayView>& to) {
+  const std::int64_t results = product.batches * product.rows * product.columns;
+  if (results == 0) return;
+  const Pieces parts = split_depth(product);
+  if (parts.count() <= 1) return add_parts(builder, product, parts, to);
+
+  const ArrayView partials = builder.temporary_floats(parts.count() * results);
+  add_parts(builder, product, parts, partials);
+  add_reduction(
+      builder,
+      {.shape = {1, parts.count(), results},
+       .element = [&](KernelSource& kernel) { return kernel.array(partials) + "[i]"; },
+       .declare_epilogue = [&](KernelSource& kernel) { builder.declare_epilogue(kernel, 1, to); }});
+}
+
+void build_matmul(KernelBuilder& builder) {
+  const Shape& result = builder.output_shape();
+  const bool transpose_a = builder.attributes().flag("transpose_a");
+  add_product(builder, {.batches = result.slice(0, result.rank() - 2).size(),
+                        .rows = result[-2],
+                        .columns = result[-1],
+                        .depth = builder.input_shape(0)[transpose_a ? -2 : -1],
+                        .a = matrices(builder, 0, !transpose_a),
+                        .b = matrices(builder, 1, builder.attributes().flag("transpose_b")),
+                        .may_split = transpose_a && result.rank() == 2});
+}
+
+}  // namespace covey::cuda
