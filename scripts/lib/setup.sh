@@ -10,6 +10,7 @@ build_packages=(g++ cmake ninja-build ccache libdnnl-dev libhwy-dev libisal-dev 
   libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libcli11-dev libjpeg-dev libpng-dev zlib1g-dev
   liblmdb-dev libleveldb-dev libutf8proc-dev libprotozero-dev)
 mpi_packages=(libopenmpi-dev openmpi-bin)
+emulator_packages=(libboost-context-dev)
 test_packages=(libgtest-dev librandom123-dev dataset-fashion-mnist fortunes)
 
 # Off for users, whose compiler may know warnings that ours does not. CI turns it on.
@@ -69,24 +70,46 @@ build_command() {
 }
 
 # python_environment NAME: makes or updates a virtual environment outside the checkout from
-# requirements/NAME.txt, and prints its folder.
+# requirements/NAME.txt, and prints its folder. uv is much faster than pip at this.
 python_environment() {
   local folder=$cache/$1 requirements=$root/requirements/$1.txt
-  if ! cmp -s "$requirements" "$folder/installed.txt"; then
+  if ! cat "$root"/requirements/*.txt | cmp -s - "$folder/installed.txt"; then
     install_packages python3 python3-venv python3-dev
     say "installing $requirements into $folder"
     [[ -x $folder/bin/pip ]] || PATH=/usr/bin:$PATH python3 -m venv "$folder" >&2 || exit
-    "$folder/bin/pip" install --quiet --requirement "$requirements" >&2 || exit
-    cp "$requirements" "$folder/installed.txt"
+    "$folder/bin/pip" install --quiet uv >&2 || exit
+    "$folder/bin/uv" pip install --quiet --python "$folder" --cache-dir "$cache/uv" \
+      --requirement "$requirements" >&2 || exit
+    cat "$root"/requirements/*.txt >"$folder/installed.txt"
   fi
   echo "$folder"
 }
 
+# conda_environment NAME PACKAGE: installs from conda-forge what Debian lacks, and prints the folder.
+conda_environment() {
+  local folder=$cache/$1 installer
+  if [[ ! -e $folder/installed.txt ]]; then
+    installer=$(command -v micromamba || command -v mamba || command -v conda) || {
+      say "$2 comes from conda-forge; install micromamba, mamba or conda first"
+      exit 1
+    }
+    "$installer" create --yes --quiet --prefix "$folder" --channel conda-forge "$2" >&2 || exit
+    echo "$2" >"$folder/installed.txt"
+  fi
+  echo "$folder"
+}
+
+# configure_with_emulator [CMAKE_ARGUMENT...]: also sets `tools` to the Python environment.
+configure_with_emulator() {
+  install_packages "${build_packages[@]}" "${emulator_packages[@]}"
+  tools=$(python_environment tools)
+  configure release -DCOVEY_BUILD_CUDA_EMULATOR=ON -DPython_EXECUTABLE="$tools/bin/python" "$@"
+}
+
 # build_for_tests: builds everything into build/release, and sets `tools` to the Python environment.
 build_for_tests() {
-  install_packages "${build_packages[@]}" "${test_packages[@]}" "${mpi_packages[@]}"
-  tools=$(python_environment tools)
-  configure release -DCOVEY_BUILD_TESTS=ON -DCOVEY_BUILD_MPI=ON \
-    -DCOVEY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$tools/bin/python"
+  install_packages "${build_packages[@]}" "${test_packages[@]}" "${mpi_packages[@]}" \
+    "${emulator_packages[@]}"
+  configure_with_emulator -DCOVEY_BUILD_TESTS=ON -DCOVEY_BUILD_MPI=ON -DCOVEY_BUILD_PYTHON=ON
   build release
 }

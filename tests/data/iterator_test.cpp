@@ -52,7 +52,7 @@ TEST(Iterator, TwoBuiltByTheSameCodeNeverMeetBesideEachOtherOrOnADevice) {
     for (const data::Iterator& iterator : all) EXPECT_EQ(iterator.next()->at("x").item(), expected);
   }
   for (const data::Iterator& iterator : all) EXPECT_FALSE(iterator.next());
-  EXPECT_ERROR(ArgumentError, Device("cuda"), "no device \"cuda\"");
+  EXPECT_ERROR(ArgumentError, Device("gpu"), "no device \"gpu\"");
 }
 
 TEST(Iterator, ThreadsThatShareOneGetEachBatchOnce) {

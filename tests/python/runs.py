@@ -9,6 +9,9 @@ import numpy as np
 
 from support import BUILD, banded_images
 
+# Shared memory and no other transport: nothing here needs the network.
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]
+
 CONFIG = """
 seed = 1
 [data]
@@ -47,6 +50,10 @@ def write_sweep(folder, samples=1500):
 
 def command(config, out, *flags, program=(BUILD / "covey",)):
     return [*program, "train", config, "--out", out, *flags]
+
+
+def on_ranks(count):
+    return [*MPIRUN, "-n", str(count), BUILD / "covey-mpi"]
 
 
 def attempt(words, **options):

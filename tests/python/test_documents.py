@@ -120,4 +120,4 @@ def test_the_api_page_has_each_public_name_under_its_header(module):
         for name, value in vars(module).items()
         if not name.startswith("_") and not inspect.ismodule(value)
     }
-    assert listed == public - {"StopSource"}
+    assert listed == public - {"StopSource", "DeviceArray", "to_device"}

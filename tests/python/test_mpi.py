@@ -8,16 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from runs import attempt, command, differing, files_of, wait_until, with_fault, write_sweep
+from runs import MPIRUN, attempt, command, differing, files_of, on_ranks, wait_until, with_fault, write_sweep
 from support import BUILD, run
 
-# Shared memory and no other transport: nothing here needs the network.
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]
 DIVERGING = ["--set", "sweep.grid.train.learning_rate=[1e-5, 1e30, 1e-4, 1e-3]"]
-
-
-def on_ranks(count):
-    return [*MPIRUN, "-n", str(count), BUILD / "covey-mpi"]
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,16 @@
 
 namespace covey::test {
 
+namespace {
+
+/// The tests may have been taken to another machine, with the command beside them.
+std::string command_folder() {
+  const std::filesystem::path own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  return is_present(own / "covey") ? own : std::filesystem::path(COVEY_COMMAND).parent_path();
+}
+
+}  // namespace
+
 CommandTest::CommandTest() {
   folder.write_npz("data.npz", banded_images(121, 12));
   folder.write("sweep.toml", R"(seed = 1
@@ -39,8 +49,7 @@ CommandTest::Outcome CommandTest::shell(const std::string& line) const {
   const Folder streams;
   const int status = std::system(
       fmt::format("cd '{}' && PATH='{}':$PATH && ({}) >'{}/out' 2>'{}/err'", folder.path().string(),
-                  std::filesystem::path(COVEY_COMMAND).parent_path().string(), line,
-                  streams.path().string(), streams.path().string())
+                  command_folder(), line, streams.path().string(), streams.path().string())
           .c_str());
   return {WEXITSTATUS(status), read_file(streams / "out"), read_file(streams / "err")};
 }

@@ -131,39 +131,45 @@ int Nvrtc::architecture_for(const Card& card) const {
 
 std::string Nvrtc::machine_code(const std::string& source) const {
   const Path folder = cache_folder();
-  if (folder.empty()) return compile(source);
+  if (folder.empty()) return compile(source).code;
   const std::string key = identity_ + source + '\0';
   const Path file = folder / fmt::format("{:016x}", std::hash<std::string>()(key));
   std::string code = cached_code(file, key);
   if (code.empty()) {
-    code = compile(source);
+    code = compile(source).code;
     keep_in_cache(file, cache_entry(key, code));
   }
   return code;
 }
 
-std::string Nvrtc::compile(const std::string& source) const {
-  _nvrtcProgram* program = nullptr;
+std::string Nvrtc::report_on(const std::string& source) const {
+  return compile(source, {"--ptxas-options=-v"}).log;
+}
+
+Nvrtc::Compiled Nvrtc::compile(const std::string& source, std::vector<const char*> options) const {
+  Compiled compiled;
   const auto check = [&](int result) {
-    if (result == 0) return;
-    std::size_t size = 0;
-    std::string text(log_size(program, &size) == 0 ? size : 0, '\0');
-    if (!text.empty()) log(program, text.data());
-    fail<DeviceError>("NVRTC failed to compile Covey's kernels, with error {}:\n{}", result,
-                      text.c_str());
+    if (result != 0)
+      fail<DeviceError>("NVRTC failed to compile Covey's kernels, with error {}:\n{}", result,
+                        compiled.log);
   };
+  _nvrtcProgram* program = nullptr;
   check(create_program(&program, source.c_str(), "covey.cu", 0, nullptr, nullptr));
   const std::unique_ptr<_nvrtcProgram*, decltype(destroy_program)> destroyed(&program,
                                                                              destroy_program);
-  std::vector<const char*> words(options_.size());
-  std::ranges::transform(options_, words.begin(),
-                         [](const std::string& word) { return word.c_str(); });
-  check(compile_program(program, static_cast<int>(words.size()), words.data()));
-  std::size_t size = 0;
-  check(cubin_size(program, &size));
-  std::string code(size, '\0');
-  check(cubin(program, code.data()));
-  return code;
+  const auto fetch = [&](auto get_size, auto get, std::string& text) {
+    std::size_t size = 0;
+    check(get_size(program, &size));
+    text.resize(size);
+    check(get(program, text.data()));
+  };
+  for (const std::string& option : options_) options.push_back(option.c_str());
+  const int result = compile_program(program, static_cast<int>(options.size()), options.data());
+  fetch(log_size, log, compiled.log);
+  std::erase(compiled.log, '\0');
+  check(result);
+  fetch(cubin_size, cubin, compiled.code);
+  return compiled;
 }
 
 }  // namespace covey::cuda

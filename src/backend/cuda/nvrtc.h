@@ -17,9 +17,17 @@ class Nvrtc : private NvrtcApi {
   /// there. A cache that is damaged or cannot be written only costs time.
   std::string machine_code(const std::string& source) const;
 
+  /// The registers, spills and shared memory of each of a module's kernels, as ptxas reports them.
+  std::string report_on(const std::string& source) const;
+
  private:
+  struct Compiled {
+    std::string code;
+    std::string log;
+  };
+
   int architecture_for(const Card& card) const;
-  std::string compile(const std::string& source) const;
+  Compiled compile(const std::string& source, std::vector<const char*> options = {}) const;
 
   std::vector<std::string> options_;
   /// Tells this compiler and its options from any other.
