@@ -111,7 +111,7 @@ TEST_F(CudaEmulator, RefusesWhatACardOrTheRealNvrtcWould) {
   EXPECT_ERROR(DeviceError,
                launch("__shared__ float more[20000]; more[i] = i; __syncthreads(); out[i] = "
                       "more[int(out[0])];"),
-               "shared data");
+               "80000 bytes smem");
   EXPECT_ERROR(DeviceError, launch("throw i;"), "NVRTC failed");
 }
 

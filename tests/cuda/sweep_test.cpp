@@ -41,7 +41,7 @@ void expect_like_the_cpu(const std::vector<Trial>& trials, const FitOptions& opt
     ASSERT_EQ(found[i].status, expected[i].status) << found[i].error;
     EXPECT_EQ(found[i].error, expected[i].error);
     ASSERT_EQ(found[i].history.size(), expected[i].history.size());
-    if (found[i].history.empty()) continue;
+    if (found[i].status == Status::failed) continue;
     EXPECT_EQ(found[i].history.back().steps, expected[i].history.back().steps);
     EXPECT_TRUE(all_close(found[i].model().weights(), expected[i].model().weights(), 1e-4));
   }
@@ -150,7 +150,7 @@ TEST(CudaSweep, ATrialTakesNoStepAfterTheOneWhereItDiverged) {
   trial.optimizer = nn::Adam{1e30};
   const Results results = fit({trial}, banded(83), {.session_creator = reuse_session(session)});
   EXPECT_TRUE(contains(results[0].error, "at step 2,"));
-  EXPECT_EQ(session.weights().at("optimizer/step").item(), 2);
+  EXPECT_EQ(session.weights().at("optimizer_0/step").item(), 2);
 }
 
 TEST(CudaSweep, ABadIdEndsOnlyTheTrialThatItIsBadForAndNamesItsRowAndStep) {

@@ -3,9 +3,13 @@
 namespace covey::cuda {
 
 inline float infinity() { return __int_as_float(0x7f800000); }
-inline bool is_nan(float x) { return x != x; }
-inline bool is_nan(int) { return false; }
 inline bool is_finite(float x) { return fabsf(x) < infinity(); }
+inline bool is_nan(float x) { return x != x; }
+
+template <class Integer>
+bool is_nan(Integer) {
+  return false;
+}
 
 template <class T>
 T larger(T a, T b) {

@@ -136,7 +136,8 @@ void build_moments(KernelBuilder& builder) {
   add_channel_sums(builder, element, [&](KernelSource& kernel) {
     return fmt::format(
         "const float shift = sums.first / {0}.0F; first[i] = {1} + shift; "
-        "second[i] = larger(sums.second / {0}.0F - shift * shift, 0.0F);",
+        "const float squares = sums.second / {0}.0F; "
+        "second[i] = is_finite(squares) ? larger(squares - shift * shift, 0.0F) : squares;",
         rows, centre(kernel));
   });
 }
