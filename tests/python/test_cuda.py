@@ -36,7 +36,8 @@ def test_fit_jobs_and_models_take_a_device(tmp_path):
         trained = covey.fit(trials, (x, y), device="cuda", memory_share=0.5)[1].model()
         expected = covey.fit(trials, (x, y))[1].model().predict(x)
         np.testing.assert_allclose(trained.predict(x, device="cuda:1"), expected, atol=1e-5)
-        np.testing.assert_allclose(pickle.loads(pickle.dumps(trained)).predict(x), expected, atol=1e-5)
+        unpickled = pickle.loads(pickle.dumps(trained))
+        np.testing.assert_allclose(unpickled.predict(x), expected, atol=1e-5)
         assert trained.evaluate((x, y), device="cuda") == pytest.approx(trained.evaluate((x, y)))
         job = covey.start(covey.Pool(1), trials[1], (x, y), device=covey.Device("cuda:1"))
         np.testing.assert_array_equal(job.wait().model().predict(x), trained.predict(x))
@@ -68,7 +69,8 @@ def test_arrays_move_to_the_card_and_feed_a_session_there(tmp_path):
         batches = list(source.batch(1).prefetch_to_device("cuda", 2))
         assert all(isinstance(batch["x"], covey.DeviceArray) for batch in batches)
         assert [session.run(covey.sum(x), {x: batch["x"]}) for batch in batches] == [1, 5, 9]
-        np.testing.assert_array_equal(covey.data.from_arrays({"x": moved}).batch(3).next()["x"], rows)
+        read_back = covey.data.from_arrays({"x": moved}).batch(3).next()
+        np.testing.assert_array_equal(read_back["x"], rows)
         """,
     )
 
@@ -111,7 +113,11 @@ def test_the_example_ranks_as_on_the_cpu_and_ranks_take_the_cards_in_turn(exampl
     on_card = run(*example("card", "--device", "cuda"), env=EMULATED).splitlines()
     assert [row.split()[:2] for row in on_card[:17]] == [row.split()[:2] for row in on_cpu[:17]]
     found, expected = (
-        [trial["metrics"][name] for trial in summary_of(tmp_path / out)["trials"] for name in ("train_loss", "validation_loss")]
+        [
+            trial["metrics"][name]
+            for trial in summary_of(tmp_path / out)["trials"]
+            for name in ("train_loss", "validation_loss")
+        ]
         for out in ("card", "cpu")
     )
     assert len(found) == 32
