@@ -8,7 +8,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from runs import MPIRUN, attempt, command, differing, files_of, on_ranks, wait_until, with_fault, write_sweep
+from runs import (
+    MPIRUN,
+    attempt,
+    command,
+    differing,
+    files_of,
+    on_ranks,
+    wait_until,
+    with_fault,
+    write_sweep,
+)
 from support import BUILD, run
 
 DIVERGING = ["--set", "sweep.grid.train.learning_rate=[1e-5, 1e30, 1e-4, 1e-3]"]
