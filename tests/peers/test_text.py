@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pytest
 import torch
 from nltk.tokenize import TreebankWordTokenizer
 from torch.nn.utils import rnn
@@ -65,6 +66,7 @@ def peer_accuracy(train, validation, seed, epochs):
     return (network.eval()(torch.from_numpy(batch["x"])).argmax(1).numpy() == batch["y"]).mean()
 
 
+@pytest.mark.slow
 def test_the_topic_classifier_comes_within_two_points_of_pytorch():
     train, validation = data.split(topics.quotations(), 0.3)
     network = topics.classifier(topics.lstm, len(train.vocabulary()))
