@@ -11,23 +11,34 @@ most_seconds=470
 # After what is there, so that the emulator's comes first.
 export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$pack/nvrtc
 
+# run_shard INDEX FILTER [LAUNCHER...]: compute-sanitizer may exit with 0 after its program has crashed.
+run_shard() {
+  local output status=0
+  output=$(GTEST_SHARD_INDEX=$1 "${@:3}" "$pack/bin/covey_cuda_tests" --gtest_brief=1 \
+    --gtest_filter="$2" 2>&1) || status=1
+  echo "$output"
+  [[ $status == 0 && $output == *'[  PASSED  ]'* && $output != *'[  FAILED  ]'* ]]
+}
+
 # run_tests FILTER [LAUNCHER...]: on a process for each core, since most time goes to compiling.
 run_tests() {
   local shards
   shards=$(nproc)
   seq 0 $((shards - 1)) | GTEST_TOTAL_SHARDS=$shards xargs -P "$shards" -I '{}' \
-    env GTEST_SHARD_INDEX='{}' "${@:2}" "$pack/bin/covey_cuda_tests" --gtest_brief=1 \
-    --gtest_filter="$1"
+    bash -c 'run_shard "$@"' shard '{}' "$@"
 }
 
 # Without the tests that start processes, only compile, or are too long at a hundredth of the speed.
 # Tests have calls fail on purpose, and a copy from the card takes the gaps between results along.
 sanitize() {
-  local options=(--tool "$1" --error-exitcode 1 --report-api-errors no)
-  [[ $1 == initcheck ]] && options+=(--check-api-memory-access no)
-  [[ -n $rehearse ]] && options+=(--require-cuda-init no)
-  run_tests '-CudaCommand.*:CudaEmulator.*:*Fork*:*Workload*:*TwoBillion*:*Vgg*' \
-    compute-sanitizer "${options[@]}"
+  local launcher=(compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no)
+  [[ $1 == initcheck ]] && launcher+=(--check-api-memory-access no)
+  if [[ -n $rehearse ]]; then
+    # It runs no program without NVIDIA's driver, but it does check its options.
+    "${launcher[@]}" --version >/dev/null || return
+    launcher=()
+  fi
+  run_tests '-CudaCommand.*:CudaEmulator.*:*Fork*:*Workload*:*TwoBillion*:*Vgg*' "${launcher[@]}"
 }
 
 run_part() {
@@ -58,7 +69,7 @@ if [[ -z $rehearse && $devices == *[Ee]mulat* ]]; then
 fi
 
 export pack rehearse
-export -f run_part run_tests sanitize
+export -f run_part run_shard run_tests sanitize
 # `timeout` starts a process group, which Ctrl-C does not reach.
 trap 'kill $!; exit 130' INT TERM
 status=0
