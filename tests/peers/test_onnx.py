@@ -44,7 +44,10 @@ NETWORKS = {
 }
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+SLOW = {"vgg": pytest.mark.slow, "inception_v3": pytest.mark.slow}
+
+
+@pytest.mark.parametrize("name", [pytest.param(one, marks=SLOW.get(one, ())) for one in NETWORKS])
 @pytest.mark.parametrize("exporter", ["opset 11", "current"])
 def test_what_pytorch_exports_for_one_image_runs_on_any_batch(name, exporter, tmp_path):
     network, side = NETWORKS[name]()

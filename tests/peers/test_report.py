@@ -276,6 +276,7 @@ def test_the_dark_scheme_is_dark(show, tmp_path):
     assert min(show(color_scheme="light").evaluate(script)) > 200
 
 
+@pytest.mark.slow
 def test_twenty_thousand_trials_and_two_hundred_classes_still_sort_and_draw(show, tmp_path):
     count = 20_000
     draw = random.Random(0)
