@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Covey VERSION 0.1.0 LANGUAGES NONE
+project(Covey VERSION 0.2.0 LANGUAGES NONE
         DESCRIPTION "Trains and runs many neural networks at once in one process")
 
 option(COVEY_BUILD_PYTHON "Build the Python package" OFF)
@@ -73,8 +73,12 @@ endif()
 # Vector kernels are built for AVX-512, AVX2, NEON and a plain fallback. Their registers must have
 # a size that is known when compiling, which rules out SVE.
 file(GLOB vector_sources CONFIGURE_DEPENDS src/backend/cpu/simd/*.cpp src/data/images/simd/*.cpp)
+# With sanitizers, they take four times as long to compile at -O3.
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
+  set_source_files_properties(${vector_sources} PROPERTIES
+    COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>")
+endif()
 set_source_files_properties(${vector_sources} PROPERTIES
-  COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>"
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -9,6 +9,7 @@ accuracy  the test accuracy of the models small, mlp and cnn, as a mean over thr
 halving   the best score and the steps of a grid, with and without successive halving
 trials    the cost of a trial in sweeps of 100 and of 1,000 small ones
 growth    time and memory with ten times the streamed data, and the time to the first step
+csv       opening a table beside pandas, and an epoch of it beside one of arrays
 photos    decoding and augmenting JPEG files on one core, beside torchvision
 heads     16 heads on one frozen ResNet-18, beside one head
 latency   of single predictions while jobs train on the same pool
@@ -194,6 +195,7 @@ def main() -> None:
     workloads |= {
         name: partial(run_script, name) for name in ("photos", "heads", "latency", "growth")
     }
+    workloads["csv"] = partial(run_script, "tables")
     parser = argparse.ArgumentParser(
         "scripts/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -2,7 +2,9 @@
 # reported at once, with the line that installs it.
 
 function(covey_report_missing)
-  list(JOIN ARGN " " packages)
+  set(packages ${ARGN})
+  list(REMOVE_DUPLICATES packages)
+  list(JOIN packages " " packages)
   message(FATAL_ERROR "Covey needs system packages that were not found. On Debian or Ubuntu, run:\n"
                       "  sudo apt-get install ${packages}\n")
 endfunction()
@@ -55,6 +57,10 @@ covey_require_library(isal isa-l/igzip_lib.h libisal-dev)
 covey_require_library(zip zip.h libzip-dev)
 covey_require_library(jpeg jpeglib.h libjpeg-dev)
 covey_require_library(png png.h libpng-dev)
+covey_require_library(webp webp/decode.h libwebp-dev)
+covey_require_library(webpdemux webp/demux.h libwebp-dev)
+covey_require_library(tiff tiffio.h libtiff-dev)
+covey_require_library(gif gif_lib.h libgif-dev)
 covey_require_library(z zlib.h zlib1g-dev)
 covey_require_library(lmdb lmdb.h liblmdb-dev)
 covey_require_library(leveldb leveldb/table.h libleveldb-dev)

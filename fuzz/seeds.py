@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import tifffile
 from onnx.backend.test.case.node import collect_testcases
 from PIL import Image
 
@@ -24,8 +25,8 @@ def main(corpus: Path) -> None:
         (corpus / target).mkdir(parents=True, exist_ok=True)
         return corpus / target / name
 
-    def seed_model(name: str, source: data.Source) -> None:
-        trial = covey.Trial(lambda scope, x: nn.dense(scope / "out", covey.flatten(x), 2))
+    def seed_model(name: str, source: data.Source, outputs: int = 2) -> None:
+        trial = covey.Trial(lambda scope, x: nn.dense(scope / "out", covey.flatten(x), outputs))
         with tempfile.TemporaryDirectory() as run:
             model = covey.fit([trial], source, out=run, progress=False).model()
             shutil.copy(Path(run, "trials/0000/checkpoint.safetensors"), seed("checkpoint", name))
@@ -37,9 +38,12 @@ def main(corpus: Path) -> None:
     pixels = np.random.default_rng(0).integers(0, 256, (2, 9, 11, 3), np.uint8)
     picture = Image.fromarray(pixels[0])
     for mode in ("L", "RGB", "CMYK"):
-        picture.convert(mode).save(seed("jpeg", f"{mode}.jpg"), progressive=mode == "RGB")
+        picture.convert(mode).save(seed("picture", f"{mode}.jpg"), progressive=mode == "RGB")
     for mode in ("1", "P", "LA", "RGB"):
         picture.convert(mode).save(seed("png", f"{mode}.png"))
+        for suffix in ("webp", "gif", "bmp", "tiff") if mode != "LA" else ("webp", "tiff"):
+            picture.convert(mode).save(seed("picture", f"{mode}.{suffix}"))
+    tifffile.imwrite(seed("picture", "tiles.tiff"), pixels[0].astype("u2"), tile=(16, 16))
 
     images = data.from_arrays(pixels, [0, 1])
     data.pack(images, seed("tfrecord", "images.tfrecord"))
@@ -59,9 +63,8 @@ def main(corpus: Path) -> None:
     for config in (ROOT / "bench" / "configs").iterdir():
         shutil.copy(config, seed("config", config.name))
     seed_model("table", data.open(seed("csv", "table"), target="y"))
-    seed_model(
-        "series", data.open(seed("csv", "table"), target="id", time="day", window=data.Window(1))
-    )
+    series = data.open(seed("csv", "table"), target="id", time="day", window=data.Window(1))
+    seed_model("series", series, outputs=1)
     seed_model("images", data.transform(images, [data.RandomResizedCrop(4), data.Normalize()]))
     for case in collect_testcases():
         seed("onnx", case.name).write_bytes(case.model.SerializeToString())

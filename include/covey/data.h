@@ -84,6 +84,10 @@ class COVEY_API Source {
   /// What was decided about it: how each column is treated, and what was skipped.
   const std::vector<std::string>& notes() const;
 
+  /// Those of the notes that may make a result other than expected: rows and columns that were left
+  /// out, and cells that are unlike those of a model's training.
+  const std::vector<std::string>& warnings() const;
+
   /// `count` samples from `first` on, stacked along a new first axis, without random transforms.
   NamedTensors read(std::int64_t first, std::int64_t count) const;
 

@@ -30,6 +30,7 @@ struct JobOptions {
   TrialCallback on_epoch = nullptr;
   std::optional<Device> device = std::nullopt;
   double memory_share = 0;
+  std::function<void(const std::string&)> on_warning = nullptr;
 };
 
 /// One trial that is training on a pool, to the bits that `fit` would give it. Copies are handles

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -25,13 +26,16 @@ class ModelState;
 using Metrics = std::map<std::string, double>;
 
 struct PredictOptions {
-  /// How many samples are computed at a time.
-  std::int64_t batch_size = 128;
+  /// How many samples are computed at a time. 0 means 128, or fewer where those would take more
+  /// memory than a step of training did.
+  std::int64_t batch_size = 0;
   /// How many cores to use, if there is no `pool`; 0 means all.
   int threads = 0;
   std::optional<Pool> pool = std::nullopt;
   /// By default the CPU. A model keeps a copy of its weights on each GPU that it has run on.
   std::optional<Device> device = std::nullopt;
+  /// Gets the warnings of a source once it is prepared, such as of categories that are new.
+  std::function<void(const std::string&)> on_warning = nullptr;
 };
 
 struct LoadOptions {

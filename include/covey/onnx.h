@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -48,9 +49,15 @@ class COVEY_API Onnx {
   std::vector<std::string> outputs_;
 };
 
+struct WriteOnnxOptions {
+  /// Is told of each column whose values the file's `f32` numbers cannot hold exactly enough.
+  std::function<void(const std::string&)> on_warning = nullptr;
+};
+
 /// Writes an ONNX file that gives what `model.predict` does, for any batch size. It scales and
 /// normalises its input as the model does; images must have their final size.
-COVEY_API void write_onnx(const std::filesystem::path& path, const Model& model);
+COVEY_API void write_onnx(const std::filesystem::path& path, const Model& model,
+                          const WriteOnnxOptions& options = {});
 
 }  // namespace models
 }  // namespace covey

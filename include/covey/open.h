@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "covey/data.h"
@@ -16,7 +18,7 @@ namespace covey::data {
 enum class OnError : std::uint8_t {
   /// A damaged record or image is a `DataError` for whoever reads it.
   fail,
-  /// All are read once at the start, and the damaged ones are left out and counted in `notes`.
+  /// All are read once at the start, and the damaged ones are left out and counted in a warning.
   skip,
 };
 
@@ -70,6 +72,25 @@ struct OpenOptions {
   /// Makes a sample of each window of each `group`, in the order of `time`. "x" is
   /// [length, features and targets], and "y" has the targets of each step of the horizon in turn.
   std::optional<Window> window = std::nullopt;
+
+  // More for tables.
+
+  /// Whether a file has one; without, the columns are "column_1", "column_2" and so on. By default
+  /// it has, and a first row that looks like data is an error.
+  std::optional<bool> header = std::nullopt;
+  /// As for `strptime`: one for all columns that it fits, or one for each of some columns.
+  std::variant<std::string, std::map<std::string, std::string>> date_format = {};
+  /// A column such as "14:30" that adds to the dates of `time`.
+  std::string time_of_day = {};
+  /// The column that names picture files, which make "x". Other columns then make the field
+  /// "features". By default it is the first whose cells are paths of pictures.
+  std::string image = {};
+
+  // More for images.
+
+  /// What shows through the clear parts of picture files: "white", which is the default, "black",
+  /// or "none" for the colours that the file has there.
+  std::string background = {};
 };
 
 /// Opens a data set, whose format is told from its contents. Inputs become the field "x" and

@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
+#include "covey/debugging.h"
 #include "covey/export.h"
 #include "covey/session.h"
 
@@ -26,12 +28,22 @@ class COVEY_API SessionCreator {
   /// For Covey's own use. The session that it hands back, if any; it takes only that one's graph.
   const std::optional<Session>& reused() const { return reused_; }
 
+  /// For Covey's own use. Unless it may change a weight: the options of its new sessions, and the
+  /// profilers that it passes them through.
+  struct Watching {
+    SessionOptions options;
+    std::vector<Profiler> profilers = {};
+  };
+  const std::optional<Watching>& watching() const { return watching_; }
+
  private:
+  friend SessionCreator new_session(const SessionOptions& options);
   friend SessionCreator reuse_session(const Session& session);
   friend SessionCreator adapt_session(const SessionCreator& creator, SessionAdapter adapter);
 
   Function function_;
   std::optional<Session> reused_;
+  std::optional<Watching> watching_;
 };
 
 /// Makes a new session each time. What `options` set overrides the caller's defaults.

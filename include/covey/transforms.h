@@ -182,7 +182,7 @@ COVEY_API NamedTensors transform_sample(const NamedTensors& sample,
                                         std::optional<std::int64_t> seed = std::nullopt,
                                         const TransformOptions& options = {});
 
-/// The upright `u8` [height, width, channels] in the `bytes` of a JPEG or PNG file. `channels` is 1
+/// The upright `u8` [height, width, channels] in the `bytes` of a picture file. `channels` is 1
 /// or 3; by default 1 if the picture is grey.
 COVEY_API Tensor decode_image(std::string_view bytes, std::int64_t channels = 0);
 

@@ -75,8 +75,19 @@ void bind_onnx(nb::module_& own) {
       .def_prop_ro("inputs", &Onnx::inputs, "The names of what it takes.")
       .def_prop_ro("outputs", &Onnx::outputs, "The names of what it gives.")
       .def("__repr__", [](nb::handle self) { return represent(self, {"inputs", "outputs"}); });
-  own.def("write_onnx", models::write_onnx, "path"_a, "model"_a, nb::call_guard<WithoutGil>(),
-          "Writes an ONNX file that gives what model.predict does, for images of the final size.");
+  own.def(
+      "write_onnx",
+      [](const std::filesystem::path& path, const Model& model) {
+        std::vector<std::string> warnings;
+        {
+          const WithoutGil released;
+          models::write_onnx(path, model,
+                             {[&](const std::string& warning) { warnings.push_back(warning); }});
+        }
+        warn_of(warnings);
+      },
+      "path"_a, "model"_a,
+      "Writes an ONNX file that gives what model.predict does, for images of the final size.");
 }
 
 }  // namespace

@@ -16,6 +16,10 @@
 #include "covey/covey.h"
 #include "interpreter.h"
 
+namespace covey::data {
+struct Preparation;
+}
+
 namespace covey::python {
 
 using namespace nb::literals;
@@ -58,7 +62,7 @@ Tensor to_tensor_anywhere(const ArrayLike& array);
 nb::object to_array(const Tensor& tensor);
 
 DType to_dtype(const DTypeLike& dtype);
-data::Source to_source(const SourceLike& given);
+data::Source to_source(const SourceLike& given, const data::Preparation* training = nullptr);
 
 /// None gives none.
 Weights to_weights(const std::optional<WeightsLike>& given);
@@ -96,7 +100,8 @@ using Stop = std::optional<std::stop_source>;
 WaitOptions to_wait(const Timeout& timeout, const Stop& stop);
 
 using ValidationLike = std::optional<std::variant<double, SourceLike>>;
-decltype(FitOptions::validation) to_validation(const ValidationLike& validation);
+decltype(FitOptions::validation) to_validation(const ValidationLike& validation,
+                                               const data::Source& train);
 
 /// An enumerator, or its name.
 template <class Enum>

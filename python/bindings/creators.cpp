@@ -114,8 +114,9 @@ void bind_creators(nb::module_& module) {
              "the variables that exist there, and trains them in place.");
   module.def(
       "adapt_session",
-      [](const CreatorLike& creator, const SessionAdapter& adapter) {
-        return adapt_session(to_creator(creator), adapter);
+      [](const CreatorLike& creator, const std::variant<Profiler, SessionAdapter>& adapter) {
+        return std::visit([&](const auto& own) { return adapt_session(to_creator(creator), own); },
+                          adapter);
       },
       "creator"_a, "adapter"_a,
       "A creator that passes the sessions of another through `adapter`, such as "

@@ -1,5 +1,6 @@
 #include "data/sample_reader.h"
 #include "records.h"
+#include "table.h"
 
 namespace covey::python {
 
@@ -18,6 +19,8 @@ void bind_source(nb::module_& data) {
       .def_prop_ro("classes", &Source::classes,
                    "What each label in 'y' stands for, if classes have names.")
       .def_prop_ro("notes", &Source::notes, "How each column is treated, and what was skipped.")
+      .def_prop_ro("warnings", &Source::warnings,
+                   "Those of the notes that may make a result other than expected.")
       .def("vocabulary", &Source::vocabulary, released, "What the ids of its text stand for.")
       .def("read", &Source::read, "first"_a, "count"_a, released,
            "`count` samples from `first` on, as a dict of arrays, without random transforms.")
@@ -81,33 +84,37 @@ void bind_open(nb::module_& data) {
       "open",
       [](const Path& path, const Patterns& target, const Name& positive_class,
          const Named<data::OnError>& on_error, const Name& id, const Patterns& ignore,
-         const Patterns& categorical, const Patterns& numeric, const Name& group, const Name& time,
-         const Name& delimiter, const Name& decimal, const Name& encoding,
-         const std::optional<Numbers>& image_size, std::int64_t channels,
+         const Patterns& categorical, const Patterns& numeric, const Name& group,
+         const std::optional<Patterns>& time, const Name& delimiter, const Name& decimal,
+         const Name& encoding, const std::optional<Numbers>& image_size, std::int64_t channels,
          const std::optional<Path>& mean_file, const Shape& shape, const Patterns& text,
          const std::optional<text::VocabularyOptions>& vocabulary, std::int64_t max_length,
-         const std::optional<data::Window>& window) {
-        const data::OpenOptions options{
-            to_patterns(target),
-            positive_class.value_or(""),
-            to_enum(on_error),
-            id.value_or(""),
-            to_patterns(ignore),
-            to_patterns(categorical),
-            to_patterns(numeric),
-            group.value_or(""),
-            time.value_or(""),
-            delimiter.value_or(""),
-            decimal.value_or(""),
-            encoding.value_or(""),
-            image_size ? std::optional(to_size(*image_size)) : std::nullopt,
-            channels,
-            mean_file.value_or(""),
-            shape,
-            to_patterns(text),
-            vocabulary.value_or(text::VocabularyOptions()),
-            max_length,
-            window};
+         const std::optional<data::Window>& window, std::optional<bool> header,
+         const DateFormat& date_format, const Name& image, const Name& background) {
+        data::OpenOptions options{to_patterns(target),
+                                  positive_class.value_or(""),
+                                  to_enum(on_error),
+                                  id.value_or(""),
+                                  to_patterns(ignore),
+                                  to_patterns(categorical),
+                                  to_patterns(numeric),
+                                  group.value_or(""),
+                                  "",
+                                  delimiter.value_or(""),
+                                  decimal.value_or(""),
+                                  encoding.value_or(""),
+                                  image_size ? std::optional(to_size(*image_size)) : std::nullopt,
+                                  channels,
+                                  mean_file.value_or(""),
+                                  shape,
+                                  to_patterns(text),
+                                  vocabulary.value_or(text::VocabularyOptions()),
+                                  max_length,
+                                  window,
+                                  header};
+        options.image = image.value_or("");
+        options.background = background.value_or("");
+        set_times(options, time, date_format);
         return without_gil([&] { return data::open(path, options); });
       },
       "path"_a, nb::kw_only(), "target"_a = nb::tuple(), "positive_class"_a = nb::none(),
@@ -117,6 +124,8 @@ void bind_open(nb::module_& data) {
       "encoding"_a = nb::none(), "image_size"_a = nb::none(), "channels"_a = 0,
       "mean_file"_a = nb::none(), "shape"_a = nb::tuple(), "text"_a = nb::tuple(),
       "vocabulary"_a = nb::none(), "max_length"_a = 0, "window"_a = nb::none(),
+      "header"_a = nb::none(), "date_format"_a = nb::none(), "image"_a = nb::none(),
+      "background"_a = nb::none(),
       "Opens a table, pictures, texts, LMDB, TFRecord, IDX, npz or npy, told apart by their "
       "contents.\n\n"
       "Inputs become the field 'x' and targets 'y'. The keywords are the keys of a config's "
@@ -126,13 +135,14 @@ void bind_open(nb::module_& data) {
 
 }  // namespace
 
-data::Source to_source(const SourceLike& given) {
+data::Source to_source(const SourceLike& given, const data::Preparation* training) {
   if (nb::isinstance<data::Source>(given)) return nb::cast<data::Source>(given);
   if (NamedArrays arrays; nb::try_cast(given, arrays)) return data::from_arrays(to_tensors(arrays));
   if (std::filesystem::path path; nb::try_cast(given, path))
     return without_gil([&] { return data::open(path); });
   if ((nb::isinstance<nb::tuple>(given) || nb::isinstance<nb::list>(given)) &&
       nb::len(given) == 2) {
+    if (is_data_frame(given[0].ptr())) return from_frame(given[0], given[1], training);
     return data::from_arrays(to_tensor(nb::borrow<ArrayLike>(given[0])),
                              to_tensor(nb::borrow<ArrayLike>(given[1])));
   }
@@ -141,10 +151,11 @@ data::Source to_source(const SourceLike& given) {
                            .c_str());
 }
 
-decltype(FitOptions::validation) to_validation(const ValidationLike& validation) {
+decltype(FitOptions::validation) to_validation(const ValidationLike& validation,
+                                               const data::Source& train) {
   if (!validation) return {};
   if (const auto* share = std::get_if<double>(&*validation)) return *share;
-  return to_source(std::get<SourceLike>(*validation));
+  return to_source(std::get<SourceLike>(*validation), &data::preparation_of(train));
 }
 
 void bind_data(nb::module_& data) {

@@ -1,4 +1,6 @@
 #include "conversions.h"
+#include "data/sample_reader.h"
+#include "table.h"
 
 namespace covey::python {
 namespace {
@@ -82,24 +84,27 @@ void bind_fit(nb::module_& module) {
          const Callback& on_step, const Callback& on_epoch,
          const std::optional<CreatorLike>& session_creator, const OnNote& on_note,
          const OnNote& on_warning, const std::optional<DeviceLike>& device, double memory_share) {
-        const data::Source source = to_source(train);
-        const FitOptions options{.validation = to_validation(validation),
-                                 .metric = metric.value_or(""),
-                                 .split = to_enum(split),
-                                 .data_seed = data_seed,
-                                 .shuffle = shuffle,
-                                 .goal = to_enum(goal),
-                                 .halving = to_halving(halving.value_or(false)),
-                                 .repeats = repeats,
-                                 .folds = folds,
-                                 .test = test ? std::optional(to_source(*test)) : std::nullopt,
-                                 .out = out.value_or(""),
-                                 .checkpoint_interval = checkpoint_interval,
-                                 .memory_limit = memory_limit,
-                                 .time_limit = time_limit.value_or(0),
-                                 .session_creator = to_creator(session_creator),
-                                 .device = to_device(device),
-                                 .memory_share = memory_share};
+        const data::Source source =
+            trials.empty() ? to_source(train) : to_training_source(train, trials[0]);
+        const FitOptions options{
+            .validation = to_validation(validation, source),
+            .metric = metric.value_or(""),
+            .split = to_enum(split),
+            .data_seed = data_seed,
+            .shuffle = shuffle,
+            .goal = to_enum(goal),
+            .halving = to_halving(halving.value_or(false)),
+            .repeats = repeats,
+            .folds = folds,
+            .test = test ? std::optional(to_source(*test, &data::preparation_of(source)))
+                         : std::nullopt,
+            .out = out.value_or(""),
+            .checkpoint_interval = checkpoint_interval,
+            .memory_limit = memory_limit,
+            .time_limit = time_limit.value_or(0),
+            .session_creator = to_creator(session_creator),
+            .device = to_device(device),
+            .memory_share = memory_share};
         return run_sweep(options,
                          {workers, pool, stop, progress, on_progress, on_result, on_note,
                           on_warning, on_step, on_epoch, resume, out.has_value()},
@@ -116,7 +121,9 @@ void bind_fit(nb::module_& module) {
       "on_note"_a = nb::none(), "on_warning"_a = nb::none(), "device"_a = nb::none(),
       "memory_share"_a = 0.0,
       "Trains all trials at once, on one reading of the data for each epoch.\n\n"
-      "`train` is a pair (x, y), a dict of arrays, a path or a data.Source. `validation` is the\n"
+      "`train` is a pair (x, y) of arrays or of a DataFrame and a Series, a dict of arrays, a path "
+      "or\n"
+      "a data.Source. `validation` is the\n"
       "same, or the share of `train` to set aside, by the data.SplitMethod `split`. `test` is\n"
       "scored once, for the winner.\n"
       "`metric` ranks the trials and picks each one's best epoch; `goal` is 'minimize' or\n"
@@ -130,7 +137,7 @@ void bind_fit(nb::module_& module) {
       "`on_progress` is called about 20 times a second, and `on_result` when a trial has finished\n"
       "epochs or has ended. `on_step` and `on_epoch` get a TrialControl, on the trial's worker.\n"
       "`session_creator` gives each trial its session. Notes on the data go to `on_note`, or else\n"
-      "are shown with the progress; damaged checkpoints to `on_warning`, or else to `warnings`.\n\n"
+      "are shown with the progress; warnings to `on_warning`, or else to `warnings`.\n\n"
       "A trial that raises, diverges or is too large is marked failed, and the others go on. If\n"
       "no trial can even be built, the first one's exception is raised.");
 

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "base/wording.h"
 #include "covey/error.h"
 
 namespace covey::python {
@@ -94,6 +95,21 @@ Shared share(nb::handle object) {
             const WithGil gil;
             Py_DECREF(owned);
           }};
+}
+
+void PythonError::add_place(std::string_view place) {
+  if (message_.starts_with(place)) return;
+  message_.insert(0, std::string(place) + ": ");
+  const std::string shown = printable(place);
+  const WithGil gil;
+  call_helper("covey._messages", "add_place",
+              nb::make_tuple(raised(), nb::bytes(shown.data(), shown.size())));
+}
+
+void warn_of(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings)
+    call_helper("covey._messages", "warn",
+                nb::make_tuple(nb::bytes(warning.data(), warning.size())));
 }
 
 void throw_pending() {

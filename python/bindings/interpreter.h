@@ -7,6 +7,10 @@
 #include <memory>
 #include <optional>
 #include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "data/user_errors.h"
 
 namespace nb = nanobind;
 
@@ -57,13 +61,19 @@ std::shared_ptr<T> dropped_without_gil(std::shared_ptr<T> owner) {
 }
 
 /// A Python `Exception` on its way through C++, with its traceback.
-class PythonError : public std::runtime_error {
+class PythonError final : public std::exception, public data::ForeignError {
  public:
-  PythonError(const std::string& message, Shared raised)
-      : std::runtime_error(message), raised_(std::move(raised)) {}
+  PythonError(std::string message, Shared raised)
+      : message_(std::move(message)), raised_(std::move(raised)) {}
+
+  const char* what() const noexcept override { return message_.c_str(); }
   nb::handle raised() const { return raised_.get(); }
 
+  /// The exception itself gets a note, which its traceback shows.
+  void add_place(std::string_view place) override;
+
  private:
+  std::string message_;
   Shared raised_;
 };
 
@@ -80,6 +90,9 @@ nb::object call(nb::handle function, const nb::tuple& arguments, nb::handle keyw
 
 /// Calls a function of one of the package's private Python modules.
 nb::object call_helper(const char* module, const char* function, const nb::tuple& arguments);
+
+/// Passes each to `warnings.warn`. The caller holds the GIL.
+void warn_of(const std::vector<std::string>& warnings);
 
 /// Adds the exception classes to `module`, and has C++ exceptions raised as them.
 void bind_errors(nb::module_& module);

@@ -1,4 +1,5 @@
 #include "conversions.h"
+#include "table.h"
 
 namespace covey::python {
 
@@ -36,8 +37,9 @@ void bind_jobs(nb::module_& module) {
          const std::optional<Named<nn::Goal>>& goal, const std::optional<CallbackLike>& on_step,
          const std::optional<CallbackLike>& on_epoch, const std::optional<DeviceLike>& device,
          double memory_share) {
-        const data::Source source = to_source(train);
-        const JobOptions options{to_validation(validation),
+        const data::Source source = to_training_source(train, trial);
+        std::vector<std::string> warnings;
+        const JobOptions options{to_validation(validation, source),
                                  metric.value_or(""),
                                  to_enum(split),
                                  data_seed,
@@ -48,10 +50,13 @@ void bind_jobs(nb::module_& module) {
                                  to_callback(on_step),
                                  to_callback(on_epoch),
                                  to_device(device),
-                                 memory_share};
-        return without_gil([&, own = trial] {
+                                 memory_share,
+                                 [&](const std::string& warning) { warnings.push_back(warning); }};
+        Job job = without_gil([&, own = trial] {
           return Job(dropped_without_gil(start(pool, own, source, options).state()));
         });
+        warn_of(warnings);
+        return job;
       },
       "pool"_a, "trial"_a, "train"_a, nb::kw_only(), "validation"_a = nb::none(),
       "metric"_a = nb::none(), "split"_a = "automatic", "data_seed"_a = 0, "shuffle"_a = true,

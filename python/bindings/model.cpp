@@ -8,6 +8,16 @@
 namespace covey::python {
 namespace {
 
+/// Returns `compute(options)`, run without the GIL, and passes its warnings on to Python.
+template <class Compute>
+auto with_warnings(PredictOptions options, const Compute& compute) {
+  std::vector<std::string> warnings;
+  options.on_warning = [&](const std::string& warning) { warnings.push_back(warning); };
+  auto result = without_gil([&] { return compute(options); });
+  warn_of(warnings);
+  return result;
+}
+
 /// Binds a method that takes some data, which `convert(model, given)` makes ready, and
 /// `PredictOptions` as keywords.
 template <class Given, class Convert, class Method>
@@ -18,25 +28,23 @@ void define_with_options(nb::class_<Model>& model, const char* name, const char*
       [=](const Model& self, const Given& given, std::int64_t batch_size, int threads,
           const std::optional<Pool>& pool, const std::optional<DeviceLike>& device) {
         const auto ready = convert(self, given);
-        return without_gil([&] {
-          return method(self, ready, PredictOptions{batch_size, threads, pool, to_device(device)});
-        });
+        return with_warnings(
+            {batch_size, threads, pool, to_device(device)},
+            [&](const PredictOptions& options) { return method(self, ready, options); });
       },
       nb::arg(argument), nb::kw_only(), "batch_size"_a = PredictOptions().batch_size,
       "threads"_a = 0, "pool"_a = nb::none(), "device"_a = nb::none(), doc);
 }
 
-bool has_columns(PyObject* object) { return PyObject_HasAttrString(object, "columns") != 0; }
-
 /// It would otherwise pass for a dict.
 class DataFrame : public nb::object {
-  NB_OBJECT_DEFAULT(DataFrame, object, "covey._columns.DataFrame", has_columns)
+  NB_OBJECT_DEFAULT(DataFrame, object, "covey._columns.DataFrame", is_data_frame)
 };
 
 /// Whether `given` is raw columns, for a model that was trained on a table.
 bool is_columns(const Model& model, nb::handle given) {
   if (!model.state().graph().preparation.table) return false;
-  if (has_columns(given.ptr())) return true;
+  if (is_data_frame(given.ptr())) return true;
   if (!nb::isinstance<nb::dict>(given)) return false;
   // Features that are coded already come as "x" alone, with several in each row.
   const auto names = nb::borrow<nb::dict>(given);
@@ -47,7 +55,9 @@ bool is_columns(const Model& model, nb::handle given) {
 data::Source to_data(const Model& model, nb::handle given) {
   if (std::filesystem::path path; nb::try_cast(given, path))
     return without_gil([&] { return data::open_like(model.state().graph().preparation, path); });
-  return is_columns(model, given) ? to_table(given) : to_source(nb::borrow<SourceLike>(given));
+  return is_columns(model, given)
+             ? to_table(given)
+             : to_source(nb::borrow<SourceLike>(given), &model.state().graph().preparation);
 }
 
 nb::typed<nb::dict, std::string, nb::any> forecast(const Model& model, const SourceLike& given,
@@ -56,9 +66,9 @@ nb::typed<nb::dict, std::string, nb::any> forecast(const Model& model, const Sou
                                                    const std::optional<DeviceLike>& device) {
   const data::Source source = to_data(model, given);
   nb::dict table;
-  for (const auto& [name, values] : without_gil([&] {
-         return model.forecast(source, {batch_size, threads, pool, to_device(device)});
-       })) {
+  for (const auto& [name, values] : with_warnings(
+           {batch_size, threads, pool, to_device(device)},
+           [&](const PredictOptions& options) { return model.forecast(source, options); })) {
     const auto* numbers = std::get_if<std::vector<double>>(&values);
     table[nb::str(name.c_str())] = numbers != nullptr ? to_array({{std::ssize(*numbers)}, *numbers})
                                                       : nb::cast(std::get<1>(values));
@@ -80,8 +90,9 @@ PlainInput to_plain(const Model& model, nb::handle given) {
   if (table && table->text && !is_path && !is_columns(model, given))
     return data::from_texts(nb::cast<std::vector<std::string>>(
         call_helper("covey._columns", "as_texts", nb::make_tuple(given))));
-  return is_path || is_columns(model, given) ? PlainInput(to_data(model, given))
-                                             : PlainInput(to_tensor(nb::borrow<ArrayLike>(given)));
+  if (is_path || is_columns(model, given)) return to_data(model, given);
+  return is_data_frame(given.ptr()) ? to_tensor_like(given, model.state().graph().preparation)
+                                    : to_tensor(nb::borrow<ArrayLike>(given));
 }
 
 NamedTensors predict_named(const Model& model, const NamedInputs& inputs,

@@ -199,7 +199,7 @@ void bind_transforms(nb::module_& data) {
         return without_gil([&] { return data::decode_image(contents, channels); });
       },
       "bytes"_a, "channels"_a = 0,
-      "The upright pixels in the bytes of a JPEG or PNG file. `channels` is 1 or 3; by default 1 "
+      "The upright pixels in the bytes of a picture file. `channels` is 1 or 3; by default 1 "
       "if the picture is grey.");
 }
 

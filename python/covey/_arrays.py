@@ -20,7 +20,7 @@ def as_plain_array(value: Any) -> NDArray[Any]:
     if isinstance(value, np.ma.MaskedArray) and np.ma.getmaskarray(value).any():
         raise TypeError("the array has masked elements; fill them first")
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
-        value = np.from_dlpack(value.detach() if getattr(value, "requires_grad", False) else value)
+        value = _through_dlpack(value.detach() if getattr(value, "requires_grad", False) else value)
     array = np.asarray(value)
     dtype = array.dtype.newbyteorder("=")
     if dtype.kind not in "fiub":
@@ -32,6 +32,16 @@ def as_plain_array(value: Any) -> NDArray[Any]:
     if dtype not in _NAMES:
         dtype = np.dtype(np.float32 if dtype.kind == "f" else np.int64)
     return np.require(array, dtype, ["C", "A"])
+
+
+def _through_dlpack(value: Any) -> Any:
+    """Returns `value` itself if it refuses, but can be converted to NumPy in its own way."""
+    try:
+        return np.from_dlpack(value)
+    except Exception:  # Each library refuses with an exception of its own.
+        if not hasattr(value, "__array__"):
+            raise
+        return value
 
 
 def name_of_dtype(dtype: Any) -> str:

@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+import warnings
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,11 +21,60 @@ class DataFrame(Protocol):
     def columns(self) -> Any: ...
 
 
-def as_columns(table: Any) -> list[tuple[str, Values]]:
-    """Returns each column's name, and its numbers (NaN if missing) or its text ("" if missing)."""
+def as_columns(table: Any) -> list[tuple[str, Values, bool]]:
+    """Returns each column's name, its numbers (NaN if missing) or text ("" if missing), and
+    whether its type says that it holds categories."""
     if not hasattr(table, "items") or getattr(table, "ndim", 2) != 2:
         raise TypeError(f"expected a dict of columns or a DataFrame, not {type(table).__name__}")
-    return [(str(name), _as_values(str(name), column)) for name, column in table.items()]
+    return [
+        (str(name), _as_values(str(name), column), _is_categorical(column))
+        for name, column in table.items()
+    ]
+
+
+def is_array(frame: Any, targets: Any) -> bool:
+    """Whether a DataFrame and its targets are all finite numbers, and so can do without coding."""
+    if not hasattr(frame, "items"):
+        return True
+    if _is_categorical(targets) and not np.array_equal(targets, _bare(targets).codes):
+        return False
+    if any(_is_categorical(column) for _, column in frame.items()):
+        return False
+    arrays = np.asarray(frame), np.asarray(targets)
+    return all(array.dtype.kind in "fiub" and np.isfinite(array).all() for array in arrays)
+
+
+def with_targets(frame: Any, targets: Any, names: list[str]) -> tuple[Any, list[str]]:
+    """Returns `frame` with columns for `targets`, and their names: `names`, if there are any."""
+    if hasattr(targets, "columns"):
+        columns = list(targets.items())
+    elif np.ndim(targets) == 2:
+        columns = [(f"y_{i}", column) for i, column in enumerate(np.transpose(targets))]
+    else:
+        free = "y"
+        while free in map(str, frame.columns):
+            free += "_"
+        columns = [(getattr(targets, "name", None) or free, targets)]
+    if len(names) != len(columns):
+        names = [str(name) for name, _ in columns]
+    if taken := sorted(set(names) & set(map(str, frame.columns))):
+        raise ValueError(f"the target {taken[0]!r} is also among the features; drop it from those")
+    whole = frame.copy(deep=False)
+    for name, (_, column) in zip(names, columns, strict=True):
+        whole[name] = _bare(column)  # By position, as an array's rows go.
+    return whole, names
+
+
+def in_order(frame: Any, names: list[str]) -> Any:
+    """Returns the columns `names` of a DataFrame, which are those that training had."""
+    own = list(map(str, frame.columns))
+    if not names or own == names:
+        return frame
+    if len(set(names)) == len(names) and set(names) <= set(own):
+        return frame[[frame.columns[own.index(name)] for name in names]]
+    message = f"the columns {own} are taken in their order for training's, {names}"
+    warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return frame
 
 
 def as_texts(texts: Any) -> list[str]:
@@ -33,6 +83,15 @@ def as_texts(texts: Any) -> list[str]:
     if any(not isinstance(cell, str) for cell in cells):
         raise TypeError('expected texts, not numbers; ids go by name, as in {"x": ids}')
     return [str(cell) for cell in cells]
+
+
+def _bare(column: Any) -> Any:
+    """A Series without its index."""
+    return getattr(column, "array", column)
+
+
+def _is_categorical(column: Any) -> bool:
+    return getattr(getattr(column, "dtype", None), "name", "") == "category"
 
 
 def _as_values(name: str, column: Any) -> Values:
@@ -51,7 +110,7 @@ def _as_values(name: str, column: Any) -> Values:
         return np.ascontiguousarray(array / np.timedelta64(1, "s"), np.float64)
     if kind == "M":
         array = array.astype("datetime64[us]")
-    cells = [_as_cell(name, value) for value in array.tolist()]
+    cells = [value if type(value) is str else _as_cell(name, value) for value in array.tolist()]
     if all(cell == "" or isinstance(cell, float) for cell in cells):
         return np.array([np.nan if cell == "" else cell for cell in cells], np.float64)
     return [cell if isinstance(cell, str) else repr(cell).removesuffix(".0") for cell in cells]

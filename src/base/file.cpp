@@ -66,6 +66,21 @@ std::string InputFile::head(std::int64_t count) const {
   return text;
 }
 
+FileStamp InputFile::stamp() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) refuse<FileError>(name_, "read it", errno);
+  return {status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
+void InputFile::require_stamp(const FileStamp& earlier) const {
+  if (stamp() == earlier) return;
+  fail<DataError>(
+      "{}: the file has changed since it was opened; leave data as it is while it is in use, or "
+      "work "
+      "on a copy",
+      name_);
+}
+
 std::string read_file(const std::filesystem::path& path) {
   const InputFile file(path);
   return file.head(file.size());

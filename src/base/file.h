@@ -9,6 +9,14 @@
 
 namespace covey {
 
+/// What writing to a file changes.
+struct FileStamp {
+  std::int64_t size = 0;
+  std::int64_t modified_nanoseconds = 0;
+
+  bool operator==(const FileStamp&) const = default;
+};
+
 /// A regular file, open for reading. Failures are `FileError`s that name it.
 class InputFile {
  public:
@@ -25,6 +33,12 @@ class InputFile {
 
   /// The first `count` bytes, or all if there are fewer.
   std::string head(std::int64_t count) const;
+
+  /// As it is now.
+  FileStamp stamp() const;
+
+  /// Throws a `DataError` if the file has changed since it had `earlier`.
+  void require_stamp(const FileStamp& earlier) const;
 
  private:
   std::string name_;

@@ -19,11 +19,16 @@ std::shared_ptr<std::byte> allocate_pages(std::size_t bytes) {
   if (start == MAP_FAILED) throw std::bad_alloc();
   const auto address = reinterpret_cast<std::uintptr_t>(start);
   std::byte* aligned = static_cast<std::byte*>(start) + (round_up(address, kHugePage) - address);
-  madvise(aligned, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // Only advice: it may fail.
+  ask_for_huge_pages(aligned, bytes);
   return {aligned, [start, mapped](std::byte*) { munmap(start, mapped); }};
 }
 
 }  // namespace
+
+void ask_for_huge_pages(void* first, std::size_t bytes) {
+  if (std::align(kHugePage, kHugePage, first, bytes) != nullptr)
+    madvise(first, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
 
 std::shared_ptr<std::byte> allocate(std::size_t bytes) {
   if (bytes >= kHugePage) return allocate_pages(bytes);

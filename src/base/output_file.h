@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,8 +13,12 @@ namespace covey {
 /// Writes all of `bytes`, or throws as `fail_to_write` does.
 void write_all(int descriptor, std::string_view bytes, const std::filesystem::path& path);
 
+/// Whether `path` leads to a pipe, a terminal or another thing that can be written but not
+/// replaced.
+bool is_stream(const std::filesystem::path& path);
+
 /// A name beside `target` under which a file or a folder is made. Whatever still has that name is
-/// removed with this object.
+/// removed with this object. If `target` is a link, it is what the link leads to that is replaced.
 class Draft {
  public:
   explicit Draft(const std::filesystem::path& target);
@@ -27,6 +32,9 @@ class Draft {
   /// Waits until `written`, the draft or a file within it, is on the disk.
   void sync(const std::filesystem::path& written) const;
 
+  /// Gives the draft the mode and, if it may, the owner of what it is to replace.
+  void take_over_mode() const;
+
   /// Syncs the draft and renames it over its target.
   void commit() const;
 
@@ -39,7 +47,7 @@ class Draft {
 void remove_drafts(const std::filesystem::path& folder);
 
 /// A file that is written piece by piece, and takes the place of `path` only at `commit`. Until
-/// then an earlier file is untouched. Failures are `WriteError`s.
+/// then an earlier file is untouched. A pipe is written as it goes. Failures are `WriteError`s.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
@@ -55,8 +63,9 @@ class OutputFile {
  private:
   void flush();
 
-  Draft draft_;
-  int descriptor_;
+  std::filesystem::path path_;
+  std::optional<Draft> draft_;
+  int descriptor_ = -1;
   std::string buffer_;
 };
 

@@ -1,13 +1,14 @@
 #include "base/quota.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <set>
 #include <vector>
 
+#include "base/affinity.h"
 #include "base/fail.h"
 #include "base/wording.h"
 
@@ -51,20 +52,23 @@ CgroupLimits read_cgroup_limits(const std::string& root) {
       return name.empty() || name == "cpu" || name == "memory";
     });
     if (!relevant) continue;
-    std::string folder = fmt::format("{}/sys/fs/cgroup/{}", root, controllers);
-    for (const std::string& part : split(fields[2], '/')) {
-      folder += "/" + part;
-      read_group(folder, limits);
+    // What is listed as "cpuacct,cpu" may be mounted as "cpu,cpuacct", or as "cpu".
+    std::vector<std::string> mounts = split(controllers, ',');
+    mounts.push_back(join(std::vector(mounts.rbegin(), mounts.rend()), ","));
+    mounts.push_back(controllers);
+    for (const std::string& mount : std::set(mounts.begin(), mounts.end())) {
+      std::string folder = fmt::format("{}/sys/fs/cgroup/{}", root, mount);
+      for (const std::string& part : split(fields[2], '/')) {
+        folder += "/" + part;
+        read_group(folder, limits);
+      }
     }
   }
   return limits;
 }
 
 int available_cores() {
-  cpu_set_t allowed;
-  double cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                     ? CPU_COUNT(&allowed)
-                     : static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN));
+  auto cores = static_cast<double>(allowed_cores().size());
   cores = std::min(cores, std::ceil(read_cgroup_limits().cores.value_or(cores)));
   return std::max(1, static_cast<int>(cores));
 }

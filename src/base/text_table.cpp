@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/wording.h"
+
 namespace covey {
 namespace {
 
@@ -11,7 +13,8 @@ std::size_t characters(const std::string& text) {
 
 }  // namespace
 
-std::string format_table(const std::vector<TextRow>& rows) {
+std::string format_table(std::vector<TextRow> rows) {
+  for (TextRow& row : rows) std::ranges::transform(row, row.begin(), printable);
   std::vector<std::size_t> widths;
   for (const TextRow& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));

@@ -44,6 +44,28 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
   return text;
 }
 
+std::string list_some(std::span<const std::string> parts, std::size_t most) {
+  if (parts.size() <= most) return join(parts);
+  return fmt::format("{} and {} more", join(parts.first(most)), parts.size() - most);
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte_at = [&](std::size_t place) { return static_cast<unsigned char>(text[place]); };
+    // U+0080 to U+009F are control codes too.
+    const bool is_high = byte_at(at) == 0xC2 && at + 1 < text.size() && byte_at(at + 1) / 32 == 4;
+    if (is_high) ++at;
+    const unsigned byte = byte_at(at);
+    if (is_high || byte == 0x7F || (byte < ' ' && byte != '\n' && byte != '\t')) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else {
+      shown += text[at];
+    }
+  }
+  return shown;
+}
+
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts(1);
   for (const char letter : text) {

@@ -11,6 +11,13 @@ namespace covey {
 /// `parts` with `separator` between them.
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 
+/// The first few of `parts` with commas between them, and how many more there are.
+std::string list_some(std::span<const std::string> parts, std::size_t most = 5);
+
+/// `text` with each control code but for tabs and line feeds spelt out, as in "\x1b", so that it
+/// cannot steer a terminal.
+std::string printable(std::string_view text);
+
 /// The parts of `text` between separators, empty ones included.
 std::vector<std::string> split(std::string_view text, char separator);
 

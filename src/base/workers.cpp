@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/affinity.h"
 #include "base/bounds.h"
 #include "base/dealer.h"
 #include "base/fail.h"
@@ -111,7 +112,10 @@ class Workers::Crew {
   void announce(int wanted) {
     while (std::ssize(threads_) - busy_ < wanted && std::ssize(threads_) < size_) {
       try {
-        threads_.emplace_back([this] { serve(); });
+        threads_.emplace_back([this, cores = allowed_cores()] {
+          run_on(cores);
+          serve();
+        });
       } catch (const std::system_error&) {
         if (threads_.empty()) throw;
         break;  // Fewer threads do the same work.

@@ -51,6 +51,12 @@ CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::s
   command.add_option("--ensemble", arguments.ensemble, "Average the run's K best trials")
       ->option_text("K")
       ->check(CLI::Range(1, static_cast<int>(kMostTrials)));
+  command
+      .add_option(
+          "--batch-size", arguments.batch_size,
+          "How many samples to compute at a time (default: as many as fit training's memory)")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1 << 30));
   add_set(command, arguments, "Say how to read the data, as in data.on_error=skip");
   add_workers(command, arguments);
   add_device(command, arguments);
@@ -70,7 +76,7 @@ Commands declare(CLI::App& app, Arguments& arguments) {
   add_device(training, arguments);
   add_set(training, arguments, "Change a key of the config");
   training.add_flag("--resume", arguments.resume, "Go on with the run in DIR, if there is one");
-  training.add_flag("--quiet", arguments.quiet, "Show no progress and no notes");
+  training.add_flag("--quiet", arguments.quiet, "Show no progress and no notes, only warnings");
 
   add_model_command(app, "evaluate", "Score a model on a data set", arguments)
       .add_flag("--json", arguments.json, "Print JSON");

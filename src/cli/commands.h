@@ -31,6 +31,7 @@ struct Arguments {
   std::vector<std::string> set;
   int workers = 0;
   std::int64_t ensemble = 0;
+  std::int64_t batch_size = 0;
   bool by_position = false;
   bool json = false;
   bool resume = false;

@@ -31,7 +31,7 @@ int export_model(const Arguments& arguments) {
         arguments.path);
   }
   if (arguments.by_position) fail<ArgumentError>("--by-position is for weights, not for ONNX");
-  models::write_onnx(arguments.out, load(arguments.path));
+  models::write_onnx(arguments.out, load(arguments.path), {.on_warning = print_warning});
   print_message(fmt::format("Wrote {}.\n", arguments.out));
   return kDone;
 }

@@ -41,6 +41,7 @@ Json describe_data(const data::Source& source) {
                    {"records", source.size()},
                    {"fields", list_fields(source.fields())}};
   if (!source.notes().empty()) document["notes"] = source.notes();
+  if (!source.warnings().empty()) document["warnings"] = source.warnings();
   const data::Field* target = data::find_field(source, data::kTargetField);
   if (target == nullptr || target->dtype == DType::f32 || target->shape.size() != 1)
     return document;
@@ -137,7 +138,10 @@ Json describe(const Arguments& arguments) {
     const TrainingData& data = *sweep.trials.front().data;
     write_preview(arguments, data.dataset().train, data.dataset().seed);
     Json document = describe_config(sweep);
-    if (!data.notes().empty()) document["notes"] = data.notes();
+    std::vector<std::string> notes = data.notes();
+    std::ranges::copy(data.warnings(), std::back_inserter(notes));
+    if (!notes.empty()) document["notes"] = notes;
+    if (!data.warnings().empty()) document["warnings"] = data.warnings();
     return document;
   }
   const bool is_model = holds_model_or_run(path);
@@ -169,8 +173,8 @@ std::string as_text(const Json& document) {
     if (!entry.value().is_array()) {
       facts.push_back({entry.key(), cell_of(entry.value())});
     } else if (entry.key() == "notes") {
-      tables += "\n" + join(entry.value().get<std::vector<std::string>>(), "\n") + "\n";
-    } else if (!entry.value().empty()) {
+      tables += "\n" + printable(join(entry.value().get<std::vector<std::string>>(), "\n")) + "\n";
+    } else if (!entry.value().empty() && entry.key() != "warnings") {  // They are among the notes.
       std::vector<TextRow> rows(1);
       for (const auto& column : entry.value().front().items())
         rows[0].push_back(column.key() == "name" ? entry.key() : column.key());

@@ -27,16 +27,19 @@ Model load_model(const Arguments& arguments) {
 }
 
 PredictOptions predict_options(const Arguments& arguments) {
-  return {.threads = arguments.workers, .device = arguments.open_device()};
+  return {.batch_size = arguments.batch_size,
+          .threads = arguments.workers,
+          .device = arguments.open_device()};
 }
 
 data::Source open_for(const Model& model, const Arguments& arguments, bool with_targets) {
   const config::DataSettings settings = config::parse_data_settings(arguments.set);
-  const std::vector<std::string> keys = {"data.on_error", "data.id", "data.delimiter",
-                                         "data.decimal", "data.encoding"};
+  const std::vector<std::string> keys = {"data.on_error",   "data.id",       "data.delimiter",
+                                         "data.decimal",    "data.encoding", "data.header",
+                                         "data.date_format"};
   for (const std::string& assignment : arguments.set) {
-    if (std::ranges::find(keys, assignment.substr(0, assignment.find_first_of(" ="))) ==
-        keys.end()) {
+    const std::size_t end = assignment.find_first_of(" =.", std::string_view("data.").size());
+    if (std::ranges::count(keys, assignment.substr(0, end)) == 0) {
       fail<ArgumentError>("--set {}: a model prepares data as in its training, so only {} apply",
                           assignment, join(keys));
     }
@@ -54,8 +57,10 @@ data::Source open_for(const Model& model, const Arguments& arguments, bool with_
 }
 
 void print_notes(const data::Source& source) {
-  if (!source.notes().empty()) print_message(data::name_of(source) + ":\n");
-  for (const std::string& note : source.notes()) print_message("  " + note + "\n");
+  const std::vector<std::string> notes = data::plain_notes(source);
+  if (!notes.empty()) print_message(data::name_of(source) + ":\n");
+  for (const std::string& note : notes) print_message("  " + note + "\n");
+  std::ranges::for_each(data::named_warnings(source), print_warning);
 }
 
 }  // namespace covey::cli

@@ -4,6 +4,7 @@
 #include "base/dtype.h"
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/output_file.h"
 #include "base/wording.h"
 #include "cli/model_data.h"
 #include "cli/terminal.h"
@@ -105,7 +106,7 @@ std::string predictions(const Model& model, const data::Source& source, bool as_
 int predict(const Arguments& arguments) {
   const std::filesystem::path out = arguments.out;
   const bool as_npy = out.extension() == ".npy";
-  if (!out.empty() && !as_npy && out.extension() != ".csv") {
+  if (!out.empty() && !as_npy && out.extension() != ".csv" && !is_stream(out)) {
     fail<ArgumentError>("--out {}: the name must end in .csv or .npy", arguments.out);
   }
   if (std::error_code ignored; std::filesystem::equivalent(out, arguments.data, ignored)) {

@@ -16,14 +16,19 @@ enum class Phase : std::uint8_t { preparing, working, interrupted };
 /// The one piece of global state in Covey: a signal handler can reach no other kind.
 std::atomic<Phase> phase = Phase::preparing;
 
-void note_signal(int) {
-  if (phase.exchange(Phase::interrupted) != Phase::working) _exit(kInterrupted);
+void note_signal(int signal) {
+  const Phase before = phase.exchange(Phase::interrupted);
+  // A closing terminal and its shell each send a hangup, and the second is no request to hurry.
+  if (before == Phase::preparing || (before == Phase::interrupted && signal != SIGHUP))
+    _exit(kInterrupted);
 }
 
 }  // namespace
 
 void catch_signals() {
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, note_signal);
+  // Under nohup it stays ignored.
+  if (std::signal(SIGHUP, note_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 }
 

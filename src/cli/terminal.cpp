@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/wording.h"
 #include "sweep/display.h"
 
 namespace covey::cli {
@@ -34,22 +35,28 @@ std::string table_for_terminal(const Progress& progress) {
   winsize size{};
   if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0)
     size = {.ws_row = 24, .ws_col = 80};
-  std::string table = progress.table(size.ws_col - 1, std::min(size.ws_row - 1, kMostRows));
+  std::string table =
+      printable(progress.table(size.ws_col - 1, std::min(size.ws_row - 1, kMostRows)));
   const std::size_t heading = table.find('\n');
   if (heading == std::string::npos || !wants_colour()) return table;
   return fmt::format("\x1b[1m{}\x1b[0m{}", table.substr(0, heading), table.substr(heading));
 }
 
+void draw(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
 }  // namespace
 
-void print_result(std::string_view text) {
+void print_result(std::string_view exact) {
+  const std::string text = isatty(STDOUT_FILENO) == 1 ? printable(exact) : std::string(exact);
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     const std::error_code code(errno, std::generic_category());
     throw WriteError("cannot write to standard output: " + code.message(), code);
   }
 }
 
-void print_message(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void print_message(std::string_view text) { draw(printable(text)); }
+
+void print_warning(const std::string& warning) { print_message("covey: " + warning + "\n"); }
 
 ProgressDisplay::ProgressDisplay(bool is_on) : is_on_(is_on), is_terminal_(can_redraw()) {}
 
@@ -63,7 +70,7 @@ std::string ProgressDisplay::erase() {
   return lines == 1 ? "\r\x1b[J" : fmt::format("\r\x1b[{}A\x1b[J", lines - 1);
 }
 
-void ProgressDisplay::say(const std::string& line) { print_message(erase() + line + "\n"); }
+void ProgressDisplay::say(const std::string& line) { draw(erase() + printable(line) + "\n"); }
 
 void ProgressDisplay::show(const Progress& progress) {
   if (!is_on_) return;
@@ -75,7 +82,7 @@ void ProgressDisplay::show(const Progress& progress) {
   shown_at_ = progress.seconds;
   if (!is_terminal_) return say(std::exchange(last_line_, {}));
   const std::string table = table_for_terminal(progress);
-  print_message(erase() + table);
+  draw(erase() + table);
   lines_drawn_ = std::ranges::count(table, '\n') + 1;
 }
 

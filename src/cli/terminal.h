@@ -8,11 +8,13 @@
 
 namespace covey::cli {
 
-/// To standard output. Throws a `WriteError` if that cannot take it.
-void print_result(std::string_view text);
+/// To standard output, with control codes spelt out if that is a terminal. Throws a `WriteError` if
+/// that cannot take it.
+void print_result(std::string_view exact);
 
-/// To standard error.
+/// To standard error, with control codes spelt out.
 void print_message(std::string_view text);
+void print_warning(const std::string& warning);
 
 /// Shows a sweep on standard error. A terminal gets a table that is redrawn, below any failures.
 /// Anything else gets a plain line for each epoch, and one on the whole every few seconds.

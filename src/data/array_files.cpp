@@ -173,7 +173,7 @@ Source open_npz(const std::filesystem::path& path, std::int64_t memory_bytes) {
   }
   Source source = make_source(with_usual_names(std::move(arrays)), name, "npz", memory_bytes);
   if (left_out.empty()) return source;
-  return with_notes(source, {"left out, as they are not numbers: " + join(left_out)});
+  return with_warnings(source, {"left out, as they are not numbers: " + join(left_out)});
 }
 
 }  // namespace

@@ -46,6 +46,8 @@ class CachedReader final : public DerivedReader {
   }
 
  private:
+  Source over(const Source& other) const override { return other.cache(); }
+
   using Kept = std::vector<std::optional<Tensor>>;
 
   /// Those that are wanted, and any others that come at no cost.

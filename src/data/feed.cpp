@@ -50,6 +50,8 @@ Feed::Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch,
   }
   overhang_ = std::min(largest_batch, dataset_.epoch_length());
   capacity_ = std::min(end_, std::max(window, 2 * (overhang_ + chunk_size_)));
+  // Costly samples must not hold up the first step, nor be read for a trial that stops early.
+  first_reach_ = std::max(chunk_size_ * kChunksInWindow, 2 * (overhang_ + chunk_size_));
   if (capacity_ == end_) overhang_ = 0;
   for (const std::size_t bytes : columns)
     rings_.push_back({bytes, bytes == 0 ? nullptr : allocate((capacity_ + overhang_) * bytes)});
@@ -59,12 +61,14 @@ std::optional<Feed::Chunk> Feed::claim(std::int64_t oldest_needed) {
   if (oldest_needed > claimed_) {
     // Not while chunks are being filled, whose slots may be the ones that it skips to.
     if (ready_ < claimed_) return std::nullopt;
-    claimed_ = ready_ = oldest_needed;
+    start_ = claimed_ = ready_ = oldest_needed;
     order_ = {};
   }
   const std::int64_t within_epoch = claimed_ % dataset_.epoch_length();
   const std::int64_t count = std::min(chunk_size_, dataset_.epoch_length() - within_epoch);
-  if (claimed_ == end_ || claimed_ + count > std::min(oldest_needed, ready_) + capacity_)
+  const std::int64_t oldest = std::min(oldest_needed, ready_);
+  if (claimed_ == end_ ||
+      claimed_ + count > oldest + std::min(capacity_, first_reach_ + oldest - start_))
     return std::nullopt;
   if (within_epoch == 0 || order_.empty())
     order_ = dataset_.order(claimed_ / dataset_.epoch_length(), std::move(order_));

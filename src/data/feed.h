@@ -19,6 +19,7 @@ struct Dataset {
   std::optional<Source> validation;
   std::int64_t seed = 0;
   bool shuffle = true;
+  Edition edition = Edition::latest;
 
   /// The positions that one epoch takes up in a feed.
   std::int64_t epoch_length() const { return train.size() + (validation ? validation->size() : 0); }
@@ -114,6 +115,9 @@ class Feed {
   /// This many slots from the ring's start are repeated past its end, so that no batch wraps.
   std::int64_t overhang_;
   std::vector<Ring> rings_;
+  /// How far it reads ahead at first. That grows by as much as the readers advance from `start_`.
+  std::int64_t first_reach_;
+  std::int64_t start_ = 0;
   /// Of the epoch that is being claimed.
   IndexList order_;
   std::int64_t claimed_ = 0;

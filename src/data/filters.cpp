@@ -45,9 +45,11 @@ std::optional<std::string> damage_in(const Source& source, std::int64_t index,
 
 Source Source::filter(const FilterFunction& keeps, const ReadOptions& options) const {
   if (!keeps) fail<ArgumentError>("filter needs a function");
-  IndexList indices =
-      indices_where(*this, resolve_pool(options.pool, "threads", options.threads),
-                    [&](std::int64_t index) { return keeps(read_sample(*this, {index})); });
+  IndexList indices = indices_where(
+      *this, resolve_pool(options.pool, "threads", options.threads), [&](std::int64_t index) {
+        const NamedTensors sample = read_sample(*this, {index});
+        return at_sample(*reader_, index, [&] { return keeps(sample); });
+      });
   if (indices.empty())
     fail<DataError>("{}: the filter keeps none of its {}", name_of(*this),
                     count_of(size(), "sample"));
@@ -70,9 +72,9 @@ Source without_damaged(const Source& source, const std::vector<std::string>& fie
   if (sound.empty())
     fail<DataError>("{}: none of its {} can be read; the first: {}", name_of(source),
                     count_of(source.size(), "sample"), reason);
-  return with_notes(source.reader().subset(std::move(sound)),
-                    {fmt::format("skipped {} of {}; the first: {}", with_commas(skipped),
-                                 count_of(source.size(), "sample"), reason)});
+  return with_warnings(source.reader().subset(std::move(sound)),
+                       {fmt::format("skipped {} of {}; the first: {}", with_commas(skipped),
+                                    count_of(source.size(), "sample"), reason)});
 }
 
 }  // namespace covey::data

@@ -7,7 +7,7 @@
 
 namespace covey::data {
 
-/// The samples of which `fields` can be read, with a note that counts the others.
+/// The samples of which `fields` can be read, with a warning that counts the others.
 Source without_damaged(const Source& source, const std::vector<std::string>& fields,
                        const Pool& pool);
 

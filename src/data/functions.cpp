@@ -95,7 +95,7 @@ class MappedReader final : public DerivedReader {
       : DerivedReader(source), function_(std::move(function)), own_(std::move(schema)) {}
 
   /// Finds the schema by calling `function` on the first sample.
-  static Source over(const Source& source, const MapFunction& function) {
+  static Source make(const Source& source, const MapFunction& function) {
     const Schema& inner = source.reader().schema();
     const NamedTensors before = read_sample(source, {0});
     const NamedTensors after =
@@ -103,7 +103,8 @@ class MappedReader final : public DerivedReader {
     Schema schema{.fields = at_sample(source.reader(), 0, [&] { return fields_of(after); }),
                   .notes = inner.notes,
                   .is_random = inner.is_random,
-                  .transforms = inner.transforms};
+                  .transforms = inner.transforms,
+                  .warnings = inner.warnings};
     // A shape that the function leaves as it is in the first sample is taken to be left so in all.
     for (Field& field : schema.fields) {
       const Field* was = find_field(source, field.name);
@@ -129,15 +130,16 @@ class MappedReader final : public DerivedReader {
   }
 
   Source subset(IndexList indices) const override {
-    return over(inner().reader().subset(std::move(indices)), function_);
+    return make(inner().reader().subset(std::move(indices)), function_);
   }
 
   Source reinterpreted(const Preparation& preparation) const override {
     if (!preparation.before_map) return Source(shared_from_this());
-    return over(prepared(inner(), *preparation.before_map), function_);
+    return make(prepared(inner(), *preparation.before_map), function_);
   }
 
  private:
+  Source over(const Source& other) const override { return make(other, function_); }
   Schema make_schema() const override { return own_; }
 
   MapFunction function_;
@@ -161,7 +163,7 @@ Source from_function(std::int64_t size, const SampleFunction& get,
 
 Source Source::map(const MapFunction& function) const {
   if (!function) fail<ArgumentError>("map needs a function");
-  return MappedReader::over(*this, function);
+  return MappedReader::make(*this, function);
 }
 
 }  // namespace covey::data

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/wording.h"
 #include "base/workers.h"
+#include "data/backgrounds.h"
 #include "data/sample_reader.h"
 #include "formats/image.h"
 
@@ -24,6 +25,7 @@ struct Header {
   std::int32_t height = 0;
   std::int32_t width = 0;
   std::int32_t channels = 0;
+  FileStamp stamp = {};
 };
 
 std::string contents_of(const InputFile& file) {
@@ -42,18 +44,19 @@ Shape shape_in(const InputFile& file) {
   }
 }
 
-Header read_header(const std::filesystem::path& path, bool may_be_other, OnError on_error) {
+Header read_header(const std::filesystem::path& path, bool may_be_other, OnError on_error,
+                   Edition edition) {
   Header header;
   try {
     const InputFile file(path);
     const std::string start = file.head(formats::kImageMagicBytes);
     header.format = formats::image_format(start);
-    if (header.format.empty() ? may_be_other && !has_image_extension(path)
-                              : !formats::is_readable_image(start))
+    if (header.format.empty() ? may_be_other && !has_image_extension(path.native())
+                              : !formats::is_readable_image(start, edition == Edition::first))
       return header;
     const Shape shape = shape_in(file);
     return {header.format, static_cast<std::int32_t>(shape[0]), static_cast<std::int32_t>(shape[1]),
-            static_cast<std::int32_t>(shape[2])};
+            static_cast<std::int32_t>(shape[2]), file.stamp()};
   } catch (const Error&) {
     if (on_error == OnError::fail) throw;
     return {"damaged"};
@@ -65,6 +68,8 @@ struct Files {
   std::filesystem::path folder;
   std::vector<std::string> paths;
   std::vector<std::int32_t> labels;
+  /// Empty ones for those that could not be read.
+  std::vector<FileStamp> stamps;
 };
 
 class ImageReader final : public SampleReader {
@@ -74,7 +79,12 @@ class ImageReader final : public SampleReader {
 
   Sample fetch(const Visit& visit, const Wanted& wanted) const override {
     Sample sample(wanted.size());
-    if (wanted[0]) sample[0].encoded = contents_of(InputFile(place_of(visit.index)));
+    if (wanted[0]) {
+      const InputFile file(place_of(visit.index));
+      sample[0].encoded = contents_of(file);
+      if (const FileStamp& stamp = files_->stamps[visit.index]; stamp != FileStamp())
+        file.require_stamp(stamp);
+    }
     if (wanted.size() > 1) sample[1].tensor = Tensor::scalar(files_->labels[visit.index]);
     return sample;
   }
@@ -87,11 +97,12 @@ class ImageReader final : public SampleReader {
 
   Source reinterpreted(const Preparation& preparation) const override {
     if (preparation.channels == 0 || preparation.channels == own_.preparation.channels)
-      return Source(shared_from_this());
+      return with_background_of(preparation, Source(shared_from_this()));
     Schema schema = own_;
     schema.preparation.channels = preparation.channels;
     schema.fields[0].shape = schema.fields[0].shape.with(-1, preparation.channels);
-    return Source(std::make_shared<ImageReader>(description(), files_, std::move(schema)));
+    return with_background_of(preparation, Source(std::make_shared<ImageReader>(
+                                               description(), files_, std::move(schema))));
   }
 
  private:
@@ -114,9 +125,9 @@ void refuse_other_formats(const ImageListing& listing, const std::vector<Header>
   parts.reserve(counts.size());
   for (const auto& [format, count] : counts)
     parts.push_back(count_of(count, fmt::format("{} picture", format)));
-  fail<DataError>(
-      "{}: holds {}, such as {}, and Covey reads only JPEG and PNG; convert them, or{} them",
-      listing.name, join(parts, " and "), example, kSkipAdvice.substr(1));
+  fail<DataError>("{}: holds {}, such as {}, and Covey reads only {}; convert them, or{} them",
+                  listing.name, join(parts, " and "), example, formats::kReadableImages,
+                  kSkipAdvice.substr(1));
 }
 
 /// Takes out the files that are no pictures, and says so.
@@ -135,7 +146,7 @@ void keep_pictures(ImageListing& listing, std::vector<Header>& headers) {
   }
   if (kept == 0) {
     fail<DataError>(
-        "{}: holds no pictures{}; a data set is a file, a folder of JPEG or PNG files, an LMDB or "
+        "{}: holds no pictures{}; a data set is a file, a folder of pictures, an LMDB or "
         "TFRecord shards",
         listing.name, others.empty() ? "" : ", only other files such as " + others[0]);
   }
@@ -143,9 +154,9 @@ void keep_pictures(ImageListing& listing, std::vector<Header>& headers) {
   listing.files.resize(kept);
   listing.labels.resize(std::min(kept, listing.labels.size()));
   if (!others.empty())
-    listing.notes.push_back(fmt::format("passed over {} that {} no picture, such as {}",
-                                        count_of(std::ssize(others), "file"),
-                                        others.size() == 1 ? "holds" : "hold", others[0]));
+    listing.warnings.push_back(fmt::format("passed over {} that {} no picture, such as {}",
+                                           count_of(std::ssize(others), "file"),
+                                           others.size() == 1 ? "holds" : "hold", others[0]));
 }
 
 Shape common_shape(const std::vector<Header>& headers, std::int64_t channels) {
@@ -160,6 +171,24 @@ Shape common_shape(const std::vector<Header>& headers, std::int64_t channels) {
            std::max(all.channels, header.channels)};
   }
   return {all.height, all.width, channels > 0 ? channels : std::max(all.channels, 1)};
+}
+
+/// Whether a picture is blank over white, but not over black. Photos are spared the decoding.
+bool is_white_ink(const std::filesystem::path& path, const Header& header) {
+  constexpr std::int64_t kMostPixels = 1 << 20;
+  if (header.format == "JPEG" || std::int64_t{header.height} * header.width > kMostPixels)
+    return false;
+  try {
+    const std::string bytes = contents_of(InputFile(path));
+    const auto is_blank_over = [&](formats::Background background) {
+      const Tensor grey = formats::decode_image(bytes, 1, {background});
+      const auto [low, high] = std::ranges::minmax(grey.values<std::uint8_t>());
+      return low == high;
+    };
+    return is_blank_over(formats::Background::white) && !is_blank_over(formats::Background::black);
+  } catch (const Error&) {
+    return false;  // Damage is reported when the sample is read.
+  }
 }
 
 /// Numbers the labels, and fills `schema`'s classes if they have names.
@@ -190,12 +219,12 @@ std::vector<std::int32_t> code_labels(const ImageListing& listing, Schema& schem
 
 }  // namespace
 
-Source open_images(ImageListing listing, const OpenOptions& options) {
+Source open_images(ImageListing listing, const OpenOptions& options, Edition edition) {
   std::vector<Header> headers(listing.files.size());
   try {
     Pool().state().for_each_tile(std::ssize(headers), [&](std::int64_t i, int) {
-      headers[i] =
-          read_header(listing.folder / listing.files[i], listing.may_hold_others, options.on_error);
+      headers[i] = read_header(listing.folder / listing.files[i], listing.may_hold_others,
+                               options.on_error, edition);
     });
   } catch (const DataError& error) {
     fail<DataError>("{}{}", error.what(),
@@ -209,11 +238,17 @@ Source open_images(ImageListing listing, const OpenOptions& options) {
                 .preparation = {.channels = shape[-1]},
                 .notes = listing.notes,
                 .is_finite = true};
+  schema.warn(listing.warnings);
+  if (is_white_ink(listing.folder / listing.files[0], headers[0]))
+    schema.warn({std::string(kWhiteInkWarning)});
+  std::vector<FileStamp> stamps(headers.size());
+  std::ranges::transform(headers, stamps.begin(), &Header::stamp);
   std::vector<std::int32_t> labels = code_labels(listing, schema);
   if (!labels.empty()) schema.fields.push_back({std::string(kTargetField), DType::i32, {}});
   return Source(std::make_shared<ImageReader>(
       SampleReader::Description{listing.name, listing.format, std::ssize(headers)},
-      std::make_shared<Files>(Files{listing.folder, std::move(listing.files), std::move(labels)}),
+      std::make_shared<Files>(
+          Files{listing.folder, std::move(listing.files), std::move(labels), std::move(stamps)}),
       std::move(schema)));
 }
 

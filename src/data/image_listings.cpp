@@ -17,6 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Titles and a header.
+constexpr int kMostHeadings = 4;
+
 std::string lower_case(std::string text) {
   for (char& letter : text)
     letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
@@ -63,6 +66,17 @@ struct ListLine {
   std::string label;
 };
 
+/// `line`, unless its path is no file, and is a label and then the path of one.
+ListLine with_label_first(const ListLine& line, const fs::path& folder) {
+  std::size_t end = line.file.find_first_of("\t,;");
+  if (end == std::string::npos) end = line.file.find(' ');
+  if (end == std::string::npos || is_present(folder / line.file)) return line;
+  const std::string_view whole = line.file;
+  const ListLine turned{std::string(trimmed(whole.substr(end + 1), " \t\"")),
+                        std::string(trimmed(whole.substr(0, end), " \t\""))};
+  return is_present(folder / turned.file) ? turned : line;
+}
+
 /// The path ends at the first space, tab or comma that follows a picture's name. Both may have
 /// spaces.
 std::optional<ListLine> parse_line(std::string_view line, const fs::path& folder) {
@@ -74,9 +88,9 @@ std::optional<ListLine> parse_line(std::string_view line, const fs::path& folder
       std::error_code ignored;
       if (by_extension ? !has_image_extension(file) : !fs::is_regular_file(folder / file, ignored))
         continue;
-      if (file.find('\\') != std::string::npos && !is_present(folder / file))
-        std::ranges::replace(file, '\\', '/');
-      return ListLine{file, std::string(trimmed(line.substr(end), " \t,;\""))};
+      const ListLine parsed{with_slashes(file, folder),
+                            std::string(trimmed(line.substr(end), " \t,;\""))};
+      return parsed.label.empty() ? with_label_first(parsed, folder) : parsed;
     }
   }
   return std::nullopt;
@@ -97,13 +111,68 @@ bool is_numbers_but_no_label(const std::string& label) {
          label.find_first_of("., \t") != std::string::npos;
 }
 
+std::vector<std::string> spaced_words(const std::string& line) {
+  std::vector<std::string> words = covey::split(line, ' ');
+  std::erase(words, "");
+  return words;
+}
+
+/// `line` is the first that names a picture, and `heading` the one before it, or "".
+ListKind kind_of_line(const std::string& line, const std::string& heading, const ListLine& parsed,
+                      const fs::path& folder, Edition edition) {
+  const std::size_t delimiter = line.find_first_of(",;\t");
+  if (delimiter != std::string::npos) {
+    // A table has more cells beside the file, or a header that tells a label before it from an id.
+    const bool starts_with_label = !parsed.label.empty() && line.starts_with(parsed.label) &&
+                                   line.find(parsed.file) > delimiter;
+    const bool is_in_label = delimiter > line.rfind(parsed.label);
+    const bool is_list = parsed.file.find_first_of(",;\t") == std::string::npos &&
+                         (!starts_with_label || heading.empty()) &&
+                         (is_in_label || parsed.label.find(line[delimiter]) == std::string::npos);
+    return is_list ? ListKind::labelled_paths : ListKind::other;
+  }
+  const std::vector<std::string> words = spaced_words(line);
+  const auto file = std::ranges::find_if(words, [&](const std::string& word) {
+    return has_image_extension(word) && is_present(folder / word);
+  });
+  const bool has_columns = edition != Edition::first && words.size() > 2 && file != words.end() &&
+                           (file != words.begin() || spaced_words(heading).size() == words.size());
+  return has_columns ? ListKind::spaced_columns : ListKind::labelled_paths;
+}
+
+/// What is odd about a list's labels, if anything.
+std::vector<std::string> doubts_about(const std::vector<std::string>& labels) {
+  constexpr std::size_t kFewestAlike = 10;
+  if (labels.size() < kFewestAlike || labels[0].empty()) return {};
+  const auto ends_in_number = [](const std::string& label) {
+    return label.find(' ') != std::string::npos &&
+           label.find_last_not_of("0123456789.-") == label.rfind(' ');
+  };
+  if (std::ranges::all_of(labels, ends_in_number)) {
+    return {
+        fmt::format("labels such as \"{}\" are taken whole; if they are several columns, set "
+                    "data.delimiter = \" \", and data.header = false if there is none",
+                    labels[0])};
+  }
+  if (std::set(labels.begin(), labels.end()).size() < labels.size()) return {};
+  return {"no two pictures have the same label; are those ids?"};
+}
+
 }  // namespace
 
-bool has_image_extension(const fs::path& path) {
+std::string with_slashes(std::string path, const fs::path& folder) {
+  if (path.find('\\') != std::string::npos && !is_present(folder / path))
+    std::ranges::replace(path, '\\', '/');
+  return path;
+}
+
+bool has_image_extension(std::string_view path) {
   constexpr auto kExtensions =
       std::to_array<std::string_view>({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".heic", ".webp",
                                        ".gif", ".bmp", ".tif", ".tiff"});
-  return std::ranges::find(kExtensions, lower_case(path.extension().string())) != kExtensions.end();
+  const std::size_t dot = path.rfind('.');
+  return dot != std::string_view::npos && dot > 0 && path[dot - 1] != '/' &&
+         std::ranges::count(kExtensions, lower_case(std::string(path.substr(dot, 6)))) > 0;
 }
 
 ImageListing list_folder(const fs::path& folder) {
@@ -129,38 +198,35 @@ ImageListing list_folder(const fs::path& folder) {
   return listing;
 }
 
-bool is_image_list(const fs::path& path, const std::string& first_bytes) {
-  // Two lines, since the first may be a header. Dropping zeros makes UTF-16 legible enough.
+ListKind kind_of_list(const fs::path& path, const std::string& first_bytes, Edition edition) {
+  // Dropping zeros makes UTF-16 legible enough.
   std::string text = first_bytes;
   std::erase_if(text, [](char byte) { return byte == '\0' || byte == '\xFF' || byte == '\xFE'; });
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   std::ranges::replace(text, '\r', '\n');
-  int lines = 0;
+  int headings = 0;
+  std::string heading;
   for (const std::string& line : covey::split(text, '\n')) {
     if (is_blank_or_comment(line)) continue;
-    const std::optional<ListLine> parsed = parse_line(trimmed(line), path.parent_path());
-    // A table whose first column names files has more cells after it.
-    if (parsed) {
-      const std::size_t delimiter = line.find_first_of(",;\t");
-      const bool is_in_label = delimiter > line.rfind(parsed->label);
-      return parsed->file.find_first_of(",;\t") == std::string::npos &&
-             (delimiter == std::string::npos || is_in_label ||
-              parsed->label.find(line[delimiter]) == std::string::npos);
+    if (const std::optional<ListLine> parsed = parse_line(trimmed(line), path.parent_path())) {
+      // Tables with delimiters find their own titles.
+      if (headings > 1 && line.find_first_of(",;\t") != std::string::npos) break;
+      return kind_of_line(line, heading, *parsed, path.parent_path(), edition);
     }
-    if (++lines == 2) break;
+    if (++headings > (edition == Edition::first ? 1 : kMostHeadings)) break;
+    heading = line;
   }
-  return false;
+  return ListKind::other;
 }
 
 ImageListing read_image_list(const fs::path& path, const std::string& encoding) {
   ImageListing listing{.name = path.string(), .format = "list", .folder = path.parent_path()};
   std::int64_t number = 0;
-  bool may_be_header = true;
   for (const std::string& line : formats::read_text_lines(path, encoding)) {
     ++number;
     if (is_blank_or_comment(line)) continue;
     const std::optional<ListLine> parsed = parse_line(trimmed(line), listing.folder);
-    if (std::exchange(may_be_header, false) && !parsed) {
+    if (!parsed && listing.files.empty() && std::ssize(listing.notes) < kMostHeadings) {
       listing.notes.push_back(fmt::format("line {} is taken for a header", number));
       continue;
     }
@@ -174,14 +240,14 @@ ImageListing read_image_list(const fs::path& path, const std::string& encoding) 
     if (is_numbers_but_no_label(parsed->label)) {
       fail<DataError>(
           "{}:{}: \"{}\" is not one class; a list has a whole number or a name for each picture. "
-          "For "
-          "other targets, use data.from_function",
+          "For other targets, give it a header and name the column as data.target",
           listing.name, number, parsed->label);
     }
     listing.files.push_back(parsed->file);
     listing.labels.push_back(parsed->label);
   }
   listing.has_plain_labels = std::ranges::all_of(listing.labels, is_plain_label);
+  listing.warnings = doubts_about(listing.labels);
   return listing;
 }
 

@@ -16,6 +16,11 @@ bool any_reader(const Source& source, const Predicate& holds) {
 bool is_mapped(const Source& source);
 bool has_repeats(const Source& source);
 
+/// Whether a sample is the same each time, transforms aside. A user's function may draw numbers.
+inline bool is_steady(const Source& source) {
+  return !is_mapped(source) && source.format() != "function";
+}
+
 /// Whether its samples were handed over in memory, and so are in whatever form their maker chose.
 inline bool is_handed_over(const Source& source) {
   return source.format() == "arrays" || source.format() == "function";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "covey/open.h"
+#include "data/edition.h"
 #include "data/preparation.h"
 
 namespace covey::data {
@@ -8,7 +9,10 @@ namespace covey::data {
 /// `open` for data that is to be prepared as other data was. Damaged samples are still there under
 /// `OnError::skip`, for the caller to take out once it is prepared.
 Source open_like(const Preparation& preparation, const std::filesystem::path& path,
-                 const OpenOptions& options = {});
+                 OpenOptions options = {});
+
+/// `open`, by the rules of an `edition`.
+Source open_in(Edition edition, const std::filesystem::path& path, const OpenOptions& options);
 
 /// Throws for an option that does not apply to the format of `source`.
 void refuse_unused_options(const Source& source, const OpenOptions& options);

@@ -152,10 +152,12 @@ void pack_npz(const Pass& pass, const std::filesystem::path& path) {
 
 void pack(const Source& source, const std::filesystem::path& path, const ReadOptions& options,
           const WaitOptions& wait) {
-  if (const auto& table = preparation_of(source).table; table && (table->text || table->series)) {
+  if (const auto& table = preparation_of(source).table;
+      table && (table->has_features_aside() || table->series)) {
     fail<ArgumentError>(
-        "{}: text and windows cannot be packed, since their coding comes from the training split; "
-        "train on them as they are",
+        "{}: a table with text, pictures or windows cannot be packed, since its coding comes from "
+        "the training split; "
+        "train on it as it is",
         name_of(source));
   }
   const std::filesystem::path target = path.has_filename() ? path : path.parent_path();

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <thread>
 
+#include "base/affinity.h"
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "data/batch_queue.h"
@@ -24,6 +25,7 @@ bool fetch_one(BatchStream& from, const Device& device, BatchQueue& to, const De
 /// thread.
 void fetch_all(const std::stop_token& stop, const Iterator& from, const Device& device,
                const std::shared_ptr<BatchQueue>& to) {
+  run_on(allowed_cores());
   try {
     const Deadline deadline({.stop = stop});
     while (!stop.stop_requested() && fetch_one(*from.stream(), device, *to, deadline)) {

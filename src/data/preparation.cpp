@@ -51,6 +51,8 @@ class RelabelledReader final : public DerivedReader {
   }
 
  private:
+  Source over(const Source& other) const override { return with_classes(other, classes_); }
+
   Schema make_schema() const override {
     Schema schema = inner().reader().schema();
     schema.preparation.classes = classes_;
@@ -76,15 +78,6 @@ class RelabelledReader final : public DerivedReader {
   std::size_t target_;
 };
 
-Source with_classes(const Source& source, const std::vector<std::string>& classes) {
-  const Field* target = find_field(source, kTargetField);
-  if (target == nullptr || target->dtype != DType::i32 || target->shape.size() != 1) return source;
-  // Plain labels are positions among named classes, except in a file if the names are numbers too.
-  const bool are_positions = is_handed_over(source) || !are_numbers(classes);
-  if (source.classes() == classes || (source.classes().empty() && are_positions)) return source;
-  return Source(std::make_shared<RelabelledReader>(source, classes));
-}
-
 /// Numbers that were coded otherwise, or not at all, would give wrong results without a sign.
 void require_coding(const Source& source, const TableCoding& wanted) {
   const std::shared_ptr<const TableCoding>& own = preparation_of(source).table;
@@ -102,12 +95,39 @@ void require_coding(const Source& source, const TableCoding& wanted) {
 
 }  // namespace
 
+Source with_classes(const Source& source, const std::vector<std::string>& classes) {
+  const Field* target = find_field(source, kTargetField);
+  if (target == nullptr || target->dtype != DType::i32 || target->shape.size() != 1) return source;
+  // Plain labels are positions among named classes, except in a file if the names are numbers too.
+  const bool are_positions = is_handed_over(source) || !are_numbers(classes);
+  if (source.classes() == classes || (source.classes().empty() && are_positions)) return source;
+  return Source(std::make_shared<RelabelledReader>(source, classes));
+}
+
+Preparation preparation_for(std::shared_ptr<const TableCoding> coding) {
+  Preparation preparation;
+  for (const ColumnCoding& target : coding->targets) {
+    if (target.kind == ColumnKind::category) {
+      preparation.classes = target.categories;
+    } else {
+      preparation.target_means.push_back(target.mean);
+      preparation.target_deviations.push_back(target.deviation > 0 ? target.deviation : 1);
+    }
+  }
+  preparation.table = std::move(coding);
+  return preparation;
+}
+
+bool needs_columns(const Preparation& preparation) {
+  return preparation.table && preparation.table->needs_columns();
+}
+
 Source prepared(const Source& source, const Preparation& wanted) {
   // Files without the training data's map, which may have been augmentation, get all the rest.
   const bool lacks_map = wanted.before_map && !is_handed_over(source) && !is_mapped(source);
   Source result =
       lacks_map ? prepared(source, *wanted.before_map) : source.reader().reinterpreted(wanted);
-  if (wanted.table && !is_handed_over(source)) require_coding(result, *wanted.table);
+  if (needs_columns(wanted) && !is_handed_over(source)) require_coding(result, *wanted.table);
   if (wanted.images) result = apply_recipe(result, *wanted.images);
   return lacks_map && wanted.classes.empty() ? result : with_classes(result, wanted.classes);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "covey/data.h"
+#include "formats/image.h"
 
 namespace covey::data {
 
@@ -36,9 +37,22 @@ struct Preparation {
   /// Of the source that a user's function was mapped over, if one was.
   std::shared_ptr<const Preparation> before_map = nullptr;
 
+  /// What shows through the clear parts of picture files.
+  formats::Background background = formats::Background::white;
+  /// The names of the columns of "x", if it was an array that had some.
+  std::vector<std::string> input_columns = {};
+
+  /// Not stored. The rows of the table that `table` was fitted to.
+  std::weak_ptr<const void> fitted_to = {};
   /// Not stored. Whether a table is to be cut into windows up to its last row, without targets.
   bool is_for_forecasts = false;
 };
+
+/// With the classes or the scaling of the table's targets.
+Preparation preparation_for(std::shared_ptr<const TableCoding> coding);
+
+/// Whether only a table with named columns can be prepared so.
+bool needs_columns(const Preparation& preparation);
 
 /// Null if there is no text.
 std::shared_ptr<const text::Vocabulary> find_vocabulary(const Preparation& preparation);
@@ -49,6 +63,9 @@ const text::Vocabulary& vocabulary_of(const Preparation& preparation);
 /// `source` made to look like the data that `wanted` is of: coded, transformed and labelled alike,
 /// and without random transforms.
 Source prepared(const Source& source, const Preparation& wanted);
+
+/// `source` with the labels that its classes have among `classes`.
+Source with_classes(const Source& source, const std::vector<std::string>& classes);
 
 /// Sorts class names: as numbers if they all are whole ones, and else by their bytes.
 void sort_classes(std::vector<std::string>& names);

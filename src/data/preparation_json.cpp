@@ -1,9 +1,18 @@
 #include "data/preparation_json.h"
 
+#include "data/backgrounds.h"
 #include "data/images/recipe.h"
 #include "data/tables/coding.h"
 
 namespace covey::data {
+namespace {
+
+/// The first edition wrote none, and had none.
+formats::Background unwritten_background(const Preparation& preparation) {
+  return preparation.channels != 0 ? formats::Background::none : formats::Background::white;
+}
+
+}  // namespace
 
 using formats::Json;
 
@@ -18,6 +27,9 @@ Json preparation_to_json(const Preparation& preparation) {
   write("target_means", &Preparation::target_means);
   write("target_deviations", &Preparation::target_deviations);
   write("channels", &Preparation::channels);
+  if (preparation.background != unwritten_background(preparation))
+    json["background"] = covey::name_of(kBackgrounds, preparation.background);
+  write("input_columns", &Preparation::input_columns);
   write("target_features", &Preparation::target_features);
   if (preparation.image_shape.rank() > 0)
     json["image_shape"] = formats::shape_to_json(preparation.image_shape);
@@ -35,6 +47,11 @@ Preparation preparation_from_json(const Json& json) {
   read("target_means", preparation.target_means);
   read("target_deviations", preparation.target_deviations);
   read("channels", preparation.channels);
+  preparation.background =
+      json.contains("background")
+          ? choose(kBackgrounds, "background", json.at("background").get<std::string>())
+          : unwritten_background(preparation);
+  read("input_columns", preparation.input_columns);
   read("target_features", preparation.target_features);
   if (preparation.channels != 0 && preparation.channels != 1 && preparation.channels != 3)
     fail<DataError>("the file is damaged: images cannot have {} channels", preparation.channels);

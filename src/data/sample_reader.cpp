@@ -4,6 +4,7 @@
 
 #include "base/axis.h"
 #include "base/fail.h"
+#include "data/backgrounds.h"
 #include "formats/image.h"
 
 namespace covey {
@@ -51,6 +52,12 @@ data::Source SampleReader::reinterpreted(const data::Preparation&) const {
   return data::Source(shared_from_this());
 }
 
+data::Source SampleReader::in_first_edition() const {
+  data::Source own(shared_from_this());
+  if (schema().preparation.channels == 0) return own;
+  return data::with_decoding({formats::Background::none, true}, own);
+}
+
 }  // namespace detail
 
 namespace data {
@@ -79,8 +86,9 @@ std::vector<double> DerivedReader::split_keys(SplitMethod method) const {
 }
 
 Tensor elements_of(const Cell& cell, const Field& field) {
-  Tensor tensor =
-      cell.encoded.empty() ? cell.tensor : formats::decode_image(cell.encoded, field.shape[-1]);
+  Tensor tensor = cell.encoded.empty()
+                      ? cell.tensor
+                      : formats::decode_image(cell.encoded, field.shape[-1], cell.decoding);
   if (tensor.dtype() != field.dtype || !compatible(tensor.shape(), field.shape)) {
     fail<DataError>("\"{}\" is {} {}, but that of other samples is {} {}", field.name,
                     tensor.dtype(), tensor.shape(), field.dtype, field.shape);

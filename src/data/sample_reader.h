@@ -13,8 +13,11 @@
 
 #include "covey/data.h"
 #include "covey/error.h"
+#include "data/edition.h"
 #include "data/index_list.h"
 #include "data/preparation.h"
+#include "data/user_errors.h"
+#include "formats/image.h"
 
 namespace covey {
 namespace data {
@@ -33,6 +36,7 @@ struct Visit {
 struct Cell {
   Tensor tensor = {};
   std::string encoded = {};
+  formats::Decoding decoding = {};
 };
 
 /// These have an entry for each field.
@@ -53,6 +57,16 @@ struct Schema {
   bool is_cheap = false;
   /// The image transforms behind it, random ones too, as text that changes with any of them.
   std::string transforms = {};
+  /// Those of the notes that the user must not miss.
+  std::vector<std::string> warnings = {};
+
+  void note(const std::vector<std::string>& lines) {
+    notes.insert(notes.end(), lines.begin(), lines.end());
+  }
+  void warn(const std::vector<std::string>& lines) {
+    note(lines);
+    warnings.insert(warnings.end(), lines.begin(), lines.end());
+  }
 };
 
 /// What a window's targets are for.
@@ -118,6 +132,9 @@ class SampleReader : public std::enable_shared_from_this<SampleReader> {
   /// names and image transforms are left to the caller.
   virtual data::Source reinterpreted(const data::Preparation& preparation) const;
 
+  /// The same data as the first edition of the rules reads it.
+  virtual data::Source in_first_edition() const;
+
   /// A number for each sample, for a split by `group` or `time`; or none if it has no such column.
   virtual std::vector<double> split_keys(data::SplitMethod) const { return {}; }
 
@@ -163,8 +180,12 @@ class DerivedReader : public SampleReader {
   Forecast forecast_of(std::int64_t index) const override {
     return inner_.reader().forecast_of(inner_index(index));
   }
+  Source in_first_edition() const override { return over(inner_.reader().in_first_edition()); }
 
  protected:
+  /// What this does to its inner source, done to another.
+  virtual Source over(const Source& other) const = 0;
+
   /// Which of the inner samples is behind one of these.
   virtual std::int64_t inner_index(std::int64_t index) const { return index; }
 
@@ -189,6 +210,10 @@ inline const Preparation& preparation_of(const Source& source) {
   return source.reader().schema().preparation;
 }
 
+inline Source in_edition(Edition edition, const Source& source) {
+  return edition == Edition::first ? source.reader().in_first_edition() : source;
+}
+
 inline std::size_t byte_size(const Field& field) {
   return field.shape.size() * size_of(field.dtype);
 }
@@ -201,14 +226,13 @@ inline bool same_but_for_channel(const Shape& a, const Shape& b) {
   return a == b || extends(a, b) || extends(b, a);
 }
 
-/// Calls `function`, and puts the sample's place before the message of an `Error` that it throws.
+/// Calls `function`, and puts the sample's place before the message of what it throws.
 template <class Function>
 decltype(auto) at_sample(const SampleReader& reader, std::int64_t index, const Function& function) {
   try {
     return function();
-  } catch (Error& error) {
-    error.add_context(reader.place_of(index));
-    throw;
+  } catch (const std::exception&) {
+    rethrow_at(reader.place_of(index));
   }
 }
 
@@ -257,8 +281,15 @@ Source make_array_source(const NamedTensors& arrays, const std::string& name,
 /// `source`, and whatever is made of it, with `amend` applied to the schema.
 Source amended(const Source& source, std::function<void(Schema&)> amend);
 
-/// `source` with more notes.
+/// `source` with more notes, or with more warnings.
 Source with_notes(const Source& source, std::vector<std::string> notes);
+Source with_warnings(const Source& source, std::vector<std::string> warnings);
+
+/// Each of its warnings, after its name.
+std::vector<std::string> named_warnings(const Source& source);
+
+/// Its notes that are not warnings.
+std::vector<std::string> plain_notes(const Source& source);
 
 }  // namespace data
 }  // namespace covey

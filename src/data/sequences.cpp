@@ -72,7 +72,7 @@ class PaddingStage final : public Stage {
       }
       for (std::size_t i = 0; i < all.size(); ++i)
         write_padded(sample.tensors[i], slot.columns[i], bytes_[i]);
-      *reinterpret_cast<std::int64_t*>(slot.columns.back()) = sample.length;
+      *reinterpret_cast<std::int64_t*>(slot.columns[all.size()]) = sample.length;
     }
     return true;
   }

@@ -31,6 +31,24 @@ const std::vector<Field>& Source::fields() const { return reader_->schema().fiel
 const std::string& Source::format() const { return reader_->description().format; }
 const std::vector<std::string>& Source::classes() const { return preparation_of(*this).classes; }
 const std::vector<std::string>& Source::notes() const { return reader_->schema().notes; }
+const std::vector<std::string>& Source::warnings() const { return reader_->schema().warnings; }
+
+std::vector<std::string> named_warnings(const Source& source) {
+  std::vector<std::string> lines;
+  for (const std::string& warning : source.warnings()) {
+    const bool is_named = warning.starts_with(name_of(source) + ":");
+    lines.push_back(printable(is_named ? warning : name_of(source) + ": " + warning));
+  }
+  return lines;
+}
+
+std::vector<std::string> plain_notes(const Source& source) {
+  std::vector<std::string> lines;
+  for (const std::string& note : source.notes()) {
+    if (std::ranges::count(source.warnings(), note) == 0) lines.push_back(printable(note));
+  }
+  return lines;
+}
 
 const text::Vocabulary& Source::vocabulary() const {
   return at_place(name_of(*this), [&]() -> auto& { return vocabulary_of(preparation_of(*this)); });

@@ -10,6 +10,7 @@
 #include "base/integers.h"
 #include "base/random.h"
 #include "base/wording.h"
+#include "data/inheritance.h"
 #include "data/lineage.h"
 
 namespace covey::data {
@@ -264,7 +265,7 @@ void drop_crossing_windows(const Source& source, Parts& parts) {
 Split sources_of(const Source& source, SplitMethod method, Parts parts) {
   if (method == SplitMethod::time && source.reader().end_time_of(0))
     drop_crossing_windows(source, parts);
-  const Source train = source.reader().subset(std::move(parts.train));
+  const Source train = with_all_classes(source.reader().subset(std::move(parts.train)), source);
   return {train,
           prepared(source.reader().subset(std::move(parts.validation)), preparation_of(train))};
 }

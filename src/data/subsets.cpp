@@ -64,6 +64,10 @@ class SubsetReader final : public PassingReader {
   }
 
  private:
+  Source over(const Source& other) const override {
+    return Source(std::make_shared<SubsetReader>(other, indices_, shuffle_key_));
+  }
+
   std::int64_t inner_index(std::int64_t index) const override { return indices_[index]; }
 
   IndexList indices_;
@@ -84,6 +88,8 @@ class AmendedReader final : public PassingReader {
   }
 
  private:
+  Source over(const Source& other) const override { return amended(other, amend_); }
+
   Schema make_schema() const override {
     Schema schema = inner().reader().schema();
     amend_(schema);
@@ -108,9 +114,12 @@ Source amended(const Source& source, std::function<void(Schema&)> amend) {
 
 Source with_notes(const Source& source, std::vector<std::string> notes) {
   if (notes.empty()) return source;
-  return amended(source, [more = std::move(notes)](Schema& schema) {
-    schema.notes.insert(schema.notes.end(), more.begin(), more.end());
-  });
+  return amended(source, [more = std::move(notes)](Schema& schema) { schema.note(more); });
+}
+
+Source with_warnings(const Source& source, std::vector<std::string> warnings) {
+  if (warnings.empty()) return source;
+  return amended(source, [more = std::move(warnings)](Schema& schema) { schema.warn(more); });
 }
 
 Source Source::shuffle(std::int64_t seed) const {

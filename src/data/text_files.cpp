@@ -27,6 +27,7 @@ struct Texts {
   std::filesystem::path folder = {};
   bool are_lines = false;
   std::vector<std::string> notes = {};
+  std::vector<std::string> warnings = {};
 };
 
 /// Its columns are the texts, any further columns of text, any labels, and any files.
@@ -55,6 +56,7 @@ class TextRows final : public Rows {
   }
 
   std::vector<std::string> notes() const override { return texts_->notes; }
+  std::vector<std::string> warnings() const override { return texts_->warnings; }
 
   std::shared_ptr<const Rows> named_for(const TableCoding& coding) const override {
     if (!coding.text)
@@ -136,7 +138,7 @@ Source open_text_files(const ImageListing& listing, const OpenOptions& options) 
     if (is_sample && has_classes) texts.labels.push_back(listing.labels[i]);
   }
   if (!others.empty()) {
-    texts.notes.push_back(
+    texts.warnings.push_back(
         fmt::format("passed over {} of another kind or outside the classes' folders, such as {}",
                     count_of(std::ssize(others), "file"), others[0]));
   }

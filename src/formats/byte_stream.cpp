@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <vector>
 
 #include "base/fail.h"
@@ -19,6 +20,7 @@ class FileStream : public ByteStream {
 
   std::size_t read(std::span<std::byte> buffer) override {
     const std::size_t count = file_.read(position(), buffer);
+    file_.require_stamp(stamp_);
     advance(count);
     return count;
   }
@@ -27,6 +29,7 @@ class FileStream : public ByteStream {
 
  private:
   InputFile file_;
+  FileStamp stamp_ = file_.stamp();
 };
 
 /// One gzip or ZLIB member after another, each checked against its checksum.
@@ -42,12 +45,8 @@ class InflatingStream : public ByteStream {
     constexpr std::size_t kMostAtOnce = std::size_t{1} << 30U;
     std::size_t done = 0;
     while (done < buffer.size()) {
+      if (state_.block_state == ISAL_BLOCK_FINISH && !start_member()) break;
       const bool has_input = refill();
-      if (state_.block_state == ISAL_BLOCK_FINISH) {
-        if (!has_input) break;
-        isal_inflate_reset(&state_);
-        state_.crc_flag = wrapper();
-      }
       const std::size_t made =
           inflate(buffer.subspan(done, std::min(buffer.size() - done, kMostAtOnce)));
       if (made == 0 && !has_input && state_.block_state != ISAL_BLOCK_FINISH) {
@@ -70,6 +69,25 @@ class InflatingStream : public ByteStream {
       state_.avail_in = packed_->read(std::as_writable_bytes(std::span(input_)));
     }
     return state_.avail_in > 0;
+  }
+
+  /// Returns whether another follows. Zeros may lie before it, as on a tape.
+  bool start_member() {
+    while (refill() && *state_.next_in == 0) {
+      ++state_.next_in;
+      --state_.avail_in;
+    }
+    if (state_.avail_in == 0) return false;
+    // ISA-L needs a header in one piece. One with the longest extra field takes a quarter of this.
+    if (state_.avail_in < input_.size() / 2) {
+      std::memmove(input_.data(), state_.next_in, state_.avail_in);
+      state_.next_in = input_.data();
+      state_.avail_in +=
+          packed_->read(std::as_writable_bytes(std::span(input_).subspan(state_.avail_in)));
+    }
+    isal_inflate_reset(&state_);
+    state_.crc_flag = wrapper();
+    return true;
   }
 
   std::size_t inflate(std::span<std::byte> buffer) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "formats/csv_record.h"
@@ -20,18 +21,34 @@ struct RowShape {
   std::size_t filled;
   /// Whether most filled cells start as no number does.
   bool is_wordy;
+  /// Of each cell, whether it starts as a number does.
+  std::vector<bool> numbers;
+  std::string first_cell;
+  bool is_first_quoted;
+  bool ends_filled;
+  /// Whether a cell is R's mark for a missing value.
+  bool has_na;
 };
 
-RowShape shape_of(std::size_t offset, const std::vector<std::string>& cells) {
+RowShape shape_of(std::string_view text, std::size_t offset, const CsvRecord& record) {
+  const std::span cells = record.cells();
   std::size_t filled = 0;
-  std::size_t words = 0;
-  for (const std::string& cell : cells) {
-    const std::string_view text = trimmed(cell);
-    filled += text.empty() ? 0 : 1;
-    words += text.empty() || text.find_first_of("0123456789-+.") == 0 ? 0 : 1;
+  std::vector<bool> numbers;
+  for (const std::string_view cell : cells) {
+    filled += trimmed(cell).empty() ? 0 : 1;
+    numbers.push_back(trimmed(cell).find_first_of("0123456789-+.") == 0);
   }
+  const std::size_t words = filled - std::ranges::count(numbers, true);
   const bool has_index = cells.size() > 1 && trimmed(cells[0]).empty() && !cells[1].empty();
-  return {offset, cells.size(), filled + (has_index ? 1 : 0), 2 * words > filled};
+  return {offset,
+          cells.size(),
+          filled + (has_index ? 1 : 0),
+          2 * words > filled,
+          std::move(numbers),
+          std::string(cells[0]),
+          text[offset] == '"',
+          record.filled_width() == cells.size(),
+          std::ranges::count(cells, "NA") > 0};
 }
 
 /// The first rows that are not blank, as one delimiter cuts them.
@@ -51,15 +68,15 @@ struct Sample {
 Sample take_sample(std::string_view text, std::size_t offset, bool is_whole, char delimiter) {
   Sample sample{delimiter};
   std::map<std::size_t, std::size_t> widths;
-  std::vector<std::string> cells;
+  CsvRecord record(delimiter);
   while (offset < text.size() && sample.rows.size() < kMostSampled) {
-    const CsvRecord record = parse_csv_record(text.substr(offset), delimiter, cells);
-    if (!is_whole && offset + record.length == text.size()) break;
-    if (filled_width(cells) > 0) {
-      sample.rows.push_back(shape_of(offset, cells));
-      if (cells.size() > 1 && !record.has_open_quote) ++widths[cells.size()];
+    record.parse(text.substr(offset));
+    if (!is_whole && offset + record.length() == text.size()) break;
+    if (record.filled_width() > 0) {
+      sample.rows.push_back(shape_of(text, offset, record));
+      if (record.cells().size() > 1 && !record.has_open_quote()) ++widths[record.cells().size()];
     }
-    offset += record.length;
+    offset += record.length();
   }
   for (const auto& [width, count] : widths) {
     if (count < sample.agreeing) continue;
@@ -85,6 +102,28 @@ Sample most_regular_sample(std::string_view text, std::size_t offset, bool is_wh
     if (sample.agreeing > 0 && wins) best = std::move(sample);
   }
   return best;
+}
+
+/// Whether the first row is a header that lacks a cell for the names of the rows below it.
+bool has_row_names(const Sample& sample) {
+  const RowShape& header = sample.rows.front();
+  const std::span rows = std::span(sample.rows).subspan(1);
+  if (rows.empty() || header.filled < header.width) return false;
+  std::set<std::string_view> names;
+  for (const RowShape& row : rows) {
+    const bool is_fraction =
+        row.numbers[0] && !row.is_first_quoted && row.first_cell.find('.') != std::string::npos;
+    if (row.width != header.width + 1 || is_fraction || !names.insert(row.first_cell).second)
+      return false;
+  }
+  // Otherwise rows end in a delimiter, and the odd one in a remark.
+  if (2 * std::ranges::count_if(rows, &RowShape::ends_filled) <= std::ssize(rows)) return false;
+  // Otherwise that is a title, with a header below it.
+  const RowShape& first = rows[0];
+  if (first.has_na || (first.is_first_quoted && first.numbers[0])) return true;
+  const bool recurs = std::ranges::count(rows, first.numbers, &RowShape::numbers) > 1;
+  if (std::ranges::count(first.numbers, true) == 0) return header.width > 2 && recurs;
+  return recurs || (!first.is_wordy && (rows.size() > 1 || first.is_first_quoted));
 }
 
 /// Titles, export details and rows of group names fill fewer cells than the table's rows.
@@ -115,7 +154,7 @@ std::size_t find_header(const Sample& sample) {
 }  // namespace
 
 std::optional<CsvLayout> find_csv_layout(std::string_view start, bool is_whole,
-                                         std::optional<char> delimiter) {
+                                         std::optional<char> delimiter, bool has_header) {
   std::size_t offset = 0;
   std::string_view first_line = start.substr(0, start.find_first_of("\r\n"));
   const std::size_t first_length = first_line.size();
@@ -129,8 +168,10 @@ std::optional<CsvLayout> find_csv_layout(std::string_view start, bool is_whole,
   const Sample sample = delimiter ? take_sample(start, offset, is_whole, *delimiter)
                                   : most_regular_sample(start, offset, is_whole);
   if (sample.rows.size() < (is_whole ? 1 : kFewestSampled)) return std::nullopt;
-  const std::size_t header = find_header(sample);
-  return CsvLayout{sample.delimiter, sample.rows[header].offset, header, sample.usual_width};
+  const bool has_names = has_header && has_row_names(sample);
+  const std::size_t header = has_header && !has_names ? find_header(sample) : 0;
+  return CsvLayout{sample.delimiter, sample.rows[header].offset, header, sample.usual_width,
+                   has_names};
 }
 
 }  // namespace covey::formats

@@ -15,11 +15,14 @@ struct CsvLayout {
   std::size_t title_rows = 0;
   /// How many cells most rows have, empty ones at the end included.
   std::size_t usual_width = 0;
+  /// Whether each row starts with a name for which the header has no cell, as R writes them.
+  bool has_row_names = false;
 };
 
 /// Judges by the first rows of a file, which is all of `start` if `is_whole`. Gives nothing if it
-/// needs to see more, or if the whole file is blank.
+/// needs to see more, or if the whole file is blank. Unless it `has_header`, the first row stands
+/// for that.
 std::optional<CsvLayout> find_csv_layout(std::string_view start, bool is_whole,
-                                         std::optional<char> delimiter);
+                                         std::optional<char> delimiter, bool has_header);
 
 }  // namespace covey::formats

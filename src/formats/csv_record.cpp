@@ -1,89 +1,132 @@
 #include "formats/csv_record.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
 
 namespace covey::formats {
 namespace {
 
-bool is_line_end(char letter) { return letter == '\n' || letter == '\r'; }
+constexpr std::size_t kLongestPlainLine = 1 << 20;
+constexpr std::size_t kMaskBits = 64;
 
-class RecordParser {
- public:
-  RecordParser(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
-
-  CsvRecord parse(std::vector<std::string>& cells) {
-    std::size_t count = 0;
-    std::size_t at = 0;
-    for (;; ++at) {
-      if (count == cells.size()) cells.emplace_back();
-      at = read_cell(at, cells[count++]);
-      if (at == text_.size() || text_[at] != delimiter_) break;
-    }
-    cells.resize(count);
-    record_.length = std::min(text_.size(), at + (text_.substr(at, 2) == "\r\n" ? 2 : 1));
-    record_.reaches_end |= record_.length == text_.size();
-    return record_;
+/// A bit for each byte of `text` that is `wanted`. Finding them all at once spares a branch for
+/// each cell, whose length cannot be foreseen.
+std::uint64_t mask_of(std::string_view text, char wanted) {
+  constexpr std::uint64_t kOnes = 0x0101010101010101;
+  constexpr std::uint64_t kLowBits = 0x7F * kOnes;
+  constexpr std::uint64_t kGatherer = 0x0102040810204080;
+  std::uint64_t mask = 0;
+  std::size_t at = 0;
+  for (; at + 8 <= text.size(); at += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &text[at], sizeof(word));
+    const std::uint64_t differs = word ^ kOnes * static_cast<std::uint8_t>(wanted);
+    const std::uint64_t equal = ~(((differs & kLowBits) + kLowBits) | differs | kLowBits);
+    mask |= (equal >> 7U) * kGatherer >> 56U << at;
   }
-
- private:
-  bool ends_cell(std::size_t at) const {
-    return at == text_.size() || text_[at] == delimiter_ || is_line_end(text_[at]);
-  }
-
-  std::size_t skip_padding(std::size_t at) const {
-    while (!ends_cell(at) && (text_[at] == ' ' || text_[at] == '\t')) ++at;
-    return at;
-  }
-
-  /// Returns where the quote closes, or the end of the text.
-  std::size_t read_quoted(std::size_t at, std::string& cell) const {
-    cell.clear();
-    for (; at < text_.size(); ++at) {
-      const std::string_view pair = text_.substr(at, 2);
-      if (pair == "\"\"" || pair == "\r\n") {
-        ++at;
-      } else if (text_[at] == '"') {
-        break;
-      }
-      cell += text_[at] == '\r' ? '\n' : text_[at];
-    }
-    return at;
-  }
-
-  /// Returns where the cell ends.
-  std::size_t read_cell(std::size_t start, std::string& cell) {
-    std::size_t at = skip_padding(start);
-    if (at < text_.size() && text_[at] == '"') {
-      const std::size_t closing = read_quoted(at + 1, cell);
-      const bool is_closed = closing < text_.size();
-      const std::size_t end = is_closed ? skip_padding(closing + 1) : closing;
-      record_.reaches_end |= end == text_.size();
-      if (is_closed && ends_cell(end)) return end;
-      // The likes of `"5" disk` are plain text. Any other quote here opens a later cell.
-      if (!is_closed || cell.find(delimiter_) != std::string::npos ||
-          cell.find('\n') != std::string::npos) {
-        record_.has_open_quote = true;
-        cell = '"';
-        return std::min(text_.find_first_of("\r\n", at), text_.size());
-      }
-    }
-    while (!ends_cell(at)) ++at;
-    cell.assign(text_, start, at - start);
-    return at;
-  }
-
-  std::string_view text_;
-  char delimiter_;
-  CsvRecord record_;
-};
+  for (; at < text.size(); ++at) mask |= std::uint64_t{text[at] == wanted} << at;
+  return mask;
+}
 
 }  // namespace
 
-CsvRecord parse_csv_record(std::string_view text, char delimiter, std::vector<std::string>& cells) {
-  return RecordParser(text, delimiter).parse(cells);
+void CsvRecord::parse(std::string_view text) {
+  text_ = text;
+  cells_.clear();
+  unescaped_.clear();
+  reaches_end_ = has_open_quote_ = false;
+  std::size_t at = read_cell(0);
+  while (at < text.size() && text[at] == delimiter_) at = read_cell(at + 1);
+  length_ = std::min(text.size(), at + (text.substr(at, 2) == "\r\n" ? 2 : 1));
+  reaches_end_ |= length_ == text.size();
 }
 
-std::string_view trimmed(std::string_view text) {
+void CsvRecord::parse_first_of_few(std::string_view text) {
+  const std::size_t length = plain_line_length(text);
+  if (length == 0) return parse(text);
+  length_ = length;
+  reaches_end_ = length == text.size();
+  has_open_quote_ = false;
+  const std::string_view line =
+      text.substr(0, length - (text.substr(0, length).ends_with("\r\n") ? 2 : 1));
+  cells_.clear();
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < line.size(); at += kMaskBits) {
+    for (auto mask = mask_of(line.substr(at, kMaskBits), delimiter_); mask != 0; mask &= mask - 1) {
+      const std::size_t end = at + std::countr_zero(mask);
+      cells_.emplace_back(line.data() + start, end - start);
+      start = end + 1;
+    }
+  }
+  cells_.push_back(line.substr(start));
+}
+
+std::size_t CsvRecord::filled_width() const {
+  std::size_t width = cells_.size();
+  while (width > 0 && trimmed(cells_[width - 1]).empty()) --width;
+  return width;
+}
+
+inline bool CsvRecord::ends_cell(std::size_t at) const {
+  return at == text_.size() || text_[at] == delimiter_ || text_[at] == '\n' || text_[at] == '\r';
+}
+
+inline std::size_t CsvRecord::skip_padding(std::size_t at) const {
+  while (!ends_cell(at) && (text_[at] == ' ' || text_[at] == '\t')) ++at;
+  return at;
+}
+
+/// Returns where the quote closes, or the end of the text.
+std::size_t CsvRecord::read_quoted(std::size_t start, std::string_view& cell) {
+  std::size_t end = text_.find('"', start);
+  while (end != std::string_view::npos && text_.substr(end, 2) == "\"\"")
+    end = text_.find('"', end + 2);
+  if (end == std::string_view::npos) return text_.size();
+  cell = text_.substr(start, end - start);
+  if (std::ranges::none_of(cell, [](char letter) { return letter == '"' || letter == '\r'; }))
+    return end;
+  std::string& plain = unescaped_.emplace_back();
+  for (std::size_t at = 0; at < cell.size(); ++at) {
+    if (cell[at] == '"' || cell.substr(at, 2) == "\r\n") ++at;
+    plain += cell[at] == '\r' ? '\n' : cell[at];
+  }
+  cell = plain;
+  return end;
+}
+
+/// Adds the cell, and returns where it ends.
+inline std::size_t CsvRecord::read_cell(std::size_t start) {
+  std::string_view& cell = cells_.emplace_back();
+  std::size_t at = skip_padding(start);
+  if (at < text_.size() && text_[at] == '"') {
+    const std::size_t closing = read_quoted(at + 1, cell);
+    const bool is_closed = closing < text_.size();
+    const std::size_t end = is_closed ? skip_padding(closing + 1) : closing;
+    reaches_end_ |= end == text_.size();
+    if (is_closed && ends_cell(end)) return end;
+    // The likes of `"5" disk` are plain text. Any other quote here opens a later cell.
+    if (!is_closed || cell.find(delimiter_) != std::string_view::npos ||
+        cell.find('\n') != std::string_view::npos) {
+      has_open_quote_ = true;
+      cell = "\"";
+      return std::min(text_.find_first_of("\r\n", at), text_.size());
+    }
+  }
+  while (!ends_cell(at)) ++at;
+  cell = {text_.data() + start, at - start};
+  return at;
+}
+
+std::size_t plain_line_length(std::string_view text) {
+  const std::size_t end = text.substr(0, kLongestPlainLine).find('\n');
+  if (end == std::string_view::npos || end == 0) return 0;
+  const std::string_view line = text.substr(0, end);
+  return line.find('"') == std::string_view::npos && line.find('\r') >= end - 1 ? end + 1 : 0;
+}
+
+std::string_view without_padding(std::string_view text) {
   constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
   const auto is_padding = [](char letter) {
     return letter == ' ' || letter == '\0' || (letter >= '\t' && letter <= '\r');
@@ -93,12 +136,6 @@ std::string_view trimmed(std::string_view text) {
   while (!text.empty() && (is_padding(text.back()) || text.ends_with(kNoBreakSpace)))
     text.remove_suffix(is_padding(text.back()) ? 1 : 2);
   return text;
-}
-
-std::size_t filled_width(const std::vector<std::string>& cells) {
-  std::size_t width = cells.size();
-  while (width > 0 && trimmed(cells[width - 1]).empty()) --width;
-  return width;
 }
 
 }  // namespace covey::formats

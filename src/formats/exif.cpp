@@ -63,6 +63,10 @@ void gather_pixels(const std::byte* first, std::int64_t row_step, std::int64_t c
 
 }  // namespace
 
+Orientation orientation_of(std::uint64_t value) {
+  return value >= 1 && value <= kOrientations.size() ? kOrientations[value - 1] : Orientation{};
+}
+
 Orientation read_orientation(std::string_view exif) {
   constexpr std::uint64_t kOrientationTag = 0x0112;
   constexpr std::uint64_t kEntryBytes = 12;
@@ -74,8 +78,7 @@ Orientation read_orientation(std::string_view exif) {
   for (std::uint64_t entry = directory + 2; entry < end; entry += kEntryBytes) {
     if (exif_number_at(exif, entry, 2) != kOrientationTag) continue;
     const bool is_long = exif_number_at(exif, entry + 2, 2) == kLongType;
-    const std::uint64_t value = exif_number_at(exif, entry + 8, is_long ? 4 : 2);
-    if (value >= 1 && value <= kOrientations.size()) return kOrientations[value - 1];
+    return orientation_of(exif_number_at(exif, entry + 8, is_long ? 4 : 2));
   }
   return {};
 }

@@ -15,6 +15,9 @@ struct Orientation {
   bool operator==(const Orientation&) const = default;
 };
 
+/// For a value of the EXIF or TIFF tag. An unknown one leaves the picture as it is stored.
+Orientation orientation_of(std::uint64_t value);
+
 /// From EXIF data, which start with a TIFF header. As in viewers, a tag that is absent or cannot be
 /// read leaves the picture as it is stored.
 Orientation read_orientation(std::string_view exif);
@@ -23,7 +26,7 @@ Orientation read_orientation(std::string_view exif);
 struct ImageHeader {
   /// [height, width, 1 or 3] as stored.
   Shape stored;
-  Orientation orientation;
+  Orientation orientation = {};
 
   Shape upright() const;
 

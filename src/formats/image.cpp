@@ -4,8 +4,12 @@
 #include <array>
 
 #include "base/fail.h"
+#include "formats/bmp.h"
+#include "formats/gif.h"
 #include "formats/jpeg.h"
 #include "formats/png.h"
+#include "formats/tiff.h"
+#include "formats/webp.h"
 
 namespace covey::formats {
 namespace {
@@ -31,6 +35,7 @@ constexpr auto kSignatures = std::array{
     Signature{"TIFF", "II*\0"sv},
     Signature{"TIFF", "MM\0*"sv},
     Signature{"TIFF", "II+\0"sv},
+    Signature{"TIFF", "MM\0+"sv},
     Signature{"HEIC", "????ftyphei"},
     Signature{"HEIC", "????ftyphev"},
     Signature{"HEIC", "????ftypmif1"},
@@ -48,14 +53,31 @@ constexpr auto kSignatures = std::array{
     Signature{"Netpbm", "P6\n"},
 };
 
-ImageHeader read_image_header(std::string_view bytes) {
+struct Codec {
+  std::string_view format;
+  ImageHeader (*read_header)(std::string_view);
+  /// Null for JPEG, which is decoded in part.
+  Tensor (*decode)(std::string_view, Background) = nullptr;
+};
+
+constexpr auto kCodecs = std::array{Codec{kJpeg, read_jpeg_header},
+                                    Codec{kPng, read_png_header, decode_png},
+                                    Codec{"WebP", read_webp_header, decode_webp},
+                                    Codec{"GIF", read_gif_header, decode_gif},
+                                    Codec{"BMP", read_bmp_header, decode_bmp},
+                                    Codec{"TIFF", read_tiff_header, decode_tiff}};
+
+const Codec& codec_of(std::string_view bytes) {
   const std::string_view format = image_format(bytes);
-  if (format == kJpeg) return read_jpeg_header(bytes);
-  if (format == kPng) return read_png_header(bytes);
-  if (bytes.empty()) fail<DataError>("it is empty, and should be a JPEG or PNG picture");
-  if (format.empty()) fail<DataError>("it is neither a JPEG nor a PNG picture");
+  if (const auto* codec = std::ranges::find(kCodecs, format, &Codec::format);
+      codec != kCodecs.end())
+    return *codec;
+  if (bytes.empty()) fail<DataError>("it is empty, and should be a picture");
+  if (format.empty()) fail<DataError>("it is not a picture; Covey reads {}", kReadableImages);
   fail<DataError>("its format is {}, which Covey does not read; convert it to JPEG or PNG", format);
 }
+
+ImageHeader read_image_header(std::string_view bytes) { return codec_of(bytes).read_header(bytes); }
 
 /// Grey is the luma of ITU-R 601.
 Tensor with_channels(const Tensor& image, std::int64_t channels) {
@@ -73,11 +95,15 @@ Tensor with_channels(const Tensor& image, std::int64_t channels) {
 }
 
 ImagePart decode(std::string_view bytes, const ImageHeader& header, std::int64_t channels,
-                 const Box& box) {
+                 const Box& box, Decoding decoding) {
   if (channels != 1 && channels != 3)
     fail<ArgumentError>("image files are decoded to 1 or 3 channels, not {}", channels);
-  ImagePart part = image_format(bytes) == kJpeg ? decode_jpeg(bytes, header.stored_box(box))
-                                                : ImagePart{decode_png(bytes)};
+  const Codec& codec = codec_of(bytes);
+  if (!is_readable_image(bytes, decoding.is_strict))
+    fail<DataError>("its format is {}, which was not read when this run began", codec.format);
+  ImagePart part = codec.format == kJpeg
+                       ? decode_jpeg(bytes, header.stored_box(box), decoding.is_strict)
+                       : ImagePart{codec.decode(bytes, decoding.background)};
   part.pixels = with_channels(part.pixels, channels);
   return header.turned(part);
 }
@@ -94,21 +120,23 @@ std::string_view image_format(std::string_view first_bytes) {
   return {};
 }
 
-bool is_readable_image(std::string_view first_bytes) {
+bool is_readable_image(std::string_view first_bytes, bool is_strict) {
   const std::string_view format = image_format(first_bytes);
-  return format == kJpeg || format == kPng;
+  return is_strict ? format == kJpeg || format == kPng
+                   : std::ranges::count(kCodecs, format, &Codec::format) > 0;
 }
 
 Shape image_shape(std::string_view bytes) { return read_image_header(bytes).upright(); }
 
-Tensor decode_image(std::string_view bytes, std::int64_t channels) {
+Tensor decode_image(std::string_view bytes, std::int64_t channels, Decoding decoding) {
   const ImageHeader header = read_image_header(bytes);
   const Shape shape = header.upright();
-  return decode(bytes, header, channels, {0, 0, shape[0], shape[1]}).pixels;
+  return decode(bytes, header, channels, {0, 0, shape[0], shape[1]}, decoding).pixels;
 }
 
-ImagePart decode_image_part(std::string_view bytes, std::int64_t channels, const Box& box) {
-  return decode(bytes, read_image_header(bytes), channels, box);
+ImagePart decode_image_part(std::string_view bytes, std::int64_t channels, const Box& box,
+                            Decoding decoding) {
+  return decode(bytes, read_image_header(bytes), channels, box, decoding);
 }
 
 }  // namespace covey::formats

@@ -39,7 +39,8 @@ Tensor rgb_of_cmyk(const Tensor& inks) {
 
 class JpegDecoder {
  public:
-  explicit JpegDecoder(std::string_view bytes) : bytes_(bytes) {
+  explicit JpegDecoder(std::string_view bytes, bool is_strict = false)
+      : bytes_(bytes), is_strict_(is_strict) {
     info_.err = jpeg_std_error(&errors_);
     errors_.error_exit = on_error;
     errors_.emit_message = on_message;
@@ -129,7 +130,10 @@ class JpegDecoder {
 
   bool is_warning_harmless() const {
     const int code = errors_.msg_code;
-    if (code == JWRN_EXTRANEOUS_DATA) return info_.input_scan_number == 0 || has_passed_zeros();
+    // Published photos have up to thousands of stray bytes before the end marker.
+    if (code == JWRN_EXTRANEOUS_DATA)
+      return info_.input_scan_number == 0 || (errors_.msg_parm.i[1] == JPEG_EOI && !is_strict_) ||
+             has_passed_zeros();
     return code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL;
   }
 
@@ -191,6 +195,7 @@ class JpegDecoder {
   }
 
   std::string_view bytes_;
+  bool is_strict_;
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
@@ -201,8 +206,8 @@ class JpegDecoder {
 
 ImageHeader read_jpeg_header(std::string_view bytes) { return JpegDecoder(bytes).read_header(); }
 
-ImagePart decode_jpeg(std::string_view bytes, const Box& box) {
-  JpegDecoder decoder(bytes);
+ImagePart decode_jpeg(std::string_view bytes, const Box& box, bool is_strict) {
+  JpegDecoder decoder(bytes, is_strict);
   decoder.read_header();
   return decoder.decode(box);
 }

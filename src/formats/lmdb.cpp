@@ -10,6 +10,8 @@ namespace covey::formats {
 namespace {
 
 constexpr std::size_t kPageHeaderBytes = 16;
+constexpr std::size_t kPageHeaderBytesOfRelease1 = 24;
+constexpr std::uint32_t kLmdbMagic = 0xBEEFC0DE;
 constexpr std::size_t kNodeHeaderBytes = 8;
 constexpr std::int64_t kMetaBytes = 152;
 constexpr std::int64_t kTransactionOffset = 144;
@@ -30,6 +32,11 @@ Meta read_meta(const Storage& file, std::int64_t offset) {
   if (std::ssize(page) < kMetaBytes) fail<DataError>("the file is cut short within its meta pages");
   if (!is_lmdb(page))
     fail<DataError>("this is not an LMDB from a 64-bit machine, or its meta pages are damaged");
+  if (number_at<std::uint32_t>(page, kPageHeaderBytes) != kLmdbMagic) {
+    fail<DataError>(
+        "this is a database of LMDB 1.0, and Covey reads those of LMDB 0.9; convert it with 1.0's "
+        "mdb_dump and 0.9's mdb_load, or write it with py-lmdb's lib_version=0");
+  }
   if (const auto version = number_at<std::uint32_t>(page, 20); version != 1)
     fail<DataError>("its LMDB data version is {}, and Covey reads version 1", version);
   const Meta meta{.page_size = number_at<std::uint32_t>(page, 40),
@@ -140,15 +147,17 @@ class TreeWalk {
 
 bool is_lmdb(std::string_view first_bytes) {
   return std::ssize(first_bytes) >= kLmdbMagicBytes &&
-         number_at<std::uint32_t>(first_bytes, 16) == 0xBEEFC0DE;
+         (number_at<std::uint32_t>(first_bytes, kPageHeaderBytes) == kLmdbMagic ||
+          number_at<std::uint32_t>(first_bytes, kPageHeaderBytesOfRelease1) == kLmdbMagic);
 }
 
 std::filesystem::path lmdb_data_file(const std::filesystem::path& path) {
   return is_folder(path) ? path / "data.mdb" : path;
 }
 
+// Commits are watched instead of the file, which other programs resize just by opening it.
 LmdbFile::LmdbFile(const std::filesystem::path& path, const DamageHandler& on_damage)
-    : file_(lmdb_data_file(path)) {
+    : file_(lmdb_data_file(path), false) {
   const Meta first = read_meta(file_, 0);
   const Meta second = read_meta(file_, first.page_size);
   if (second.page_size != first.page_size)

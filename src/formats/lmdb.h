@@ -19,7 +19,7 @@ struct MDB_env;
 
 namespace covey::formats {
 
-inline constexpr std::int64_t kLmdbMagicBytes = 20;
+inline constexpr std::int64_t kLmdbMagicBytes = 28;
 bool is_lmdb(std::string_view first_bytes);
 
 /// `path`, or the data file within it if it is a folder.

@@ -7,8 +7,10 @@
 #include <csetjmp>
 #include <new>
 #include <span>
+#include <vector>
 
 #include "base/fail.h"
+#include "formats/alpha.h"
 
 namespace covey::formats {
 namespace {
@@ -48,25 +50,30 @@ class PngDecoder {
             read_orientation({reinterpret_cast<const char*>(exif), exif_length})};
   }
 
-  Tensor decode(const Shape& shape) {
+  Tensor decode(const Shape& shape, Background background) {
     const std::int64_t height = shape[0];
     if (png_get_rowbytes(png_, info_) * height > kMostInflation * length_) {
       fail<DataError>("the PNG is cut short: {} bytes cannot hold {} rows of {} pixels", length_,
                       height, shape[1]);
     }
     const bool is_indexed = has_palette();
-    Tensor pixels = Tensor::uninitialized(DType::u8, is_indexed ? shape.with(2, 1) : shape);
+    const bool has_alpha = background != Background::none &&
+                           ((png_get_color_type(png_, info_) & PNG_COLOR_MASK_ALPHA) != 0 ||
+                            png_get_valid(png_, info_, PNG_INFO_tRNS) != 0);
+    const int bytes_each = is_indexed ? 1 : static_cast<int>(shape[2]) + (has_alpha ? 1 : 0);
+    Tensor pixels = Tensor::uninitialized(DType::u8, shape.with(2, bytes_each));
     png_bytep first = pixels.mutable_values<png_byte>().data();
     const std::int64_t stride = pixels.size() / height;
     guarded([&] {
-      const int passes = start_reading_bytes();
+      const int passes = start_reading_bytes(has_alpha);
       for (int pass = 0; pass < passes; ++pass) {
         for (std::int64_t row = 0; row < height; ++row)
           png_read_row(png_, first + row * stride, nullptr);
       }
       png_read_end(png_, nullptr);
     });
-    return is_indexed ? looked_up(pixels, shape) : pixels;
+    if (is_indexed) return looked_up(pixels, shape, background);
+    return has_alpha ? laid_over(background, first, bytes_each, shape) : pixels;
   }
 
  private:
@@ -115,13 +122,13 @@ class PngDecoder {
   }
 
   /// Asks for a byte for each index or channel, and returns the number of passes.
-  int start_reading_bytes() {
+  int start_reading_bytes(bool with_alpha) {
     if (has_palette()) {
       png_set_packing(png_);
     } else {
       png_set_expand_gray_1_2_4_to_8(png_);
       png_set_scale_16(png_);
-      png_set_strip_alpha(png_);
+      (with_alpha ? png_set_tRNS_to_alpha : png_set_strip_alpha)(png_);
     }
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
@@ -129,8 +136,15 @@ class PngDecoder {
   }
 
   /// Not left to libpng, which paints an index beyond the palette black.
-  Tensor looked_up(const Tensor& indices, const Shape& shape) const {
-    const std::span colours = palette();
+  Tensor looked_up(const Tensor& indices, const Shape& shape, Background background) const {
+    std::vector<png_color> colours(palette().begin(), palette().end());
+    png_bytep alphas = nullptr;
+    int count = 0;
+    png_get_tRNS(png_, info_, &alphas, &count, nullptr);
+    for (std::size_t i = 0; i < std::min<std::size_t>(count, colours.size()); ++i) {
+      for (png_byte* value : {&colours[i].red, &colours[i].green, &colours[i].blue})
+        *value = laid_over(background, *value, alphas[i]);
+    }
     const bool is_colour = shape[2] == 3;
     Tensor pixels = Tensor::uninitialized(DType::u8, shape);
     png_bytep to = pixels.mutable_values<png_byte>().data();
@@ -159,9 +173,9 @@ class PngDecoder {
 
 ImageHeader read_png_header(std::string_view bytes) { return PngDecoder(bytes).read_header(); }
 
-Tensor decode_png(std::string_view bytes) {
+Tensor decode_png(std::string_view bytes, Background background) {
   PngDecoder decoder(bytes);
-  return decoder.decode(decoder.read_header().stored);
+  return decoder.decode(decoder.read_header().stored, background);
 }
 
 std::string encode_png(const Tensor& image) {

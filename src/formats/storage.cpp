@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "base/fail.h"
+#include "base/memory.h"
 #include "base/output_file.h"
 
 namespace covey::formats {
@@ -64,6 +65,7 @@ std::size_t Spool::read(std::int64_t offset, std::span<std::byte> buffer) const 
 void Spool::reserve(std::int64_t bytes) {
   if (bytes <= memory_bytes_) {
     tail_.reserve(bytes);
+    ask_for_huge_pages(tail_.data(), bytes);
   } else {
     memory_bytes_ = std::min(memory_bytes_, kPieceBytes);
   }

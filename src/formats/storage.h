@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,17 +35,24 @@ class Storage {
 
 class FileStorage final : public Storage {
  public:
-  explicit FileStorage(const std::filesystem::path& path) : file_(path) {}
+  /// If it `is_watched`, reading after the file was written to is an error.
+  explicit FileStorage(const std::filesystem::path& path, bool is_watched = true) : file_(path) {
+    if (is_watched) stamp_ = file_.stamp();
+  }
 
-  /// As it was when the file was opened.
+  /// As they were when the file was opened, if it is watched.
+  const std::optional<FileStamp>& stamp() const { return stamp_; }
   std::int64_t size() const override { return file_.size(); }
 
   std::size_t read(std::int64_t offset, std::span<std::byte> buffer) const override {
-    return file_.read(offset, buffer);
+    const std::size_t count = file_.read(offset, buffer);
+    if (stamp_) file_.require_stamp(*stamp_);
+    return count;
   }
 
  private:
   InputFile file_;
+  std::optional<FileStamp> stamp_;
 };
 
 /// Holds what one thread appends: in memory up to `memory_bytes`, and past that in a file which has

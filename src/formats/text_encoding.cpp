@@ -1,13 +1,10 @@
 #include "formats/text_encoding.h"
 
-#include <fcntl.h>
 #include <iconv.h>
-#include <unistd.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 
 #include "base/fail.h"
 #include "formats/byte_stream.h"
@@ -71,6 +68,15 @@ struct LineCounter {
   }
 };
 
+constexpr std::size_t kBytesAtOnce = 64;
+
+/// Of `kBytesAtOnce`.
+bool are_ascii(const std::uint8_t* bytes) {
+  std::uint8_t all = 0;
+  for (std::size_t i = 0; i < kBytesAtOnce; ++i) all |= bytes[i];
+  return all < 0x80;
+}
+
 /// What the bytes above 127 say about a file's encoding.
 struct HighBytes {
   LineCounter lines;
@@ -89,7 +95,9 @@ struct HighBytes {
     while (at < end) {
       if (bytes[at] < 0x80) {
         run = 0;
-        ++at;
+        // Only now and then is it tried, so that text with many accents is no slower.
+        const bool may_skip = at % kBytesAtOnce == 0 && at + kBytesAtOnce <= end;
+        at += may_skip && are_ascii(bytes + at) ? kBytesAtOnce : 1;
         continue;
       }
       utf8proc_int32_t character = 0;
@@ -125,52 +133,49 @@ bool is_utf8(const std::filesystem::path& path, bool must_be) {
   return false;
 }
 
+std::unique_ptr<Spool> in_utf8(const std::filesystem::path& path, const std::string& encoding) {
+  iconv_t opened = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(opened) == -1) {
+    fail<ArgumentError>(
+        "unknown encoding \"{}\"; expected one that `iconv --list` shows, such as "
+        "\"utf-8\", \"utf-16\" or \"windows-1252\"",
+        encoding);
+  }
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  auto copy = std::make_unique<Spool>(kMostInMemory);
+  LineCounter lines;
+  std::string converted(kChunkBytes, '\0');
+  // Returns the number of the error that stopped it. With no input, it gives what it held back.
+  const auto step = [&](char** input, std::size_t* left) {
+    char* output = converted.data();
+    std::size_t room = converted.size();
+    const bool is_done = iconv(opened, input, left, &output, &room) != static_cast<std::size_t>(-1);
+    const int error = is_done ? 0 : errno;
+    std::string_view text(converted.data(), output);
+    if (copy->size() == 0 && text.starts_with(kByteOrderMark))
+      text.remove_prefix(kByteOrderMark.size());
+    lines.add(text);
+    at_place(path.string(), [&] { copy->append(text); });
+    return error;
+  };
+  for_each_piece(path, [&](std::string& piece, bool is_last) {
+    char* input = piece.data();
+    std::size_t left = piece.size();
+    int error = E2BIG;
+    while (error == E2BIG) error = step(&input, &left);
+    if (error == EILSEQ || (error != 0 && is_last)) {
+      fail<DataError>(
+          "{}:{}: this line is cut short or is not {}; save the file as UTF-8, or set "
+          "data.encoding to what it is",
+          path.string(), lines.line, encoding);
+    }
+    return piece.size() - left;
+  });
+  step(nullptr, nullptr);
+  return copy;
+}
+
 }  // namespace
-
-class TextFile::Temporary {
- public:
-  explicit Temporary(std::string owner) : owner_(std::move(owner)) {
-    std::error_code error;
-    std::string path = (std::filesystem::temp_directory_path(error) / "covey-XXXXXX").string();
-    if (error) refuse(error.value());
-    descriptor_ = mkostemp(path.data(), O_CLOEXEC);
-    if (descriptor_ < 0) refuse(errno);
-    unlink(path.c_str());
-  }
-  Temporary(const Temporary&) = delete;
-  Temporary& operator=(const Temporary&) = delete;
-  ~Temporary() { close(descriptor_); }
-
-  void append(std::string_view text) const {
-    while (!text.empty()) {
-      const ssize_t count = write(descriptor_, text.data(), text.size());
-      if (count >= 0) text.remove_prefix(count);
-      if (count < 0 && errno != EINTR) refuse(errno);
-    }
-  }
-
-  void read(std::int64_t offset, std::span<char> buffer) const {
-    while (!buffer.empty()) {
-      const ssize_t count = pread(descriptor_, buffer.data(), buffer.size(), offset);
-      if (count < 0 && errno == EINTR) continue;
-      if (count <= 0) refuse(count == 0 ? EIO : errno);
-      buffer = buffer.subspan(count);
-      offset += count;
-    }
-  }
-
- private:
-  [[noreturn]] void refuse(int number) const {
-    const std::error_code code(number, std::generic_category());
-    throw WriteError(fmt::format("{}: cannot keep a plain UTF-8 copy in the temporary folder: {}; "
-                                 "set TMPDIR to a folder with room for it",
-                                 owner_, code.message()),
-                     code);
-  }
-
-  std::string owner_;
-  int descriptor_ = -1;
-};
 
 bool looks_like_text(std::string_view first_bytes) {
   if (!evident_encoding(first_bytes).empty()) return true;
@@ -183,7 +188,7 @@ bool looks_like_text(std::string_view first_bytes) {
 
 TextFile::TextFile(const std::filesystem::path& path, const std::string& encoding)
     : name_(path.string()) {
-  auto file = std::make_unique<InputFile>(path);
+  auto file = std::make_unique<FileStorage>(path);
   std::string start(256, '\0');
   start.resize(at_place(
       name_, [&] { return open_stream(path)->read(std::as_writable_bytes(std::span(start))); }));
@@ -192,82 +197,19 @@ TextFile::TextFile(const std::filesystem::path& path, const std::string& encodin
     is_encoding_guessed_ = !is_utf8(path, !known.empty());
     known = is_encoding_guessed_ ? "windows-1252" : "UTF-8";
   }
-  const bool is_gzipped = file->head(256) != start;
+  const bool is_gzipped = file->read_string(0, 256) != start;
   if (known != "UTF-8" || is_gzipped || file->size() <= kMostInMemory) {
-    convert(path, known);
+    text_ = in_utf8(path, known);
     return;
   }
   start_ = start.starts_with(kByteOrderMark) ? std::ssize(kByteOrderMark) : 0;
-  size_ = file->size() - start_;
-  file_ = std::move(file);
-}
-
-TextFile::~TextFile() = default;
-
-void TextFile::convert(const std::filesystem::path& path, const std::string& encoding) {
-  iconv_t opened = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) {
-    fail<ArgumentError>(
-        "unknown encoding \"{}\"; expected one that `iconv --list` shows, such as "
-        "\"utf-8\", \"utf-16\" or \"windows-1252\"",
-        encoding);
-  }
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
-  LineCounter lines;
-  std::string converted(kChunkBytes, '\0');
-  // Returns the number of the error that stopped it. With no input, it gives what it held back.
-  const auto step = [&](char** input, std::size_t* left) {
-    char* output = converted.data();
-    std::size_t room = converted.size();
-    const bool is_done = iconv(opened, input, left, &output, &room) != static_cast<std::size_t>(-1);
-    const int error = is_done ? 0 : errno;
-    std::string_view text(converted.data(), output);
-    if (size_ == 0 && text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-    lines.add(text);
-    append(text);
-    return error;
-  };
-  for_each_piece(path, [&](std::string& piece, bool is_last) {
-    char* input = piece.data();
-    std::size_t left = piece.size();
-    int error = E2BIG;
-    while (error == E2BIG) error = step(&input, &left);
-    if (error == EILSEQ || (error != 0 && is_last)) {
-      fail<DataError>(
-          "{}:{}: this line is cut short or is not {}; save the file as UTF-8, or set "
-          "data.encoding to what it is",
-          name_, lines.line, encoding);
-    }
-    return piece.size() - left;
-  });
-  step(nullptr, nullptr);
-}
-
-void TextFile::append(std::string_view text) {
-  size_ += std::ssize(text);
-  if (size_ <= kMostInMemory) {
-    memory_ += text;
-    return;
-  }
-  if (!temporary_) {
-    temporary_ = std::make_unique<Temporary>(name_);
-    temporary_->append(memory_);
-    std::string().swap(memory_);
-  }
-  temporary_->append(text);
+  text_ = std::move(file);
 }
 
 std::string_view TextFile::read(std::int64_t offset, std::int64_t count,
                                 std::string& buffer) const {
-  count = std::min(count, size_ - offset);
-  if (!file_ && !temporary_) return std::string_view(memory_).substr(offset, count);
-  buffer.resize(count);
-  if (temporary_) {
-    temporary_->read(offset, buffer);
-  } else if (file_->read(start_ + offset, std::as_writable_bytes(std::span(buffer))) <
-             buffer.size()) {
-    fail<DataError>("{}: the file has become shorter since it was opened", name_);
-  }
+  buffer.resize(std::min(count, size() - offset));
+  text_->read(start_ + offset, std::as_writable_bytes(std::span(buffer)));
   return buffer;
 }
 
@@ -289,7 +231,9 @@ void require_no_guess(const std::filesystem::path& path) {
 }
 
 std::int64_t count_line_ends(std::string_view text) {
-  std::int64_t count = std::ranges::count(text, '\n');
+  std::int64_t count = 0;
+  for (std::size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1))
+    ++count;
   for (std::size_t at = text.find('\r'); at != std::string_view::npos; at = text.find('\r', at + 1))
     count += text.substr(at + 1, 1) == "\n" ? 0 : 1;
   return count;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
+#include "formats/storage.h"
 
 namespace covey::formats {
 
@@ -22,32 +22,22 @@ class TextFile {
  public:
   /// Unless iconv's name for the `encoding` is given, it is UTF-8, UTF-16, UTF-32 or Windows-1252.
   explicit TextFile(const std::filesystem::path& path, const std::string& encoding = {});
-  TextFile(const TextFile&) = delete;
-  TextFile& operator=(const TextFile&) = delete;
-  ~TextFile();
 
   const std::string& name() const { return name_; }
-  std::int64_t size() const { return size_; }
+  std::int64_t size() const { return text_->size() - start_; }
 
   /// Whether it was taken for Windows-1252, which nothing in a file can prove.
   bool is_encoding_guessed() const { return is_encoding_guessed_; }
 
-  /// `count` bytes from `offset` on, or fewer at the end. They may lie in `buffer`.
+  /// `count` bytes from `offset` on, or fewer at the end. They lie in `buffer`.
   std::string_view read(std::int64_t offset, std::int64_t count, std::string& buffer) const;
 
  private:
-  void convert(const std::filesystem::path& path, const std::string& encoding);
-  void append(std::string_view text);
-
   std::string name_;
-  std::int64_t size_ = 0;
   bool is_encoding_guessed_ = false;
-  /// The text is in `file_` from `start_` on, or else in `temporary_`, or else in `memory_`.
-  std::unique_ptr<InputFile> file_;
+  /// The file itself or a converted copy, of which the text starts at `start_`.
+  std::unique_ptr<const Storage> text_;
   std::int64_t start_ = 0;
-  class Temporary;
-  std::unique_ptr<Temporary> temporary_;
-  std::string memory_;
 };
 
 /// The lines of a text file without their ends, which may be LF, CRLF or CR. Blank ones are kept,

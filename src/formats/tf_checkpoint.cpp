@@ -29,7 +29,8 @@ constexpr int kDimension = 2;
 constexpr int kDimensionSize = 1;
 constexpr int kProducer = 1;
 
-constexpr std::int64_t kStringType = 7;
+/// Strings, resources and variants, such as the state of an iterator, are no weights.
+constexpr std::array<std::int64_t, 3> kSkippedTypes = {7, 20, 21};
 constexpr std::array<std::pair<std::int64_t, ElementFormat>, 13> kCheckpointTypes = {
     {{1, {'f', 4}},
      {2, {'f', 8}},
@@ -155,8 +156,8 @@ std::optional<std::filesystem::path> find_in_folder(const std::filesystem::path&
   std::vector<std::string> names;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    if (entry.path().extension() == ".index" &&
-        is_present(shard_of(folder / entry.path().stem(), 0, 1)))
+    if (entry.path().extension().string().starts_with(".data-00000-of-") &&
+        is_present(index_of(folder / entry.path().stem())))
       names.push_back(entry.path().stem().string());
   }
   std::ranges::sort(names);
@@ -194,7 +195,7 @@ NamedTensors decode_tf_checkpoint(const SortedTable& index, const OpenShard& ope
     if (named.first.empty() || named.first[0] == '\0') continue;
     at_place(named.first, [&] {
       const Entry entry = decode_entry(named.second);
-      if (entry.type == kStringType) return;
+      if (std::ranges::count(kSkippedTypes, entry.type) > 0) return;
       if (entry.shard >= shards) fail<DataError>("the file is damaged: it names no shard");
       const Storage& shard = open_shard(entry.shard, shards);
       tensors[named.first] = read_tensor(entry, shard);

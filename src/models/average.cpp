@@ -38,6 +38,7 @@ PredictOptions on_one_pool(PredictOptions options) {
   kCount.check("batch_size", options.batch_size);
   options.pool = resolve_pool(options.pool, "threads", options.threads);
   options.threads = 0;
+  options.on_warning = nullptr;  // The average has given them.
   return options;
 }
 
@@ -63,12 +64,8 @@ Value raw_output_for(const ModelGraph& model, const Value& output) {
   const auto safe_log = [](const Value& probability) { return log(maximum(probability, 1e-37)); };
   if (edge_of(model.raw_output) == edge_of(model.outputs.begin()->second)) return output;
   if (model.target_kind == data::TargetKind::numbers) {
-    const auto constant = [&](const std::vector<double>& numbers) {
-      return output.graph().constant(
-          Tensor(numbers.size() == 1 ? Shape() : Shape{std::ssize(numbers)}, numbers));
-    };
-    return (output - constant(model.preparation.target_means)) /
-           constant(model.preparation.target_deviations);
+    return (output - target_scale(output.graph(), model.preparation.target_means)) /
+           target_scale(output.graph(), model.preparation.target_deviations);
   }
   if (model.target_kind != data::TargetKind::probabilities) return safe_log(output);
   const Shape sample = model.raw_output.shape().slice(1);

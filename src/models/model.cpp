@@ -26,6 +26,13 @@ data::Source as_raw_source(NamedTensors inputs, const data::ImageRecipe& recipe)
   return data::from_arrays(inputs);
 }
 
+ModelOrigin origin_of(const std::shared_ptr<const ModelGraph>& model) {
+  const std::vector<const Node*> variables = model->graph.state().variables();
+  return {{model, &model->preparation},
+          variables.empty() ? "" : variables.front()->label,
+          variables.empty() ? "" : variables.back()->label};
+}
+
 /// Transforms would take the rows of one colour image for grey images, and hide its shape.
 void require_colour_batch(const NamedTensors& inputs, const std::string& name,
                           const std::vector<data::Field>& fields) {
@@ -38,6 +45,11 @@ void require_colour_batch(const NamedTensors& inputs, const std::string& name,
       "the model takes [batch, height, width, 3], but \"{}\" has shape {}; a single image needs a "
       "batch axis too",
       name, given->second.shape());
+}
+
+data::Source warned_of(data::Source source, const PredictOptions& options) {
+  if (options.on_warning) std::ranges::for_each(data::named_warnings(source), options.on_warning);
+  return source;
 }
 
 }  // namespace
@@ -93,7 +105,8 @@ Model Model::end_with(std::string_view path) const {
       extract_model_graph({.graph = whole.graph,
                            .outputs = {{std::string(path), output}},
                            .layers = whole.layers,
-                           .preparation = whole.preparation}));
+                           .preparation = whole.preparation,
+                           .batch_size = whole.batch_size}));
   NamedTensors weights = state_->weights();
   std::erase_if(weights, [&](const auto& entry) {
     return graph->graph.state().find_variable(entry.first) == nullptr;
@@ -108,11 +121,11 @@ Weights::Weights(const Model& model, const WeightsOptions& options)
                               "the model's weights",
                               {},
                               {},
-                              data::find_vocabulary(model.state().graph().preparation)})} {}
+                              origin_of(model.state().shared_graph())})} {}
 
 Tensor Model::predict(const Tensor& x, const PredictOptions& options) const {
   const std::vector<data::Field> fields = inputs();
-  if (state_->graph().preparation.table) {
+  if (data::needs_columns(state_->graph().preparation)) {
     fail<ArgumentError>(
         "this model was trained on a table, so it needs columns with names, as from "
         "data.from_columns or data.from_texts; "
@@ -126,6 +139,7 @@ Tensor Model::predict(const Tensor& x, const PredictOptions& options) const {
 }
 
 NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& options) const {
+  const PredictOptions settled = state_->completed(options);
   if (inputs.empty()) fail<ArgumentError>("predict was given no inputs");
   const auto& [first_name, first_tensor] = *inputs.begin();
   for (const auto& [name, tensor] : inputs) {
@@ -141,14 +155,14 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
     // They are prepared on the CPU.
     NamedTensors fetched;
     for (const auto& [name, tensor] : inputs) fetched[name] = tensor.to(Device::cpu());
-    return predict(fetched, options);
+    return predict(fetched, settled);
   }
-  if (!state_->members().empty()) return predict_average(state_->members(), inputs, options);
+  if (!state_->members().empty()) return predict_average(state_->members(), inputs, settled);
   if (const auto& recipe = state_->graph().preparation.images) {
     require_colour_batch(inputs, recipe->field, this->inputs());
-    return predict(as_raw_source(inputs, *recipe), options);
+    return predict(as_raw_source(inputs, *recipe), settled);
   }
-  return state_->predict(first_tensor.shape()[0], options,
+  return state_->predict(first_tensor.shape()[0], settled,
                          [&](std::int64_t first, std::int64_t count, const Pool&) {
                            NamedTensors batch;
                            for (const auto& [name, tensor] : inputs)
@@ -158,23 +172,27 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
 }
 
 NamedTensors Model::predict(const data::Source& source, const PredictOptions& options) const {
+  const PredictOptions settled = state_->completed(options);
   const data::Source samples = state_->as_samples(source, true);
-  if (!state_->members().empty()) return predict_average(state_->members(), samples, options);
-  const ModelState::Read read = state_->checked_reading(state_->prepare(samples), inputs());
+  const data::Source prepared = warned_of(state_->prepare(samples), settled);
+  if (!state_->members().empty()) return predict_average(state_->members(), samples, settled);
+  const ModelState::Read read = state_->checked_reading(prepared, inputs());
   return at_place(data::name_of(samples),
-                  [&] { return state_->predict(samples.size(), options, read); });
+                  [&] { return state_->predict(samples.size(), settled, read); });
 }
 
 Metrics Model::evaluate(const data::Source& source, const PredictOptions& options) const {
+  const PredictOptions settled = state_->completed(options);
   const data::Source samples = state_->as_samples(source, false);
+  const data::Source prepared = warned_of(state_->prepare(samples), settled);
   const ModelGraph& graph = state_->graph();
   if (graph.metrics.empty())
     fail<ArgumentError>("a model that was cut with end_with has no loss to evaluate");
-  if (!state_->members().empty()) return evaluate_average(state_->members(), samples, options);
-  const ModelState::Read read = state_->checked_reading(
-      state_->prepare(samples), state_->inputs_of(nn::Scoreboard(graph.metrics).values()));
+  if (!state_->members().empty()) return evaluate_average(state_->members(), samples, settled);
+  const ModelState::Read read =
+      state_->checked_reading(prepared, state_->inputs_of(nn::Scoreboard(graph.metrics).values()));
   return at_place(data::name_of(samples),
-                  [&] { return state_->score(samples.size(), options, read); });
+                  [&] { return state_->score(samples.size(), settled, read); });
 }
 
 }  // namespace covey

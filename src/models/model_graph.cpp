@@ -1,5 +1,7 @@
 #include "models/model_graph.h"
 
+#include <algorithm>
+
 namespace covey {
 
 std::vector<Edge> ModelGraph::roots() const {
@@ -9,6 +11,12 @@ std::vector<Edge> ModelGraph::roots() const {
     for (const Value& value : metric.values) roots.push_back(graph.state().edge(value));
   }
   return roots;
+}
+
+Value target_scale(const Graph& graph, const std::vector<double>& numbers) {
+  if (std::ranges::count(numbers, numbers[0]) < std::ssize(numbers))
+    return graph.constant(Tensor({std::ssize(numbers)}, numbers));
+  return graph.constant(Tensor(Shape(), std::vector{numbers[0]}));
 }
 
 ModelGraph extract_model_graph(const ModelGraph& model,
@@ -21,7 +29,9 @@ ModelGraph extract_model_graph(const ModelGraph& model,
                   model.classes,
                   model.target_kind,
                   {},
-                  model.preparation};
+                  model.preparation,
+                  {},
+                  model.batch_size};
   GraphState& graph = copy.graph.state();
   std::map<const Node*, const Node*> copies;
   std::map<Edge, Edge> replaced;

@@ -13,6 +13,8 @@
 
 namespace covey {
 
+inline constexpr std::int64_t kUsualPredictBatch = 128;
+
 /// All of a model but its weights.
 struct ModelGraph {
   Graph graph;
@@ -30,10 +32,16 @@ struct ModelGraph {
   data::Preparation preparation = {};
   /// The logits or values that the output and the metrics come from, unless it has an objective.
   Value raw_output = {};
+  /// How many samples it computes at a time, unless it is told.
+  std::int64_t batch_size = kUsualPredictBatch;
 
   /// The outputs and the metrics' values.
   std::vector<Edge> roots() const;
 };
+
+/// The means or the deviations of targets, as a constant that goes along an output's last axis; or
+/// as a scalar, if they are all the same.
+Value target_scale(const Graph& graph, const std::vector<double>& numbers);
 
 /// What stands for some values in a copy, built in the copy's graph.
 using Replacements = std::map<Edge, std::function<Value(const Graph&)>>;

@@ -20,7 +20,7 @@ using detail::MetricKind;
 using formats::Json;
 using nn::kGoals;
 
-constexpr int kFormat = 1;
+constexpr int kFormat = 2;
 
 constexpr Names<MetricKind, 8> kMetricKinds = {
     {{"mean", MetricKind::mean},
@@ -188,7 +188,13 @@ ModelGraph decode_document(const Json& document, const std::vector<CustomOp>& cu
         choose(kTargetKinds, "kind of targets", document.at("targets").get<std::string>());
   }
   model.preparation = data::preparation_from_json(document.at("preparation"));
+  model.batch_size = document.value("batch_size", model.batch_size);
+  if (model.batch_size < 1) fail<DataError>("the file is damaged: its batch_size is below 1");
   const Decoder decoder(document.at("nodes"), custom_ops, model);
+  // One that was trained on arrays takes picture files too.
+  const auto takes_pictures = [](const auto& input) { return input.second.shape().rank() == 4; };
+  if (document.at("format") == 1 && std::ranges::any_of(model.inputs, takes_pictures))
+    model.preparation.background = formats::Background::none;
   GraphState& graph = model.graph.state();
   for (const Json& layer : document.at("layers")) {
     model.layers.push_back({layer.at("name").get<std::string>(),
@@ -222,6 +228,7 @@ std::string encode_document(const ModelGraph& model) {
     document["layers"].push_back(
         {{"name", layer.path}, {"type", layer.kind}, {"output", encoder.reference(layer.output)}});
   }
+  document["batch_size"] = model.batch_size;
   if (!model.raw_output.empty())
     document["raw_output"] = encoder.reference(graph.edge(model.raw_output));
   if (model.target_kind) document["targets"] = name_of(kTargetKinds, *model.target_kind);

@@ -106,6 +106,14 @@ std::vector<Value> ModelState::output_values() const {
   return values;
 }
 
+PredictOptions ModelState::completed(PredictOptions options) const {
+  if (options.batch_size != 0) return options;
+  options.batch_size = graph_->batch_size;
+  for (const Model& member : members_)
+    options.batch_size = std::min(options.batch_size, member.state().graph().batch_size);
+  return options;
+}
+
 std::vector<data::Field> ModelState::inputs_of(const std::vector<Value>& values) const {
   std::vector<Edge> edges(values.size());
   std::ranges::transform(values, edges.begin(), edge_of);

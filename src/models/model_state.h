@@ -33,6 +33,9 @@ class ModelState {
 
   std::vector<Value> output_values() const;
 
+  /// With the model's own batch size, unless they have one.
+  PredictOptions completed(PredictOptions options) const;
+
   /// The inputs that `values` depend on.
   std::vector<data::Field> inputs_of(const std::vector<Value>& values) const;
 

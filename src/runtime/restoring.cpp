@@ -154,7 +154,7 @@ class Matcher {
       if (!covers(part, name) || !covers(part, given)) continue;
       const Node* variable = graph_.find_variable(name);
       if (variable != nullptr && is_saved(variable->role)) {
-        tensors_[variable] = entry->second;
+        tensors_[variable] = {entry->second, part.conversions.get()};
       } else {
         result_.report.unused.push_back(entry->first);
       }
@@ -170,7 +170,13 @@ class Matcher {
     }
   }
 
-  void take(const Node& variable, const Tensor& tensor) {
+  struct Offer {
+    Tensor tensor;
+    Conversions* conversions;
+  };
+
+  void take(const Node& variable, const Offer& offer) {
+    const Tensor& tensor = offer.tensor;
     const auto& [dtype, shape] = variable.outputs[0];
     if (tensor.shape() != shape) {
       misfits_.push_back(fmt::format("{} has shape {}, but its tensor has {}", variable.label,
@@ -178,7 +184,7 @@ class Matcher {
       return;
     }
     try {
-      result_.values[&variable] = tensor.to(dtype);
+      result_.values[&variable] = offer.conversions->of(tensor, dtype);
       result_.report.restored.push_back(variable.label);
     } catch (const DataError& error) {
       misfits_.push_back(fmt::format("{}: {}", variable.label, error.what()));
@@ -187,7 +193,7 @@ class Matcher {
 
   const GraphState& graph_;
   std::vector<std::string> origins_;
-  std::map<const Node*, Tensor> tensors_;
+  std::map<const Node*, Offer> tensors_;
   std::vector<std::string> misfits_;
   Restoration result_;
 };
@@ -207,6 +213,11 @@ std::vector<const Node*> in_positional_order(std::vector<const Node*> variables)
       std::swap(variables[next - 1], variables[next]);
   }
   return variables;
+}
+
+bool takes_from(const WeightsPart& part, const std::string& tensor) {
+  const auto own = path_within(without_last_slash(part.options.strip), tensor);
+  return own && covers(part, join_path(without_last_slash(part.options.prefix), *own));
 }
 
 Restoration match_weights(const Weights& weights, const GraphState& graph,

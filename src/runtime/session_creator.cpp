@@ -1,9 +1,9 @@
 #include "covey/session_creator.h"
 
 #include "base/fail.h"
+#include "runtime/session_lease.h"
 
 namespace covey {
-namespace {
 
 SessionOptions completed(SessionOptions options, const SessionOptions& defaults) {
   if (!options.seed) options.seed = defaults.seed;
@@ -24,8 +24,6 @@ SessionOptions completed(SessionOptions options, const SessionOptions& defaults)
   return options;
 }
 
-}  // namespace
-
 SessionCreator::SessionCreator(Function function) : function_(std::move(function)) {
   if (!function_) fail<ArgumentError>("a session creator needs a function");
 }
@@ -43,9 +41,11 @@ Session SessionCreator::operator()(const Graph& graph, const SessionOptions& def
 }
 
 SessionCreator new_session(const SessionOptions& options) {
-  return SessionCreator([options](const Graph& graph, const SessionOptions& defaults) {
+  SessionCreator creator([options](const Graph& graph, const SessionOptions& defaults) {
     return Session(graph, completed(options, defaults));
   });
+  if (options.start_from.empty() && !options.device) creator.watching_ = {options};
+  return creator;
 }
 
 SessionCreator reuse_session(const Session& session) {
@@ -57,10 +57,14 @@ SessionCreator reuse_session(const Session& session) {
 SessionCreator adapt_session(const SessionCreator& creator, SessionAdapter adapter) {
   if (!adapter) fail<ArgumentError>("adapt_session needs a function");
   SessionCreator adapted(
-      [creator, adapt = std::move(adapter)](const Graph& graph, const SessionOptions& defaults) {
+      [creator, adapt = adapter](const Graph& graph, const SessionOptions& defaults) {
         return adapt(creator(graph, defaults));
       });
   adapted.reused_ = creator.reused_;
+  if (const auto* profiler = adapter.target<Profiler>(); profiler != nullptr && creator.watching_) {
+    adapted.watching_ = creator.watching_;
+    adapted.watching_->profilers.push_back(*profiler);
+  }
   return adapted;
 }
 

@@ -8,6 +8,13 @@ Session make_session(const Graph& graph, const SessionOptions& options,
           std::make_shared<Instruments>()};
 }
 
+Instruments instruments_of(std::span<const Profiler> profilers, const Pool& pool) {
+  if (profilers.empty()) return {};
+  Session session(Graph(), {.pool = pool});
+  for (const Profiler& profiler : profilers) session = profiler(session);
+  return session.instruments();
+}
+
 std::shared_ptr<void> claim_for_training(const Session& session) {
   const std::shared_ptr<SessionCore>& core = session.core();
   if (core->is_claimed.exchange(true)) return nullptr;

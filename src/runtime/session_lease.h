@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "covey/debugging.h"
 #include "covey/session.h"
 #include "runtime/session_core.h"
 
@@ -14,6 +15,12 @@ namespace covey {
 /// A session that compiles into `caches`, and reads the `shared` weights instead of holding copies.
 Session make_session(const Graph& graph, const SessionOptions& options,
                      std::shared_ptr<Caches> caches, const NamedTensors& shared);
+
+/// `options`, with the `defaults` wherever they set nothing.
+SessionOptions completed(SessionOptions options, const SessionOptions& defaults);
+
+/// What `profilers` ask of a run.
+Instruments instruments_of(std::span<const Profiler> profilers, const Pool& pool);
 
 /// While the result lives, claiming the session again gives null.
 std::shared_ptr<void> claim_for_training(const Session& session);

@@ -44,6 +44,14 @@ WeightsPart read_part(const std::filesystem::path& path, const WeightsOptions& o
 
 }  // namespace
 
+Tensor Conversions::of(const Tensor& tensor, DType dtype) {
+  if (tensor.dtype() == dtype) return tensor;
+  const std::scoped_lock lock(mutex_);
+  const std::tuple<const void*, std::size_t, DType> key(tensor.bytes(), tensor.byte_size(), dtype);
+  if (!made_.contains(key)) made_.try_emplace(key, tensor, tensor.to(dtype));
+  return made_.at(key).second.reshape(tensor.shape());
+}
+
 Weights::Weights(const NamedTensors& tensors, const WeightsOptions& options) {
   WeightsPart part{{}, options, "the given tensors"};
   for (const auto& [name, tensor] : tensors) part.tensors[name] = tensor.clone();

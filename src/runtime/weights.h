@@ -2,21 +2,43 @@
 
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 
 #include "covey/weights.h"
 #include "graph/graph_state.h"
 
 namespace covey {
 
-namespace text {
-class Vocabulary;
+namespace data {
+struct Preparation;
 }
 
 /// What a model's folder calls its weights.
 inline constexpr const char* kWeightsFile = "weights.safetensors";
+
+/// What is known of the model that some weights were trained in.
+struct ModelOrigin {
+  std::shared_ptr<const data::Preparation> preparation;
+  /// The names of those nearest to its input and to its output.
+  std::string first_weight = {};
+  std::string last_weight = {};
+};
+
+/// Tensors in other types than their own, each made once, so that trials can share them. Any number
+/// of threads may call it.
+class Conversions {
+ public:
+  Tensor of(const Tensor& tensor, DType dtype);
+
+ private:
+  std::mutex mutex_;
+  /// With the original, which keeps its address from being used again.
+  std::map<std::tuple<const void*, std::size_t, DType>, std::pair<Tensor, Tensor>> made_;
+};
 
 struct detail::WeightsPart {
   /// Nothing writes them.
@@ -28,9 +50,12 @@ struct detail::WeightsPart {
   std::optional<std::uint64_t> draws = std::nullopt;
   /// Variables and scopes that need not be among the tensors.
   std::vector<std::string> optional = {};
-  /// If they are known to have been trained on text.
-  std::shared_ptr<const text::Vocabulary> vocabulary = nullptr;
+  std::optional<ModelOrigin> model = std::nullopt;
+  std::shared_ptr<Conversions> conversions = std::make_shared<Conversions>();
 };
+
+/// Whether the part's options let its `tensor` restore a variable.
+bool takes_from(const detail::WeightsPart& part, const std::string& tensor);
 
 /// `weights` without a count of draws and what is in the scope `optimizer`, and free to lack the
 /// variables `optional`.

@@ -15,7 +15,8 @@ void check_request(std::size_t settings, const FitOptions& options) {
   const std::size_t trials = settings * options.repeats * std::max<std::int64_t>(options.folds, 1);
   if (trials == 0 || trials > kMostTrials)
     fail<ArgumentError>("fit takes from 1 to {} trials, but was given {}", kMostTrials, trials);
-  if (options.folds > 0 && options.validation.index() != 0)
+  const auto* share = std::get_if<double>(&options.validation);
+  if (options.folds > 0 && options.validation.index() != 0 && (share == nullptr || *share != 0))
     fail<ArgumentError>("folds take the place of validation; give other data as the test");
   if (options.resume && options.out.empty())
     fail<ArgumentError>("resume needs the run folder, as out");
@@ -27,19 +28,34 @@ void check_request(std::size_t settings, const FitOptions& options) {
   }
 }
 
-/// One for each fold, or just one.
-std::vector<std::shared_ptr<TrainingData>> data_for(const data::Source& train,
-                                                    const FitOptions& options) {
-  const data::Dataset whole{train, {}, options.data_seed, options.shuffle};
-  std::vector<std::shared_ptr<TrainingData>> data(std::max<std::int64_t>(options.folds, 1));
-  for (std::int64_t fold = 0; fold < std::ssize(data); ++fold) {
-    data[fold] = std::make_shared<TrainingData>(
-        options.folds > 0 ? with_fold(whole, fold, options.folds, options.split)
-                          : with_validation(whole, options.validation, options.split),
-        options.test);
+/// The data of each trial and fold. Trials share it unless they start from different models.
+class SharedData {
+ public:
+  SharedData(const data::Source& train, const FitOptions& options, data::Edition edition)
+      : test_(options.test) {
+    const data::Dataset whole{
+        data::in_edition(edition, train), {}, options.data_seed, options.shuffle, edition};
+    if (options.folds == 0)
+      folds_.push_back(with_validation(whole, options.validation, options.split));
+    for (std::int64_t fold = 0; fold < options.folds; ++fold)
+      folds_.push_back(with_fold(whole, fold, options.folds, options.split));
   }
-  return data;
-}
+
+  std::size_t folds() const { return folds_.size(); }
+
+  std::shared_ptr<TrainingData> of(const Trial& trial, std::size_t fold) {
+    const data::Inheritance earlier = inheritance_of(trial.start_from);
+    std::shared_ptr<TrainingData>& made = made_[{earlier, fold}];
+    if (!made)
+      made = std::make_shared<TrainingData>(with_inheritance(folds_[fold], earlier), test_);
+    return made;
+  }
+
+ private:
+  std::vector<data::Dataset> folds_;
+  std::optional<data::Source> test_;
+  std::map<std::pair<data::Inheritance, std::size_t>, std::shared_ptr<TrainingData>> made_;
+};
 
 }  // namespace
 
@@ -49,18 +65,21 @@ Results fit(const std::vector<Trial>& trials, const data::Source& train,
   Team alone;
   std::optional<RunFolder> folder;
   if (!options.out.empty()) folder.emplace(options.out, options.resume, alone);
-  const auto data = data_for(train, options);
-  Sweep sweep(options, choose_ranking(options.metric, options.goal, trials.front(), *data.front()),
-              alone, folder ? &*folder : nullptr);
+  SharedData data(train, options, folder ? folder->edition() : data::Edition::latest);
+  Sweep sweep(
+      options,
+      choose_ranking(options.metric, options.goal, trials.front(), *data.of(trials.front(), 0)),
+      alone, folder ? &*folder : nullptr);
 
   std::vector<std::exception_ptr> errors;
-  const std::size_t group_size = options.repeats * data.size();
+  const std::size_t group_size = options.repeats * data.folds();
   for (std::size_t index = 0; index < trials.size() * group_size; ++index) {
-    Sweep::Request request{trials[index / group_size], data[index % data.size()]};
+    const Trial& given = trials[index / group_size];
+    Sweep::Request request{given, data.of(given, index % data.folds())};
     Trial& trial = request.trial;
     trial.settings = settings_of(trial);
     trial.seed =
-        seed_of_repeat(trial.seed, static_cast<std::int64_t>(index % group_size / data.size()));
+        seed_of_repeat(trial.seed, static_cast<std::int64_t>(index % group_size / data.folds()));
     try {
       if (folder)
         trial =

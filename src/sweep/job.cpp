@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "sweep/labels.h"
 #include "train/wave.h"
@@ -85,8 +87,11 @@ Model Job::snapshot(const WaitOptions& wait) const {
 
 Job start(const Pool& pool, const Trial& trial, const data::Source& train,
           const JobOptions& options) {
-  const auto data = std::make_shared<TrainingData>(with_validation(
-      {train, {}, options.data_seed, options.shuffle}, options.validation, options.split));
+  const data::Dataset dataset = with_validation({train, {}, options.data_seed, options.shuffle},
+                                                options.validation, options.split);
+  const auto data =
+      std::make_shared<TrainingData>(with_inheritance(dataset, inheritance_of(trial.start_from)));
+  if (options.on_warning) std::ranges::for_each(data->warnings(), options.on_warning);
   PlannedTrial planned(trial, data, choose_ranking(options.metric, options.goal, trial, *data),
                        SessionSupply({pool, options.device, options.memory_limit,
                                       options.memory_share, options.session_creator}));

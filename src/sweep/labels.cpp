@@ -6,6 +6,19 @@
 #include "train/supervised.h"
 
 namespace covey {
+namespace {
+
+std::vector<const TrainingData*> speakers_among(
+    const std::vector<std::shared_ptr<TrainingData>>& data, std::int64_t folds) {
+  std::vector<const TrainingData*> speakers;
+  std::set<const TrainingData*> seen;
+  for (std::size_t index = 0; index < data.size(); index += std::max<std::int64_t>(folds, 1)) {
+    if (seen.insert(data[index].get()).second) speakers.push_back(data[index].get());
+  }
+  return speakers;
+}
+
+}  // namespace
 
 Ranking choose_ranking(const std::string& metric, const std::optional<nn::Goal>& goal,
                        const Trial& trial, TrainingData& data) {
@@ -35,12 +48,20 @@ std::vector<std::string> notes_of(const std::vector<std::shared_ptr<TrainingData
                                   std::int64_t folds) {
   std::vector<std::string> lines;
   std::set<std::vector<std::string>> said;
-  std::set<const TrainingData*> seen;
-  for (std::int64_t index = 0; index < std::ssize(data);
-       index += std::max<std::int64_t>(folds, 1)) {
-    if (!seen.insert(data[index].get()).second) continue;
-    if (const auto [notes, is_new] = said.insert(data[index]->notes()); is_new)
+  for (const TrainingData* each : speakers_among(data, folds)) {
+    if (const auto [notes, is_new] = said.insert(each->notes()); is_new)
       lines.insert(lines.end(), notes->begin(), notes->end());
+  }
+  return lines;
+}
+
+std::vector<std::string> warnings_of(const std::vector<std::shared_ptr<TrainingData>>& data,
+                                     std::int64_t folds) {
+  std::vector<std::string> lines;
+  for (const TrainingData* each : speakers_among(data, folds)) {
+    for (std::string& line : each->warnings()) {
+      if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
+    }
   }
   return lines;
 }

@@ -28,12 +28,24 @@ FitOptions checked_options(FitOptions options) {
   return options;
 }
 
+/// The ranks of one machine share its memory.
+double spare_bytes(const Backend& backend, const Team& team) {
+  const std::size_t users = backend.device() == Device::cpu() ? team.ranks_on_machine() : 1;
+  return static_cast<double>(backend.spare_bytes()) / static_cast<double>(users);
+}
+
 bool trains_on_at_zero(const Trial& trial, std::int64_t schedule_epochs, std::int64_t samples) {
   const std::int64_t steps = divide_up(samples, trial.batch_size);
   const nn::Schedule schedule = nn::in_steps(trial.schedule, steps, schedule_epochs);
   const auto* cosine = std::get_if<nn::CosineSchedule>(&schedule);
   return trial.epochs > schedule_epochs && cosine != nullptr && cosine->final_factor == 0 &&
          cosine->steps <= schedule_epochs * steps;
+}
+
+bool overlooks_columns(const ModelGraph& model) {
+  const auto features = model.inputs.find(std::string(data::kFeaturesField));
+  return model.preparation.channels != 0 && features != model.inputs.end() &&
+         std::ranges::count(ancestors(model.roots()), edge_of(features->second).node) == 0;
 }
 
 config::Item as_table(const Settings& settings) {
@@ -54,9 +66,9 @@ Sweep::Sweep(FitOptions options, Ranking ranking, Team& team, RunFolder* folder)
                options_.memory_limit, options_.memory_share, options_.session_creator}),
       callbacks_(
           std::make_shared<TrialCallbacks>(TrialCallbacks{options_.on_step, options_.on_epoch})),
-      memory_bytes_(static_cast<double>(options_.memory_limit > 0 || options_.memory_share > 0
-                                            ? supply_.environment.memory_limit
-                                            : supply_.environment.backend->spare_bytes())) {
+      memory_bytes_(options_.memory_limit > 0 || options_.memory_share > 0
+                        ? static_cast<double>(supply_.environment.memory_limit)
+                        : spare_bytes(*supply_.environment.backend, team)) {
   standings_.outcome.metric = ranking_.full_name();
   standings_.outcome.group_size = options_.repeats * std::max<std::int64_t>(options_.folds, 1);
 }
@@ -73,6 +85,11 @@ void Sweep::add(const Request& request) {
   if (baselines_.empty()) standings_.outcome.goal = trial->graph.goal();
   if (!baselines_.contains(request.data.get())) {
     check_test_data(*trial);
+    if (team_.leads() && overlooks_columns(trial->graph.model)) {
+      pending_.warnings.emplace_back(
+          "the model takes the table's pictures as x, and never reads its other columns, which "
+          "are the field \"features\"; join those, or list the column of pictures in ignore");
+    }
     baselines_[request.data.get()] =
         score_baseline(request.trial, trial->graph, *request.data, supply_.pool);
   }
@@ -122,8 +139,7 @@ void Sweep::begin() {
   // What trials leave behind is in host memory, whatever their device.
   const bool is_on_host = supply_.environment.backend->device() == Device::cpu();
   fits_in_memory_ =
-      bytes <=
-      (is_on_host ? memory_bytes_ : static_cast<double>(backend_of(Device::cpu())->spare_bytes()));
+      bytes <= (is_on_host ? memory_bytes_ : spare_bytes(*backend_of(Device::cpu()), team_));
   if (folder_ == nullptr) {
     shelf_.emplace(fits_in_memory_);
     return;
@@ -171,6 +187,8 @@ Results Sweep::run() {
   const std::stop_callback pass_on_stop(options_.stop, [this] { stop_.request_stop(); });
   begin();
   if (options_.on_note) std::ranges::for_each(notes_of(data_, options_.folds), options_.on_note);
+  if (options_.on_warning)
+    std::ranges::for_each(warnings_of(data_, options_.folds), options_.on_warning);
   if (folder_ != nullptr && folder_->is_resumed()) recover();
   try {
     for (const TrialResult& result : standings_.outcome.trials) {

@@ -23,6 +23,9 @@ class Team {
   /// Its place among those of its machine, which take the machine's GPUs in turn.
   virtual std::size_t rank_on_machine() const { return 0; }
 
+  /// How many share its machine's memory.
+  virtual std::size_t ranks_on_machine() const { return 1; }
+
   /// This one's share of its machine's cores, or 0 for all.
   virtual int usual_workers() const { return 0; }
 

@@ -12,7 +12,7 @@ Results train(const std::filesystem::path& config, const std::filesystem::path& 
   const config::SweepConfig plan = config::read_sweep(
       config, options.set,
       [&](std::size_t trial, std::int64_t epochs) { return folder.schedule_epochs(trial, epochs); },
-      options.download);
+      options.download, folder.edition());
 
   FitOptions running = plan.options;
   running.on_step = options.on_step;

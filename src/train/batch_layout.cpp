@@ -23,13 +23,22 @@ BatchLayout::BatchLayout(const PlannedTrial& trial)
     : data_(trial.data.get()),
       batch_size_(trial.graph.batch_size),
       train_size_(trial.train_size()),
-      epoch_length_(data_->dataset().epoch_length()) {}
+      epoch_length_(data_->dataset().epoch_length()) {
+  // The statistics of a few rows are noise, and batch norm's averages would end each epoch on them.
+  constexpr std::int64_t kEnoughRows = 16;
+  const std::int64_t last = train_size_ % batch_size_;
+  if (trial.graph.has_batch_statistics && data_->dataset().edition != data::Edition::first &&
+      last > 0 && last < kEnoughRows && 2 * last < batch_size_)
+    halving_place_ = std::max<std::int64_t>(train_size_ - last - batch_size_, -1);
+}
 
 std::int64_t BatchLayout::phase_end(std::int64_t position) const {
   return position - position % epoch_length_ + (trains_at(position) ? train_size_ : epoch_length_);
 }
 
 std::int64_t BatchLayout::batch_end(std::int64_t position) const {
+  if (position % epoch_length_ == halving_place_)
+    return position + (train_size_ - halving_place_ + 1) / 2;
   return std::min(position + batch_size_, phase_end(position));
 }
 
@@ -47,7 +56,7 @@ void BatchLayout::add_inputs(const data::Feed& feed, std::int64_t position, Batc
   const std::vector<data::Field>& fields = data_->dataset().train.fields();
   for (const std::size_t column : columns_) {
     const std::byte* whole = feed.view(position, column);
-    if (most_steps == 0 || !data::is_sequence(fields[column])) {
+    if (most_steps == 0 || column >= fields.size() || !data::is_sequence(fields[column])) {
       inputs.add(whole);
       continue;
     }

@@ -59,6 +59,8 @@ class BatchLayout {
   std::int64_t batch_size_;
   std::int64_t train_size_;
   std::int64_t epoch_length_;
+  /// Where in an epoch the batch starts that leaves half of the remaining rows to the last; or -1.
+  std::int64_t halving_place_ = -1;
   std::vector<std::size_t> columns_;
 };
 

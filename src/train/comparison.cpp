@@ -6,6 +6,7 @@
 #include "covey/graph.h"
 #include "data/sample_reader.h"
 #include "graph/ops/internal_ops.h"
+#include "models/model_graph.h"
 #include "models/pixels.h"
 
 namespace covey {
@@ -125,16 +126,18 @@ Comparison compare_steps(const nn::SequenceCrossEntropy& loss, const Value& logi
 
 Comparison compare_standardised(const nn::Loss& loss, const Value& output, const Value& target,
                                 const data::Preparation& preparation) {
-  const auto constant = [&](const std::vector<double>& numbers) {
-    return target.graph().constant(
-        Tensor(numbers.size() == 1 ? Shape() : Shape{std::ssize(numbers)}, numbers));
-  };
-  const Value mean = constant(preparation.target_means);
-  const Value deviation = constant(preparation.target_deviations);
+  const Value mean = target_scale(target.graph(), preparation.target_means);
+  const Value deviation = target_scale(target.graph(), preparation.target_deviations);
   Comparison result = compare_under(loss, output, (target - mean) / deviation);
-  if (result.wanted.empty()) return result;
+  const std::int64_t targets = std::max(mean.shape().size(), deviation.shape().size());
+  if (targets > 1 && output.shape()[-1] != targets) {
+    fail<ShapeError>(
+        "the model gives shape {} for {} targets, so nothing says in whose units each output is; "
+        "reshape it so that the targets are its last axis",
+        output.shape(), targets);
+  }
   result.prediction = result.prediction * deviation + mean;
-  result.wanted = fitted_to(output, target);
+  if (!result.wanted.empty()) result.wanted = fitted_to(output, target);
   return result;
 }
 

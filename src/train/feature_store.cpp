@@ -15,7 +15,7 @@ std::string key_of(const Node& node) {
   constexpr std::size_t kMostBytesByValue = 64;
   const auto& [dtype, shape] = node.outputs[0];
   std::string key = fmt::format("{} {} {}", definition_of(node.op).name, dtype, shape);
-  for (const Edge input : node.inputs) key += fmt::format(" #{}", input.node->id);
+  for (const Edge input : node.inputs) key += fmt::format(" #{}:{}", input.node->id, input.output);
   for (const auto& [name, list] : node.attributes.entries()) {
     key += " " + name;
     for (const std::int64_t number : list) key += fmt::format(" {}", number);
@@ -32,19 +32,33 @@ Node constant_of(const Tensor& tensor) {
 
 }  // namespace
 
-double products_per_sample(const Node& node) {
-  if (node.op != Op::matmul && node.op != Op::conv2d && node.op != Op::conv2d_transpose) return 0;
-  const Shape& weight = node.inputs[1].type().shape;
-  const std::int64_t each = node.op == Op::matmul ? weight[-2] : weight.slice(0, 3).size();
-  return static_cast<double>(node.outputs[0].shape.slice(1).size()) * static_cast<double>(each);
+Shape with_open_sizes(const Shape& shape, std::int64_t size) {
+  std::vector<std::int64_t> sizes(shape.begin(), shape.end());
+  std::ranges::replace(sizes, kAny, size);
+  return Shape(sizes);
 }
 
-Signature signature_of(const std::vector<const Node*>& features, std::int64_t rows) {
+double products_per_sample(const Node& node) {
+  constexpr std::int64_t kUsualSteps = 64;
+  const Shape sample = with_open_sizes(node.outputs[0].shape, kUsualSteps).slice(1);
+  if (node.op == Op::recurrent) {
+    return static_cast<double>(sample[0]) * static_cast<double>(node.inputs[1].type().shape.size() +
+                                                                node.inputs[2].type().shape.size());
+  }
+  if (node.op != Op::matmul && node.op != Op::conv2d && node.op != Op::conv2d_transpose) return 0;
+  const Shape weight = with_open_sizes(node.inputs[1].type().shape, kUsualSteps);
+  const std::int64_t each = node.op == Op::matmul ? weight[-2] : weight.slice(0, 3).size();
+  return static_cast<double>(sample.size()) * static_cast<double>(each);
+}
+
+Signature signature_of(const std::vector<const Node*>& features, std::int64_t rows,
+                       std::int64_t steps) {
   Signature signature;
   for (const Node* feature : features) signature.outputs.push_back({feature});
   for (const Node* node : ancestors(signature.outputs)) {
     if (node->op == Op::input)
-      signature.inputs.push_back({node, node->outputs[0].shape.with(0, rows)});
+      signature.inputs.push_back(
+          {node, with_open_sizes(node->outputs[0].shape.with(0, rows), steps)});
   }
   return signature;
 }

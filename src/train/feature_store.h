@@ -18,7 +18,11 @@ class TrainingData;
 double products_per_sample(const Node& node);
 
 /// The run of a store's graph that gives `features` for so many `rows`.
-Signature signature_of(const std::vector<const Node*>& features, std::int64_t rows);
+Signature signature_of(const std::vector<const Node*>& features, std::int64_t rows,
+                       std::int64_t steps);
+
+/// `shape` with `size` for each that is open.
+Shape with_open_sizes(const Shape& shape, std::int64_t size);
 
 /// One feature of the first samples of a data set, for any number of threads.
 class FeatureCache {

@@ -31,7 +31,7 @@ void count_trunk(PlannedTrial& trial) {
     trial.held_bytes += static_cast<double>(rows) * static_cast<double>(sample_bytes(*stored));
   }
   if (features.empty()) return;
-  const Binding binding = bind_shapes(signature_of(features, trunk_rows));
+  const Binding binding = bind_shapes(signature_of(features, trunk_rows, trial.data->most_steps()));
   const double bytes =
       run_bytes(trial.graph.model.graph.state(), binding, trial.supply.environment);
   if (is_stacked) {
@@ -64,6 +64,10 @@ SessionSupply::SessionSupply(const Options& options)
       device(options.device),
       environment(environment_for(options)),
       creator(options.creator) {
+  if (creator && creator->watching()) {
+    watching = *creator->watching();
+    creator.reset();
+  }
   if (!creator) {
     // Features are kept in host memory.
     const std::int64_t memory = environment.backend->device() == Device::cpu()
@@ -91,7 +95,12 @@ Session SessionSupply::create(const TrialGraph& trial) const {
                                .device = device,
                                .start_from = trial.start_from};
   const Graph& graph = trial.model.graph;
-  if (!creator) return make_session(graph, options, environment.caches, trial.trunk.weights);
+  if (!creator) {
+    Session own = make_session(graph, completed(watching.options, options), environment.caches,
+                               trial.trunk.weights);
+    for (const Profiler& profiler : watching.profilers) own = profiler(own);
+    return own;
+  }
   Session session = (*creator)(graph, options);
   if (device && session.device() != *device) {
     fail<ArgumentError>("the device is {}, but the session creator gave a session on {}",
@@ -115,7 +124,12 @@ PlannedTrial::PlannedTrial(const Trial& trial, std::shared_ptr<TrainingData> giv
   }
   std::vector<Value> outputs = batch_outputs(graph, true);
   std::ranges::copy(batch_outputs(graph, false), std::back_inserter(outputs));
-  graph.trunk = find_trunk(graph, outputs, supply.features.get(), data->most_steps() == 0);
+  graph.trunk = find_trunk(graph, outputs, supply.features.get(), *data);
+  // The trunk never had a whole batch in training.
+  if (!graph.trunk.features.empty()) {
+    graph.model.batch_size = batch_size_for_inference(
+        graph.model, std::min(graph.batch_size, backend().independent_rows()));
+  }
   const Signature step =
       graph.signature(batch_outputs(graph, true),
                       {std::min(graph.batch_size, train_size()), data->most_steps()}, true);

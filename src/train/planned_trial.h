@@ -29,8 +29,10 @@ struct SessionSupply {
   std::optional<Device> device;
   /// Its caches are shared by all of them.
   Environment environment;
+  /// One that may change any weight of the sessions that it hands out; or what another does.
   std::optional<SessionCreator> creator;
-  /// Null with a creator, which may change any weight of the sessions that it hands out.
+  SessionCreator::Watching watching;
+  /// Null with a `creator`.
   std::shared_ptr<FeatureStore> features;
   /// While any copy lives, no other sweep or job can reuse the session that this one does.
   std::shared_ptr<void> claim;

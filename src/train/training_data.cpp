@@ -1,11 +1,15 @@
 #include "train/training_data.h"
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 #include "base/fail.h"
 #include "base/wording.h"
+#include "data/lineage.h"
 #include "data/sequences.h"
 #include "data/tables/coding.h"
+#include "runtime/weights.h"
 
 namespace covey {
 
@@ -45,9 +49,11 @@ data::Source prepared_like(const data::Source& train, const data::Source& given,
 TrainingData::TrainingData(data::Dataset dataset, const std::optional<data::Source>& test)
     : dataset_(std::move(dataset)) {
   data::require_batches(dataset_.train);
-  if (dataset_.validation)
-    dataset_.validation = prepared_like(dataset_.train, *dataset_.validation, "validation");
-  if (test) test_ = prepared_like(dataset_.train, *test, "test");
+  const auto prepare = [&](const data::Source& source, std::string_view role) {
+    return prepared_like(dataset_.train, data::in_edition(dataset_.edition, source), role);
+  };
+  if (dataset_.validation) dataset_.validation = prepare(*dataset_.validation, "validation");
+  if (test) test_ = prepare(*test, "test");
   if (!data::has_sequences(dataset_.train)) return;
   for (const data::Source& source : sources())
     most_steps_ =
@@ -95,25 +101,53 @@ std::int64_t TrainingData::id_count(std::optional<std::int64_t> given) {
   return given.value_or(static_cast<std::int64_t>(highest.value) + 1);
 }
 
+bool TrainingData::has_ids_below(const std::string& field, std::int64_t count) {
+  const auto [bound, is_new] = id_bounds_.try_emplace(field, 0);
+  for (const data::Source& source : is_new ? sources() : std::vector<data::Source>()) {
+    const data::Field& ids = data::require_field(source, field);
+    try {
+      const bool can_tell = data::is_steady(source) && ids.dtype == DType::i32;
+      bound->second =
+          std::max(bound->second, can_tell ? data::highest_id(source, ids).value : HUGE_VAL);
+    } catch (const DataError&) {
+      bound->second = HUGE_VAL;  // The trial that meets that sample gets the error.
+    }
+  }
+  return bound->second < static_cast<double>(count);
+}
+
 std::vector<std::string> TrainingData::notes() const {
   std::vector<std::string> lines;
   const auto add = [&](const data::Source& source, std::string_view role,
                        const std::vector<std::string>& said) {
     const std::size_t before = lines.size();
-    for (const std::string& note : source.notes()) {
+    for (const std::string& note : data::plain_notes(source)) {
       if (std::ranges::find(said, note) != said.end()) continue;
       if (lines.size() == before)
-        lines.push_back(fmt::format("{}, {} for {}:", data::name_of(source),
+        lines.push_back(fmt::format("{}, {} for {}:", printable(data::name_of(source)),
                                     count_of(source.size(), "sample"), role));
       lines.push_back("  " + note);
     }
   };
   add(dataset_.train, "training", {});
-  if (dataset_.validation) add(*dataset_.validation, "validation", dataset_.train.notes());
-  if (test_) add(*test_, "the test", dataset_.train.notes());
+  if (dataset_.validation)
+    add(*dataset_.validation, "validation", data::plain_notes(dataset_.train));
+  if (test_) add(*test_, "the test", data::plain_notes(dataset_.train));
   if (const std::string unknown = labels_unknown_to_training(targets_); !unknown.empty())
     lines.push_back(fmt::format("{}: validation has labels that the training data lacks: {}",
                                 targets_[1].source_name, unknown));
+  return lines;
+}
+
+std::vector<std::string> TrainingData::warnings() const {
+  std::vector<data::Source> all = sources();
+  if (test_) all.push_back(*test_);
+  std::vector<std::string> lines;
+  for (const data::Source& source : all) {
+    for (std::string& line : data::named_warnings(source)) {
+      if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
+    }
+  }
   return lines;
 }
 
@@ -127,10 +161,25 @@ const std::vector<data::Survey>& TrainingData::targets() {
   return targets_ = std::move(surveys);
 }
 
+data::Dataset with_inheritance(data::Dataset dataset, const data::Inheritance& earlier) {
+  if (dataset.edition != data::Edition::first)
+    dataset.train = data::inheriting(dataset.train, earlier);
+  return dataset;
+}
+
+data::Inheritance inheritance_of(const Weights& weights) {
+  for (const auto& part : weights.parts() | std::views::reverse) {
+    if (const auto& model = part->model)
+      return {model->preparation, takes_from(*part, model->first_weight),
+              takes_from(*part, model->last_weight)};
+  }
+  return {};
+}
+
 data::Dataset with_validation(data::Dataset dataset, const Validation& validation,
                               data::SplitMethod method) {
   if (const auto* given = std::get_if<data::Source>(&validation)) dataset.validation = *given;
-  if (const auto* share = std::get_if<double>(&validation)) {
+  if (const auto* share = std::get_if<double>(&validation); share != nullptr && *share != 0) {
     const data::Split parts = data::split(dataset.train, *share, {method, dataset.seed});
     dataset.train = parts.train;
     dataset.validation = parts.validation;

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <variant>
 #include <vector>
 
+#include "covey/weights.h"
 #include "data/feed.h"
+#include "data/inheritance.h"
 #include "data/survey.h"
 
 namespace covey {
@@ -26,8 +29,14 @@ class TrainingData {
   /// too few.
   std::int64_t id_count(std::optional<std::int64_t> given);
 
+  /// Whether every id in `field` is known to be among 0 to `count` - 1, in every epoch.
+  bool has_ids_below(const std::string& field, std::int64_t count);
+
   /// Those of its sources, each under a heading.
   std::vector<std::string> notes() const;
+
+  /// Those of its sources, which are not among `notes`.
+  std::vector<std::string> warnings() const;
 
   /// The surveys of "y" in the training data and, if there is any, the validation data. The first
   /// call reads them, and checks that "x" is there and finite.
@@ -43,12 +52,21 @@ class TrainingData {
   std::int64_t most_steps_ = 0;
   /// With the name of the source that has it.
   std::optional<std::pair<data::Sighting, std::string>> highest_id_;
+  /// For `has_ids_below`; infinity for a field that it cannot vouch for.
+  std::map<std::string, double> id_bounds_;
 };
 
 /// As `FitOptions::validation`.
 using Validation = std::variant<std::monostate, data::Source, double>;
 
-/// `dataset` with its validation data, which may be split off its training data.
+/// `dataset` with the preprocessing of the model that a trial starts from, if it has one.
+data::Dataset with_inheritance(data::Dataset dataset, const data::Inheritance& earlier);
+
+/// Of the last of `weights` that come from a model.
+data::Inheritance inheritance_of(const Weights& weights);
+
+/// `dataset` with its validation data, which may be split off its training data. A share of 0 is
+/// none.
 data::Dataset with_validation(data::Dataset dataset, const Validation& validation,
                               data::SplitMethod method);
 

@@ -93,6 +93,10 @@ class Builder {
 
   void add_update() {
     built_.batch_size = trial_.batch_size;
+    built_.model.batch_size = batch_size_for_inference(built_.model, trial_.batch_size);
+    built_.has_batch_statistics =
+        std::ranges::count(ancestors(std::vector{edge_of(built_.training.loss)}), Op::moments,
+                           &Node::op) > 0;
     built_.epochs = trial_.epochs;
     built_.seed = trial_.seed;
     built_.patience = trial_.patience;
@@ -117,7 +121,8 @@ class Builder {
   void check_vocabulary(const Restoration& restored) const {
     const auto own = data::find_vocabulary(built_.model.preparation);
     const auto differs = [&](const auto& part) {
-      return part->vocabulary && *part->vocabulary != *own;
+      const auto earlier = part->model ? data::find_vocabulary(*part->model->preparation) : nullptr;
+      return earlier && *earlier != *own;
     };
     if (!own || std::ranges::none_of(built_.start_from.parts(), differs)) return;
     for (const Node* node : ancestors(built_.model.roots())) {
@@ -164,6 +169,22 @@ class Builder {
 };
 
 }  // namespace
+
+std::int64_t batch_size_for_inference(const ModelGraph& model, std::int64_t in_training) {
+  constexpr double kLittleMemory = 32 << 20;
+  if (in_training >= kUsualPredictBatch) return kUsualPredictBatch;
+  double sample_bytes = 1;
+  for (const Node* node : ancestors(model.roots())) {
+    for (const auto& [dtype, shape] : node->outputs) {
+      if (shape.is_known()) continue;
+      // Sequences take what their lengths say.
+      if (shape[0] != kAny || !shape.slice(1).is_known()) return in_training;
+      sample_bytes += static_cast<double>(TensorType{dtype, shape.slice(1)}.byte_size());
+    }
+  }
+  return std::clamp(static_cast<std::int64_t>(kLittleMemory / sample_bytes), in_training,
+                    kUsualPredictBatch);
+}
 
 Ranking Ranking::parse(std::string_view name, bool has_validation) {
   if (name.starts_with(kTrainPrefix)) return {std::string(name.substr(kTrainPrefix.size())), false};

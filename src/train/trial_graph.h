@@ -56,6 +56,8 @@ struct TrialGraph {
   std::int64_t epochs = 0;
   std::int64_t seed = 0;
   Ranking ranking = {};
+  /// Whether a sample's output in training depends on the others of its batch.
+  bool has_batch_statistics = false;
   Weights start_from = {};
   std::int64_t patience = 0;
   Trunk trunk = {};
@@ -78,5 +80,8 @@ Trial with_schedule_of(Trial trial, std::int64_t epochs, const TrainingData& dat
 
 /// Builds only the inference side, with new variables.
 ModelGraph build_inference_graph(Trial trial, TrainingData& data, const Ranking& ranking);
+
+/// The usual size if that takes little memory, and else no more than training's.
+std::int64_t batch_size_for_inference(const ModelGraph& model, std::int64_t in_training);
 
 }  // namespace covey

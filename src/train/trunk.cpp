@@ -32,18 +32,43 @@ NamedTensors fixed_weights(const TrialGraph& trial) {
   return weights;
 }
 
-/// An op that can fail stays with its trial, since an error in a feed reaches all its readers.
-bool may_leave_its_trial(Op op) {
-  constexpr auto kStaying = std::array{
-      Op::random_uniform,  Op::branch,  Op::custom,    Op::custom_gradient, Op::gather,
-      Op::gather_gradient, Op::one_hot, Op::sort_keys, Op::find_keys,       Op::sequence_mask};
-  return std::ranges::find(kStaying, op) == kStaying.end();
+/// An op that can fail stays with its trial, since an error in a feed reaches all its readers. An
+/// embedding cannot, once all its ids have been seen.
+bool may_leave_its_trial(const Node& node, TrainingData& data) {
+  constexpr auto kStaying =
+      std::array{Op::random_uniform,  Op::branch,  Op::custom,    Op::custom_gradient,
+                 Op::gather_gradient, Op::one_hot, Op::sort_keys, Op::find_keys};
+  if (node.op != Op::gather) return std::ranges::find(kStaying, node.op) == kStaying.end();
+  const Node& table = *node.inputs[0].node;
+  const Node& ids = *node.inputs[1].node;
+  return table.op == Op::variable && ids.op == Op::input && node.attributes.integer("axis") == 0 &&
+         data.has_ids_below(ids.label, table.outputs[0].shape[0]);
 }
 
+/// What a node is computed from, if it is from nothing else.
+struct Makeup {
+  bool samples = false;
+  bool weights = false;
+  /// Whether a sample has been multiplied with weights, which makes it worth sharing.
+  bool is_costly = false;
+  /// Whether it has had a time axis of open size, and whether its padding has been left out.
+  bool sequences = false;
+  bool lengths = false;
+
+  Makeup& operator|=(const Makeup& other) {
+    return *this = {samples || other.samples, weights || other.weights,
+                    is_costly || other.is_costly, sequences || other.sequences,
+                    lengths || other.lengths};
+  }
+};
+
+using Makeups = std::map<const Node*, Makeup>;
+
 /// Whether each row of the output follows from the same row of the inputs that have rows.
-bool keeps_rows_apart(const Node& node) {
+bool keeps_rows_apart(const Node& node, const Makeups& earlier) {
+  constexpr std::int64_t kSomeSteps = 64;
   const Shape& shape = node.outputs[0].shape;
-  if (shape.rank() == 0 || shape[0] != kAny || shape.slice(1).size() <= 0) return false;
+  if (shape.rank() == 0 || shape[0] != kAny || std::ranges::count(shape, 0) > 0) return false;
   if (node.op == Op::slice && resolve_axis(node.attributes.integer("axis"), shape) == 0)
     return false;
   if ((node.op == Op::softmax || node.op == Op::log_softmax) && shape.rank() == 1) return false;
@@ -52,7 +77,7 @@ bool keeps_rows_apart(const Node& node) {
     TensorTypes inputs;
     for (const Edge input : node.inputs) {
       Shape& own = inputs.emplace_back(input.type()).shape;
-      if (!own.is_known()) own = own.with(0, rows);
+      own = with_open_sizes(earlier.at(input.node).samples ? own.with(0, rows) : own, kSomeSteps);
     }
     try {
       return infer_types(node, inputs)[0].shape[0] == rows;
@@ -62,32 +87,34 @@ bool keeps_rows_apart(const Node& node) {
   });
 }
 
-/// What a node is computed from, if it is from nothing else.
-struct Makeup {
-  bool samples = false;
-  bool weights = false;
-  /// Whether a sample has been multiplied with weights, which makes it worth sharing.
-  bool is_costly = false;
-};
-
-std::optional<Makeup> makeup_of(const Node& node, const std::map<const Node*, Makeup>& earlier,
-                                const NamedTensors& weights) {
-  if (node.op == Op::input) return Makeup{.samples = true};
+std::optional<Makeup> makeup_of(const Node& node, const Makeups& earlier,
+                                const NamedTensors& weights, TrainingData& data) {
+  if (node.op == Op::input)
+    return Makeup{.samples = true, .sequences = !node.outputs[0].shape.slice(1).is_known()};
   if (node.op == Op::variable)
     return weights.contains(node.label) ? std::optional(Makeup{.weights = true}) : std::nullopt;
   if (node.op == Op::element_count)
     return known_count(node) != kAny ? std::optional(Makeup()) : std::nullopt;
-  if (node.outputs.size() != 1 || !may_leave_its_trial(node.op)) return std::nullopt;
+  if (node.outputs.size() != 1 && node.op != Op::recurrent) return std::nullopt;
   Makeup all;
   for (const Edge input : node.inputs) {
     const auto found = earlier.find(input.node);
     if (found == earlier.end()) return std::nullopt;
-    all = {all.samples || found->second.samples, all.weights || found->second.weights,
-           all.is_costly || found->second.is_costly};
+    all |= found->second;
   }
-  if (all.samples && !keeps_rows_apart(node)) return std::nullopt;
-  all.is_costly = all.is_costly || (all.samples && all.weights && products_per_sample(node) > 0);
+  if (node.op == Op::positions) return Makeup{.sequences = all.sequences};
+  if (!may_leave_its_trial(node, data) || (all.samples && !keeps_rows_apart(node, earlier)))
+    return std::nullopt;
+  all.is_costly |= all.samples && all.weights && products_per_sample(node) > 0;
+  all.lengths |= node.op == Op::sequence_mask ||
+                 (node.op == Op::recurrent && node.inputs[4].type().shape.rank() > 0);
   return all;
+}
+
+/// It must have one size for all samples, and not depend on how far a batch is padded.
+bool may_be_feature(const Node& node, const Makeup& makeup) {
+  return makeup.is_costly && node.outputs.size() == 1 &&
+         node.outputs[0].shape.slice(1).is_known() && (!makeup.sequences || makeup.lengths);
 }
 
 bool is_initialised_from_data(const GraphState& graph) {
@@ -97,19 +124,19 @@ bool is_initialised_from_data(const GraphState& graph) {
 }
 
 /// The costly nodes and the inputs that `roots` read, other than through costly nodes.
-std::vector<const Node*> find_frontier(const std::vector<Edge>& roots,
-                                       const NamedTensors& weights) {
+std::vector<const Node*> find_frontier(const std::vector<Edge>& roots, const NamedTensors& weights,
+                                       TrainingData& data) {
   const std::vector<const Node*> nodes = ancestors(roots);
-  std::map<const Node*, Makeup> makeups;
+  Makeups makeups;
   for (const Node* node : nodes) {
-    if (const auto makeup = makeup_of(*node, makeups, weights)) makeups[node] = *makeup;
+    if (const auto makeup = makeup_of(*node, makeups, weights, data)) makeups[node] = *makeup;
   }
   std::set<const Node*> read;
   for (const Edge root : roots) read.insert(root.node);
   std::vector<const Node*> frontier;
   for (const Node* node : nodes | std::views::reverse) {
     if (!read.contains(node)) continue;
-    if (node->op == Op::input || (makeups.contains(node) && makeups[node].is_costly)) {
+    if (node->op == Op::input || (makeups.contains(node) && may_be_feature(*node, makeups[node]))) {
       frontier.push_back(node);
       continue;
     }
@@ -127,14 +154,16 @@ std::int64_t known_count(const Node& node) {
 }
 
 Trunk find_trunk(const TrialGraph& trial, const std::vector<Value>& outputs, FeatureStore* store,
-                 bool may_have_features) {
+                 TrainingData& data) {
+  const bool may_have_features =
+      data.most_steps() == 0 || data.dataset().edition != data::Edition::first;
   Trunk trunk{.weights = fixed_weights(trial), .is_shared = store != nullptr};
   if (store != nullptr && may_have_features && !trunk.weights.empty() &&
       !is_initialised_from_data(trial.model.graph.state())) {
     std::vector<Edge> roots;
     std::ranges::transform(outputs, std::back_inserter(roots), edge_of);
     for (const auto& [variable, value] : trial.update.assignments) roots.push_back(edge_of(value));
-    for (const Node* node : find_frontier(roots, trunk.weights)) {
+    for (const Node* node : find_frontier(roots, trunk.weights, data)) {
       if (node->op == Op::input) {
         trunk.fields.insert(node->label);
       } else {

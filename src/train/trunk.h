@@ -10,6 +10,7 @@ namespace covey {
 
 struct TrialGraph;
 class FeatureStore;
+class TrainingData;
 
 /// The part of a trial's graph that training cannot change, and that is known before it starts.
 struct Trunk {
@@ -33,9 +34,9 @@ struct Trunk {
 };
 
 /// The trunk of a trial whose steps compute `outputs` and its update. It is shared if there is a
-/// `store`, to which its features are then added. Data with sequences may have none.
+/// `store`, to which its features are then added.
 Trunk find_trunk(const TrialGraph& trial, const std::vector<Value>& outputs, FeatureStore* store,
-                 bool may_have_features);
+                 TrainingData& data);
 
 /// The elements that an `element_count` node counts, or `kAny`.
 std::int64_t known_count(const Node& node);

@@ -1,6 +1,7 @@
 #include "train/trunk_stage.h"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <numeric>
 #include <utility>
@@ -20,19 +21,26 @@ class TrunkStage final : public data::Stage {
         environment_{std::numeric_limits<std::int64_t>::max(), trial.supply.environment.workers,
                      trial.supply.environment.backend, trial.supply.environment.caches},
         pool_(trial.supply.pool),
+        instruments_(instruments_of(trial.supply.watching.profilers, pool_)),
         rows_(trial.backend().independent_rows()),
-        signature_(signature_of(features, rows_)) {
+        features_(features) {
     const data::Dataset& dataset = trial.data->dataset();
     const std::vector<data::Field>& fields = dataset.train.fields();
-    for (const data::Field& field : fields)
-      column_bytes_.push_back(wanted.contains(field.name) ? data::byte_size(field) : 0);
+    if (const std::int64_t steps = trial.data->most_steps(); steps > 0) {
+      padding_ = data::padding_stage(fields, steps);
+      column_bytes_ = padding_->column_bytes();
+    } else {
+      for (const data::Field& field : fields)
+        column_bytes_.push_back(wanted.contains(field.name) ? data::byte_size(field) : 0);
+    }
+    first_feature_ = column_bytes_.size();
     for (const Node* feature : features) column_bytes_.push_back(sample_bytes(*feature));
-    for (const Signature::Input& input : signature_.inputs)
+    for (const Signature::Input& input : signature_of(features, rows_, 0).inputs)
       input_fields_.push_back(&data::require_field(dataset.train, input.node->label) -
                               fields.data());
     field_count_ = fields.size();
 
-    // What is kept are the first so many of those that are the same in every epoch.
+    // The caches keep the features of as many samples as fit, among those that never vary.
     const bool training_varies =
         !is_steady(dataset.train) || dataset.train.reader().schema().is_random;
     const bool validation_varies = !dataset.validation || !is_steady(*dataset.validation);
@@ -48,7 +56,7 @@ class TrunkStage final : public data::Stage {
     constexpr double kProductsOfTask = 1e8;
     constexpr double kBytesOfChunk = 1 << 19;
     double products = 0;
-    for (const Node* node : ancestors(signature_.outputs)) {
+    for (const Node* node : ancestors(signature_of(features_, rows_, 0).outputs)) {
       if (!node->outputs[0].shape.is_known()) products += products_per_sample(*node);
     }
     const auto bytes = static_cast<double>(std::reduce(column_bytes_.begin(), column_bytes_.end()));
@@ -58,41 +66,46 @@ class TrunkStage final : public data::Stage {
   }
 
   bool fill(std::span<const Slot> slots, const std::stop_token& stop) override {
-    std::vector<const Slot*> waiting;
+    if (padding_ && !padding_->fill(slots, stop)) return false;
     std::unique_ptr<Bench> bench;
     for (const Slot& slot : slots) {
       if (stop.stop_requested()) return false;
       if (take_kept(slot)) {
         const auto fields = std::span(slot.columns).first(field_count_);
-        if (std::ranges::count(fields, nullptr) < std::ssize(fields))
+        if (!padding_ && std::ranges::count(fields, nullptr) < std::ssize(fields))
           slot.source->reader().read(slot.visit, fields);
         continue;
       }
       if (!bench) bench = borrow_bench();
-      read_inputs(slot, std::ssize(waiting), *bench);
-      waiting.push_back(&slot);
-      if (std::ssize(waiting) == rows_) compute(std::exchange(waiting, {}), *bench);
+      Batch& batch = batch_for(slot, *bench);
+      add_inputs(slot, batch);
+      if (std::ssize(batch.waiting) == rows_) compute(batch, *bench);
     }
-    if (!waiting.empty()) compute(waiting, *bench);
+    if (!bench) return true;
+    for (auto& [steps, batch] : bench->batches) {
+      if (!batch.waiting.empty()) compute(batch, *bench);
+    }
     const std::scoped_lock lock(mutex_);
-    if (bench) idle_benches_.push_back(std::move(bench));
+    idle_benches_.push_back(std::move(bench));
     return true;
   }
 
  private:
-  /// All that one run at a time needs.
+  /// Samples that are gathered for one run.
+  struct Batch {
+    PreparedRun run;
+    std::vector<Tensor> inputs = {};
+    std::vector<Tensor> outputs = {};
+    std::vector<const Slot*> waiting = {};
+  };
+
+  /// All that one thread needs.
   struct Bench {
     SessionState state;
     std::unique_ptr<Stream> stream;
-    PreparedRun run = {};
-    std::vector<Tensor> inputs = {};
-    std::vector<Tensor> outputs = {};
+    /// By the size of their time axis, or 0.
+    std::map<std::int64_t, Batch> batches = {};
   };
-
-  /// A user's function may draw random numbers of its own.
-  static bool is_steady(const data::Source& source) {
-    return !data::is_mapped(source) && source.format() != "function";
-  }
 
   std::unique_ptr<Bench> borrow_bench() {
     if (const std::scoped_lock lock(mutex_); !idle_benches_.empty()) {
@@ -100,13 +113,22 @@ class TrunkStage final : public data::Stage {
       idle_benches_.pop_back();
       return bench;
     }
-    auto bench =
-        std::make_unique<Bench>(Bench{{graph_, 0, environment_}, environment_.backend->stream()});
-    bench->run = bench->state.prepare(signature_);
-    bench->outputs = bench->run.allocate_outputs();
-    for (const Signature::Input& input : signature_.inputs)
-      bench->inputs.emplace_back(input.node->outputs[0].dtype, input.shape);
-    return bench;
+    return std::make_unique<Bench>(
+        Bench{{graph_, 0, environment_}, environment_.backend->stream()});
+  }
+
+  /// A sequence is padded by its own length alone, so that its neighbours change none of its bits.
+  Batch& batch_for(const Slot& slot, Bench& bench) const {
+    const auto* length = reinterpret_cast<const std::int64_t*>(slot.columns[field_count_]);
+    const std::int64_t steps = padding_ ? data::padded_length(*length) : 0;
+    if (const auto found = bench.batches.find(steps); found != bench.batches.end())
+      return found->second;
+    const Signature signature = signature_of(features_, rows_, steps);
+    Batch batch{bench.state.prepare(signature, instruments_.compile)};
+    batch.outputs = batch.run.allocate_outputs();
+    for (const Signature::Input& input : signature.inputs)
+      batch.inputs.emplace_back(input.node->outputs[0].dtype, input.shape);
+    return bench.batches.emplace(steps, std::move(batch)).first->second;
   }
 
   bool take_kept(const Slot& slot) const {
@@ -114,45 +136,58 @@ class TrunkStage final : public data::Stage {
     for (std::size_t i = 0; i < caches_.size(); ++i) {
       const std::byte* kept = caches_[i]->find(slot.number - first_steady_);
       if (kept == nullptr) return false;
-      std::copy_n(kept, column_bytes_[field_count_ + i], slot.columns[field_count_ + i]);
+      std::copy_n(kept, column_bytes_[first_feature_ + i], slot.columns[first_feature_ + i]);
     }
     return true;
   }
 
-  void read_inputs(const Slot& slot, std::int64_t row, Bench& bench) const {
+  void add_inputs(const Slot& slot, Batch& batch) const {
+    const std::int64_t row = std::ssize(batch.waiting);
+    batch.waiting.push_back(&slot);
     std::vector<std::byte*> fields = slot.columns;
     fields.resize(field_count_);
-    for (std::size_t i = 0; i < input_fields_.size(); ++i)
-      fields[input_fields_[i]] = bench.inputs[i].rows(row, 1).mutable_bytes();
+    for (std::size_t i = 0; i < input_fields_.size(); ++i) {
+      Tensor own = batch.inputs[i].rows(row, 1);
+      if (padding_) std::copy_n(fields[input_fields_[i]], own.byte_size(), own.mutable_bytes());
+      fields[input_fields_[i]] = own.mutable_bytes();
+    }
+    if (padding_) return;
     slot.source->reader().read(slot.visit, fields);
     for (const std::size_t field : input_fields_)
       std::copy_n(fields[field], column_bytes_[field], slot.columns[field]);
   }
 
-  /// The rows after those of `slots` hold earlier samples, or zeros.
-  void compute(const std::vector<const Slot*>& slots, Bench& bench) const {
-    bench.state.run(bench.run, bench.inputs, bench.outputs, {*bench.stream, pool_});
+  /// The rows after those that are waiting hold earlier samples, or zeros.
+  void compute(Batch& batch, Bench& bench) const {
+    bench.state.run(batch.run, batch.inputs, batch.outputs,
+                    {*bench.stream, pool_, instruments_.observers});
     for (std::size_t i = 0; i < caches_.size(); ++i) {
-      const std::size_t bytes = column_bytes_[field_count_ + i];
-      const std::byte* row = bench.outputs[i].bytes();
-      for (const Slot* slot : slots) {
-        std::copy_n(row, bytes, slot->columns[field_count_ + i]);
+      const std::size_t bytes = column_bytes_[first_feature_ + i];
+      const std::byte* row = batch.outputs[i].bytes();
+      for (const Slot* slot : batch.waiting) {
+        std::copy_n(row, bytes, slot->columns[first_feature_ + i]);
         if (slot->number >= first_steady_) caches_[i]->keep(slot->number - first_steady_, row);
         row += bytes;
       }
     }
+    batch.waiting.clear();
   }
 
   Graph graph_;
   /// Without a limit: each trial's has been held against its own part.
   Environment environment_;
   Pool pool_;
+  /// Those that the trials' sessions get.
+  Instruments instruments_;
   /// Every run has this many, so that a sample's features do not depend on its neighbours.
   std::int64_t rows_;
-  Signature signature_;
+  std::vector<const Node*> features_;
+  /// For sequences: it fills the fields, and a column of lengths after them.
+  std::unique_ptr<Stage> padding_;
   std::vector<std::size_t> column_bytes_;
   std::size_t field_count_ = 0;
-  /// For each of the signature's inputs.
+  std::size_t first_feature_ = 0;
+  /// For each of the features' inputs.
   std::vector<std::size_t> input_fields_;
   std::int64_t first_steady_ = 0;
   std::vector<std::shared_ptr<FeatureCache>> caches_;
@@ -164,7 +199,9 @@ class TrunkStage final : public data::Stage {
 }  // namespace
 
 StagePlan plan_stage(const std::vector<const PlannedTrial*>& trials) {
-  const std::size_t fields = trials.front()->data->dataset().train.fields().size();
+  const TrainingData& data = *trials.front()->data;
+  const std::size_t fields = data.dataset().train.fields().size();
+  const std::size_t first_feature = fields + (data.most_steps() > 0 ? 1 : 0);
   StagePlan plan;
   std::set<std::string> wanted;
   std::vector<const Node*> features;
@@ -176,13 +213,14 @@ StagePlan plan_stage(const std::vector<const PlannedTrial*>& trials) {
     for (const Trunk::Feature& feature : trunk.features) {
       const std::size_t place = std::ranges::find(features, feature.stored) - features.begin();
       if (place == features.size()) features.push_back(feature.stored);
-      columns.push_back(fields + place);
+      columns.push_back(first_feature + place);
     }
   }
-  if (!features.empty())
+  if (!features.empty()) {
     plan.stage = std::make_unique<TrunkStage>(*trials.front(), wanted, features);
-  if (const TrainingData& data = *trials.front()->data; data.most_steps() > 0)
+  } else if (data.most_steps() > 0) {
     plan.stage = data::padding_stage(data.dataset().train.fields(), data.most_steps());
+  }
   return plan;
 }
 

@@ -118,7 +118,8 @@ bool Wave::start_task() {
 /// Moves the trials that the next task is to advance among the running ones.
 std::vector<Wave::Place> Wave::take_due() {
   std::vector<Place> due;
-  if (waiting_.empty()) return due;
+  // The feed's first few chunks are all read before the first step, whatever the timing.
+  if (waiting_.empty() || (report_.samples == 0 && running_.empty() && tasks_ > 0)) return due;
   const auto is_ready = [&](const Place& place) {
     return runners_[place.second]->batch_end() <= feed_->ready();
   };

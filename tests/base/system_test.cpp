@@ -55,5 +55,13 @@ TEST(Quota, ReadsVersion1AsAContainerSeesIt) {
   EXPECT_EQ(limits.memory_bytes, 2e6);
 }
 
+TEST(Quota, FindsAGroupThatIsMountedUnderItsNamesInTheOtherOrder) {
+  const Folder root;
+  root.write("proc/self/cgroup", "4:cpuacct,cpu:/job\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_quota_us", "300000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(read_cgroup_limits(root.path()).cores, 3);
+}
+
 }  // namespace
 }  // namespace covey::test

@@ -157,15 +157,16 @@ TEST_F(SequenceCommand, LeavesPaddingOutOfTheScoresOfATagger) {
                        "sample 1 has the id 5, but those of embedding_0 are 0 to 4"));
 }
 
-TEST_F(SequenceCommand, RefusesAnEmbeddingThatWasTrainedOnOtherWords) {
+TEST_F(SequenceCommand, KeepsTheVocabularyThatAnEmbeddingWasTrainedOn) {
   folder.write("a.csv", "review,mood\ngood,1\nbad,0\n");
   folder.write("b.csv", "review,mood\nbad,0\ngood,1\n");
   write_config("train = 'a.csv'\ntext = 'review'\ntarget = 'mood'", kLstm);
   covey("train c.toml --out first");
   covey("train c.toml --out same --set model.weights=first");
-  EXPECT_TRUE(contains(
-      shell("covey train c.toml --out other --set model.weights=first --set data.train=b.csv").err,
-      "embedding_0/weight was trained with another vocabulary"));
+  covey(
+      "train c.toml --out other --set model.weights=first --set data.train=b.csv "
+      "--set train.learning_rate=1e-30");
+  EXPECT_EQ(covey("predict other a.csv"), covey("predict first a.csv"));
   folder.write("empty.csv", "review\ngood\n\"\"\nbad\n");
   EXPECT_EQ(column_of("predict first empty.csv", 0), "row 0 1 2");
 }

@@ -80,7 +80,7 @@ TEST(ArrayFiles, DamageIsFoundInLargeArraysToo) {
   EXPECT_ERROR(DataError, open(npy("<i8", "(1,)", "abcdefgh")).read(0, 1), "/a: sample 0: ");
   const data::Source source = open(sound);
   std::filesystem::resize_file(folder / "a", sound.size() - 1);
-  EXPECT_ERROR(DataError, source.read(1, 1), "sample 1: the file was cut short");
+  EXPECT_ERROR(DataError, source.read(1, 1), "the file has changed since it was opened");
   const auto uneven =
       folder.write_zip("b", {{"x.npy", sound}, {"y.npy", npy("|u1", "(3,)", "abc")}});
   EXPECT_ERROR(DataError, data::open_arrays(uneven, 1), "\"x\" has 2 samples, but \"y\" has 3");

@@ -119,6 +119,8 @@ class DecodeCounter : public data::DerivedReader {
   }
 
   mutable std::atomic<std::int64_t> count = 0;
+
+  data::Source over(const data::Source& other) const override { return other; }
 };
 
 Value pooled_model(const Scope& scope, const Value& x) {

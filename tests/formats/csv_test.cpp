@@ -74,7 +74,7 @@ TEST_F(Csv, DamageIsExplainedWithItsLine) {
   EXPECT_ERROR(DataError, read("\n,,\n"), "a.csv: the file is empty");
   EXPECT_ERROR(DataError, read("a,b\n"), "a.csv:1: there are no rows");
   EXPECT_ERROR(DataError, read("a,b\n\"x\r\ny\",2\n\n3\n4,5\n"), "a.csv:5: this row has 1 cell,");
-  EXPECT_ERROR(DataError, read("a,b\n1,2,3\n4,5,6\n"), "a.csv:2: this row has 3 cells");
+  EXPECT_ERROR(DataError, read("a,b\n1,2,3\n1,5,6\n"), "a.csv:2: this row has 3 cells");
   EXPECT_ERROR(DataError, read("a,b\n1,2\n1,234,\n4,5\n"), "a.csv:3: this row has 3 cells");
   EXPECT_ERROR(DataError, read("a,b\n1,2\n3,\"x\n4,y\n"), "a.csv:3: a quote that opens cell 2");
   EXPECT_ERROR(DataError, read("a,b\n1,\"x\n3,\"y\"\n"), "a.csv:2: a quote that opens cell 2");

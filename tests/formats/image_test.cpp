@@ -61,7 +61,7 @@ TEST(ImageFormat, IsToldFromTheFirstBytes) {
   EXPECT_EQ(formats::image_format("BM6\x10\0\0\0\0\0\0006\0\0\0(\0\0\0"s), "BMP");
   for (const std::string& other : {""s, "\xFF\xD8"s, "BMI,age,weight,height\n"s, "\0\0\0\1Bud1"s})
     EXPECT_EQ(formats::image_format(other), "");
-  EXPECT_ERROR(DataError, decode_image("GIF89a", 3), "its format is GIF");
+  EXPECT_ERROR(DataError, decode_image("v/1\x01", 3), "its format is OpenEXR");
   EXPECT_ERROR(DataError, decode_image("", 3), "it is empty");
 }
 
@@ -147,12 +147,11 @@ TEST(Jpeg, APartHasTheSamePixelsAsTheWhole) {
   }
 }
 
-TEST(Jpeg, DamagedCodesAreRefusedEvenOutsideThePartThatIsWanted) {
+TEST(Jpeg, MissingCodesAreRefusedEvenOutsideThePartThatIsWanted) {
   const std::string sound = jpeg_bytes(random_pixels({64, 64, 3}, 3));
   const std::size_t late = sound.size() * 3 / 4;
-  for (const std::string& bytes :
-       {sound.substr(0, late) + "\xFF\xD9", sound.substr(0, late) + sound.substr(late + 900),
-        sound.substr(0, late) + sound.substr(late - 900)}) {
+  for (const std::string& bytes : {sound.substr(0, late) + "\xFF\xD9",
+                                   sound.substr(0, late) + sound.substr(sound.size() - 50)}) {
     EXPECT_ERROR(DataError, decode_image(bytes, 3), "the JPEG is damaged");
     EXPECT_ERROR(DataError, formats::decode_image_part(bytes, 3, {0, 0, 4, 4}), "is damaged");
   }
@@ -165,6 +164,7 @@ TEST(Jpeg, HarmlessOdditiesAreAccepted) {
   };
   for (const std::string& bytes :
        {sound + "a trailer", changed(sound.size() - 2, 0, std::string(40, '\0')),
+        changed(sound.size() - 2, 0, "bytes that a camera left before the end"),
         changed(sound.find("\xFF\xDB"), 0, "stray"), changed(sound.find("JFIF") + 5, 1, "\x07"),
         changed(sound.find("\xFF\xDA") + 12, 1, "\0"s)}) {
     EXPECT_EQ(pixels_of(bytes, 3), pixels_of(sound, 3));
@@ -180,12 +180,14 @@ TEST(Jpeg, EndlessScansAreRefused) {
   EXPECT_ERROR(DataError, decode_image(bytes + "\xFF\xD9", 1), "the limit of 100 scans");
 }
 
-TEST(Png, DepthsAreScaledToEightBitsAndAlphaIsDropped) {
+TEST(Png, DepthsAreScaledToEightBitsAndAlphaIsLaidOverWhite) {
   EXPECT_EQ(pixels_of(png_bytes({1, 4, 2}, "\0\x1B"s), 1), Numbers({0, 85, 170, 255}));
   EXPECT_EQ(pixels_of(png_bytes({1, 2, 16}, "\0\x80\x80\xFF\xFF"s), 1), Numbers({128, 255}));
-  EXPECT_EQ(pixels_of(png_bytes({1, 1, 8, 4}, "\0\x09\0"s), 3), Numbers({9, 9, 9}));
-  EXPECT_EQ(pixels_of(png_bytes({1, 1, 8, 6}, "\0\1\2\3\0"s), 3), Numbers({1, 2, 3}));
-  EXPECT_EQ(pixels_of(png_bytes({1, 1}, "\0\7"s, chunk("tRNS", "\0\7"s)), 1), Numbers({7}));
+  EXPECT_EQ(pixels_of(png_bytes({1, 1, 8, 4}, "\0\x09\0"s), 3), Numbers({255, 255, 255}));
+  const std::string faint = png_bytes({1, 1, 8, 6}, "\0\0\x64\xFF\x33"s);
+  EXPECT_EQ(pixels_of(faint, 3), Numbers({204, 224, 255}));
+  EXPECT_EQ(numbers(decode_image(faint, 3, {formats::Background::none})), Numbers({0, 100, 255}));
+  EXPECT_EQ(pixels_of(png_bytes({1, 1}, "\0\7"s, chunk("tRNS", "\0\7"s)), 1), Numbers({255}));
   EXPECT_EQ(pixels_of(png_bytes({1, 1, 8, 2}, "\0\xFF\0\0"s), 1), Numbers({76}));
 }
 
@@ -214,7 +216,7 @@ TEST(Png, DamageMattersOnlyWhereItTouchesPixels) {
 TEST(Png, EveryFileOfPngSuiteIsRead) {
   const char* folder = std::getenv("COVEY_TEST_DATA");
   if (folder == nullptr) GTEST_SKIP() << "COVEY_TEST_DATA is unset";
-  // Of all RGB values, by Pillow.
+  // Of all RGB values without alpha, by Pillow.
   std::map<std::string, double> sums = {
       {"basn0g01", 382500}, {"basn0g02", 391680}, {"basn0g04", 365568}, {"basn0g08", 390168},
       {"basn2c08", 587520}, {"basn3p01", 470016}, {"basn3p02", 326400}, {"basn3p04", 394944},
@@ -225,7 +227,7 @@ TEST(Png, EveryFileOfPngSuiteIsRead) {
     const std::string name = file.path().stem();
     const char type = name[name.size() - 3];
     EXPECT_EQ(formats::image_shape(bytes), Shape({32, 32, type == 'g' || name[4] == '4' ? 1 : 3}));
-    const Numbers pixels = pixels_of(bytes, 3);
+    const Numbers pixels = numbers(decode_image(bytes, 3, {formats::Background::none}));
     if (sums.contains(name)) sums[name] -= std::accumulate(pixels.begin(), pixels.end(), 0.0);
   }
   for (const auto& [name, remainder] : sums) EXPECT_EQ(remainder, 0) << name;

@@ -104,8 +104,8 @@ TEST_F(ModelTest, RefusesFilesThatAreDamagedMismatchedOrNewer) {
                "out/bias is missing; extra is not one of the model's");
   edit_graph("\"groups\":[1]", "\"groups\":[5]");
   EXPECT_ERROR(DataError, Model::load(folder.path()), "model.json: the model is damaged");
-  edit_graph("\"format\":1", "\"format\":2");
-  EXPECT_ERROR(DataError, Model::load(folder.path()), "its format is 2");
+  edit_graph("\"format\":2", "\"format\":3");
+  EXPECT_ERROR(DataError, Model::load(folder.path()), "its format is 3");
   edit_graph("]}\n", "");
   EXPECT_ERROR(DataError, Model::load(folder.path()), "cut short or damaged");
 }

@@ -3,10 +3,12 @@
 import io
 import os
 import pickle
+import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 import torch
 from PIL import Image, ImageOps
 from sklearn.datasets import load_sample_image
@@ -33,7 +35,8 @@ def difference(found, expected):
 
 def assert_decoded_alike(contents):
     upright = ImageOps.exif_transpose(Image.open(io.BytesIO(contents)))
-    colour = upright.convert("RGBA").convert("RGB")
+    white = Image.new("RGBA", upright.size, "white")
+    colour = Image.alpha_composite(white, upright.convert("RGBA")).convert("RGB")
     assert difference(data.decode_image(contents, 3), colour) <= 2
     assert difference(data.decode_image(contents, 1), colour.convert("L")) <= 2
 
@@ -47,7 +50,7 @@ def test_jpegs_are_decoded_alike(mode, progressive, subsampling):
     assert_decoded_alike(saved(image, "JPEG", progressive=progressive, subsampling=subsampling))
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientations_are_applied_alike(kind, orientation):
     exif = Image.Exif()
@@ -59,6 +62,93 @@ def test_orientations_are_applied_alike(kind, orientation):
 def test_pngs_are_decoded_alike(mode):
     image = Image.fromarray(np.dstack([PHOTO, PHOTO[::-1, :, 0]]))
     assert_decoded_alike(saved(image.convert(mode), "PNG"))
+
+
+OTHER_FILES = [
+    *(("BMP", mode, {}) for mode in ["1", "L", "P", "RGB"]),
+    *(("GIF", mode, {"interlace": way}) for mode in ["L", "P", "RGBA"] for way in (False, True)),
+    ("GIF", "P", {"transparency": 12, "append_images": [Image.fromarray(PHOTO[::-1])]}),
+    *(("WEBP", mode, {"lossless": way}) for mode in ["RGB", "RGBA"] for way in (False, True)),
+    ("WEBP", "RGB", {"append_images": [Image.fromarray(PHOTO[::-1])]}),
+    *(("TIFF", mode, {}) for mode in ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK"]),
+    *(("TIFF", "RGB", {"compression": way}) for way in ["tiff_lzw", "packbits", "jpeg"]),
+    ("TIFF", "1", {"compression": "group4"}),
+    ("TIFF", "RGB", {"big_tiff": True}),
+]
+
+
+@pytest.mark.parametrize(("kind", "mode", "options"), OTHER_FILES)
+def test_other_formats_are_decoded_alike_and_refused_when_cut(kind, mode, options):
+    image = Image.fromarray(np.dstack([PHOTO, PHOTO[::-1, :, 0] * (PHOTO[..., 1] > 90)]))
+    contents = saved(image.convert(mode), kind, save_all="append_images" in options, **options)
+    assert_decoded_alike(contents)
+    if mode in ("1", "L", "LA"):
+        assert data.decode_image(contents).shape[2] == 1
+    for length in (20, len(contents) // 3):
+        with pytest.raises(ValueError, match=r"cut short|damaged"):
+            data.decode_image(contents[:length])
+
+
+@pytest.mark.parametrize("layout", [{}, {"tile": (48, 80)}, {"rowsperstrip": 7, "bigtiff": True}])
+@pytest.mark.parametrize("planes", ["contig", "separate"])
+@pytest.mark.parametrize("band", ["unspecified", "unassalpha", "assocalpha"])
+@pytest.mark.parametrize(("channels", "dtype"), [(1, "u1"), (1, ">u2"), (3, "u1"), (3, "<u2")])
+def test_a_further_band_of_a_tiff_is_alpha_if_it_says_so(layout, planes, band, channels, dtype):
+    colours, alpha = PHOTO[..., :channels] / 255, PHOTO[::-1, :, :1] / 255
+    values = np.dstack([colours * alpha if band == "assocalpha" else colours, alpha])
+    values = (values * np.iinfo(dtype).max).round().astype(dtype)
+    file = io.BytesIO()
+    tifffile.imwrite(
+        file,
+        values if planes == "contig" else values.transpose(2, 0, 1),
+        photometric="rgb" if channels == 3 else "minisblack",
+        planarconfig=planes,
+        extrasamples=[band],
+        extratags=[("Orientation", "H", 1, 4)],
+        **layout,
+    )
+    expected = colours if band == "unspecified" else colours * alpha + 1 - alpha
+    assert difference(data.decode_image(file.getvalue()), (255 * expected[::-1]).round()) <= 1
+
+
+def bmp(bits, pixels, compression=0, after=b"", header=40):
+    """Of 8 by 2 pixels."""
+    if header == 12:
+        info = struct.pack("<IHHHH", header, 8, 2, 1, bits)
+    else:
+        fields = header, 8, 2, 1, bits, compression, len(pixels), 0, 0, 0, 0
+        info = struct.pack("<IiiHHIIiiII", *fields)
+    start = 14 + len(info + after)
+    return b"BM" + struct.pack("<III", start + len(pixels), 0, start) + info + after + pixels
+
+
+ANY = np.random.default_rng(1).bytes(1024)
+BMPS = {
+    "OS/2, 1 bit": bmp(1, ANY[:8], after=ANY[:6], header=12),
+    "OS/2, 8 bits": bmp(8, ANY[:16], after=ANY[:768], header=12),
+    "4 bits": bmp(4, ANY[:8], after=ANY[:64]),
+    "a gap": bmp(24, ANY[:48], after=b"ab"),
+    "5-5-5": bmp(16, ANY[:32]),
+    "5-6-5": bmp(16, ANY[:32], 3, struct.pack("<3I", 0xF800, 0x7E0, 0x1F)),
+    "an unused byte": bmp(32, ANY[:64]),
+    "alpha": bmp(32, ANY[:64], 3, struct.pack("<4I", 255 << 16, 255 << 8, 255, 255 << 24), 56),
+    "runs of 8 bits": bmp(8, b"\5a\0\3bcd\0\0\0\x08e\0\1", 1, ANY),
+    "runs of 4 bits": bmp(4, b"\4a\0\4bc\0\0\x08e\0\1", 2, ANY[:64]),
+}
+
+
+@pytest.mark.parametrize("kind", BMPS)
+def test_bmps_that_pillow_does_not_write_are_decoded_alike(kind):
+    assert_decoded_alike(BMPS[kind])
+    with pytest.raises(ValueError, match="cut short"):
+        data.decode_image(BMPS[kind][:-4])
+
+
+def test_a_jpeg_may_have_stray_bytes_before_its_end():
+    contents = saved(Image.fromarray(PHOTO), "JPEG")
+    assert_decoded_alike(contents[:-2] + b"some stray bytes" + contents[-2:])
+    with pytest.raises(ValueError, match="damaged"):
+        data.decode_image(contents[:-2000] + contents[-2:])
 
 
 @pytest.mark.skipif("COVEY_TEST_DATA" not in os.environ, reason="COVEY_TEST_DATA is unset")

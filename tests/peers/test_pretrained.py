@@ -45,8 +45,8 @@ def test_weights_from_the_hub_give_timms_logits_and_classes(name):
 @pytest.mark.parametrize(
     ("make", "name"),
     [
-        (timm.create_model, "vgg16"),
-        (torchvision.models.get_model, "vgg19"),
+        pytest.param(timm.create_model, "vgg16", marks=pytest.mark.slow),
+        pytest.param(torchvision.models.get_model, "vgg19", marks=pytest.mark.slow),
         (torchvision.models.get_model, "resnet34"),
     ],
 )
@@ -131,3 +131,21 @@ def test_the_last_stage_trains_as_it_does_in_pytorch():
         change = expected[name].numpy() - before[own]
         assert np.abs(trained[own] - before[own] - change).max() < 0.01 * np.abs(change).max(), own
     assert (trained["layer3/1/bn2/moving_mean"] == before["layer3/1/bn2/moving_mean"]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "refusal"),
+    [
+        ("resnet18", {}, None),
+        ("resnetblur18", {}, "for resnetblur18"),
+        ("resnet18", {"act_layer": "silu"}, "with act_layer"),
+    ],
+)
+def test_another_network_with_the_same_tensors_is_refused(name, arguments, refusal, tmp_path):
+    model = timm.create_model(name, **arguments)
+    timm.models._hub.save_for_hf(model, tmp_path, model_args=arguments, safe_serialization=True)
+    if refusal is None:
+        assert models.Pretrained(tmp_path).architecture == name
+        return
+    with pytest.raises(covey.DataError, match=refusal):
+        models.Pretrained(tmp_path)

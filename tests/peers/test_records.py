@@ -175,3 +175,10 @@ def test_covey_reads_numpys_archive_beside_its_strings(save, tmp_path):
     names = np.array(["cat", "a rather long name"])
     save(tmp_path / "a.npz", x=np.asfortranarray(IMAGES), y=LABELS, names=names, more={"a": 1})
     assert_holds(tmp_path / "a.npz", x=IMAGES, y=LABELS)
+
+
+@pytest.mark.parametrize("subdir", [True, False])
+def test_a_database_of_lmdb_1_is_named(subdir, tmp_path):
+    lmdb.open(str(tmp_path / "db"), subdir=subdir, lib_version=1).close()
+    with pytest.raises(ValueError, match=r"a database of LMDB 1\.0"):
+        data.open(tmp_path / "db")

@@ -104,6 +104,13 @@ def test_checkpoints_of_tensorflow_2_and_of_several_shards(tmp_path):
     assert_same(
         covey.read_weights(tmp_path / "m.data-00001-of-00002"), read_with_tensorflow(tmp_path / "m")
     )
+    assert_same(covey.read_weights(tmp_path), read_with_tensorflow(tmp_path / "m"))
+
+
+def test_the_state_of_an_iterator_is_no_weight(tmp_path):
+    batches = iter(tf.data.Dataset.range(9).batch(2))
+    path = tf.train.Checkpoint(batches=batches, w=tf.Variable([1.0])).write(tmp_path / "c")
+    assert_same(covey.read_weights(path), {"w": np.float32([1])})
 
 
 def test_formats_that_are_not_read_say_what_to_do(tmp_path):

@@ -17,13 +17,16 @@ FINISHED = {
     "format_1": "plants.csv",
     "format_1_forecast": "sales.csv",
     "format_1_images": "pictures",
+    "format_1_skipping": "pictures/a/0.png",
     "format_1_text": "reviews.csv",
+    "format_1_untidy": "shops.csv",
+    "format_2": "shops.csv",
 }
 INTERRUPTED = "format_1_interrupted"
 
 
 def check_predictions(folder, data):
-    found = pd.read_csv(io.StringIO(run(BUILD / "covey", "predict", folder / "run", folder / data)))
+    found = pd.read_csv(io.StringIO(run(BUILD / "covey", "predict", "run", data, cwd=folder)))
     expected = pd.read_csv(folder / "predictions.csv")
     pd.testing.assert_frame_equal(found, expected, rtol=1e-5, atol=1e-5)
 

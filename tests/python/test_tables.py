@@ -63,7 +63,7 @@ def test_options_are_keywords():
         ({"a": [[1], [2, 3]]}, TypeError, "holds a list"),
         ({"a": [1], "b": [1, 2]}, covey.ShapeError, "has 2 values"),
         ({"a": []}, covey.DataError, "no rows"),
-        ({"a": [1, 2, "x"]}, covey.DataError, 'row 2: "x" in column "a" is not a number'),
+        ({"a": [1, 2, "x", 4, 7, 9]}, covey.DataError, 'row 2: "x" in column "a" is not a number'),
     ],
 )
 def test_bad_columns_are_explained(columns, error, message):

@@ -183,7 +183,7 @@ TEST(Resume, ARunOfANewerCoveyIsRefusedAndLeftAlone) {
   const FitOptions options{.out = folder / "run", .resume = true};
   fit({{.model = small_model}}, banded(30), options);
   std::string manifest = read_file(folder / "run/run.json");
-  folder.write("run/run.json", manifest.replace(manifest.find('1'), 1, "2"));
+  folder.write("run/run.json", manifest.replace(manifest.find('2'), 1, "3"));
   EXPECT_ERROR(DataError, fit({{.model = small_model}}, banded(30), options), "upgrade Covey");
 }
 

@@ -47,6 +47,8 @@ class Counted final : public data::DerivedReader {
   }
 
   mutable std::atomic<std::int64_t> readings = 0;
+
+  data::Source over(const data::Source& other) const override { return other; }
 };
 
 std::vector<std::vector<std::size_t>> columns_of(const std::vector<Trial>& trials) {

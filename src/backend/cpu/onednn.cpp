@@ -6,6 +6,11 @@
 
 #include "base/fail.h"
 
+#if DNNL_CPU_THREADING_RUNTIME != DNNL_RUNTIME_OMP && DNNL_CPU_THREADING_RUNTIME != DNNL_RUNTIME_SEQ
+// Only OpenMP's threads can be turned off for one call. Others would change the order of sums.
+#error "Covey needs a oneDNN that is built on OpenMP, not on TBB or a thread pool"
+#endif
+
 // From GCC's OpenMP runtime, whose header other compilers do not have.
 extern "C" int omp_get_max_threads();
 extern "C" void omp_set_num_threads(int count);

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <numeric>
 #include <optional>
 #include <thread>
 
+#include "base/affinity.h"
 #include "base/fail.h"
 #include "base/integers.h"
 #include "base/quota.h"
@@ -34,6 +36,21 @@ int count_ranks(MPI_Comm group) {
   return count;
 }
 
+/// Each of a rank's cores counts for less the more ranks may run on it, and all share a quota.
+int share_of_cores(MPI_Comm machine) {
+  const std::vector<int> own = allowed_cores();
+  int highest = own.back();
+  MPI_Allreduce(MPI_IN_PLACE, &highest, 1, MPI_INT, MPI_MAX, machine);
+  std::vector<int> users(highest + 1);
+  for (const int core : own) users[core] = 1;
+  MPI_Allreduce(MPI_IN_PLACE, users.data(), highest + 1, MPI_INT, MPI_SUM, machine);
+  double share = 0;
+  for (const int core : own) share += 1.0 / users[core];
+  if (const std::optional<double> quota = read_cgroup_limits().cores)
+    share = std::min(share, *quota / count_ranks(machine));
+  return std::max(1, static_cast<int>(std::ceil(share - 1e-6)));
+}
+
 class MpiTeam final : public Team {
  public:
   MpiTeam() {
@@ -44,6 +61,7 @@ class MpiTeam final : public Team {
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     ranks_on_machine_ = count_ranks(machine);
     MPI_Comm_rank(machine, &rank_on_machine_);
+    usual_workers_ = share_of_cores(machine);
     MPI_Comm_free(&machine);
   }
 
@@ -56,10 +74,8 @@ class MpiTeam final : public Team {
 
   std::size_t rank_on_machine() const override { return rank_on_machine_; }
 
-  int usual_workers() const override {
-    const auto cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
-    return std::min(available_cores(), divide_up(cores, ranks_on_machine_));
-  }
+  std::size_t ranks_on_machine() const override { return ranks_on_machine_; }
+  int usual_workers() const override { return usual_workers_; }
 
   std::vector<std::string> exchange(const std::string& message) override {
     std::vector<std::string> messages = gather(kStays + message);
@@ -99,6 +115,7 @@ class MpiTeam final : public Team {
 
   int rank_ = 0;
   int rank_on_machine_ = 0;
+  int usual_workers_ = 0;
   int ranks_on_machine_ = 1;
   std::optional<Ending> ending_;
 };

@@ -28,11 +28,13 @@ bool scales_height_first(const AxisView& rows, const AxisView& columns) {
 }
 
 /// Decodes what the taps read, and has them count from the start of that.
-Tensor decode_for(std::string_view encoded, std::int64_t channels, Taps& rows, Taps& columns) {
+Tensor decode_for(std::string_view encoded, std::int64_t channels, formats::Decoding decoding,
+                  Taps& rows, Taps& columns) {
   const auto [top, lowest] = std::ranges::minmax(rows.firsts);
   const auto [left, rightmost] = std::ranges::minmax(columns.firsts);
   const formats::ImagePart part = formats::decode_image_part(
-      encoded, channels, {top, left, lowest + rows.width - top, rightmost + columns.width - left});
+      encoded, channels, {top, left, lowest + rows.width - top, rightmost + columns.width - left},
+      decoding);
   for (std::int64_t& first : rows.firsts) first -= part.top;
   for (std::int64_t& first : columns.firsts) first -= part.left;
   return part.pixels;
@@ -45,8 +47,9 @@ Canvas::Canvas(const Tensor& pixels) {
   replace(pixels.reshape({shape[0], shape[1], channels_of(shape)}));
 }
 
-Canvas::Canvas(std::string_view encoded, std::int64_t channels)
+Canvas::Canvas(std::string_view encoded, std::int64_t channels, formats::Decoding decoding)
     : encoded_(encoded),
+      decoding_(decoding),
       whole_(size_of_image(formats::image_shape(encoded))),
       channels_(channels),
       rows_(whole_.height),
@@ -136,12 +139,13 @@ bool Canvas::is_view_whole() const {
 
 void Canvas::apply_view() {
   if (is_view_whole()) {
-    if (!encoded_.empty()) replace(formats::decode_image(encoded_, channels_));
+    if (!encoded_.empty()) replace(formats::decode_image(encoded_, channels_, decoding_));
     return;
   }
   Taps rows = taps_of(rows_, interpolation_);
   Taps columns = taps_of(columns_, interpolation_);
-  const Tensor source = encoded_.empty() ? pixels_ : decode_for(encoded_, channels_, rows, columns);
+  const Tensor source =
+      encoded_.empty() ? pixels_ : decode_for(encoded_, channels_, decoding_, rows, columns);
   if (rows.width == 1 && columns.width == 1) {
     replace(gather_pixels(source, rows.firsts, columns.firsts));
   } else if (dtype_ == DType::u8 && interpolation_ == Interpolation::bicubic &&

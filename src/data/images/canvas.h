@@ -18,7 +18,7 @@ class Canvas {
   explicit Canvas(const Tensor& pixels);
 
   /// `encoded` is an image file, which must outlive this.
-  Canvas(std::string_view encoded, std::int64_t channels);
+  Canvas(std::string_view encoded, std::int64_t channels, formats::Decoding decoding = {});
 
   /// From now on values are not blended, and constant borders hold `label`.
   void make_mask(std::int64_t label) { mask_fill_ = label; }
@@ -61,6 +61,7 @@ class Canvas {
   /// One of these two holds the image, of size `whole_`, that the views look at.
   Tensor pixels_;
   std::string_view encoded_;
+  formats::Decoding decoding_ = {};
   Size2d whole_;
   DType dtype_ = DType::u8;
   std::int64_t channels_ = 1;

@@ -89,7 +89,7 @@ Canvas canvas_of(const Cell& cell, const Field& field) {
     if (pixels.size() == 0) fail<DataError>("\"{}\" is empty: {}", field.name, pixels.shape());
     return Canvas(pixels);
   }
-  Canvas canvas(cell.encoded, channels_of(field.shape));
+  Canvas canvas(cell.encoded, channels_of(field.shape), cell.decoding);
   const Shape shape = with_size(field.shape, canvas.size());
   if (!compatible(shape, field.shape)) {
     fail<DataError>("\"{}\" is {}, but that of other samples is {}", field.name, shape,
@@ -141,7 +141,7 @@ class TransformedReader final : public DerivedReader {
   }
 
  private:
-  Source over(const Source& source) const {
+  Source over(const Source& source) const override {
     return Source(std::make_shared<TransformedReader>(source, request_));
   }
 

@@ -30,7 +30,7 @@ class DamageLog {
     if (++count_ <= kMostNoted) notes_.push_back(fmt::format("{}; {}", problem, loss));
   }
 
-  std::vector<std::string> notes() const {
+  std::vector<std::string> warnings() const {
     std::vector<std::string> all = notes_;
     if (count_ > kMostNoted)
       all.push_back(fmt::format("and {}", count_of(count_ - kMostNoted, "more damaged place")));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/backgrounds.h"
 #include "data/records/damage.h"
 #include "data/records/image_sizes.h"
 #include "data/records/manifest.h"
@@ -144,9 +145,10 @@ class DatumReader final : public SampleReader {
   }
 
   Source reinterpreted(const Preparation& preparation) const override {
-    if (preparation.channels == 0 || preparation.channels == channels_)
-      return Source(shared_from_this());
-    return Source(std::make_shared<DatumReader>(database_, preparation.channels));
+    const bool fits = preparation.channels == 0 || preparation.channels == channels_;
+    return with_background_of(preparation, Source(fits ? shared_from_this()
+                                                       : std::make_shared<const DatumReader>(
+                                                             database_, preparation.channels)));
   }
 
  private:
@@ -163,7 +165,8 @@ class DatumReader final : public SampleReader {
   }
 
   Schema make_schema() const override {
-    Schema schema{.notes = database_->damage.notes()};
+    Schema schema;
+    schema.warn(database_->damage.warnings());
     if (database_->manifest) {
       schema.fields = database_->manifest->fields;
       schema.preparation = database_->manifest->preparation;

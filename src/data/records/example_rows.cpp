@@ -87,8 +87,8 @@ std::optional<Source> open_as_table(const std::string& name,
     });
   }
   Rows::Description description{name, "tfrecord", {columns.begin(), columns.end()}, shards->size()};
-  return with_notes(open_table(std::make_shared<ExampleRows>(description, shards), options),
-                    shards->notes());
+  return with_warnings(open_table(std::make_shared<ExampleRows>(description, shards), options),
+                       shards->warnings());
 }
 
 }  // namespace covey::data

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/backgrounds.h"
 #include "data/records/features.h"
 #include "data/records/image_sizes.h"
 #include "data/records/manifest.h"
@@ -94,12 +95,14 @@ class ExampleReader final : public SampleReader {
     if (!preparation.target_features.empty()) request.target = preparation.target_features;
     if (preparation.image_shape.rank() > 0) request.shape = preparation.image_shape;
     if (preparation.channels != 0) request.channels = preparation.channels;
-    return Source(std::make_shared<ExampleReader>(description().name, shards_, manifest_, request));
+    return with_background_of(preparation, Source(std::make_shared<ExampleReader>(
+                                               description().name, shards_, manifest_, request)));
   }
 
  private:
   Schema make_schema() const override {
-    Schema schema{.notes = shards_->notes()};
+    Schema schema;
+    schema.warn(shards_->warnings());
     readings_ = manifest_ ? read_as_packed(schema) : read_by_names(schema);
     for (const Reading& reading : readings_) {
       const Field& field = schema.fields.emplace_back(reading.field);

@@ -20,7 +20,7 @@ Field parse_field(const Json& entry) {
 }
 
 Manifest parse_document(const Json& document) {
-  formats::require_format(document, 1);
+  formats::require_format(document, 2);
   Manifest manifest;
   for (const Json& entry : document.at("covey")) manifest.fields.push_back(parse_field(entry));
   Preparation& preparation = manifest.preparation;
@@ -55,7 +55,7 @@ std::string encode_manifest(const Source& source) {
   }
   const Preparation& preparation = preparation_of(source);
   Json document = {{"covey", fields},
-                   {"format", 1},
+                   {"format", preparation.table ? 2 : 1},
                    {"classes", preparation.classes},
                    {"positive_label", preparation.positive_label},
                    {"target_means", preparation.target_means},

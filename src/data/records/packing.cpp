@@ -18,7 +18,8 @@ Cell prepared(const Cell& cell, const Field& field) {
   const Tensor elements = elements_of(cell, field);
   if (field.shape.is_known() || field.dtype != DType::u8 || !is_grey_or_colour(field.shape))
     return {elements};
-  return {elements, cell.encoded.empty() ? formats::encode_png(elements) : cell.encoded};
+  const bool keeps_file = !cell.encoded.empty() && cell.decoding == formats::Decoding();
+  return {elements, keeps_file ? cell.encoded : formats::encode_png(elements)};
 }
 
 void add_feature(formats::ExampleWriter& writer, const Field& field, const Cell& cell) {

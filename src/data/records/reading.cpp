@@ -169,7 +169,7 @@ Tensor read_bare_image(const Reading& reading, const Example& example) {
   if (values.size() == 0) fail<DataError>("feature \"{}\" is empty", name);
   if (shape.rank() == 0) {
     fail<DataError>(
-        "feature \"{}\" has {} that are no JPEG or PNG file, and the record does not give their "
+        "feature \"{}\" has {} that are no picture file, and the record does not give their "
         "height and width; set data.shape, such as [28, 28, 1]",
         name, count_of(values.size(), values.dtype() == DType::u8 ? "byte" : "value"));
   }

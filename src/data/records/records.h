@@ -3,7 +3,7 @@
 // Data sets that are files of records: Caffe's LMDB and TensorFlow's TFRecord.
 //
 // With `OnError::skip` they open in spite of damage. A damaged record keeps its place and is a
-// `DataError` to read; what cannot even be told apart as records is in `Schema::notes`.
+// `DataError` to read; what cannot even be told apart as records is in `Schema::warnings`.
 
 #include <filesystem>
 #include <string>

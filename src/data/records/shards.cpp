@@ -17,7 +17,8 @@ void Shards::add(const std::filesystem::path& path, bool keeps_open) {
   Shard& shard = shards_.emplace_back(Shard{.name = path.string(),
                                             .path = std::filesystem::absolute(path),
                                             .storage = std::make_shared<formats::FileStorage>(path),
-                                            .first_record = size()});
+                                            .first_record = size(),
+                                            .stamp = InputFile(path).stamp()});
   const std::optional<Compression> detected = formats::tfrecord_compression(path);
   const Compression compression =
       detected ? *detected : formats::compression_of(shard.storage->read_string(0, 2));
@@ -72,7 +73,7 @@ std::string Shards::place_of(std::int64_t index) const {
 std::string Shards::read(std::int64_t index) const {
   const Shard& shard = shard_of(index);
   std::optional<formats::FileStorage> reopened;
-  if (!shard.storage && reopened.emplace(shard.path).size() != shard.end)
+  if (!shard.storage && reopened.emplace(shard.path).stamp() != shard.stamp)
     fail<DataError>("{} has changed since the file was opened; open it again", place_of(index));
   const bool is_last = index + 1 == size() || &shard_of(index + 1) != &shard;
   const formats::Frame frame =

@@ -26,7 +26,7 @@ class Shards {
   std::vector<std::int64_t> firsts() const;
 
   /// What was given up.
-  std::vector<std::string> notes() const { return damage_.notes(); }
+  std::vector<std::string> warnings() const { return damage_.warnings(); }
 
   /// "train.tfrecord: record 37 at byte 91204", counting within that file, once it is inflated.
   std::string place_of(std::int64_t index) const;
@@ -50,6 +50,7 @@ class Shards {
     std::int64_t begin = 0;
     std::int64_t end = 0;
     std::int64_t first_record = 0;
+    FileStamp stamp = {};
   };
 
   void add(const std::filesystem::path& path, bool keeps_open);

@@ -26,15 +26,40 @@ struct Readings {
 /// thousands, a currency or percent sign, and a minus as typographers or accountants write it.
 Readings read_number(std::string_view text);
 
-/// The number of the likes of "12 kg" and "1.5mm", but not of "1st".
-std::optional<double> number_before_unit(std::string_view text);
+/// The currency or the per cent sign of what `read_number` reads, if it has one.
+std::string_view sign_in(std::string_view number);
+
+struct Measured {
+  Readings number;
+  std::string_view unit;
+};
+
+/// Of the likes of "12 kg" and "1.5mm", but not of "1st".
+std::optional<Measured> read_measure(std::string_view text);
 
 /// A date, perhaps with a time, in days since 1970 began in UTC: with the day before the month,
 /// and with the month before the day. They differ only for the likes of 01/02/2024.
 Readings read_date(std::string_view text);
 
-/// Also true of dates that cannot be read, such as 2023-02-30 and 1/2/24.
+/// By a format of `strptime`'s, in which "%f" stands for the digits of a fraction of a second.
+std::optional<double> read_date(std::string_view text, const std::string& format);
+
+/// The three numbers of a date in the order in which they are written, if its year is not known to
+/// be the first.
+struct DateNumbers {
+  int first;
+  int second;
+  int third;
+  /// Whether they would also make a date with a year of two digits first, as 19-01-31 does.
+  bool may_start_with_year;
+};
+std::optional<DateNumbers> date_numbers(std::string_view text);
+
+/// Whether it has a day, a month and a year, even ones that make no date, as 2023-02-30 does.
 bool looks_like_date(std::string_view text);
+
+/// The hours of "14:30", "2:30:15 PM" or "120:05".
+std::optional<double> read_clock(std::string_view text);
 
 /// "2024-01-31".
 std::string describe_date(double days);

@@ -17,7 +17,8 @@ std::string cell_name(std::string_view text, const BoundColumn& column) {
 
 [[noreturn]] void refuse(std::string_view text, const BoundColumn& column, std::string_view what) {
   std::string_view remedy =
-      "correct it, empty it, or list the column in data.categorical or data.ignore";
+      "correct it, empty it, list the column in data.categorical or data.ignore, or set "
+      "data.on_error = \"skip\"";
   if (column.is_target)
     remedy = "correct it, or list the column in data.categorical if it holds classes";
   if (column.is_fixed) remedy = column.is_target ? "correct it" : "correct it or empty it";
@@ -56,9 +57,16 @@ double choose_number(const Readings& readings, std::string_view text, const Boun
 }
 
 double number_of(std::string_view text, const BoundColumn& column) {
-  const Readings readings = read_number(text);
+  Readings readings = read_number(text);
   if (!readings.any()) {
-    refuse(text, column, number_before_unit(text) ? "a bare number, without a unit" : "a number");
+    const std::optional<Measured> measure = read_measure(text);
+    const std::string& unit = column.coding.unit;
+    if (!measure) refuse(text, column, "a number");
+    if (measure->unit != unit) {
+      refuse(text, column,
+             unit.empty() ? "a bare number, without a unit" : "a number in " + in_quotes(unit));
+    }
+    readings = measure->number;
   }
   const double number = choose_number(readings, text, column);
   if (std::abs(number) > std::numeric_limits<float>::max())
@@ -67,15 +75,38 @@ double number_of(std::string_view text, const BoundColumn& column) {
 }
 
 double date_of(std::string_view text, const BoundColumn& column) {
-  const Readings readings = read_date(text);
-  if (!readings.any()) refuse(text, column, "a date such as 2024-01-31 or 2024-01-31T14:30:00");
-  if (!readings.differ()) return readings.first ? *readings.first : *readings.second;
-  if (column.notation.date_order == DateOrder::unknown) {
-    fail<AmbiguityError>("{} may be {} or {}; write the column's dates in that form",
-                         cell_name(text, column), describe_date(*readings.first),
-                         describe_date(*readings.second));
+  const auto& [decimal, order, format] = column.notation;
+  if (!format.empty()) {
+    if (const std::optional<double> days = read_date(text, format)) return *days;
   }
-  return column.notation.date_order == DateOrder::day_first ? *readings.first : *readings.second;
+  const Readings readings = read_date(text);
+  // Dates that start with their year leave no doubt, and are what a DataFrame's become.
+  if (!format.empty() && (!readings.any() || date_numbers(text)))
+    refuse(text, column, "a date in the format " + in_quotes(format));
+  if (!readings.any()) {
+    refuse(text, column,
+           "a date such as 2024-01-31 or 2024-01-31T14:30:00, and data.date_format gives no other "
+           "form");
+  }
+  if (order == DateOrder::year_in_doubt) {
+    fail<AmbiguityError>(
+        R"({} may have its year first or last; set data.date_format, as in "%y-%m-%d")",
+        cell_name(text, column));
+  }
+  if (!readings.differ()) return readings.first ? *readings.first : *readings.second;
+  if (order == DateOrder::unknown) {
+    const bool is_short = date_numbers(text).value_or(DateNumbers()).third < 100;
+    fail<AmbiguityError>(R"({} may be {} or {}; set data.date_format, as in "%d/%m/%{}")",
+                         cell_name(text, column), describe_date(*readings.first),
+                         describe_date(*readings.second), is_short ? 'y' : 'Y');
+  }
+  return order == DateOrder::day_first ? *readings.first : *readings.second;
+}
+
+double clock_of(std::string_view text, const BoundColumn& column) {
+  const std::optional<double> hours = read_clock(text);
+  if (!hours) refuse(text, column, "a time of day such as 14:30");
+  return *hours;
 }
 
 double boolean_of(std::string_view text, const BoundColumn& column) {
@@ -87,19 +118,22 @@ double boolean_of(std::string_view text, const BoundColumn& column) {
 
 }  // namespace
 
-double number_in(const std::vector<std::string>& cells, const BoundColumn& column) {
-  const std::string_view text = trimmed(cells[column.index]);
+double number_in(std::string_view cell, const BoundColumn& column) {
+  const std::string_view text = trimmed(cell);
   if (is_missing_number(text)) {
     allow_missing(text, column);
     return std::numeric_limits<double>::quiet_NaN();
   }
   if (column.coding.kind == ColumnKind::date) return date_of(text, column);
+  if (column.coding.kind == ColumnKind::clock) return clock_of(text, column);
   if (column.coding.kind == ColumnKind::boolean) return boolean_of(text, column);
   return number_of(text, column);
 }
 
-std::string category_in(const std::vector<std::string>& cells, const BoundColumn& column) {
-  const std::string_view text = trimmed(cells[column.index]);
+std::string category_of(double number) { return fmt::format("{}", number + 0.0); }
+
+std::string category_in(std::string_view cell, const BoundColumn& column) {
+  const std::string_view text = trimmed(cell);
   const bool is_numbered = column.coding.is_numbered;
   if (is_numbered ? is_missing_number(text)
                   : text.empty() || (!column.is_literal && is_missing(text))) {
@@ -113,7 +147,7 @@ std::string category_in(const std::vector<std::string>& cells, const BoundColumn
   const bool is_code = text.size() > 1 && text[0] == '0' && is_digit(text[1]);
   if (!readings.any() || is_code) return normalized(text);
   const double number = choose_number(readings, text, column);
-  return std::abs(number) < 1e15 ? fmt::format("{}", number + 0.0) : std::string(text);
+  return std::abs(number) < 1e15 ? category_of(number) : std::string(text);
 }
 
 }  // namespace covey::data

@@ -5,7 +5,7 @@
 
 #include <cstddef>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "covey/error.h"
 #include "data/tables/coding.h"
@@ -29,12 +29,17 @@ struct BoundColumn {
   bool is_literal = false;
   /// Whether the coding comes from a model, so that no option can change it any more.
   bool is_fixed = false;
+  /// Whether it was fitted to another table, in which "1234" may have been "01234".
+  bool is_from_elsewhere = false;
 };
 
-/// Of a number, a date or a boolean. NaN if a feature is missing; a missing target is an error.
-double number_in(const std::vector<std::string>& cells, const BoundColumn& column);
+/// Of any kind but a category. NaN if a feature is missing; a missing target is an error.
+double number_in(std::string_view cell, const BoundColumn& column);
 
 /// "" if a feature is missing; a missing target is an error.
-std::string category_in(const std::vector<std::string>& cells, const BoundColumn& column);
+std::string category_in(std::string_view cell, const BoundColumn& column);
+
+/// How a number is spelt as a category.
+std::string category_of(double number);
 
 }  // namespace covey::data

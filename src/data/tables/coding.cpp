@@ -14,8 +14,9 @@ namespace {
 
 using formats::Json;
 
-constexpr auto kKinds = Names<ColumnKind, 4>{{{"number", ColumnKind::number},
+constexpr auto kKinds = Names<ColumnKind, 5>{{{"number", ColumnKind::number},
                                               {"date", ColumnKind::date},
+                                              {"clock", ColumnKind::clock},
                                               {"boolean", ColumnKind::boolean},
                                               {"category", ColumnKind::category}}};
 
@@ -37,6 +38,9 @@ Json columns_to_json(const std::vector<ColumnCoding>& columns) {
       json["deviation"] = column.deviation;
       if (column.had_decimal_comma) json["decimal_comma"] = true;
       if (column.had_day_first) json["day_first"] = *column.had_day_first;
+      if (!column.date_format.empty()) json["date_format"] = column.date_format;
+      if (!column.unit.empty()) json["unit"] = column.unit;
+      if (column.range) json["range"] = *column.range;
     }
   }
   return list;
@@ -59,6 +63,9 @@ ColumnCoding column_from_json(const Json& json) {
     column.deviation = json.at("deviation").get<double>();
     column.had_decimal_comma = json.value("decimal_comma", false);
     if (json.contains("day_first")) column.had_day_first = json.at("day_first").get<bool>();
+    column.date_format = json.value("date_format", "");
+    column.unit = json.value("unit", "");
+    if (json.contains("range")) column.range = json.at("range").get<std::pair<double, double>>();
     require(std::isfinite(column.mean) && std::isfinite(column.deviation) && column.deviation >= 0,
             "has an impossible mean or deviation in column " + in_quotes(column.name));
   }
@@ -113,6 +120,8 @@ Json series_to_json(const SeriesCoding& series) {
                {"step", series.step.size},
                {"unit", covey::name_of(kTimeUnits, series.step.unit)}};
   if (series.had_day_first) json["day_first"] = *series.had_day_first;
+  if (!series.date_format.empty()) json["date_format"] = series.date_format;
+  if (!series.time_of_day.empty()) json["time_of_day"] = series.time_of_day;
   return json;
 }
 
@@ -124,6 +133,8 @@ SeriesCoding series_from_json(const Json& json) {
       {choose(kTimeUnits, "unit of time", json.at("unit").get<std::string>()),
        json.at("step").get<double>()}};
   if (json.contains("day_first")) series.had_day_first = json.at("day_first").get<bool>();
+  series.date_format = json.value("date_format", "");
+  series.time_of_day = json.value("time_of_day", "");
   check_window(series.window);
   require(series.step.size > 0 && std::isfinite(series.step.size),
           "has an impossible step of time");
@@ -145,6 +156,8 @@ Json table_coding_to_json(const TableCoding& coding) {
   json["id"] = coding.id;
   if (coding.text) json["text"] = text_to_json(*coding.text);
   if (coding.series) json["series"] = series_to_json(*coding.series);
+  if (!coding.image.empty()) json["image"] = coding.image;
+  if (coding.unnamed_columns > 0) json["unnamed_columns"] = coding.unnamed_columns;
   return json;
 }
 
@@ -155,7 +168,13 @@ TableCoding table_coding_from_json(const Json& json) {
   coding.id = json.at("id").get<std::string>();
   if (json.contains("text")) coding.text = text_from_json(json.at("text"));
   if (json.contains("series")) coding.series = series_from_json(json.at("series"));
-  require(!coding.features.empty() || coding.text || coding.series, "has no features");
+  coding.image = json.value("image", "");
+  if (json.contains("unnamed_columns"))
+    coding.unnamed_columns = integer_at(json, "unnamed_columns");
+  require(!coding.features.empty() || coding.has_features_aside() || coding.series,
+          "has no features");
+  require(coding.image.empty() || !(coding.text || coding.series),
+          "has pictures beside text or windows");
   require(!coding.series || !(coding.text || coding.targets.empty() || coding.has_classes()),
           "has windows over text, or without numbers to forecast");
   const auto is_number = [](const ColumnCoding& one) { return one.kind == ColumnKind::number; };

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "covey/data.h"
@@ -13,14 +14,14 @@
 
 namespace covey::data {
 
-enum class ColumnKind : std::uint8_t { number, date, boolean, category };
+enum class ColumnKind : std::uint8_t { number, date, clock, boolean, category };
 
 /// How one column becomes numbers.
 struct ColumnCoding {
   std::string name;
   ColumnKind kind = ColumnKind::number;
 
-  /// The mean stands in for empty cells. Numbers and dates, which count in days, become
+  /// The mean stands in for empty cells. Numbers, dates in days and clocks in hours become
   /// (value - mean) / deviation, or 0 if they never varied. Booleans stay 0 and 1.
   double mean = 0;
   double deviation = 0;
@@ -35,6 +36,14 @@ struct ColumnCoding {
   bool had_decimal_comma = false;
   /// Unless that file did not show it either.
   std::optional<bool> had_day_first = std::nullopt;
+  std::string date_format = {};
+  /// What followed each number, such as "kg".
+  std::string unit = {};
+
+  /// The lowest and the highest value in training, if they are known.
+  std::optional<std::pair<double, double>> range = std::nullopt;
+
+  bool is_standardised() const { return kind <= ColumnKind::clock; }
 
   /// How many numbers of "x" it makes as a feature.
   std::int64_t width() const {
@@ -69,6 +78,9 @@ struct SeriesCoding {
   TimeStep step = {};
   /// As in `ColumnCoding`.
   std::optional<bool> had_day_first = std::nullopt;
+  std::string date_format = {};
+  /// A column that adds to `time`, or "".
+  std::string time_of_day = {};
 
   bool operator==(const SeriesCoding&) const = default;
 };
@@ -81,11 +93,22 @@ struct TableCoding {
   std::vector<ColumnCoding> targets = {};
   /// The column that names rows in predictions, or "".
   std::string id = {};
-  /// With either, there may be no features.
+  /// With any of these three, there may be no features.
   std::optional<TextCoding> text = std::nullopt;
   std::optional<SeriesCoding> series = std::nullopt;
+  /// The column that names picture files, or "".
+  std::string image = {};
+  /// How many columns the training file had, if it had no header.
+  std::int64_t unnamed_columns = 0;
 
   std::int64_t width() const;
+
+  /// Whether "x" is text or a picture, so that the features have a field of their own.
+  bool has_features_aside() const { return text || !image.empty(); }
+
+  /// Otherwise its samples are bare pictures, which may as well come from a folder or an array.
+  bool needs_columns() const { return image.empty() || !features.empty(); }
+
   bool has_classes() const { return !targets.empty() && targets[0].kind == ColumnKind::category; }
 
   bool operator==(const TableCoding&) const = default;

@@ -1,11 +1,10 @@
 #include "data/tables/column_plan.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/fail.h"
 #include "base/wording.h"
-#include "data/tables/cell_text.h"
+#include "data/tables/picture_column.h"
 
 namespace covey::data {
 namespace {
@@ -20,12 +19,16 @@ struct Uses {
   bool group = false;
   bool time = false;
   bool text = false;
+  bool image = false;
   /// Whether rows are cut into windows.
   bool in_series = false;
 };
 
-std::vector<Uses> find_uses(const Header& header, std::size_t count, const OpenOptions& options) {
-  std::vector<Uses> uses(count, {.in_series = options.window.has_value()});
+std::vector<Uses> find_uses(const Table& table) {
+  const Header& header = table.header;
+  const OpenOptions& options = table.options;
+  std::vector<Uses> uses(table.rows->description().columns.size(),
+                         {.in_series = options.window.has_value()});
   const auto mark = [&](std::string_view option, bool Uses::* use,
                         const std::vector<std::string>& names) {
     for (const std::string& name : names) uses[header.require(option, name)].*use = true;
@@ -38,6 +41,11 @@ std::vector<Uses> find_uses(const Header& header, std::size_t count, const OpenO
   if (!options.id.empty()) mark("id", &Uses::id, {options.id});
   if (!options.group.empty()) mark("group", &Uses::group, {options.group});
   if (!options.time.empty()) mark("time", &Uses::time, {options.time});
+  if (!options.time_of_day.empty()) mark("time_of_day", &Uses::time, {options.time_of_day});
+  for (std::size_t index = 0; index < uses.size() && table.edition != Edition::first; ++index) {
+    Uses& own = uses[index];
+    own.categorical |= table.rows->is_categorical(index) && !own.numeric && !own.text && !own.time;
+  }
   return uses;
 }
 
@@ -55,6 +63,8 @@ void check_uses(const Uses& uses, const std::string& table, const std::string& c
   refuse_if(uses.text && uses.ignore, "text and ignore");
   refuse_if(uses.text && uses.categorical, "text and categorical");
   refuse_if(uses.text && uses.numeric, "text and numeric");
+  refuse_if(uses.image && uses.target, "image and target");
+  refuse_if(uses.image && uses.ignore, "image and ignore");
   refuse_if(uses.in_series && uses.target && uses.time, "target and time");
   if (uses.in_series && uses.target && uses.categorical) {
     fail<ArgumentError>("{}: a window forecasts numbers, so the target {} cannot hold classes",
@@ -62,125 +72,217 @@ void check_uses(const Uses& uses, const std::string& table, const std::string& c
   }
 }
 
-bool is_name_of_id(const std::string& name) {
-  constexpr auto kWholeNames = std::to_array<std::string_view>(
-      {"#", "index", "idx", "row", "rowid", "rownames", "unnamed: 0", "userid", "customerid"});
-  const std::string lower = folded(name);
-  const std::string last_word = lower.substr(lower.find_last_of(" _-.") + 1);
-  const bool is_camel_case = name.size() > 2 && (name.ends_with("Id") || name.ends_with("ID")) &&
-                             name[name.size() - 3] >= 'a' && name[name.size() - 3] <= 'z';
-  return last_word == "id" || last_word == "uuid" || last_word == "guid" || is_camel_case ||
-         lower.starts_with("id_") || std::ranges::count(kWholeNames, lower) > 0;
+/// Empty unless an option keeps the column from being a feature.
+std::string use_besides_feature(const Uses& uses) {
+  if (uses.id) return "the id";
+  if (uses.group) return "the group";
+  if (uses.time && uses.in_series) return "the time";
+  return uses.ignore ? "ignored" : "";
 }
 
 /// Empty if the column is a feature.
 std::string reason_to_leave_out(const std::string& name, const Uses& uses,
                                 const ColumnSurvey& survey) {
-  if (uses.id) return "the id";
-  if (uses.group) return "the group";
-  if (uses.time && uses.in_series) return "the time";
-  if (uses.ignore) return "ignored";
   if (name.empty()) return "it has no name";
   if (survey.filled == 0) return "it is empty";
   if (uses.categorical || uses.numeric || uses.time) return "";
   std::string_view sign;
-  if (survey.has_unique_words && !survey.is_numeric() && !survey.is_dates())
-    sign = "nearly all values differ";
+  if (survey.has_unique_words) sign = "nearly all values differ";
   if (survey.is_running_number) sign = "a running number";
   if (is_name_of_id(name)) sign = "by its name";
   if (sign.empty()) return "";
-  return fmt::format("looks like an id ({}); to use it, list it in {}data.categorical", sign,
-                     survey.is_numeric() ? "data.numeric or " : "data.text or ");
+  if (survey.content == Content::pictures)
+    return "names pictures, but they are not beside the table, or another column does so too";
+  std::string keys = survey.is_numeric() ? "data.numeric" : "data.text";
+  if (survey.mixture.starts_with("dates")) keys = "data.date_format, " + keys;
+  return fmt::format("looks like an id ({}); to use it, list it in {} or data.categorical", sign,
+                     keys);
 }
 
 ColumnKind kind_of_feature(const Uses& uses, const ColumnSurvey& survey) {
-  if (uses.categorical) return ColumnKind::category;
+  // That its cell is empty is all that a flag can say.
+  if (uses.categorical || (survey.is_flag && !uses.numeric)) return ColumnKind::category;
+  if (survey.is_padded_code && !uses.numeric && !uses.time) return ColumnKind::category;
   if (survey.is_numeric()) return ColumnKind::number;
-  if (survey.is_dates()) return ColumnKind::date;
-  if (survey.booleans == survey.filled) return ColumnKind::boolean;
+  if (survey.content == Content::dates) return ColumnKind::date;
+  if (survey.content == Content::clocks) return ColumnKind::clock;
+  if (survey.content == Content::booleans) return ColumnKind::boolean;
   return uses.numeric ? ColumnKind::number : ColumnKind::category;
 }
 
-BoundColumn plan_target(BoundColumn column, const Uses& uses, const ColumnSurvey& survey,
-                        bool is_alone, const std::string& table) {
-  const std::string name = in_quotes(column.coding.name);
-  if (!uses.categorical && survey.is_dates()) {
+BoundColumn bind(const Table& table, std::size_t index, ColumnKind kind) {
+  const ColumnSurvey& survey = table.survey().columns[index];
+  ColumnCoding coding{table.header.name(index), kind};
+  coding.is_numbered = kind == ColumnKind::category && survey.numbers == survey.filled;
+  if (kind == ColumnKind::number) coding.unit = survey.unit;
+  return {coding, index, survey.notation};
+}
+
+BoundColumn plan_target(const Table& table, std::size_t index, const Uses& uses) {
+  const ColumnSurvey& survey = table.survey().columns[index];
+  const std::string name = in_quotes(table.header.name(index));
+  const bool is_alone = table.options.target.size() <= 1;
+  if (!uses.categorical && survey.content == Content::dates) {
     fail<DataError>(
         "{}: the target {} holds dates; turn them into numbers, or list it in "
         "data.categorical",
-        table, name);
+        table.name(), name);
   }
-  const bool has_words = survey.filled > 0 && !survey.is_numeric();
+  // Numbers with some words among them would make thousands of classes.
+  const bool has_times = survey.content == Content::clocks && (uses.numeric || !survey.has_labels);
+  const bool has_words = survey.filled > 0 && !survey.is_numeric() && !has_times &&
+                         !(survey.is_mostly_values && survey.mixture.starts_with("numbers"));
   const bool has_classes = uses.categorical || (!uses.numeric && !uses.in_series &&
                                                 (has_words || (survey.has_labels && is_alone)));
   if (has_classes && !is_alone) {
     fail<ArgumentError>("{}: the target {} holds classes, but several targets must all be numbers",
-                        table, name);
+                        table.name(), name);
   }
-  column.coding.kind = has_classes ? ColumnKind::category : ColumnKind::number;
-  column.coding.is_numbered =
-      has_classes && survey.is_numeric() && (!uses.categorical || survey.numbers == survey.filled);
+  const ColumnKind numeric = has_times ? ColumnKind::clock : ColumnKind::number;
+  BoundColumn column = bind(table, index, has_classes ? ColumnKind::category : numeric);
+  column.coding.is_numbered = has_classes && survey.content == Content::numbers &&
+                              (!uses.categorical || survey.numbers == survey.filled);
   column.is_target = true;
   column.is_literal = uses.categorical;
   return column;
 }
 
-[[noreturn]] void refuse_no_features(const std::string& table, const Header& header,
-                                     const ColumnPlan& plan) {
+void warn_of_mixture(const std::string& name, const Uses& uses, const ColumnSurvey& survey,
+                     ColumnPlan& plan) {
+  if (uses.categorical || uses.numeric) return;
+  if (!survey.mixed_signs.empty()) {
+    plan.warnings.push_back(
+        fmt::format("column {} has numbers with {}, which are all taken to be on one scale",
+                    in_quotes(name), survey.mixed_signs));
+  } else if (uses.target && survey.has_unique_words) {
+    plan.warnings.push_back(fmt::format(
+        "the target {} is taken for classes, but nearly all its values differ", in_quotes(name)));
+  } else if (!uses.target && survey.is_mostly_values) {
+    plan.warnings.push_back(fmt::format(
+        "column {} holds {}, so it is taken as categories; correct or empty those cells, or list "
+        "it in data.categorical",
+        in_quotes(name), survey.mixture));
+  }
+}
+
+void plan_features(const Table& table, const std::vector<Uses>& uses, ColumnPlan& plan) {
+  std::vector<std::string> dropped;
+  for (std::size_t index = 0; index < uses.size(); ++index) {
+    const std::string& name = table.header.name(index);
+    const ColumnSurvey& survey = table.survey().columns[index];
+    const Uses& own = uses[index];
+    check_uses(own, table.name(), name);
+    if (own.target || own.text || own.image || (name.empty() && survey.filled == 0)) continue;
+    if (std::string use = use_besides_feature(own); !use.empty()) {
+      plan.left_out[index] = std::move(use);
+    } else if (std::string reason = reason_to_leave_out(name, own, survey); !reason.empty()) {
+      // pandas and R write their rows' numbers so, and no option could name that column.
+      if (index > 0 || !name.empty() || !survey.is_running_number) {
+        dropped.push_back(fmt::format(
+            "{} ({})", name.empty() ? fmt::format("number {}", index + 1) : in_quotes(name),
+            reason.substr(0, reason.find(" ("))));
+      }
+      plan.left_out[index] = std::move(reason);
+    } else {
+      plan.features.push_back(bind(table, index, kind_of_feature(own, survey)));
+      warn_of_mixture(name, own, survey, plan);
+    }
+  }
+  if (dropped.empty()) return;
+  plan.warnings.push_back(
+      fmt::format("left out {}: {}", count_of(std::ssize(dropped), "column"), list_some(dropped)));
+}
+
+[[noreturn]] void refuse_no_features(const Table& table, const ColumnPlan& plan) {
   std::string reasons;
   for (const auto& [column, reason] : plan.left_out)
-    reasons += fmt::format("\n  {}: {}", in_quotes(header.name(column)), reason);
-  fail<DataError>("{}: no column is left to be a feature{}", table, reasons);
+    reasons += fmt::format("\n  {}: {}", in_quotes(table.header.name(column)), reason);
+  fail<DataError>("{}: no column is left to be a feature{}", table.name(), reasons);
+}
+
+void require_fitting_date_format(const Table& table) {
+  const auto* format = std::get_if<std::string>(&table.options.date_format);
+  const auto has_it = [](const ColumnSurvey& one) { return !one.notation.date_format.empty(); };
+  if (format == nullptr || format->empty() || std::ranges::any_of(table.survey().columns, has_it))
+    return;
+  fail<ArgumentError>(
+      "{0}: date_format is {1}, which fits no column; to see the first cell that it does not fit, "
+      "name the column, as in data.date_format = {{ day = {1} }}",
+      table.name(), in_quotes(*format));
+}
+
+/// Predictions are named by their rows' numbers without it, which is easily overlooked.
+void match_id(const Table& table, const TableCoding& coding, ColumnPlan& plan) {
+  const std::string& wanted = table.options.id.empty() ? coding.id : table.options.id;
+  plan.id = table.header.find(wanted);
+  if (plan.id || wanted.empty()) return;
+  std::vector<std::string> spare = table.header.names();
+  for (const auto* columns : {&plan.features, &plan.targets}) {
+    for (const BoundColumn& column : *columns) std::erase(spare, table.header.name(column.index));
+  }
+  const auto is_near = [&](const std::string& name) { return edit_distance(name, wanted) <= 2; };
+  if (table.options.id.empty() && std::ranges::none_of(spare, is_near)) return;
+  plan.warnings.push_back(fmt::format("there is no id column {}, so rows go by their numbers{}",
+                                      in_quotes(wanted),
+                                      spare.empty() ? "" : "; " + suggest(wanted, spare)));
 }
 
 }  // namespace
 
-ColumnPlan plan_columns(const Rows::Description& table, const Header& header,
-                        std::span<const ColumnSurvey> surveys, const OpenOptions& options) {
-  // A target that is found by its name shows that there is a header, whatever its other names.
-  if (options.target.empty()) header.require_names();
-  const std::vector<Uses> uses = find_uses(header, surveys.size(), options);
-  ColumnPlan plan;
-  for (std::size_t index = 0; index < surveys.size(); ++index) {
-    const std::string name = header.name(index);
-    const ColumnSurvey& survey = surveys[index];
-    header.find(name);  // Throws if there are two.
-    check_uses(uses[index], table.name, name);
-    if (uses[index].target || uses[index].text || (name.empty() && survey.filled == 0)) continue;
-    if (std::string reason = reason_to_leave_out(name, uses[index], survey); !reason.empty()) {
-      plan.left_out[index] = std::move(reason);
-      continue;
-    }
-    ColumnCoding coding{name, kind_of_feature(uses[index], survey)};
-    coding.is_numbered = coding.kind == ColumnKind::category && survey.numbers == survey.filled;
-    plan.columns.push_back({coding, index, survey.notation});
+ColumnPlan plan_columns(const Table& table) {
+  const Header& header = table.header;
+  const OpenOptions& options = table.options;
+  std::vector<std::size_t> targets;
+  for (const std::string& name : options.target) {
+    const std::size_t index = header.require("target", name);
+    if (std::ranges::count(targets, index) > 0)
+      fail<ArgumentError>("{}: target names the column {} twice", table.name(), in_quotes(name));
+    targets.push_back(index);
   }
+  if (table.edition != Edition::first)
+    header.require_names(targets.empty() ? std::nullopt : std::optional(targets[0]));
+  require_fitting_date_format(table);
+
+  std::vector<Uses> uses = find_uses(table);
+  ColumnPlan plan{.image = find_picture_column(table), .id = header.find(options.id)};
+  if (plan.image) uses[*plan.image].image = true;
+  if (const auto label =
+          plan.image && targets.empty() ? find_label_column(table, *plan.image) : std::nullopt)
+    uses[targets.emplace_back(*label)].target = true;
+  plan_features(table, uses, plan);
   for (const std::string& name : options.text) plan.text.push_back(header.require("text", name));
-  if (plan.columns.empty() && plan.text.empty() && !options.window)
-    refuse_no_features(table.name, header, plan);
-  for (const std::string& target : options.target) {
-    const std::size_t index = header.require("target", target);
-    if (std::ranges::count(plan.columns, index, &BoundColumn::index) > 0)
-      fail<ArgumentError>("{}: target names the column {} twice", table.name, in_quotes(target));
-    plan.columns.push_back(plan_target({{header.name(index)}, index, surveys[index].notation},
-                                       uses[index], surveys[index], options.target.size() == 1,
-                                       table.name));
+  if (plan.features.empty() && plan.text.empty() && !plan.image && !options.window)
+    refuse_no_features(table, plan);
+  for (const std::size_t index : targets) {
+    plan.targets.push_back(plan_target(table, index, uses[index]));
+    warn_of_mixture(header.name(index), uses[index], table.survey().columns[index], plan);
   }
   return plan;
 }
 
-ColumnPlan match_columns(const Header& header, std::span<const ColumnSurvey> surveys,
-                         const TableCoding& coding) {
+Notation notation_after(Notation own, std::optional<bool> had_day_first,
+                        const std::string& date_format) {
+  if (own.date_format.empty()) own.date_format = date_format;
+  if (had_day_first &&
+      (own.date_order == DateOrder::unknown || own.date_order == DateOrder::year_in_doubt))
+    own.date_order = *had_day_first ? DateOrder::day_first : DateOrder::month_first;
+  return own;
+}
+
+ColumnPlan match_columns(const Table& table, const TableCoding& coding, bool is_from_elsewhere) {
+  const Header& header = table.header;
+  const std::vector<ColumnSurvey>& surveys = table.survey().columns;
   std::vector<std::string> names;
   for (const ColumnCoding& feature : coding.features) names.push_back(feature.name);
   const std::vector<std::string> texts =
       coding.text ? coding.text->columns : std::vector<std::string>();
   names.insert(names.end(), texts.begin(), texts.end());
+  if (!coding.image.empty()) names.push_back(coding.image);
   header.require_all(names);
-  ColumnPlan plan;
+  ColumnPlan plan{.image = header.find(coding.image)};
   for (const std::string& name : texts) plan.text.push_back(*header.find(name));
   std::vector<bool> is_bound(surveys.size());
-  const auto bind = [&](const ColumnCoding& column, bool is_target) {
+  const auto match = [&](const ColumnCoding& column, bool is_target) {
     const std::size_t index = *header.find(column.name);
     // Features such as "x" and "X" must not both get the one of them that is there.
     if (is_bound[index]) {
@@ -189,15 +291,15 @@ ColumnPlan match_columns(const Header& header, std::span<const ColumnSurvey> sur
     }
     is_bound[index] = true;
     const bool is_literal = is_target && std::ranges::any_of(column.categories, is_missing);
-    Notation notation = surveys[index].notation;
+    Notation notation =
+        notation_after(surveys[index].notation, column.had_day_first, column.date_format);
     if (column.had_decimal_comma && (notation.decimal == Rows::Decimal::unknown ||
                                      notation.decimal == Rows::Decimal::likely_comma))
       notation.decimal = Rows::Decimal::comma;
-    if (column.had_day_first && notation.date_order == DateOrder::unknown)
-      notation.date_order = *column.had_day_first ? DateOrder::day_first : DateOrder::month_first;
-    plan.columns.push_back({column, index, notation, is_target, is_literal, true});
+    return BoundColumn{column, index, notation, is_target, is_literal, true, is_from_elsewhere};
   };
-  for (const ColumnCoding& feature : coding.features) bind(feature, false);
+  for (const ColumnCoding& feature : coding.features)
+    plan.features.push_back(match(feature, false));
   const bool has_targets = std::ranges::all_of(coding.targets, [&](const ColumnCoding& target) {
     const std::optional<std::size_t> index = header.find(target.name);
     return index && !is_bound[*index] &&
@@ -205,8 +307,9 @@ ColumnPlan match_columns(const Header& header, std::span<const ColumnSurvey> sur
             std::ranges::any_of(target.categories, is_missing_number));
   });
   if (has_targets) {
-    for (const ColumnCoding& target : coding.targets) bind(target, true);
+    for (const ColumnCoding& target : coding.targets) plan.targets.push_back(match(target, true));
   }
+  match_id(table, coding, plan);
   return plan;
 }
 

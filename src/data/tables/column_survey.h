@@ -1,46 +1,92 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
-#include <string_view>
+#include <optional>
+#include <string>
 #include <vector>
 
+#include "data/edition.h"
 #include "data/tables/rows.h"
+#include "data/tables/tallies.h"
+#include "data/tables/typed_column.h"
 
 namespace covey::data {
 
-enum class DateOrder : std::uint8_t { unknown, day_first, month_first };
-
-/// How one column of one file writes its values. It is no part of a coding, since the next file may
-/// write them otherwise.
+/// How one column of one file writes its values. The next file may write them otherwise.
 struct Notation {
   Rows::Decimal decimal = Rows::Decimal::point;
   DateOrder date_order = DateOrder::unknown;
+  std::string date_format = {};
+
+  bool operator==(const Notation&) const = default;
 };
 
-/// What sorts of cells a column holds.
+/// What all cells of a column are, but for a few typos.
+enum class Content : std::uint8_t {
+  nothing,
+  numbers,
+  /// Numbers that all have the same unit.
+  measures,
+  dates,
+  clocks,
+  booleans,
+  pictures,
+  /// Also any mixture of the others.
+  words,
+};
+
+/// What is known of a column from all its cells.
 struct ColumnSurvey {
-  /// All that are not missing.
+  Content content = Content::nothing;
+  Notation notation = {};
+  /// Of measures.
+  std::string unit = {};
+  /// How many cells are not missing, and how many of those are bare numbers.
   std::int64_t filled = 0;
   std::int64_t numbers = 0;
-  std::int64_t dates = 0;
-  std::int64_t booleans = 0;
-  /// Whether its numbers are whole and few, as labels are.
+  /// Whether its numbers or measures are whole and few, as labels are, or its clocks few.
   bool has_labels = false;
   /// Whether it holds each whole number of a range once.
   bool is_running_number = false;
   /// Whether hardly any of its words occurs twice.
   bool has_unique_words = false;
-  /// Whether it holds many numbers with units, which are neither categories nor an id.
-  bool has_measurements = false;
-  Notation notation = {};
+  /// Whether it has one value, and empty cells.
+  bool is_flag = false;
+  /// Whether it holds whole numbers with zeros in front, as postcodes are.
+  bool is_padded_code = false;
+  bool has_short_years = false;
+  /// Of numbers that have different signs, such as "$ and €". Otherwise "".
+  std::string mixed_signs = {};
+  /// Of words that are partly numbers or dates: which, and the first cell that is not. Otherwise
+  /// "".
+  std::string mixture = {};
+  /// Whether those are most of them, and of many values, so that categories will lose much.
+  bool is_mostly_values = false;
 
-  /// A few stray words do not change what a column is.
-  bool is_numeric() const { return has_measurements || (numbers > 0 && 2 * numbers >= filled); }
-  bool is_dates() const { return dates > 0 && 2 * dates >= filled; }
+  /// The cells as numbers, if each is a plain one that `f32` can hold, or is missing.
+  std::optional<TypedColumn> as_numbers = std::nullopt;
+  /// Whether a number says less than its cell, as for "007" or for twenty digits.
+  bool has_codes = false;
+
+  bool is_numeric() const { return content == Content::numbers || content == Content::measures; }
 };
 
-/// Looks at every row that can be read.
-std::vector<ColumnSurvey> survey_columns(const Rows& rows, Rows::Decimal decimal);
+struct TableSurvey {
+  std::vector<ColumnSurvey> columns;
+  /// In rising order.
+  std::vector<std::int64_t> damaged_rows;
+};
+
+struct SurveyOptions {
+  Rows::Decimal decimal;
+  /// For each column, one that it may have, or "".
+  std::vector<std::string> date_formats;
+  /// Whether a column holds dates if it has a format, even if that does not fit its cells.
+  bool are_formats_binding;
+  Edition edition;
+};
+
+/// Goes through all rows once, or twice if a column has other cells than plain numbers.
+TableSurvey survey_table(const Rows& rows, const SurveyOptions& options);
 
 }  // namespace covey::data

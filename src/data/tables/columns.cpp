@@ -1,11 +1,12 @@
 // Tables in memory.
 
+#include "data/tables/columns.h"
+
 #include <algorithm>
 #include <cmath>
 
 #include "base/fail.h"
 #include "base/wording.h"
-#include "covey/table.h"
 #include "data/open.h"
 #include "data/tables/cell_text.h"
 #include "data/tables/rows.h"
@@ -32,40 +33,68 @@ Rows::Description describe(const std::vector<Column>& columns) {
   return description;
 }
 
-/// Numbers pass through text, so that they are coded exactly as those of a file are.
 class ColumnRows final : public Rows {
  public:
-  ColumnRows(std::vector<Column> columns, char decimal_mark)
-      : Rows(describe(columns)), columns_(std::move(columns)), decimal_mark_(decimal_mark) {}
+  ColumnRows(std::vector<Column> columns, std::vector<bool> are_categorical, char decimal_mark)
+      : Rows(describe(columns)),
+        columns_(std::move(columns)),
+        are_categorical_(std::move(are_categorical)),
+        decimal_mark_(decimal_mark) {}
 
   void read(std::int64_t row, std::vector<std::string>& cells) const override {
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (const auto* numbers = std::get_if<std::vector<double>>(&columns_[i].values)) {
-        cells[i] = std::isnan((*numbers)[row]) ? "" : fmt::format("{}", (*numbers)[row]);
-        std::ranges::replace(cells[i], '.', decimal_mark_);
-      } else {
-        cells[i] = std::get<std::vector<std::string>>(columns_[i].values)[row];
-      }
+    std::string buffer;
+    for (std::size_t i = 0; i < columns_.size(); ++i) cells[i] = text_of(row, i, buffer);
+  }
+
+  void scan(Range range, std::span<const std::size_t> wanted, const Visitor& visit) const override {
+    std::vector<std::string> buffers(columns_.size());
+    std::vector<std::string_view> cells(columns_.size());
+    for (std::int64_t row = range.first; row < range.first + range.count; ++row) {
+      for (const std::size_t i : wanted) cells[i] = text_of(row, i, buffers[i]);
+      visit(row, cells);
     }
   }
+
+  const double* numbers_of(std::size_t column) const override {
+    const auto* numbers = std::get_if<std::vector<double>>(&columns_[column].values);
+    return numbers != nullptr ? numbers->data() : nullptr;
+  }
+
+  bool is_categorical(std::size_t column) const override { return are_categorical_[column]; }
 
   std::string place_of(std::int64_t row) const override {
     return fmt::format("the columns: row {}", row);
   }
 
  private:
+  /// As a file would have it. It may lie in `buffer`.
+  std::string_view text_of(std::int64_t row, std::size_t column, std::string& buffer) const {
+    const double* numbers = numbers_of(column);
+    if (numbers == nullptr) return std::get<std::vector<std::string>>(columns_[column].values)[row];
+    buffer = std::isnan(numbers[row]) ? "" : fmt::format("{}", numbers[row]);
+    std::ranges::replace(buffer, '.', decimal_mark_);
+    return buffer;
+  }
+
   std::vector<Column> columns_;
+  std::vector<bool> are_categorical_;
   char decimal_mark_;
 };
 
 }  // namespace
 
-Source from_columns(std::vector<Column> columns, const OpenOptions& options) {
-  if (!options.delimiter.empty() || !options.encoding.empty())
-    fail<ArgumentError>("delimiter and encoding are for files, not for columns in memory");
-  const auto rows =
-      std::make_shared<ColumnRows>(std::move(columns), options.decimal == "," ? ',' : '.');
+Source from_typed_columns(std::vector<Column> columns, std::vector<bool> are_categorical,
+                          const OpenOptions& options) {
+  if (!options.delimiter.empty() || !options.encoding.empty() || options.header)
+    fail<ArgumentError>("delimiter, encoding and header are for files, not for columns in memory");
+  const auto rows = std::make_shared<ColumnRows>(std::move(columns), std::move(are_categorical),
+                                                 options.decimal == "," ? ',' : '.');
   return with_options(open_table(rows, options), options);
+}
+
+Source from_columns(std::vector<Column> columns, const OpenOptions& options) {
+  std::vector<bool> none(columns.size());
+  return from_typed_columns(std::move(columns), std::move(none), options);
 }
 
 }  // namespace covey::data

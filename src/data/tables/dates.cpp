@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <clocale>
 #include <cmath>
+#include <ctime>
+#include <memory>
 
 #include "data/tables/cell_text.h"
 
@@ -105,12 +108,10 @@ std::optional<int> scan_zone(Scanner& scanner) {
   return (sign == '-' ? -60 : 60) * (60 * hours.value + minutes.value);
 }
 
-/// Seconds from the date's midnight in UTC.
-std::optional<double> scan_time(Scanner& scanner) {
-  if (scanner.at_end()) return 0;
-  if (scanner.take("Tt ") == 0) return std::nullopt;
-  Part hours = scanner.number(2);
-  if (!hours.is_short() || scanner.take(":") == 0) return std::nullopt;
+/// Seconds from midnight.
+std::optional<double> scan_clock(Scanner& scanner, int most_hours) {
+  Part hours = scanner.number(3);
+  if (hours.digits == 0 || scanner.take(":") == 0) return std::nullopt;
   const Part minutes = scanner.number(2);
   double seconds = scanner.take(":") != 0 ? scanner.number(2).value : 0;
   if (scanner.take(".,") != 0) {
@@ -122,12 +123,26 @@ std::optional<double> scan_time(Scanner& scanner) {
     if (hours.value > 12) return std::nullopt;
     hours.value = hours.value % 12 + (is_late ? 12 : 0);
   }
-  const std::optional<int> zone = scan_zone(scanner);
-  if (!zone || !scanner.at_end() || hours.value > 24 || minutes.digits != 2 || minutes.value > 59 ||
-      seconds >= 61) {
+  if (hours.value > most_hours || minutes.digits != 2 || minutes.value > 59 || seconds >= 61)
     return std::nullopt;
+  return 3600 * hours.value + 60 * minutes.value + seconds;
+}
+
+/// Seconds from the date's midnight in UTC.
+std::optional<double> scan_time(Scanner& scanner) {
+  if (scanner.at_end()) return 0;
+  if (scanner.take("Tt ,") == 0) return std::nullopt;
+  while (scanner.take(" ") != 0) {
   }
-  return 3600 * hours.value + 60 * minutes.value + seconds - *zone;
+  const std::optional<double> seconds = scan_clock(scanner, 24);
+  const std::optional<int> zone = scan_zone(scanner);
+  return seconds && zone && scanner.at_end() ? std::optional(*seconds - *zone) : std::nullopt;
+}
+
+/// 1.2.10 is a version.
+bool has_short_year(const DateParts& date) {
+  return date.first.is_month() && date.third.digits == 2 &&
+         (date.separator != '.' || date.second.digits == 2);
 }
 
 std::optional<double> days_of(Part year, Part month, Part day, double seconds) {
@@ -138,13 +153,26 @@ std::optional<double> days_of(Part year, Part month, Part day, double seconds) {
          seconds / kSecondsPerDay;
 }
 
+/// The first day of "Jan 2015" or "2015-Jan".
+std::optional<double> read_month(std::string_view text) {
+  Scanner scanner(text);
+  const Part first = scanner.number_or_month();
+  if (scanner.take("-/ ") == 0) return std::nullopt;
+  const Part second = scanner.number_or_month();
+  if (!scanner.at_end() || first.is_name() == second.is_name()) return std::nullopt;
+  return first.is_name() ? days_of(second, first, {1, 1}, 0) : days_of(first, second, {1, 1}, 0);
+}
+
 }  // namespace
 
 Readings read_date(std::string_view text) {
+  if (const std::optional<double> month = read_month(text)) return {month, month};
   Scanner scanner(text);
-  const std::optional<DateParts> date = scan_date(scanner);
+  std::optional<DateParts> date = scan_date(scanner);
   const std::optional<double> seconds = date ? scan_time(scanner) : std::nullopt;
   if (!seconds) return {};
+  if (has_short_year(*date))  // As POSIX has it.
+    date->third = {date->third.value + (date->third.value < 69 ? 2000 : 1900), 4};
   const auto& [first, second, third, separator] = *date;
   if (first.digits == 4) {
     const std::optional<double> days = days_of(first, second, third, *seconds);
@@ -158,6 +186,44 @@ Readings read_date(std::string_view text) {
   return readings;
 }
 
+std::optional<double> read_date(std::string_view text, const std::string& format) {
+  // Names of months are English, whatever locale the program has set.
+  const std::unique_ptr<std::remove_pointer_t<locale_t>, void (*)(locale_t)> plain(
+      newlocale(LC_ALL_MASK, "C", nullptr), freelocale);
+  const std::string whole(text);
+  const std::size_t fraction_at = format.find("%f");
+  std::tm time{.tm_mday = 1, .tm_year = 70};
+  const char* rest =
+      strptime_l(whole.c_str(), format.substr(0, fraction_at).c_str(), &time, plain.get());
+  Part fraction;
+  if (rest != nullptr && fraction_at != std::string::npos) {
+    fraction = Scanner(rest).number(9);
+    rest = strptime_l(rest + fraction.digits, &format[fraction_at + 2], &time, plain.get());
+  }
+  // "%Y" would take "98" for a year of the first century.
+  if (rest != whole.c_str() + whole.size() || time.tm_year + 1900 < 100) return std::nullopt;
+  const auto seconds =
+      static_cast<double>(3600 * time.tm_hour + 60 * time.tm_min + time.tm_sec - time.tm_gmtoff);
+  return days_of({time.tm_year + 1900, 4}, {time.tm_mon + 1, 2}, {time.tm_mday, 2},
+                 seconds + fraction.value / std::pow(10.0, fraction.digits));
+}
+
+std::optional<DateNumbers> date_numbers(std::string_view text) {
+  Scanner scanner(text);
+  const std::optional<DateParts> date = scan_date(scanner);
+  if (!date || date->first.digits == 4) return std::nullopt;
+  const auto& [first, second, third, separator] = *date;
+  return DateNumbers{first.value, second.value, third.value,
+                     first.digits == 2 && third.digits == 2 && second.value <= 12 &&
+                         third.value >= 1 && third.value <= 31};
+}
+
+std::optional<double> read_clock(std::string_view text) {
+  Scanner scanner(text);
+  const std::optional<double> seconds = scan_clock(scanner, 999);
+  return seconds && scanner.at_end() ? std::optional(*seconds / 3600) : std::nullopt;
+}
+
 bool looks_like_date(std::string_view text) {
   Scanner scanner(text);
   const std::optional<DateParts> date = scan_date(scanner);
@@ -165,8 +231,7 @@ bool looks_like_date(std::string_view text) {
   const auto& [first, second, third, separator] = *date;
   if (first.digits == 4) return third.is_short() && second.value <= 31;
   if (!first.is_month() || first.value > 31 || second.value > 31) return false;
-  // 1.2.10 is a version.
-  return third.digits == 4 || (third.digits == 2 && (separator != '.' || second.digits == 2));
+  return third.digits == 4 || has_short_year(*date);
 }
 
 std::string describe_date(double days) {

@@ -1,178 +1,171 @@
 #include "data/tables/fitting.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/fail.h"
-#include "base/text_table.h"
 #include "base/wording.h"
-#include "data/tables/cell_text.h"
+#include "base/workers.h"
 
 namespace covey::data {
 namespace {
 
-constexpr std::size_t kMostCounted = 1 << 16;
+constexpr std::int64_t kMostClasses = 1 << 16;
 
-void add_number(ColumnStatistics& statistics, double number) {
-  if (std::isnan(number)) {
-    ++statistics.missing;
-    return;
+/// The mean and the squares around it, as the first edition rounds them.
+void add_up_by_welford(ColumnStatistics& statistics, std::span<const double> numbers) {
+  double count = 0;
+  for (const double number : numbers) {
+    const double step = number - statistics.mean;
+    statistics.mean += step / ++count;
+    statistics.sum_of_squares += step * (number - statistics.mean);
   }
-  // Welford's update keeps its precision where the mean dwarfs the deviation, as with dates.
-  const double step = number - statistics.mean;
-  statistics.mean += step / static_cast<double>(statistics.rows - statistics.missing);
-  statistics.sum_of_squares += step * (number - statistics.mean);
 }
 
-void add_category(ColumnStatistics& statistics, const std::string& category) {
-  statistics.missing += category.empty() ? 1 : 0;
-  if (statistics.counts.size() < kMostCounted || statistics.counts.contains(category)) {
-    ++statistics.counts[category];
-  } else {
-    statistics.has_uncounted = true;
+/// In four sums, which a processor adds up side by side.
+template <class Term>
+double sum_of(std::span<const double> numbers, const Term& term) {
+  std::array<double, 4> sums{};
+  std::size_t at = 0;
+  for (; at + sums.size() <= numbers.size(); at += sums.size()) {
+    sums = {sums[0] + term(numbers[at]), sums[1] + term(numbers[at + 1]),
+            sums[2] + term(numbers[at + 2]), sums[3] + term(numbers[at + 3])};
   }
+  for (const double number : numbers.subspan(at)) sums[0] += term(number);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+/// Going by the first number keeps the precision where the mean dwarfs the deviation, as with
+/// dates, and gives equal numbers no deviation at all.
+void add_up(ColumnStatistics& statistics, std::span<const double> numbers) {
+  if (numbers.empty()) return;
+  const double sum = sum_of(numbers, [first = numbers[0]](double one) { return one - first; });
+  const double mean = numbers[0] + sum / static_cast<double>(numbers.size());
+  statistics.mean = mean;
+  statistics.sum_of_squares =
+      sum_of(numbers, [mean](double one) { return (one - mean) * (one - mean); });
+}
+
+/// The `values` of some rows, but for the missing ones.
+std::vector<double> filled_in(std::vector<double> values, std::span<const std::int64_t> rows) {
+  if (rows.size() != values.size() ||
+      std::ranges::adjacent_find(rows, std::greater_equal()) != rows.end()) {
+    std::vector<double> chosen(rows.size());
+    std::ranges::transform(rows, chosen.begin(), [&](std::int64_t row) { return values[row]; });
+    values = std::move(chosen);
+  }
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  return values;
+}
+
+void gather_numbers(ColumnStatistics& statistics, const BoundColumn& column,
+                    std::span<const double> numbers, Edition edition) {
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+  for (const double number : numbers) {
+    lowest = std::min(lowest, number);
+    highest = std::max(highest, number);
+  }
+  statistics.missing = statistics.rows - std::ssize(numbers);
+  statistics.lowest = lowest;
+  statistics.highest = highest;
+  (edition == Edition::first ? add_up_by_welford : add_up)(statistics, numbers);
+
+  const auto [low, high] = range_of(column.coding);
+  if (!column.is_fixed || !column.coding.is_standardised() || low > high) return;
+  statistics.far_out = std::ranges::count_if(
+      numbers, [floor = low - (high - low), ceiling = high + (high - low)](double number) {
+        return number < floor || number > ceiling;
+      });
+}
+
+void count_categories(ColumnStatistics& statistics, std::span<const double> values,
+                      std::span<const std::int64_t> rows, bool counts_all) {
+  std::vector<std::int64_t>& counts = statistics.counts;
+  counts.resize(statistics.typed->categories.size() + 1);
+  std::int64_t distinct = 0;
+  for (const std::int64_t row : rows) {
+    std::int64_t& count =
+        std::isnan(values[row]) ? counts.back() : counts[static_cast<std::size_t>(values[row])];
+    if (count > 0 || counts_all || distinct++ < kMostClasses) ++count;
+  }
+  statistics.missing = counts.back();
 }
 
 std::vector<std::string> commonest(const ColumnStatistics& statistics, std::size_t most) {
-  std::vector<std::pair<std::int64_t, std::string>> ranked;
-  for (const auto& [category, count] : statistics.counts) ranked.emplace_back(-count, category);
+  const std::vector<std::string>& all = statistics.typed->categories;
+  std::vector<std::pair<std::int64_t, std::string_view>> ranked;
+  for (std::size_t i = 0; i < statistics.counts.size(); ++i) {
+    if (statistics.counts[i] > 0)
+      ranked.emplace_back(-statistics.counts[i], i < all.size() ? std::string_view(all[i]) : "");
+  }
   std::ranges::sort(ranked);
   ranked.resize(std::min(ranked.size(), most));
   std::vector<std::string> categories;
-  for (auto& [count, category] : ranked) categories.push_back(std::move(category));
+  categories.reserve(ranked.size());
+  for (const auto& [count, category] : ranked) categories.emplace_back(category);
   return categories;
 }
 
-std::string list_categories(const ColumnCoding& coding) {
-  constexpr std::size_t kMostListed = 5;
-  std::vector<std::string> listed;
-  for (const std::string& category : coding.categories) {
-    if (listed.size() == kMostListed) return join(listed) + ", ...";
-    listed.push_back(coding.is_numbered && !category.empty() ? category : in_quotes(category));
+ColumnStatistics gather_one(const BoundColumn& column, const TypedColumn& typed,
+                            std::span<const std::int64_t> rows, Edition edition) {
+  ColumnStatistics statistics{&typed, std::ssize(rows)};
+  if (column.coding.kind == ColumnKind::category) {
+    // The first edition counts only so many categories of a feature, as they come.
+    count_categories(statistics, typed.values(), rows,
+                     edition != Edition::first || column.is_target);
+  } else {
+    gather_numbers(statistics, column, filled_in(typed.values(), rows), edition);
   }
-  return join(listed);
-}
-
-TextRow describe_target(const BoundColumn& column) {
-  const ColumnCoding& coding = column.coding;
-  if (coding.kind == ColumnKind::number)
-    return {"target",
-            fmt::format("a number; mean {:.6g}, deviation {:.6g}", coding.mean, coding.deviation)};
-  const bool was_guessed = coding.is_numbered && !column.is_literal && !column.is_fixed;
-  return {"target",
-          fmt::format("{} {}: {}{}", with_commas(std::ssize(coding.categories)),
-                      coding.categories.size() == 1 ? "class" : "classes", list_categories(coding),
-                      was_guessed ? "; to predict a number, list it in data.numeric" : "")};
-}
-
-TextRow describe_categories(const BoundColumn& column, const ColumnStatistics& statistics) {
-  const ColumnCoding& coding = column.coding;
-  std::int64_t others = statistics.rows;
-  for (const std::string& category : coding.categories) others -= statistics.counts.at(category);
-  std::string text =
-      fmt::format("one-hot, {} and a place for others: {}",
-                  count_of(std::ssize(coding.categories), "value"), list_categories(coding));
-  if (others > 0 && column.is_fixed)
-    text += fmt::format("; {} with others", count_of(others, "cell"));
-  if (others > 0 && !column.is_fixed) {
-    text += fmt::format("; only the {} commonest are kept, which leaves {} with others",
-                        kMostCategories, count_of(others, "cell"));
-  }
-  if (statistics.missing > 0) text += "; " + count_of(statistics.missing, "empty cell");
-  return {"category", text};
-}
-
-TextRow describe_feature(const BoundColumn& column, const ColumnStatistics& statistics) {
-  const ColumnCoding& coding = column.coding;
-  if (coding.kind == ColumnKind::category) return describe_categories(column, statistics);
-  TextRow row = {"number",
-                 fmt::format("mean {:.6g}, deviation {:.6g}", coding.mean, coding.deviation)};
-  if (coding.kind == ColumnKind::date) {
-    row = {"date", fmt::format("mean {}, deviation {:.6g} days", describe_date(coding.mean),
-                               coding.deviation)};
-  }
-  if (coding.deviation == 0) row[1] = "never varies in training, so it is always 0";
-  if (coding.kind == ColumnKind::boolean)
-    row = {"boolean", fmt::format("0 or 1, mean {:.6g}", coding.mean)};
-  if (statistics.missing > 0)
-    row[1] += fmt::format("; {} filled with the mean", count_of(statistics.missing, "empty cell"));
-  return row;
+  return statistics;
 }
 
 }  // namespace
 
-Gatherer::Gatherer(std::span<const BoundColumn> columns)
-    : columns_(columns),
-      statistics_(columns.size()),
-      numbers_(columns.size()),
-      categories_(columns.size()) {
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    for (const std::string& known : columns[i].coding.categories) statistics_[i].counts[known] = 0;
-  }
+std::pair<double, double> range_of(const ColumnCoding& coding) {
+  return coding.range.value_or(
+      std::pair(coding.mean - 5 * coding.deviation, coding.mean + 5 * coding.deviation));
 }
 
-void Gatherer::add(const std::vector<std::string>& cells) {
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (columns_[i].coding.kind == ColumnKind::category) {
-      categories_[i] = category_in(cells, columns_[i]);
-    } else {
-      numbers_[i] = number_in(cells, columns_[i]);
-    }
-  }
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    ++statistics_[i].rows;
-    if (columns_[i].coding.kind == ColumnKind::category) {
-      add_category(statistics_[i], categories_[i]);
-    } else {
-      add_number(statistics_[i], numbers_[i]);
-    }
-  }
+std::vector<ColumnStatistics> gather(const Table& table, std::span<const BoundColumn> columns,
+                                     std::span<const std::int64_t> rows) {
+  constexpr std::size_t kCellsWorthThreads = 1 << 17;
+  const std::vector<const TypedColumn*> typed = table.typed(columns);
+  std::vector<ColumnStatistics> all(columns.size());
+  // Each thread holds a whole column twice.
+  constexpr int kMostThreads = 4;
+  const bool is_small = rows.size() * columns.size() < kCellsWorthThreads;
+  const Pool pool({.workers = is_small ? 1 : std::min(Pool().workers(), kMostThreads)});
+  pool.state().for_each_tile(std::ssize(columns), [&](std::int64_t i, int) {
+    all[i] = gather_one(columns[i], *typed[i], rows, table.edition);
+  });
+  return all;
 }
 
 void fit_column(BoundColumn& column, const ColumnStatistics& statistics) {
   ColumnCoding& coding = column.coding;
   if (coding.kind != ColumnKind::category) {
     const auto count = static_cast<double>(statistics.rows - statistics.missing);
-    const auto [decimal, order] = column.notation;
+    const auto& [decimal, order, format] = column.notation;
     coding.had_decimal_comma = decimal == Rows::Decimal::comma;
-    if (order != DateOrder::unknown) coding.had_day_first = order == DateOrder::day_first;
+    if (order == DateOrder::day_first || order == DateOrder::month_first)
+      coding.had_day_first = order == DateOrder::day_first;
+    coding.date_format = format;
     coding.mean = statistics.mean;
     coding.deviation = count > 0 ? std::sqrt(statistics.sum_of_squares / count) : 0;
+    if (count > 0) coding.range = {statistics.lowest, statistics.highest};
     return;
   }
-  if (column.is_target && statistics.has_uncounted) {
+  coding.categories = commonest(statistics, column.is_target ? kMostClasses + 1 : kMostCategories);
+  if (std::ssize(coding.categories) > kMostClasses) {
     fail<DataError>("the target {} has more than the limit of {} classes", in_quotes(coding.name),
-                    with_commas(kMostCounted));
+                    with_commas(kMostClasses));
   }
-  coding.categories = commonest(statistics, column.is_target ? kMostCounted : kMostCategories);
   std::ranges::sort(coding.categories, {}, [&](const std::string& category) {
     const double number = coding.is_numbered ? read_number(category).first.value_or(-HUGE_VAL) : 0;
     return std::pair(number, std::string_view(category));
   });
-}
-
-std::vector<std::string> describe_columns(const Header& header, const ColumnPlan& plan,
-                                          std::span<const ColumnStatistics> statistics,
-                                          const std::string& text_treatment) {
-  std::map<std::size_t, TextRow> treatments;
-  for (const std::size_t index : plan.text)
-    treatments[index] = {"text", index == plan.text[0] ? text_treatment : "joined to the first"};
-  for (const auto& [index, reason] : plan.left_out) treatments[index] = {"left out", reason};
-  for (std::size_t i = 0; i < plan.columns.size(); ++i) {
-    const BoundColumn& column = plan.columns[i];
-    treatments[column.index] =
-        column.is_target ? describe_target(column) : describe_feature(column, statistics[i]);
-  }
-  std::vector<TextRow> rows;
-  for (const auto& [index, treatment] : treatments) {
-    std::string name = header.name(index);
-    std::ranges::replace_if(name, [](unsigned char byte) { return byte < ' '; }, ' ');
-    if (name.empty()) name = fmt::format("column {}", index + 1);
-    rows.push_back({name, treatment[0], treatment[1]});
-  }
-  std::vector<std::string> lines = covey::split(format_table(rows), '\n');
-  lines.pop_back();
-  return lines;
 }
 
 }  // namespace covey::data

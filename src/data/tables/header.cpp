@@ -1,30 +1,53 @@
 #include "data/tables/header.h"
 
 #include <algorithm>
+#include <array>
+#include <set>
 
 #include "base/fail.h"
 #include "base/wording.h"
 #include "data/tables/cell_text.h"
+#include "data/tables/first_row.h"
 
 namespace covey::data {
 
-Header::Header(const Rows& rows) : table_(rows.description()) {
-  for (const std::string& note : rows.notes()) assumptions_ += " (" + note + ")";
-  for (std::size_t column = 0; column < table_.columns.size(); ++column) {
-    if (!name(column).empty()) columns_.emplace(folded(name(column)), column);
-  }
+bool is_name_of_id(const std::string& name) {
+  constexpr auto kWholeNames = std::to_array<std::string_view>(
+      {"#", "index", "idx", "row", "rowid", "rownames", "unnamed: 0", "userid", "customerid"});
+  const std::string lower = folded(name);
+  const std::string last_word = lower.substr(lower.find_last_of(" _-.") + 1);
+  const bool is_camel_case = name.size() > 2 && (name.ends_with("Id") || name.ends_with("ID")) &&
+                             name[name.size() - 3] >= 'a' && name[name.size() - 3] <= 'z';
+  return last_word == "id" || last_word == "uuid" || last_word == "guid" || is_camel_case ||
+         lower.starts_with("id_") || std::ranges::count(kWholeNames, lower) > 0;
 }
 
-std::string Header::name(std::size_t column) const {
-  return std::string(trimmed(table_.columns[column]));
+Header::Header(const Rows& rows, bool is_declared)
+    : rows_(rows), table_(rows.description()), is_declared_(is_declared) {
+  for (const std::vector<std::string>& lines : {rows.notes(), rows.warnings()}) {
+    for (const std::string& line : lines) assumptions_ += " (" + line + ")";
+  }
+  for (const std::string& column : table_.columns) names_.emplace_back(trimmed(column));
+  std::set<std::string> taken(names_.begin(), names_.end());
+  std::map<std::string, int> counts;
+  std::vector<std::string> changes;
+  for (std::size_t column = 0; column < names_.size(); ++column) {
+    std::string& own = names_[column];
+    if (own.empty()) continue;
+    if (int& count = counts[own]; count++ > 0) {
+      while (!taken.insert(fmt::format("{}_{}", own, count)).second) ++count;
+      own = fmt::format("{}_{}", own, count);
+      changes.push_back(fmt::format("column {} is called {}", column + 1, in_quotes(own)));
+    }
+    columns_.emplace(folded(own), column);
+  }
+  if (!changes.empty()) notes_.push_back("names are repeated, so " + list_some(changes));
 }
 
 std::vector<std::string> Header::names() const {
-  std::vector<std::string> names;
-  for (std::size_t column = 0; column < table_.columns.size(); ++column) {
-    if (!name(column).empty()) names.push_back(name(column));
-  }
-  return names;
+  std::vector<std::string> all = names_;
+  std::erase(all, "");
+  return all;
 }
 
 std::optional<std::size_t> Header::find(std::string_view name) const {
@@ -37,9 +60,9 @@ std::optional<std::size_t> Header::find(std::string_view name) const {
     if (this->name(entry->second) == trimmed(name)) exact.push_back(entry->second);
   }
   if (exact.size() == 1) return exact[0];
-  require_names();
-  fail<DataError>("{}: columns {} and {} are both named {}; give each a name of its own",
-                  table_.name, first->second + 1, std::next(first)->second + 1, in_quotes(name));
+  fail<DataError>("{}: {} may be the column {} or {}; spell it as the table does", table_.name,
+                  in_quotes(name), in_quotes(this->name(first->second)),
+                  in_quotes(this->name(std::next(first)->second)));
 }
 
 std::size_t Header::require(std::string_view option, std::string_view name) const {
@@ -79,20 +102,15 @@ void Header::require_all(const std::vector<std::string>& needed) const {
                   spare.empty() ? "" : "; its other columns are " + join(spare), assumptions_);
 }
 
-void Header::require_names() const {
-  if (table_.format != "csv" && table_.format != "tsv") return;
-  // pandas numbers columns that have no names.
-  int next_number = 0;
-  std::vector<std::string> values;
-  for (const std::string& one : names()) {
-    if (one == std::to_string(next_number)) ++next_number;
-    if (read_number(one).any() || looks_like_date(one)) values.push_back(one);
-  }
-  if (values.empty() || (next_number > 2 && next_number == std::ssize(values))) return;
+void Header::require_names(std::optional<std::size_t> target) const {
+  if (is_declared_ || (table_.format != "csv" && table_.format != "tsv")) return;
+  const std::vector<std::size_t> values = values_in_first_row(rows_);
+  if (values.empty() || (target && std::ranges::count(values, *target) == 0)) return;
   fail<DataError>(
-      "{}: the header seems to be missing, since the first row holds values such as "
-      "{}; add a line of column names above it, or set data.delimiter if the row is cut wrongly{}",
-      table_.name, in_quotes(values[0]), assumptions_);
+      "{}: the header seems to be missing, since the first row holds values such as {}; set "
+      "data.header = false to have the columns called column_1, column_2 and so on, data.header = "
+      "true if these are names, or data.delimiter if the row is cut wrongly{}",
+      table_.name, in_quotes(trimmed(table_.columns[values[0]])), assumptions_);
 }
 
 }  // namespace covey::data

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "covey/data.h"
@@ -23,6 +27,8 @@ class Rows {
     std::string format;
     std::vector<std::string> columns;
     std::int64_t count = 0;
+    /// What paths in the cells are relative to.
+    std::filesystem::path folder = {};
   };
 
   /// How numbers are written in the cells.
@@ -48,18 +54,38 @@ class Rows {
   /// row is a `DataError` whose message starts with its place.
   virtual void read(std::int64_t row, std::vector<std::string>& cells) const = 0;
 
+  using Visitor = std::function<void(std::int64_t row, std::span<const std::string_view> cells)>;
+
+  struct Range {
+    std::int64_t first;
+    std::int64_t count;
+  };
+
+  Range all() const { return {0, description_.count}; }
+
+  /// Gives each row of `range` that is not damaged to `visit`, in order. Cells of other than the
+  /// `wanted` columns may be empty.
+  virtual void scan(Range range, std::span<const std::size_t> wanted, const Visitor& visit) const;
+
+  /// Null unless a column is kept as numbers, with NaN for an empty cell.
+  virtual const double* numbers_of(std::size_t) const { return nullptr; }
+
+  /// Whether a column's own type says that it holds categories.
+  virtual bool is_categorical(std::size_t) const { return false; }
+
   /// How a message about a row starts, such as "a.csv:14".
   virtual std::string place_of(std::int64_t row) const = 0;
 
   virtual Decimal decimal() const { return Decimal::point; }
 
-  /// What was assumed in reading them, for the user.
+  /// For the user: what was assumed in reading them, and what was passed over.
   virtual std::vector<std::string> notes() const { return {}; }
+  virtual std::vector<std::string> warnings() const { return {}; }
 
   /// Throws if the encoding of the cells is a guess.
   virtual void require_sure_encoding() const {}
 
-  /// Null, unless these are bare texts: then the same, under the names of a model's columns.
+  /// Null, unless the columns have no names of their own: then the same rows under a model's.
   virtual std::shared_ptr<const Rows> named_for(const TableCoding&) const { return nullptr; }
 
  private:

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "base/fail.h"
 #include "base/wording.h"
 #include "data/sliding_windows.h"
-#include "data/tables/cell_text.h"
+#include "data/tables/column_plan.h"
+#include "data/tables/row_keys.h"
 
 namespace covey::data {
 namespace {
@@ -15,8 +17,8 @@ namespace {
 /// The columns that place a row, and those that show whether it has happened yet.
 struct SeriesColumns {
   std::optional<BoundColumn> group = std::nullopt;
-  std::optional<BoundColumn> time = std::nullopt;
-  std::vector<std::size_t> targets = {};
+  std::vector<BoundColumn> time = {};
+  std::vector<BoundColumn> targets = {};
 };
 
 SeriesColumns find_series_columns(const Table& table, SeriesCoding& coding,
@@ -25,26 +27,30 @@ SeriesColumns find_series_columns(const Table& table, SeriesCoding& coding,
       given != nullptr ? std::vector<std::string>() : table.options.target;
   if (given != nullptr) {
     for (const ColumnCoding& target : given->targets) targets.push_back(target.name);
-    std::vector<std::string> needed = {coding.group, coding.time};
+    std::vector<std::string> needed = {coding.group, coding.time, coding.time_of_day};
     std::erase(needed, "");
     needed.insert(needed.end(), targets.begin(), targets.end());
     table.header.require_all(needed);
   }
   SeriesColumns columns;
   for (const std::string& name : targets)
-    columns.targets.push_back(table.header.require("target", name));
+    columns.targets.emplace_back(table.key_column("target", name)).coding.kind = ColumnKind::number;
   if (!coding.group.empty()) {
     columns.group = table.key_column("group", coding.group);
     columns.group->is_literal = true;  // "NA" may be North America.
     coding.group = table.header.name(columns.group->index);
   }
   if (coding.time.empty()) return columns;
-  BoundColumn& time = columns.time.emplace(table.key_column("time", coding.time));
-  coding.time = table.header.name(time.index);
-  DateOrder& order = time.notation.date_order;
-  if (order == DateOrder::unknown && coding.had_day_first)
-    order = *coding.had_day_first ? DateOrder::day_first : DateOrder::month_first;
-  if (order != DateOrder::unknown) coding.had_day_first = order == DateOrder::day_first;
+  columns.time = time_columns(table, coding.time, coding.time_of_day);
+  BoundColumn& time = columns.time.front();
+  coding.time = time.coding.name;
+  if (columns.time.size() > 1) coding.time_of_day = columns.time[1].coding.name;
+  time.notation = notation_after(time.notation, coding.had_day_first, coding.date_format);
+  coding.date_format = time.notation.date_format;
+  if (!coding.date_format.empty()) time.coding.kind = ColumnKind::date;
+  const DateOrder order = time.notation.date_order;
+  if (order == DateOrder::day_first || order == DateOrder::month_first)
+    coding.had_day_first = order == DateOrder::day_first;
   return columns;
 }
 
@@ -84,33 +90,41 @@ bool settle_times(std::vector<SeriesRow>& rows, const BoundColumn& time, const T
   return are_dates;
 }
 
+/// For each row, whether all its targets are filled in, if only with something bad.
+std::vector<bool> find_targets(const Table& table, const std::vector<BoundColumn>& targets) {
+  std::vector<bool> has_all(table.rows->description().count, true);
+  for (const TypedColumn* typed : table.typed(targets)) {
+    std::vector<double> values = typed->values();
+    for (const std::int64_t row : typed->bad_rows) values[row] = 0;
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      if (std::isnan(values[row])) has_all[row] = false;
+    }
+  }
+  return has_all;
+}
+
 /// No option skips a row whose place is unknown, since windows would close up over it unnoticed.
 std::vector<SeriesRow> read_series_rows(const Table& table, const std::optional<Indices>& chosen,
                                         const SeriesColumns& columns,
                                         std::vector<std::string>& names) {
-  const Rows& rows = *table.rows;
-  std::vector<SeriesRow> found(chosen ? chosen->size() : rows.description().count);
-  std::vector<std::string> cells(rows.description().columns.size());
-  std::map<std::string, std::size_t> groups;
+  const std::vector<bool> has_targets = find_targets(table, columns.targets);
+  const std::vector<bool> is_damaged = table.bad_rows({});
+  std::optional<RowKeys> groups;
+  std::optional<RowKeys> times;
+  if (columns.group) groups.emplace(table, std::vector{*columns.group});
+  if (!columns.time.empty()) times.emplace(table, columns.time);
+  std::vector<SeriesRow> found(chosen ? chosen->size() : has_targets.size());
+  std::map<std::size_t, std::size_t> numbers;
   Indices counts;
   for (std::int64_t index = 0; index < std::ssize(found); ++index) {
     const std::int64_t row = chosen ? (*chosen)[index] : index;
-    rows.read(row, cells);
-    found[index].point = at_place(rows.place_of(row), [&] {
-      const std::string name = columns.group ? category_in(cells, *columns.group) : "";
-      if (columns.group && name.empty())
-        fail<DataError>("the group is empty, but windows need one in every row");
-      const std::size_t group = groups.emplace(name, groups.size()).first->second;
-      if (group == names.size()) names.push_back(name);
-      counts.resize(names.size());
-      const double time =
-          columns.time ? number_in(cells, *columns.time) : static_cast<double>(counts[group]++);
-      if (std::isnan(time)) fail<DataError>("the time is empty, but windows need one in every row");
-      return Series::Point{row, time, group};
-    });
-    found[index].has_target = std::ranges::all_of(columns.targets, [&](std::size_t column) {
-      return !is_missing_number(trimmed(cells[column]));
-    });
+    if (is_damaged[row]) table.check_row(row, {});
+    const auto key = static_cast<std::size_t>(groups ? groups->at(row, "a window") : 0);
+    const std::size_t group = numbers.emplace(key, numbers.size()).first->second;
+    if (group == names.size()) names.push_back(groups ? groups->names()[key] : "");
+    counts.resize(names.size());
+    const double time = times ? times->at(row, "a window") : static_cast<double>(counts[group]++);
+    found[index] = {{row, time, group}, has_targets[row]};
   }
   std::ranges::stable_sort(found, {}, [](const SeriesRow& each) {
     return std::pair(each.point.group, each.point.time);
@@ -118,23 +132,54 @@ std::vector<SeriesRow> read_series_rows(const Table& table, const std::optional<
   return found;
 }
 
-std::vector<std::pair<double, double>> neighbours_in(const Series& series, const Rows& rows) {
+/// Of rows with one time, as when clocks go back in autumn, only the first can stay.
+void settle_repeats(Series& series, std::vector<SeriesRow>& rows, const Table& table) {
+  const auto are_at_once = [](const SeriesRow& one, const SeriesRow& other) {
+    return one.point.group == other.point.group && one.point.time == other.point.time;
+  };
+  const auto earlier = std::ranges::adjacent_find(rows, are_at_once);
+  if (earlier == rows.end()) return;
+  const std::string problem =
+      fmt::format("{}: it has the same {} as {}", table.rows->place_of(earlier[1].point.row),
+                  in_quotes(series.coding.time), table.rows->place_of(earlier->point.row));
+  if (table.options.on_error == OnError::fail) {
+    fail<DataError>(
+        "{}; {}. If another column has the time of day, give both as data.time; to keep only the "
+        "first row of each time, set data.on_error = \"skip\"",
+        problem,
+        series.coding.group.empty()
+            ? "if there are several series, name the column that tells them apart as group"
+            : "each series needs one row for a time");
+  }
+  const auto repeats = std::ranges::unique(rows, are_at_once);
+  series.warnings.push_back(fmt::format("skipped {} with the time of another; the first: {}",
+                                        count_of(std::ssize(repeats), "row"), problem));
+  rows.erase(repeats.begin(), repeats.end());
+}
+
+std::vector<std::pair<double, double>> neighbours_in(const Series& series) {
   std::vector<std::pair<double, double>> neighbours;
   for (std::size_t i = 1; i < series.points.size(); ++i) {
     const Series::Point& earlier = series.points[i - 1];
     const Series::Point& later = series.points[i];
-    if (earlier.group != later.group) continue;
-    if (earlier.time == later.time) {
-      fail<DataError>(
-          "{}: it has the same {} as {}; {}", rows.place_of(later.row),
-          in_quotes(series.coding.time), rows.place_of(earlier.row),
-          series.coding.group.empty()
-              ? "if there are several series, name the column that tells them apart as group"
-              : "each series needs one row for a time");
-    }
-    neighbours.emplace_back(earlier.time, later.time);
+    if (earlier.group == later.group) neighbours.emplace_back(earlier.time, later.time);
   }
   return neighbours;
+}
+
+/// Without the rows at the end of each group that have no target yet.
+std::vector<SeriesRow> without_future(const std::vector<SeriesRow>& rows) {
+  std::vector<SeriesRow> past;
+  for (auto first = rows.begin(); first != rows.end();) {
+    const std::size_t group = first->point.group;
+    const auto end = std::find_if(first, rows.end(),
+                                  [&](const SeriesRow& row) { return row.point.group != group; });
+    auto last = end;
+    while (last != first && !last[-1].has_target) --last;
+    past.insert(past.end(), first, last);
+    first = end;
+  }
+  return past;
 }
 
 }  // namespace
@@ -144,26 +189,26 @@ Series::Series(const Table& table, const std::optional<Indices>& chosen, const T
                  ? *given->series
                  : SeriesCoding{*table.options.window, table.options.group, table.options.time}) {
   check_window(coding.window);
+  if (given == nullptr) coding.time_of_day = table.options.time_of_day;
   const SeriesColumns columns = find_series_columns(table, coding, given);
   std::vector<SeriesRow> rows = read_series_rows(table, chosen, columns, names);
-  const bool are_dates = columns.time && settle_times(rows, *columns.time, table, given);
-  ends.resize(names.size());
-  for (auto first = rows.begin(); first != rows.end();) {
-    const std::size_t group = first->point.group;
-    const auto end = std::find_if(first, rows.end(),
-                                  [&](const SeriesRow& row) { return row.point.group != group; });
-    auto last = end;
-    while (last != first && !last[-1].has_target) --last;
-    std::transform(first, last, std::back_inserter(points), std::mem_fn(&SeriesRow::point));
-    ends[group] = std::ssize(points);
-    first = end;
-  }
-  if (const std::int64_t future = std::ssize(rows) - std::ssize(points); future > 0)
+  const bool are_dates = !columns.time.empty() && settle_times(rows, columns.time[0], table, given);
+  const std::int64_t count = std::ssize(rows);
+  rows = without_future(rows);
+  if (count > std::ssize(rows)) {
     notes.push_back(fmt::format("left out {} without a target at the end of a series",
-                                count_of(future, "row")));
+                                count_of(count - std::ssize(rows), "row")));
+  }
+  settle_repeats(*this, rows, table);
+  ends.resize(names.size());
+  for (const SeriesRow& row : rows) {
+    points.push_back(row.point);
+    ++ends[row.point.group];
+  }
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
 
-  const auto neighbours = neighbours_in(*this, *table.rows);
-  if (!columns.time || neighbours.empty()) return;
+  const auto neighbours = neighbours_in(*this);
+  if (columns.time.empty() || neighbours.empty()) return;
   if (given == nullptr) coding.step = usual_step(neighbours, are_dates);
   const std::int64_t gaps = std::ranges::count_if(
       neighbours, [&](const auto& pair) { return !coding.step.leads(pair.first, pair.second); });

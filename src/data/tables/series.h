@@ -29,6 +29,7 @@ struct Series {
   std::vector<std::string> names;
   Indices ends;
   std::vector<std::string> notes;
+  std::vector<std::string> warnings;
 };
 
 }  // namespace covey::data

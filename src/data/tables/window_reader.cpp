@@ -69,6 +69,11 @@ class WindowReader final : public SampleReader {
         std::make_shared<WindowReader>(table_, series_, starts_, has_targets_, preparation));
   }
 
+  Source in_first_edition() const override {
+    const auto table = std::make_shared<Table>(table_->rows, table_->options, Edition::first);
+    return Source(std::make_shared<WindowReader>(table, series_, starts_, has_targets_, given_));
+  }
+
   std::vector<double> split_keys(SplitMethod method) const override {
     if (method == SplitMethod::group && series_->coding.group.empty()) return {};
     std::vector<double> keys;
@@ -146,15 +151,18 @@ class WindowReader final : public SampleReader {
     Schema schema{.fields = {{std::string(kInputField), DType::f32, {window_.length, width_}}},
                   .notes = rows.notes(),
                   .is_finite = true,
-                  .is_cheap = true};
+                  .is_cheap = true,
+                  .warnings = rows.warnings()};
     if (has_targets_)
       schema.fields.push_back(
           {std::string(kTargetField), DType::f32, {window_.horizon * target_count_}});
-    schema.notes.insert(schema.notes.end(), series_->notes.begin(), series_->notes.end());
+    schema.note(series_->notes);
+    schema.warn(series_->warnings);
     const Preparation& of_rows = preparation_of(rows);
     auto coding = std::make_shared<TableCoding>(*of_rows.table);
     if (!given_) coding->series = series_->coding;
     schema.preparation.table = std::move(coding);
+    schema.preparation.fitted_to = of_rows.fitted_to;
     for (std::int64_t i = 0; i < window_.horizon * target_count_; ++i) {
       schema.preparation.target_means.push_back(of_rows.target_means[i % target_count_]);
       schema.preparation.target_deviations.push_back(of_rows.target_deviations[i % target_count_]);
@@ -201,9 +209,9 @@ Source table_windows(std::shared_ptr<const Table> table, const std::optional<Ind
                     count_of(span, "row"), with_commas(longest));
   }
   if (!too_short.empty()) {
-    series->notes.push_back(fmt::format("left out {} of fewer than {} rows, such as \"{}\"",
-                                        count_of(std::ssize(too_short), "group"), span,
-                                        too_short[0]));
+    series->warnings.push_back(fmt::format("left out {} of fewer than {} rows, such as \"{}\"",
+                                           count_of(std::ssize(too_short), "group"), span,
+                                           too_short[0]));
   }
   return Source(std::make_shared<WindowReader>(std::move(table), std::move(series),
                                                std::move(starts), has_targets, std::move(given)));

@@ -1,6 +1,7 @@
 // Moves the numeric part of a model's preparation into its graph, and describes the rest.
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/file.h"
 #include "covey/onnx.h"
@@ -9,6 +10,7 @@
 #include "data/images/recipe.h"
 #include "data/images/tones.h"
 #include "data/sample_reader.h"
+#include "data/tables/cell_text.h"
 #include "data/tables/coding.h"
 #include "formats/json.h"
 #include "models/model_state.h"
@@ -39,7 +41,7 @@ Value standardise_columns(const Value& raw, const data::TableCoding& coding) {
   std::vector<double> means;
   std::vector<double> scales;
   for (const data::ColumnCoding& column : input_columns(coding)) {
-    const bool is_scaled = column.kind <= data::ColumnKind::date;
+    const bool is_scaled = column.is_standardised();
     const double scale = column.deviation > 0 ? 1 / column.deviation : 0;
     fills.insert(fills.end(), column.width(), column.mean);
     means.insert(means.end(), column.width(), is_scaled ? column.mean : 0);
@@ -129,7 +131,8 @@ ModelGraph with_preparation(const ModelGraph& model) {
         return apply_tones(graph.input(name, *dtype, input.shape()), *preparation.images, name);
       };
     } else if (preparation.table &&
-               name == (preparation.table->text ? data::kFeaturesField : data::kInputField)) {
+               name == (preparation.table->has_features_aside() ? data::kFeaturesField
+                                                                : data::kInputField)) {
       replacements[edge_of(input)] = [&](const Graph& graph) {
         return standardise_columns(graph.input(name, DType::f32, input.shape()),
                                    *preparation.table);
@@ -165,15 +168,38 @@ std::map<std::string, std::string> describe(const ModelGraph& model) {
   return metadata;
 }
 
+/// Covey standardises in doubles, but the file is given raw values as `f32`.
+std::vector<std::string> precision_warnings(const data::TableCoding& coding) {
+  constexpr double kLargestShareOfDeviation = 1e-3;
+  std::vector<std::string> warnings;
+  for (const data::ColumnCoding& column : input_columns(coding)) {
+    const auto mean = static_cast<float>(std::abs(column.mean));
+    const double step = std::nextafter(mean, HUGE_VALF) - mean;
+    if (!column.is_standardised() || column.deviation == 0 ||
+        step <= kLargestShareOfDeviation * column.deviation)
+      continue;
+    warnings.push_back(
+        fmt::format("f32 holds the values of column {} only in steps of {:.3g}, and their "
+                    "deviation is {:.3g}, so "
+                    "the ONNX file will not give what the model does; subtract a start from them "
+                    "and train again",
+                    data::in_quotes(column.name), step, column.deviation));
+  }
+  return warnings;
+}
+
 }  // namespace
 
-void write_onnx(const std::filesystem::path& path, const Model& model) {
+void write_onnx(const std::filesystem::path& path, const Model& model,
+                const WriteOnnxOptions& options) {
   const ModelState& state = model.state();
   if (!state.members().empty())
     fail<ArgumentError>("an average of models cannot be written as ONNX; take one trial's model");
   formats::OnnxFile file = onnx::translate(with_preparation(state.graph()), state.weights());
   file.metadata = describe(state.graph());
   write_file(path, formats::encode_onnx(file));
+  if (const auto& table = state.graph().preparation.table; table && options.on_warning)
+    std::ranges::for_each(precision_warnings(*table), options.on_warning);
 }
 
 }  // namespace covey::models

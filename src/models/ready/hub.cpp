@@ -13,6 +13,22 @@
 namespace covey::models {
 namespace {
 
+/// As Python's `os.path.expandvars`, which leaves "$NAME" and "${NAME}" alone if that is not set.
+std::string with_variables_expanded(std::string text) {
+  const auto is_in_name = [](unsigned char mark) { return std::isalnum(mark) != 0 || mark == '_'; };
+  for (std::size_t at = text.find('$'); at != std::string::npos; at = text.find('$', at)) {
+    const bool has_braces = text[at + 1] == '{';
+    const auto first = text.begin() + static_cast<std::ptrdiff_t>(at) + (has_braces ? 2 : 1);
+    const std::string name(first, std::find_if_not(first, text.end(), is_in_name));
+    const std::size_t length = name.size() + (has_braces ? 3 : 1);
+    const char* value = secure_getenv(name.c_str());
+    const bool is_set = value != nullptr && (!has_braces || text[at + length - 1] == '}');
+    if (is_set) text.replace(at, length, value);
+    at += is_set ? std::string_view(value).size() : 1;
+  }
+  return text;
+}
+
 /// As `huggingface_hub` finds it.
 std::filesystem::path cache_folder() {
   constexpr std::array<std::pair<const char*, const char*>, 5> kVariables = {
@@ -25,8 +41,8 @@ std::filesystem::path cache_folder() {
   for (const auto& [variable, within] : kVariables) {
     const char* value = secure_getenv(variable);
     std::string folder = value != nullptr ? value : "";
-    if (folder.starts_with("~/") && home != nullptr) folder.replace(0, 1, home);
-    if (!folder.empty()) return std::filesystem::path(folder) / within;
+    if ((folder == "~" || folder.starts_with("~/")) && home != nullptr) folder.replace(0, 1, home);
+    if (!folder.empty()) return std::filesystem::path(with_variables_expanded(folder)) / within;
   }
   return ".cache/huggingface/hub";
 }

@@ -39,8 +39,33 @@ NamedTensors normalization_of(const std::vector<double>& mean,
   return {{"mean", as_tensor(mean)}, {"deviation", as_tensor(deviation)}};
 }
 
+/// Tensors do not show all of a network: anti-aliased ResNets have those of plain ones.
+void require_same_network(const formats::Json& document, const std::string& architecture) {
+  const auto refuse = [&](const std::string& what) {
+    fail<DataError>(
+        "these weights are for {}, which computes otherwise than {} does, although it "
+        "has the same tensors; export that network to ONNX, and give that file",
+        what, architecture);
+  };
+  const std::string name = split(document.value("architecture", architecture), '.').front();
+  // timm has had names such as "tv_resnet50" for other weights of the same networks.
+  if (name != architecture && !name.ends_with("_" + architecture) &&
+      name != "gluon_" + architecture + "_v1b")
+    refuse(name);
+  formats::Json settings = document.value("model_args", formats::Json::object());
+  if (document.contains("global_pool")) settings["global_pool"] = document["global_pool"];
+  for (const auto& setting : settings.items()) {
+    const std::string& key = setting.key();
+    const bool is_harmless = key == "num_classes" || key == "in_chans" ||
+                             key.starts_with("drop_") ||
+                             (key == "global_pool" && setting.value() == "avg");
+    if (!is_harmless) refuse(fmt::format("{} with {} = {}", name, key, setting.value().dump()));
+  }
+}
+
 /// What timm's "config.json" says, if it is one.
 void read_timm_config(const formats::Json& document, detail::PretrainedState& state) {
+  require_same_network(document, state.architecture);
   const formats::Json& config =
       document.contains("pretrained_cfg") ? document["pretrained_cfg"] : document;
   if (!config.contains("input_size")) return;

@@ -44,6 +44,25 @@ std::vector<std::int64_t> read_sizes(Section& section, std::string_view key, std
   return sizes;
 }
 
+void read_table_options(Section& section, data::OpenOptions& options) {
+  const std::vector<std::string> time = read_names(section, "time");
+  if (time.size() > 2)
+    section.refuse(*section.optional("time"), "time", "a column, or a date's and a clock's");
+  if (!time.empty()) options.time = time[0];
+  if (time.size() == 2) options.time_of_day = time[1];
+  options.image = read_name(section, "image");
+  if (section.optional("header") != nullptr) options.header = section.flag("header", true);
+  const Item* format = section.optional("date_format");
+  if (format == nullptr) return;
+  if (format->as<Table>() == nullptr) {
+    options.date_format = section.text_of(*format, "date_format");
+    return;
+  }
+  auto& by_column = options.date_format.emplace<1>();
+  for (const auto& [column, item] : *format->as<Table>())
+    by_column[column] = section.text_of(item, "date_format");
+}
+
 void read_sequence_options(Section& section, data::OpenOptions& options) {
   options.text = read_names(section, "text");
   if (const Item* length = section.optional("max_length"))
@@ -80,17 +99,18 @@ DataSettings read_data_settings(Section& section) {
                          .categorical = read_names(section, "categorical"),
                          .numeric = read_names(section, "numeric"),
                          .group = read_name(section, "group"),
-                         .time = read_name(section, "time"),
                          .delimiter = read_name(section, "delimiter"),
                          .decimal = read_name(section, "decimal"),
                          .encoding = read_name(section, "encoding"),
                          .mean_file = read_name(section, "mean_file"),
-                         .shape = Shape(read_sizes(section, "shape", 3))},
+                         .shape = Shape(read_sizes(section, "shape", 3)),
+                         .background = read_name(section, "background")},
                         {}};
   if (const auto size = read_sizes(section, "image_size", 2); !size.empty())
     settings.options.image_size = {size.front(), size.back()};
   if (const Item* channels = section.optional("channels"))
     settings.options.channels = section.integer_of(*channels, "channels", kCount);
+  read_table_options(section, settings.options);
   read_sequence_options(section, settings.options);
   if (Item* augment = section.optional("augment")) settings.augment = read_augment(*augment);
   return settings;

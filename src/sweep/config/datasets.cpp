@@ -39,6 +39,12 @@ std::string how_files_are_read(Item table) {
   return inline_text(table);
 }
 
+/// For `--set`, which cannot take a key away.
+bool turns_off(const Item& item) {
+  const std::string text = inline_text(item);
+  return text == "0" || text == "0.0" || text == "false" || text == R"("")";
+}
+
 struct Fold {
   std::int64_t index;
   std::int64_t count;
@@ -58,7 +64,8 @@ data::Source Datasets::open(const Item& path, const data::OpenOptions& options,
                             const std::string& key) {
   const std::string& name = *path.as<std::string>();
   if (!sources_.contains(key + name))
-    sources_.emplace(key + name, at_place(path.origin, [&] { return data::open(name, options); }));
+    sources_.emplace(key + name,
+                     at_place(path.origin, [&] { return data::open_in(edition_, name, options); }));
   return sources_.at(key + name);
 }
 
@@ -75,7 +82,8 @@ data::Source Datasets::open_held_out(const Item& path, data::OpenOptions options
   });
 }
 
-std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& loss) {
+std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& loss,
+                                             const data::Inheritance& earlier) {
   Section section(table, "in [data]");
   const std::int64_t seed = section.integer("seed", 0, kFinite);
   const bool shuffle = section.flag("shuffle", true);
@@ -87,6 +95,7 @@ std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& los
   DataSettings settings = read_data_settings(section);
   const std::string kind_of_target = follow_loss(settings.options, loss);
   Item* validation = section.optional("validation");
+  if (validation != nullptr && turns_off(*validation)) validation = nullptr;
   Item* test = section.optional("test");
   Item* fold = section.optional("fold");
   section.finish();
@@ -110,7 +119,7 @@ std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& los
     held_out = section.number_of(*validation, "validation", kBetweenZeroAndOne);
   }
 
-  std::shared_ptr<TrainingData>& made = datasets_[kind_of_target + inline_text(table)];
+  std::shared_ptr<TrainingData>& made = datasets_[{kind_of_target + inline_text(table), earlier}];
   if (made) return made;
   const std::string key = kind_of_target + how_files_are_read(table);
   const data::Source source = open(train, settings.options, key);
@@ -118,13 +127,15 @@ std::shared_ptr<TrainingData> Datasets::read(Item& table, const std::string& los
   if (has_validation_file) held_out = open_held_out(*validation, settings.options, key, augmented);
   std::optional<data::Source> test_data;
   if (test != nullptr) test_data = open_held_out(*test, settings.options, key, augmented);
-  const data::Dataset whole{augmented, {}, seed, shuffle};
+  const data::Dataset whole{augmented, {}, seed, shuffle, edition_};
   const std::optional<Fold> part = fold != nullptr ? std::optional(read_fold(*fold)) : std::nullopt;
   const Item* splitter = fold != nullptr ? fold : validation;
   made = at_place((splitter != nullptr ? *splitter : train).origin, [&] {
-    return std::make_shared<TrainingData>(part ? with_fold(whole, part->index, part->count, method)
-                                               : with_validation(whole, held_out, method),
-                                          test_data);
+    return std::make_shared<TrainingData>(
+        with_inheritance(part ? with_fold(whole, part->index, part->count, method)
+                              : with_validation(whole, held_out, method),
+                         earlier),
+        test_data);
   });
   at_place(table.origin, [&] { made->targets(); });
   return made;

@@ -16,11 +16,13 @@ namespace covey::config {
 class Datasets {
  public:
   /// Paths are relative to `folder`.
-  explicit Datasets(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  Datasets(std::filesystem::path folder, data::Edition edition)
+      : folder_(std::move(folder)), edition_(edition) {}
 
   /// Also makes the paths in `table` absolute. The name of the `loss`, if one is given, decides
   /// whether a column of whole numbers holds classes.
-  std::shared_ptr<TrainingData> read(Item& table, const std::string& loss);
+  std::shared_ptr<TrainingData> read(Item& table, const std::string& loss,
+                                     const data::Inheritance& earlier);
 
  private:
   data::Source open(const Item& path, const data::OpenOptions& options, const std::string& key);
@@ -28,8 +30,9 @@ class Datasets {
                              const data::Source& train);
 
   std::filesystem::path folder_;
+  data::Edition edition_;
   std::map<std::string, data::Source> sources_;
-  std::map<std::string, std::shared_ptr<TrainingData>> datasets_;
+  std::map<std::pair<std::string, data::Inheritance>, std::shared_ptr<TrainingData>> datasets_;
 };
 
 }  // namespace covey::config

@@ -249,7 +249,8 @@ ModelFunction read_layers(Item& layers, const DataSizes& sizes) {
     }
     if (awaits_features && x.shape().rank() == 2) {
       fail<ArgumentError>(
-          "{}: the columns beside the text join after this layer, so a dense layer must follow",
+          "{}: the columns beside the text or the pictures join after this layer, so a dense layer "
+          "must follow",
           list.back().origin);
     }
     return x;

@@ -24,6 +24,8 @@ class ModelReader {
   /// Sets the trial's model, what it starts from and what it freezes.
   void read(const DataSizes& sizes, Trial& trial);
 
+  const Weights& start_from() const { return start_from_; }
+
   /// Of the weights that it has read, if any.
   std::optional<std::uint64_t> checksum() const { return checksum_; }
 

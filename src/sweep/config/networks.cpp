@@ -21,14 +21,14 @@ std::uint64_t checksum_of(const NamedTensors& tensors, std::uint64_t sum = 0) {
   return sum;
 }
 
-/// With that of the model in `folder`, if there is one.
-Weights with_vocabulary(const Weights& weights, const std::filesystem::path& folder) {
+/// With the preprocessing of the model in `folder`, if there is one.
+Weights with_origin(const Weights& weights, const std::filesystem::path& folder) {
   if (!is_present(folder / "model.json")) return weights;
   auto part = std::make_shared<detail::WeightsPart>(*weights.parts().front());
-  part->vocabulary =
+  part->model =
       formats::read_json(read_file(folder / "model.json"), [](const formats::Json& model) {
-        return data::find_vocabulary(
-            data::preparation_from_json(model.value("preparation", formats::Json::object())));
+        return ModelOrigin{std::make_shared<data::Preparation>(
+            data::preparation_from_json(model.value("preparation", formats::Json::object())))};
       });
   return Weights::of_parts({part});
 }
@@ -88,7 +88,7 @@ const Networks::Loaded<Weights>& Networks::weights(Item& path) {
           source.string());
     }
     const Weights weights =
-        with_vocabulary(Weights(source), is_folder(source) ? source : source.parent_path());
+        with_origin(Weights(source), is_folder(source) ? source : source.parent_path());
     return Loaded<Weights>{weights, checksum_of(weights.parts().front()->tensors)};
   });
 }

@@ -1,11 +1,13 @@
 #include "sweep/config/paths.h"
 
+#include "base/fail.h"
 #include "base/file.h"
 
 namespace covey::config {
 
 void resolve_path(const std::filesystem::path& folder, Item& item) {
   const std::filesystem::path given = *item.as<std::string>();
+  if (given.empty()) fail<ArgumentError>("{}: the path is empty", item.origin);
   // On the command line, a path that the shell completed is relative to the working folder.
   const bool from_here =
       item.origin.starts_with("--set") && !is_present(folder / given) && is_present(given);

@@ -96,7 +96,8 @@ void read_trial(TrialConfig& config, Datasets& datasets, Networks& networks,
   trial.settings = as_settings(config.settings);
   ModelReader model(*find(root, "model"), networks);
   model.complete_data(*find(root, "data"));
-  config.data = datasets.read(*find(root, "data"), given_loss(root));
+  config.data =
+      datasets.read(*find(root, "data"), given_loss(root), inheritance_of(model.start_from()));
 
   Section train(*find(root, "train"), "in [train]");
   read_training(train, *config.data, schedule_epochs, trial);
@@ -108,7 +109,7 @@ void read_trial(TrialConfig& config, Datasets& datasets, Networks& networks,
   const Shape steps = data::require_field(source, data::kInputField).shape.slice(0, 1);
   model.read({[&] { return outputs_needed(trial.loss, config.data->targets()); },
               [&](std::optional<std::int64_t> given) { return config.data->id_count(given); },
-              table && table->text && !table->features.empty(),
+              table && table->has_features_aside() && !table->features.empty(),
               steps.rank() > 0 &&
                   data::require_field(source, data::kTargetField).shape.slice(0, 1) == steps},
              trial);
@@ -197,7 +198,8 @@ void TrialConfig::at_its_place(const std::function<void()>& function) const {
 
 SweepConfig read_sweep(const std::filesystem::path& path,
                        const std::vector<std::string>& assignments,
-                       const ScheduleEpochs& schedule_epochs, const models::Download& download) {
+                       const ScheduleEpochs& schedule_epochs, const models::Download& download,
+                       data::Edition edition) {
   Item root = read_toml(path);
   Space space(root);
   for (const std::string& assignment : assignments) space.apply(assignment, root);
@@ -207,7 +209,7 @@ SweepConfig read_sweep(const std::filesystem::path& path,
   const Strategy strategy = take_strategy(root, space);
   const std::string device = read_device(root, space);
 
-  Datasets datasets(path.parent_path());
+  Datasets datasets(path.parent_path(), edition);
   Networks networks(path.parent_path(), download);
   SweepConfig sweep{.options = strategy.options,
                     .search = identity_of(space),

@@ -49,6 +49,7 @@ using ScheduleEpochs = std::function<std::int64_t(std::size_t trial, std::int64_
 SweepConfig read_sweep(const std::filesystem::path& path,
                        const std::vector<std::string>& assignments,
                        const ScheduleEpochs& schedule_epochs = nullptr,
-                       const models::Download& download = nullptr);
+                       const models::Download& download = nullptr,
+                       data::Edition edition = data::Edition::latest);
 
 }  // namespace covey::config

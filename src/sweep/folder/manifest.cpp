@@ -12,8 +12,6 @@ namespace {
 
 using formats::Json;
 
-constexpr int kFormat = 1;
-
 /// Null stands for what is absent.
 Json difference(const Identity& from, const Identity& to) {
   Json changes = Json::object();
@@ -52,8 +50,9 @@ std::vector<std::string> changes_between(const Manifest::Entry& before, const Ma
 
 Manifest Manifest::decode(std::string_view text) {
   return formats::read_json(text, [](const Json& document) {
-    formats::require_format(document, kFormat);
+    formats::require_format(document, static_cast<int>(data::Edition::latest));
     Manifest manifest{document.at("covey").get<std::string>()};
+    manifest.edition = static_cast<data::Edition>(document.at("format").get<int>());
     manifest.was_on_gpu = document.value("was_on_gpu", false);
     const auto first = document.at("first_trial").get<Identity>();
     for (const Json& trial : document.at("trials")) {
@@ -72,7 +71,8 @@ Manifest Manifest::decode(std::string_view text) {
 
 std::string Manifest::encode() const {
   const Identity& first = trials.front().identity;
-  Json document = {{"format", kFormat}, {"covey", covey_version}, {"first_trial", first}};
+  Json document = {
+      {"format", static_cast<int>(edition)}, {"covey", covey_version}, {"first_trial", first}};
   if (was_on_gpu) document["was_on_gpu"] = true;
   for (const Entry& trial : trials) {
     document["trials"].push_back({{"epochs", trial.epochs},

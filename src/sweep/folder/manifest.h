@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/edition.h"
 #include "sweep/identity.h"
 
 namespace covey {
@@ -23,6 +24,8 @@ struct Manifest {
   std::vector<Entry> trials = {};
   /// Whether it was last run on a GPU. That decides nothing but a note.
   bool was_on_gpu = false;
+  /// The one that the run began with, which is also the file's format.
+  data::Edition edition = data::Edition::latest;
 
   static Manifest decode(std::string_view text);
   std::string encode() const;

@@ -35,6 +35,8 @@ class RunFolder {
 
   bool is_resumed() const { return !manifest_.trials.empty(); }
 
+  data::Edition edition() const { return manifest_.edition; }
+
   /// The epochs that a trial's schedule is for, if it now has `epochs`.
   std::int64_t schedule_epochs(std::size_t trial, std::int64_t epochs) const;
 

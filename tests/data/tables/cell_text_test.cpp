@@ -1,5 +1,10 @@
 #include "data/tables/cell_text.h"
 
+#include <bit>
+#include <random>
+
+#include "data/tables/plain_number.h"
+
 #include <gtest/gtest.h>
 
 #include <ctime>
@@ -21,6 +26,25 @@ void expect_readings(data::Readings (*read)(std::string_view), const std::vector
     EXPECT_EQ(read(one.text).first, one.first) << one.text;
     EXPECT_EQ(read(one.text).second, one.second) << one.text;
   }
+}
+
+TEST(ShortNumbers, AreThoseOfTheStandardLibrary) {
+  std::mt19937 random(1);
+  int taken = 0;
+  for (int round = 0; round < 200'000; ++round) {
+    std::string text(random() % 18, '0');
+    for (char& letter : text) letter = static_cast<char>('0' + random() % 10);
+    for (const char mark : {'.', "-/:e .\xB1"[random() % 7]}) {
+      if (!text.empty() && (mark == '.' || random() % 4 == 0)) text[random() % text.size()] = mark;
+    }
+    const double value = data::parse_short(text).value;
+    if (std::isnan(value)) continue;
+    ++taken;
+    ASSERT_EQ(std::bit_cast<std::uint64_t>(value),
+              std::bit_cast<std::uint64_t>(data::parse_plain(text)))
+        << text;
+  }
+  EXPECT_GT(taken, 50'000);
 }
 
 TEST(CellText, NumbersAreReadWithEitherDecimalMark) {
@@ -56,13 +80,29 @@ TEST(CellText, DatesCountDaysFrom1970) {
                                     {"1/2/1970", 31, 1},
                                     {"1/31/1970 6:00 PM", kNone, 30.75},
                                     {"Feb 1, 1970", 31, 31},
-                                    {"1-February-1970", 31, 31}});
-  for (const char* bad : {"2023-02-29", "2024-13-01", "1/2/24", "2024-01-01T25:00"}) {
+                                    {"1-February-1970", 31, 31},
+                                    {"Feb 1970", 31, 31},
+                                    {"1/2/70", 31, 1},
+                                    {"1/1/00", 10957, 10957},
+                                    {"1/1/1970  6:00:00 AM", 0.25, 0.25}});
+  for (const char* bad : {"2023-02-29", "2024-13-01", "2024-01-01T25:00"}) {
     EXPECT_FALSE(data::read_date(bad).any()) << bad;
     EXPECT_TRUE(data::looks_like_date(bad)) << bad;
   }
   for (const char* word : {"1.2.10", "10.0.0.1", "May", "555-12-3456", "2019-20"})
     EXPECT_FALSE(data::looks_like_date(word)) << word;
+}
+
+TEST(CellText, DatesAreReadByAFormatAndClocksAsHours) {
+  EXPECT_EQ(data::read_date("19700201", "%Y%m%d"), 31);
+  EXPECT_EQ(data::read_date("Fri 2 Jan 70, 6h +0600", "%a %d %b %y, %Hh %z"), 1);
+  EXPECT_NEAR(*data::read_date("00:00:08.64 1970", "%T.%f %Y"), 1e-4, 1e-12);
+  for (const char* bad : {"19700230", "19700201x", "1970"})
+    EXPECT_EQ(data::read_date(bad, "%Y%m%d"), kNone) << bad;
+  EXPECT_EQ(data::read_clock("14:30"), 14.5);
+  EXPECT_EQ(data::read_clock("12:45:00 am"), 0.75);
+  for (const char* bad : {"1:2", "3:60", "14:30 pm", "1:00x"})
+    EXPECT_EQ(data::read_clock(bad), kNone) << bad;
 }
 
 TEST(CellText, RandomTimesThatTheCLibraryWritesAreReadBack) {

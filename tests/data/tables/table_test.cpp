@@ -7,6 +7,7 @@
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
 #include "data/tables/csv_table.h"
+#include "data/tables/typed_column.h"
 #include "formats/json.h"
 #include "support/samples.h"
 
@@ -139,16 +140,65 @@ TEST_F(Tables, TheOrderOfDayAndMonthIsFoundOutOrRefused) {
   EXPECT_EQ(x("d\n01/02/2024\n13/01/2024\n"), (Numbers{1, -1}));
   EXPECT_EQ(x("d\n01/02/2024\n01/13/2024\n"), (Numbers{-1, 1}));
   EXPECT_ERROR(DataError, x("d\n01/02/2024\n"), "may be 2024-02-01 or 2024-01-02");
-  EXPECT_ERROR(DataError, x("d\n1/2/24\n"), "a.csv:2: \"1/2/24\" in column \"d\" is not a date");
+  EXPECT_ERROR(DataError, x("d\n1/2/24\n"), "set data.date_format");
+  EXPECT_EQ(x("d\n1/2/24\n2/1/24\n", {.date_format = "%d/%m/%y"}), (Numbers{1, -1}));
+  EXPECT_EQ(x("d\n1/2/24\n1/13/24\n"), (Numbers{-1, 1}));
+  EXPECT_ERROR(DataError, x("d\n19-01-30\n19-02-01\n"), "may have its year first or last");
+  const std::string months = "d\n01/11/2015\n01/12/2015\n";
+  EXPECT_ERROR(DataError, x(months), "may be");
+  EXPECT_TRUE(contains(notes(open(months + "01/01/2016\n")), "mean 2015-12-01"));
 }
 
-TEST_F(Tables, AStrayWordOrUnitIsAnErrorUnlessTheColumnIsCategorical) {
-  const std::string text = "a\n1\n2\nmany\n1\n";
+TEST_F(Tables, ADateFormatIsForTheColumnsThatItFitsAndAModelKeepsIt) {
+  const std::string text = "day,n\n19700101,7\n19700103,9\n";
+  const data::Source training = open(text, {.date_format = "%Y%m%d"});
+  EXPECT_EQ(field(coded_as(training, open("day,n\n19700201,8\n1970-01-04,8\n")), "x"),
+            (Numbers{30, 0, 2, 0}));
+  EXPECT_ERROR(ArgumentError, x(text, {.date_format = "%d %B"}), "fits no column");
+  const std::map<std::string, std::string> by_column = {{"N", "%Y%m%d"}};
+  EXPECT_ERROR(DataError, x(text, {.date_format = by_column}),
+               "a.csv:2: \"7\" in column \"n\" is not a date in the format");
+}
+
+TEST_F(Tables, AFewOddCellsAmongManyNumbersAreTyposUnlessTheColumnIsCategorical) {
+  const std::string text =
+      lines("a", 50, [](int n) { return n == 2 ? "many" : std::to_string(n % 30); });
   EXPECT_ERROR(DataError, x(text), "a.csv:4: \"many\" in column \"a\" is not a number");
-  EXPECT_EQ(open(text, {.categorical = {"a"}}).fields()[0].shape, Shape{4});
-  EXPECT_ERROR(DataError, x("a\n1.5 kg\n2 kg\n"), "without a unit");
+  EXPECT_EQ(open(text, {.categorical = {"a"}}).fields()[0].shape, Shape{32});
   EXPECT_ERROR(DataError, x("a\n1\n1e39\n"), "within the range of f32");
-  EXPECT_EQ(open("a\n36 months\n60 months\n").fields()[0].shape, Shape{3});
+}
+
+TEST_F(Tables, MixturesAreCategoriesWithAWarningIfMostAreManyNumbers) {
+  const data::Source engines = open("a\n4\n6\nrotary\n4\n4\n6\nrotary\n8\n4\n");
+  EXPECT_EQ(engines.fields()[0].shape, Shape{5});
+  EXPECT_TRUE(contains(notes(engines), "it holds numbers and other cells, such as \"rotary\""));
+  EXPECT_TRUE(engines.warnings().empty());
+  const data::Source ranges =
+      open(lines("a", 100, [](int n) { return n % 5 == 0 ? "10-12" : fmt::format("{}.5", n); }));
+  EXPECT_EQ(ranges.fields()[0].shape, Shape{82});
+  EXPECT_TRUE(contains(ranges.warnings().at(0), "so it is taken as categories"));
+  EXPECT_EQ(open("a\n1Floor\n2Floor\n1.5Loft\nSplit\n").fields()[0].shape, Shape{5});
+}
+
+TEST_F(Tables, OneUnitThroughoutIsANumberAndSoIsAClock) {
+  const data::Source weights = open("a\n1.5 kg\n2.5kg\n");
+  EXPECT_EQ(field(weights, "x"), (Numbers{-1, 1}));
+  EXPECT_EQ(field(coded_as(weights, open("a\n3\n4 kg\n")), "x"), (Numbers{2, 4}));
+  EXPECT_ERROR(DataError, field(coded_as(weights, open("a\n4 lb\n")), "x"), "a number in \"kg\"");
+  EXPECT_EQ(open("a\n1.5 kg\n300 g\n2 kg\n").fields()[0].shape, Shape{4});
+  EXPECT_EQ(open("a\n4WD\n4WD\n4WD\n4WD\n4WD\nAWD\n").fields()[0].shape, Shape{3});
+  EXPECT_EQ(open("a\n1.5k\n300\n2k\n").fields()[0].shape, Shape{4});
+  EXPECT_EQ(x("a\n9:30\n1:30 PM\n"), (Numbers{-1, 1}));
+  EXPECT_EQ(open("a\n59:30\n1:02:03\n").fields()[0].shape, Shape{3});
+}
+
+TEST_F(Tables, TheOrderOfRowsChangesNoKind) {
+  const auto product = [](int number) { return fmt::format("1.5,p{}", number); };
+  const data::Source by_day =
+      open(lines("a,product", 36000, [&](int n) { return product(n % 12000); }));
+  EXPECT_EQ(by_day.fields()[0].shape, Shape{258});
+  EXPECT_EQ(data::in_edition(data::Edition::first, by_day).fields()[0].shape, Shape{1});
+  EXPECT_EQ(open(lines("a,product", 36000, product)).fields()[0].shape, Shape{1});
 }
 
 TEST_F(Tables, ColumnsThatLookLikeIdsAreLeftOutUnlessForced) {
@@ -192,8 +242,9 @@ TEST_F(Tables, AnEmptyTargetIsAnErrorThatNamesItsLine) {
 }
 
 TEST_F(Tables, FittingPassesOverWholeRowsThatAreToBeSkipped) {
-  const data::Source source = open("a,b,y\n1,0,u\n50,oops,u\n60,1,\n70\n80,\"1,u\n3,2,v\n",
-                                   {.target = {"y"}, .on_error = data::OnError::skip});
+  const data::Source source =
+      open("a,b,y\n1,0,u\n50,oops,u\n60,1,\n70\n80,\"1,u\n3,2,v\n",
+           {.target = {"y"}, .on_error = data::OnError::skip, .numeric = {"b"}});
   EXPECT_EQ(numbers(source.read(5, 1).at("x")), (Numbers{1, 1}));
   for (int row = 1; row < 5; ++row) EXPECT_THROW(source.read(row, 1), DataError) << row;
 }
@@ -214,13 +265,50 @@ TEST_F(Tables, GroupsAndTimesGiveKeysForASplit) {
 
 TEST_F(Tables, BadHeadersAndNamesAreExplained) {
   EXPECT_ERROR(ArgumentError, x("size,y\n1,2\n", {.ignore = {"szie"}}), "did you mean \"size\"?");
-  EXPECT_ERROR(DataError, x("a,b,a \n1,2,3\n"), "columns 1 and 3 are both named \"a\"");
   EXPECT_ERROR(DataError, x("5.1,3,u\n4.9,3,v\n", {.target = {"y"}}), "header seems to be missing");
   EXPECT_ERROR(DataError, x("5.1,3,u\n4.9,3,v\n"), "header seems to be missing");
   EXPECT_EQ(x("2023,2024,y\n1,4,u\n3,2,v\n", {.target = {"y"}}), (Numbers{-1, 1, 1, -1}));
   EXPECT_ERROR(ArgumentError, x("a y\n1 2\n", {.target = {"y"}}), "set data.delimiter");
   EXPECT_ERROR(ArgumentError, x("a,y\n1,2\n", {.target = {"y"}, .ignore = {"y"}}),
                "target and ignore");
+}
+
+TEST_F(Tables, HeadersAreTakenAsTheyAreWritten) {
+  const auto names = [&](const std::string& text, const data::OpenOptions& options = {}) {
+    const data::Source source = open(text, options);
+    Texts found;
+    for (const auto& column : data::preparation_of(source).table->features)
+      found.push_back(column.name);
+    return join(found);
+  };
+  EXPECT_EQ(names("a,a_2,a ,a\n1,2,3,4\n"), "a, a_2, a_3, a_4");
+  EXPECT_EQ(names("land,2019,2020\nChad,1.5,2\nPeru,3,4\n"), "land, 2019, 2020");
+  EXPECT_EQ(names("n,1.5,7\n1,2,3\n"), "n, 1.5, 7");
+  EXPECT_EQ(names("make,fuel\n\"1\",vw,gas\n\"2\",kia,oil\n"), "make, fuel");
+  EXPECT_EQ(names("mpg,cyl\nMazda,21,6\nFiat,32,4\n"), "mpg, cyl");
+  EXPECT_EQ(names("Sales\nmpg,cyl\n21,6\n32,4\n"), "mpg, cyl");
+  EXPECT_EQ(names("5.1,3\n4.9,3\n", {.header = true}), "5.1, 3");
+  EXPECT_EQ(x("5,\n3,4\n,2\n", {.header = false}), (Numbers{1, 0, -1, 1, 0, -1}));
+  EXPECT_ERROR(DataError, x("u,p\nv,p\nu,q\n"), "data.header = false");
+  EXPECT_ERROR(DataError, x("5.1,u\n4.9,v\n3,u\n", {.target = {"u"}}), "data.header = false");
+}
+
+TEST_F(Tables, ColumnsInATemporaryFileReadAsThoseInMemoryDo) {
+  constexpr std::int64_t kRows = 100'003;
+  for (const std::size_t columns : {3, 90}) {
+    data::ColumnWriter writer(columns, kRows);
+    data::ColumnWriter::Block block;
+    for (std::int64_t index = writer.blocks().count() - 1; index >= 0; --index) {
+      const std::int64_t first = writer.blocks().first(index);
+      writer.clear(block);
+      for (std::int64_t row = first % 2; row < writer.blocks().length(index); row += 2)
+        block.set(2, row, static_cast<double>(first + row));
+      writer.store(index, block);
+    }
+    const Numbers values = std::move(writer).finish()[2].values();
+    for (std::int64_t row = 0; row < kRows; ++row)
+      ASSERT_TRUE(row % 2 == 0 ? values[row] == row : std::isnan(values[row])) << row;
+  }
 }
 
 TEST_F(Tables, ACodingSurvivesJsonExactlyAndDamageIsRefused) {

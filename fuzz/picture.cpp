@@ -1,4 +1,4 @@
-// JPEG files with their EXIF data, whole and in part.
+// JPEG, WebP, GIF, BMP and TIFF files with their EXIF data, whole and in part.
 
 #include <algorithm>
 #include <cstdint>

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+namespace covey::data {
+
+/// The rules by which data becomes batches. A run keeps those that it began with, so that it ends
+/// as it would have. The numbers are the formats of "run.json".
+enum class Edition : std::uint8_t {
+  /// A table's ids are told by its first 10,000 words; flags, codes, clocks, measures and pictures
+  /// are no kinds of column; only JPEG and PNG are read, without transparency; `start_from` brings
+  /// no
+  /// preprocessing; and an epoch's last batch may be of any size.
+  first = 1,
+  second,
+  latest = second,
+};
+
+}  // namespace covey::data

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "formats/exif.h"
+
+namespace covey::formats {
+
+ImageHeader read_webp_header(std::string_view bytes);
+
+/// As it is stored.
+Tensor decode_webp(std::string_view bytes, Background background);
+
+}  // namespace covey::formats
