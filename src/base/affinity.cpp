@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -57,6 +58,14 @@ Places places_of(const std::string& libgomp) {
   return places;
 }
 
+void set_cores(pthread_t thread, const std::vector<int>& cores) {
+  if (cores.empty() || cores.back() >= CPU_SETSIZE) return;
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  for (const int core : cores) CPU_SET(core, &allowed);
+  pthread_setaffinity_np(thread, sizeof(allowed), &allowed);  // If refused, it is only slower.
+}
+
 }  // namespace
 
 std::vector<int> allowed_cores() {
@@ -70,12 +79,11 @@ std::vector<int> allowed_cores() {
   return {all.begin(), all.end()};
 }
 
-void run_on(const std::vector<int>& cores) {
-  if (cores.back() >= CPU_SETSIZE) return;
-  cpu_set_t allowed;
-  CPU_ZERO(&allowed);
-  for (const int core : cores) CPU_SET(core, &allowed);
-  sched_setaffinity(0, sizeof(allowed), &allowed);  // If it is refused, the thread is only slower.
+void run_on(const std::vector<int>& cores) { set_cores(pthread_self(), cores); }
+
+void start_elsewhere(std::thread& thread, std::vector<int> cores) {
+  std::erase(cores, sched_getcpu());
+  set_cores(thread.native_handle(), cores);
 }
 
 }  // namespace covey

@@ -76,8 +76,7 @@ void InputFile::require_stamp(const FileStamp& earlier) const {
   if (stamp() == earlier) return;
   fail<DataError>(
       "{}: the file has changed since it was opened; leave data as it is while it is in use, or "
-      "work "
-      "on a copy",
+      "work on a copy",
       name_);
 }
 

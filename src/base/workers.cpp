@@ -110,12 +110,11 @@ class Workers::Crew {
 
   /// Gets up to `wanted` threads to look for work. The caller holds the lock.
   void announce(int wanted) {
+    std::vector<int> cores;
     while (std::ssize(threads_) - busy_ < wanted && std::ssize(threads_) < size_) {
       try {
-        threads_.emplace_back([this, cores = allowed_cores()] {
-          run_on(cores);
-          serve();
-        });
+        if (cores.empty()) cores = allowed_cores();
+        start_elsewhere(threads_.emplace_back([this, cores] { serve(cores); }), cores);
       } catch (const std::system_error&) {
         if (threads_.empty()) throw;
         break;  // Fewer threads do the same work.
@@ -178,8 +177,10 @@ class Workers::Crew {
     return true;
   }
 
-  void serve() {
-    std::unique_lock lock(mutex_);
+  void serve(const std::vector<int>& cores) {
+    std::unique_lock lock(mutex_, std::defer_lock);
+    lock_awake(lock);
+    run_on(cores);  // Under the lock, it follows `start_elsewhere`.
     while (true) {
       if (run_task(lock) || help(lock)) continue;
       if (stopping_) return;

@@ -14,6 +14,9 @@ namespace covey {
 /// `pool` if there is one, or else a new pool of `workers`, the value of the option so named.
 Pool resolve_pool(const std::optional<Pool>& pool, std::string_view option, int workers);
 
+/// A new pool of all cores for work of so many `tiles`. For one tile, it spares counting them.
+inline Pool pool_for(std::int64_t tiles) { return Pool({.workers = tiles > 1 ? 0 : 1}); }
+
 /// The workers' time that one user of a pool, such as a job, has had.
 struct Account {
   std::atomic<std::int64_t> nanoseconds = 0;

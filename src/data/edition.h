@@ -9,8 +9,7 @@ namespace covey::data {
 enum class Edition : std::uint8_t {
   /// A table's ids are told by its first 10,000 words; flags, codes, clocks, measures and pictures
   /// are no kinds of column; only JPEG and PNG are read, without transparency; `start_from` brings
-  /// no
-  /// preprocessing; and an epoch's last batch may be of any size.
+  /// no preprocessing; an epoch's last batch may be of any size.
   first = 1,
   second,
   latest = second,

@@ -156,8 +156,7 @@ void pack(const Source& source, const std::filesystem::path& path, const ReadOpt
       table && (table->has_features_aside() || table->series)) {
     fail<ArgumentError>(
         "{}: a table with text, pictures or windows cannot be packed, since its coding comes from "
-        "the training split; "
-        "train on it as it is",
+        "the training split; train on it as it is",
         name_of(source));
   }
   const std::filesystem::path target = path.has_filename() ? path : path.parent_path();

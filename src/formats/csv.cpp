@@ -6,9 +6,12 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "base/fail.h"
+#include "base/integers.h"
 #include "base/wording.h"
+#include "base/workers.h"
 
 namespace covey::formats {
 namespace {
@@ -17,6 +20,8 @@ constexpr std::int64_t kWindowBytes = 1 << 18;
 /// A scan is of a block of rows, and should read little beyond it.
 constexpr std::int64_t kScanBytes = 1 << 16;
 constexpr std::int64_t kLongestRow = 1 << 30;
+/// Threads look so far ahead for plain rows, which is in vain from the first other row on.
+constexpr std::int64_t kLookaheadBytes = 16 * kWindowBytes;
 
 std::optional<char> to_delimiter(const std::string& given) {
   if (given.empty()) return std::nullopt;
@@ -52,6 +57,36 @@ bool is_label_of_totals(std::span<const std::string_view> cells) {
     return text.size() == label.size() && strncasecmp(text.data(), label.data(), text.size()) == 0;
   });
 }
+
+/// The length of the first line of `text` if it is a row without quotes that is neither blank nor
+/// one of totals; or else 0. Most rows are, and need not be split to be indexed.
+std::size_t plain_row_length(std::string_view text, char delimiter) {
+  const std::string_view line = text.substr(0, plain_line_length(text));
+  const std::string_view first = trimmed(line.substr(0, line.find(delimiter)));
+  const bool may_be_word = !first.empty() && first.front() > '9';
+  return first.empty() || (may_be_word && is_label_of_totals({&first, 1})) ? 0 : line.size();
+}
+
+/// The plain rows that follow one another from the first line that starts in some bytes of a file.
+/// That line may be within quotes, which only the rows before it can tell.
+struct PlainRun {
+  std::int64_t offset = 0;
+  std::vector<std::int32_t> lengths;
+
+  void find(const TextFile& text, std::int64_t first, std::int64_t count, char delimiter,
+            std::string& buffer) {
+    constexpr std::int64_t kRoomForLastLine = 1 << 14;
+    const std::string_view window = text.read(first - 1, count + kRoomForLastLine, buffer);
+    std::size_t at = std::min(window.find('\n'), window.size() - 1) + 1;
+    offset = first - 1 + static_cast<std::int64_t>(at);
+    while (std::cmp_less_equal(at, count)) {
+      const std::size_t length = plain_row_length(window.substr(at), delimiter);
+      if (length == 0) break;
+      lengths.push_back(static_cast<std::int32_t>(length));
+      at += length;
+    }
+  }
+};
 
 bool is_plain_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -90,6 +125,24 @@ bool CsvFile::take_names(const CsvRecord& record, bool has_header) {
   return true;
 }
 
+CsvFile::RowStart CsvFile::index_plain_rows(RowStart next, std::int64_t end, const Pool& pool) {
+  const Pieces windows{end - next.offset, kWindowBytes};
+  std::vector<PlainRun> runs(windows.count());
+  std::vector<std::string> buffers(pool.workers());
+  pool.state().for_each_tile(windows.count(), [&](std::int64_t i, int seat) {
+    runs[i].find(text_, next.offset + windows.first(i), windows.length(i), layout_.delimiter,
+                 buffers[seat]);
+  });
+  for (const PlainRun& run : runs) {
+    if (run.offset != next.offset) break;
+    for (const std::int32_t length : run.lengths) {
+      rows_.push_back(next);
+      next = {next.offset + length, next.line + 1};
+    }
+  }
+  return next;
+}
+
 void CsvFile::index_rows(RowStart next, bool has_header) {
   std::string buffer;
   std::string_view window;
@@ -97,8 +150,9 @@ void CsvFile::index_rows(RowStart next, bool has_header) {
   std::int64_t rows_of_totals = 0;
   std::int64_t blanks = 0;
   bool follows_line_feed = false;
-  const auto add_row = [&](bool is_labelled) {
-    rows_.push_back(next);
+  const Pool pool = pool_for(text_.size() / kWindowBytes);
+  std::int64_t looked_ahead_to = 0;
+  const auto count_row = [&](bool is_labelled) {
     rows_of_totals += is_labelled ? 1 : 0;
     ends_with_totals_ = is_labelled && rows_of_totals == 1 && rows_.size() > 2;
     blank_rows_ = blanks;
@@ -110,13 +164,15 @@ void CsvFile::index_rows(RowStart next, bool has_header) {
     window.remove_prefix(length);
   };
   while (next.offset < text_.size()) {
-    // Most rows need not be split to be indexed.
-    const std::size_t length = follows_line_feed && !rows_.empty() ? plain_line_length(window) : 0;
-    const std::string_view line = window.substr(0, length);
-    if (const std::string_view first = line.substr(0, line.find(layout_.delimiter));
-        !trimmed(first).empty()) {
-      add_row(is_label_of_totals({&first, 1}));
+    const bool may_be_plain = follows_line_feed && !rows_.empty();
+    if (const auto length = may_be_plain ? plain_row_length(window, layout_.delimiter) : 0) {
+      rows_.push_back(next);
+      count_row(false);
       pass(length, 1);
+      if (next.offset < looked_ahead_to) continue;
+      looked_ahead_to = std::min(next.offset + kLookaheadBytes, text_.size());
+      next = index_plain_rows(next, looked_ahead_to, pool);
+      window = {};
       continue;
     }
     record.parse(window);
@@ -134,7 +190,8 @@ void CsvFile::index_rows(RowStart next, bool has_header) {
       if (blanks++ == 0) first_blank_line_ = next.line;
       empty_last_rows_ += static_cast<int>(record.cells().size() > 1);
     } else if (next.line != header_line_ || !take_names(record, has_header)) {
-      add_row(is_label_of_totals(record.cells()));
+      rows_.push_back(next);
+      count_row(is_label_of_totals(record.cells()));
     }
     pass(record.length(), count_line_ends(window.substr(0, record.length())));
   }

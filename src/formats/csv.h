@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "covey/pool.h"
 #include "formats/csv_layout.h"
 #include "formats/csv_record.h"
 #include "formats/text_encoding.h"
@@ -60,6 +61,9 @@ class CsvFile {
 
   bool take_names(const CsvRecord& record, bool has_header);
   void index_rows(RowStart next, bool has_header);
+  /// Indexes the rows from `next` on, on all cores, up to `end` or to the first that needs more
+  /// than finding its line's end. Returns where it has stopped.
+  RowStart index_plain_rows(RowStart next, std::int64_t end, const Pool& pool);
   std::int64_t length_of(std::int64_t row) const;
 
   /// What is wrong with a row; or nothing.

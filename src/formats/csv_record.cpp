@@ -1,5 +1,9 @@
 #include "formats/csv_record.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -19,6 +23,15 @@ std::uint64_t mask_of(std::string_view text, char wanted) {
   constexpr std::uint64_t kGatherer = 0x0102040810204080;
   std::uint64_t mask = 0;
   std::size_t at = 0;
+#ifdef __SSE2__
+  // NOLINTBEGIN(portability-simd-intrinsics): Highway has no target for plain SSE2.
+  for (; at + 16 <= text.size(); at += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&text[at]));
+    const int equal = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(wanted)));
+    mask |= static_cast<std::uint64_t>(equal) << at;
+  }
+  // NOLINTEND(portability-simd-intrinsics)
+#endif
   for (; at + 8 <= text.size(); at += 8) {
     std::uint64_t word = 0;
     std::memcpy(&word, &text[at], sizeof(word));
@@ -34,13 +47,14 @@ std::uint64_t mask_of(std::string_view text, char wanted) {
 
 void CsvRecord::parse(std::string_view text) {
   text_ = text;
-  cells_.clear();
+  any_cells_.clear();
   unescaped_.clear();
   reaches_end_ = has_open_quote_ = false;
   std::size_t at = read_cell(0);
   while (at < text.size() && text[at] == delimiter_) at = read_cell(at + 1);
   length_ = std::min(text.size(), at + (text.substr(at, 2) == "\r\n" ? 2 : 1));
   reaches_end_ |= length_ == text.size();
+  cells_ = any_cells_;
 }
 
 void CsvRecord::parse_first_of_few(std::string_view text) {
@@ -51,16 +65,19 @@ void CsvRecord::parse_first_of_few(std::string_view text) {
   has_open_quote_ = false;
   const std::string_view line =
       text.substr(0, length - (text.substr(0, length).ends_with("\r\n") ? 2 : 1));
-  cells_.clear();
+  // Room for any number of cells spares a check, and a store of the size, for each.
+  if (plain_cells_.size() <= line.size()) plain_cells_.resize(line.size() + 1);
+  std::string_view* cell = plain_cells_.data();
   std::size_t start = 0;
   for (std::size_t at = 0; at < line.size(); at += kMaskBits) {
     for (auto mask = mask_of(line.substr(at, kMaskBits), delimiter_); mask != 0; mask &= mask - 1) {
       const std::size_t end = at + std::countr_zero(mask);
-      cells_.emplace_back(line.data() + start, end - start);
+      *cell++ = {line.data() + start, end - start};
       start = end + 1;
     }
   }
-  cells_.push_back(line.substr(start));
+  *cell++ = line.substr(start);
+  cells_ = {plain_cells_.data(), cell};
 }
 
 std::size_t CsvRecord::filled_width() const {
@@ -98,7 +115,7 @@ std::size_t CsvRecord::read_quoted(std::size_t start, std::string_view& cell) {
 
 /// Adds the cell, and returns where it ends.
 inline std::size_t CsvRecord::read_cell(std::size_t start) {
-  std::string_view& cell = cells_.emplace_back();
+  std::string_view& cell = any_cells_.emplace_back();
   std::size_t at = skip_padding(start);
   if (at < text_.size() && text_[at] == '"') {
     const std::size_t closing = read_quoted(at + 1, cell);

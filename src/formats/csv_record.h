@@ -45,7 +45,10 @@ class CsvRecord {
 
   char delimiter_;
   std::string_view text_;
-  std::vector<std::string_view> cells_;
+  /// In one of the next two: for `parse`, and for a line without quotes.
+  std::span<const std::string_view> cells_;
+  std::vector<std::string_view> any_cells_;
+  std::vector<std::string_view> plain_cells_;
   /// The cells that differ from how they are written.
   std::deque<std::string> unescaped_;
   std::size_t length_ = 0;

@@ -40,9 +40,9 @@ class FileStorage final : public Storage {
     if (is_watched) stamp_ = file_.stamp();
   }
 
-  /// As they were when the file was opened, if it is watched.
-  const std::optional<FileStamp>& stamp() const { return stamp_; }
+  /// These are as they were when the file was opened. Only a watched file has a stamp.
   std::int64_t size() const override { return file_.size(); }
+  const std::optional<FileStamp>& stamp() const { return stamp_; }
 
   std::size_t read(std::int64_t offset, std::span<std::byte> buffer) const override {
     const std::size_t count = file_.read(offset, buffer);

@@ -4,9 +4,12 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 
 #include "base/fail.h"
+#include "base/integers.h"
+#include "base/workers.h"
 #include "formats/byte_stream.h"
 
 namespace covey::formats {
@@ -77,6 +80,24 @@ bool are_ascii(const std::uint8_t* bytes) {
   return all < 0x80;
 }
 
+/// Whether a file has no byte above 127, which all cores can find out at once.
+bool is_ascii(const Storage& file) {
+  const Pieces chunks{file.size(), 4 * kChunkBytes};
+  const Pool pool = pool_for(chunks.count());
+  std::vector<std::vector<std::uint8_t>> buffers(pool.workers());
+  std::atomic<bool> has_other = false;
+  pool.state().for_each_tile(chunks.count(), [&](std::int64_t chunk, int seat) {
+    if (has_other) return;
+    std::vector<std::uint8_t>& bytes = buffers[seat];
+    bytes.resize(round_up<std::size_t>(chunks.length(chunk), kBytesAtOnce));
+    file.read(chunks.first(chunk), std::as_writable_bytes(std::span(bytes)));
+    for (std::size_t at = 0; at < bytes.size(); at += kBytesAtOnce) {
+      if (!are_ascii(&bytes[at])) has_other = true;
+    }
+  });
+  return !has_other;
+}
+
 /// What the bytes above 127 say about a file's encoding.
 struct HighBytes {
   LineCounter lines;
@@ -126,8 +147,8 @@ bool is_utf8(const std::filesystem::path& path, bool must_be) {
   if (must_be || found.longest_run >= 4 || 20 * found.good > found.bad) {
     fail<DataError>(
         "{}:{}: this line is not UTF-8, for it has the byte 0x{:02X}; save the file as UTF-8, or "
-        "set data.encoding to what it "
-        "is, such as \"windows-1252\", \"windows-1251\" or \"shift_jis\"",
+        "set data.encoding to what it is, such as \"windows-1252\", \"windows-1251\" or "
+        "\"shift_jis\"",
         path.string(), found.first_bad_line, found.first_bad_byte);
   }
   return false;
@@ -193,11 +214,11 @@ TextFile::TextFile(const std::filesystem::path& path, const std::string& encodin
   start.resize(at_place(
       name_, [&] { return open_stream(path)->read(std::as_writable_bytes(std::span(start))); }));
   std::string known = encoding.empty() ? evident_encoding(start) : encoding;
+  const bool is_gzipped = file->read_string(0, 256) != start;
   if (known.empty() || known == "UTF-8" || known == "utf-8") {
-    is_encoding_guessed_ = !is_utf8(path, !known.empty());
+    is_encoding_guessed_ = (is_gzipped || !is_ascii(*file)) && !is_utf8(path, !known.empty());
     known = is_encoding_guessed_ ? "windows-1252" : "UTF-8";
   }
-  const bool is_gzipped = file->read_string(0, 256) != start;
   if (known != "UTF-8" || is_gzipped || file->size() <= kMostInMemory) {
     text_ = in_utf8(path, known);
     return;

@@ -95,6 +95,37 @@ TEST_F(Csv, LinesOfTextEndInAnyWay) {
             (std::vector<std::string>{"é", "", "b", "c"}));
 }
 
+TEST_F(Csv, LinesThatThreadsFindAheadAreRowsOnlyOutsideQuotes) {
+  std::mt19937 random(1);
+  std::string text = "n,text\n";
+  std::vector<int> lines;
+  for (int line = 2; text.size() < 12'000'000; ++line) {
+    const auto kind = random() % 20000;
+    if (kind == 0) {
+      text += "\n";
+      continue;
+    }
+    text += std::to_string(lines.size()) + ",";
+    lines.push_back(line);
+    if (kind == 1) {
+      text += '"';
+      for (int inner = 0; inner < 70000; ++inner, ++line) text += "7,no\n";
+      text += '"';
+    } else {
+      text.append(kind == 2 ? 300000 : kind % 50, 'x');
+    }
+    text += kind % 2 == 0 ? "\n" : "\r\n";
+  }
+  const formats::CsvFile file(folder.write("a.csv", text));
+  ASSERT_EQ(file.row_count(), std::ssize(lines));
+  std::int64_t right = 0;
+  file.scan(0, file.row_count(), [&](std::int64_t row, std::span<const std::string_view> cells) {
+    right += cells[0] == std::to_string(row) &&
+             file.place_of(row).ends_with(":" + std::to_string(lines[row]));
+  });
+  EXPECT_EQ(right, file.row_count());
+}
+
 TEST_F(Csv, LargeFilesAreReadInPlaceOrFromATemporaryCopy) {
   constexpr int kRows = 100000;
   const auto contents = [&](const std::string& accent) {

@@ -117,6 +117,29 @@ def test_white_ink_needs_a_black_background_which_the_model_keeps(kind, tmp_path
     np.testing.assert_allclose(later.predict(tmp_path / "ink"), expected, rtol=1e-6)
 
 
+def test_a_config_that_starts_from_a_first_format_model_of_arrays_has_no_background(tmp_path):
+    for n, label in enumerate(["left", "right"]):
+        ink = np.zeros((2, 2, 4), "u1")
+        ink[:, n, :3] = 200
+        (tmp_path / "ink" / label).mkdir(parents=True)
+        Image.fromarray(ink).save(tmp_path / f"ink/{label}/a.png")
+    arrays = data.open(tmp_path / "ink", background="none").read(0, 2)
+
+    def network(scope, x):
+        return nn.dense(scope / "out", covey.flatten(x), 2)
+
+    earlier = covey.fit([covey.Trial(network)], arrays, progress=False).model()
+    earlier.save(tmp_path / "earlier")
+    description = tmp_path / "earlier/model.json"
+    description.write_text(json.dumps(json.loads(description.read_text()) | {"format": 1}))
+    (tmp_path / "c.toml").write_text(
+        '[data]\ntrain = "ink"\n[train]\nlearning_rate = 0\n[model]\nweights = "earlier"\n'
+        'layers = [{ type = "flatten" }, { type = "dense", name = "out", units = 2 }]\n'
+    )
+    later = covey.train(tmp_path / "c.toml", tmp_path / "run", progress=False).model()
+    np.testing.assert_allclose(later.predict(tmp_path / "ink"), earlier.predict(arrays["x"]), 1e-6)
+
+
 def test_a_model_takes_the_pictures_and_the_other_columns(folder):
     path = write_list(folder, "age,file,weight\n", "{age},{path},{weight}")
     (folder / "c.toml").write_text(CONFIG)

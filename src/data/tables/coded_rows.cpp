@@ -16,9 +16,6 @@
 namespace covey::data {
 namespace {
 
-constexpr std::int64_t kCodedAtOnce = 1 << 16;
-constexpr std::int64_t kFewestCodedRows = 256;
-
 /// Training reads rows in a random order, which takes a system call each once they are in a file.
 std::int64_t most_bytes_in_memory() {
   return std::min(std::int64_t{256} << 20, machine_memory() / 32);
@@ -92,9 +89,9 @@ CodedRows::CodedRows(const Table& table, std::span<const BoundColumn> columns)
     width_ += widths_.emplace_back(column.is_target ? 1 : column.coding.width());
   }
   const std::int64_t cells = std::ssize(columns);
-  const Pieces blocks{std::ssize(is_bad_), std::max(kCodedAtOnce / (cells + 1), kFewestCodedRows)};
+  const Pieces blocks = blocks_of(columns.size(), std::ssize(is_bad_));
   records_.reserve(std::ssize(is_bad_) * cells * std::int64_t{sizeof(float)});
-  const Pool pool;
+  const Pool pool = pool_for(blocks.count());
   std::vector<Block> round(std::min<std::int64_t>(4 * pool.workers(), blocks.count()));
   const Pieces rounds{blocks.count(), std::ssize(round)};
   for (std::int64_t index = 0; index < rounds.count(); ++index) {

@@ -94,7 +94,7 @@ std::string reason_to_leave_out(const std::string& name, const Uses& uses,
   if (survey.content == Content::pictures)
     return "names pictures, but they are not beside the table, or another column does so too";
   std::string keys = survey.is_numeric() ? "data.numeric" : "data.text";
-  if (survey.mixture.starts_with("dates")) keys = "data.date_format, " + keys;
+  if (survey.is_partly_dates) keys = "data.date_format, " + keys;
   return fmt::format("looks like an id ({}); to use it, list it in {} or data.categorical", sign,
                      keys);
 }
@@ -131,7 +131,7 @@ BoundColumn plan_target(const Table& table, std::size_t index, const Uses& uses)
   // Numbers with some words among them would make thousands of classes.
   const bool has_times = survey.content == Content::clocks && (uses.numeric || !survey.has_labels);
   const bool has_words = survey.filled > 0 && !survey.is_numeric() && !has_times &&
-                         !(survey.is_mostly_values && survey.mixture.starts_with("numbers"));
+                         !(survey.is_mostly_values && !survey.is_partly_dates);
   const bool has_classes = uses.categorical || (!uses.numeric && !uses.in_series &&
                                                 (has_words || (survey.has_labels && is_alone)));
   if (has_classes && !is_alone) {

@@ -192,6 +192,7 @@ void Tally::judge_words(ColumnSurvey& survey) const {
   if (values == 0 || is_first) return;
   const bool are_numbers = values == numbers_.count;
   const std::string& other = are_numbers ? first_other_ : first_word_;
+  survey.is_partly_dates = !are_numbers;
   survey.mixture = are_numbers ? "numbers" : "dates";
   survey.mixture +=
       other.empty() ? " in several forms" : " and other cells, such as " + in_quotes(other);

@@ -60,6 +60,8 @@ struct ColumnSurvey {
   /// Of words that are partly numbers or dates: which, and the first cell that is not. Otherwise
   /// "".
   std::string mixture = {};
+  /// Whether that is a mixture with dates, and not with numbers.
+  bool is_partly_dates = false;
   /// Whether those are most of them, and of many values, so that categories will lose much.
   bool is_mostly_values = false;
 

@@ -47,26 +47,29 @@ void add_up(ColumnStatistics& statistics, std::span<const double> numbers) {
       sum_of(numbers, [mean](double one) { return (one - mean) * (one - mean); });
 }
 
-/// The `values` of some rows, but for the missing ones.
-std::vector<double> filled_in(std::vector<double> values, std::span<const std::int64_t> rows) {
-  if (rows.size() != values.size() ||
-      std::ranges::adjacent_find(rows, std::greater_equal()) != rows.end()) {
-    std::vector<double> chosen(rows.size());
-    std::ranges::transform(rows, chosen.begin(), [&](std::int64_t row) { return values[row]; });
-    values = std::move(chosen);
-  }
-  std::erase_if(values, [](double value) { return std::isnan(value); });
-  return values;
+std::vector<double> values_at(const TypedColumn& typed, std::span<const std::int64_t> rows,
+                              bool are_all) {
+  std::vector<double> values = typed.values();
+  if (are_all) return values;
+  std::vector<double> chosen(rows.size());
+  std::ranges::transform(rows, chosen.begin(), [&](std::int64_t row) { return values[row]; });
+  return chosen;
 }
 
 void gather_numbers(ColumnStatistics& statistics, const BoundColumn& column,
-                    std::span<const double> numbers, Edition edition) {
+                    std::vector<double> numbers, Edition edition) {
   double lowest = HUGE_VAL;
   double highest = -HUGE_VAL;
+  bool has_missing = false;
   for (const double number : numbers) {
+    // A branch that is seldom taken spares waiting for each comparison in turn.
+    if (number >= lowest && number <= highest) [[likely]]
+      continue;
+    has_missing = has_missing || std::isnan(number);
     lowest = std::min(lowest, number);
     highest = std::max(highest, number);
   }
+  if (has_missing) std::erase_if(numbers, [](double number) { return std::isnan(number); });
   statistics.missing = statistics.rows - std::ssize(numbers);
   statistics.lowest = lowest;
   statistics.highest = highest;
@@ -109,14 +112,14 @@ std::vector<std::string> commonest(const ColumnStatistics& statistics, std::size
 }
 
 ColumnStatistics gather_one(const BoundColumn& column, const TypedColumn& typed,
-                            std::span<const std::int64_t> rows, Edition edition) {
+                            std::span<const std::int64_t> rows, bool are_all, Edition edition) {
   ColumnStatistics statistics{&typed, std::ssize(rows)};
   if (column.coding.kind == ColumnKind::category) {
     // The first edition counts only so many categories of a feature, as they come.
     count_categories(statistics, typed.values(), rows,
                      edition != Edition::first || column.is_target);
   } else {
-    gather_numbers(statistics, column, filled_in(typed.values(), rows), edition);
+    gather_numbers(statistics, column, values_at(typed, rows, are_all), edition);
   }
   return statistics;
 }
@@ -133,12 +136,14 @@ std::vector<ColumnStatistics> gather(const Table& table, std::span<const BoundCo
   constexpr std::size_t kCellsWorthThreads = 1 << 17;
   const std::vector<const TypedColumn*> typed = table.typed(columns);
   std::vector<ColumnStatistics> all(columns.size());
+  const bool are_all = std::ssize(rows) == table.rows->description().count &&
+                       std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end();
   // Each thread holds a whole column twice.
   constexpr int kMostThreads = 4;
   const bool is_small = rows.size() * columns.size() < kCellsWorthThreads;
   const Pool pool({.workers = is_small ? 1 : std::min(Pool().workers(), kMostThreads)});
   pool.state().for_each_tile(std::ssize(columns), [&](std::int64_t i, int) {
-    all[i] = gather_one(columns[i], *typed[i], rows, table.edition);
+    all[i] = gather_one(columns[i], *typed[i], rows, are_all, table.edition);
   });
   return all;
 }

@@ -10,10 +10,11 @@
 namespace covey::data {
 namespace {
 
-std::vector<std::string> paths_in(const Rows& rows, std::size_t column) {
-  std::vector<std::string> paths(rows.description().count);
+/// Of the first `count` rows.
+std::vector<std::string> paths_in(const Rows& rows, std::size_t column, std::int64_t count) {
+  std::vector<std::string> paths(count);
   rows.scan(
-      rows.all(), {&column, 1}, [&](std::int64_t row, std::span<const std::string_view> cells) {
+      {0, count}, {&column, 1}, [&](std::int64_t row, std::span<const std::string_view> cells) {
         paths[row] = with_slashes(std::string(trimmed(cells[column])), rows.description().folder);
       });
   return paths;
@@ -31,15 +32,15 @@ bool is_named_by_option(const Table& table, std::size_t column) {
 }  // namespace
 
 std::optional<std::size_t> find_picture_column(const Table& table) {
-  constexpr std::size_t kMostTried = 20;
+  constexpr std::int64_t kMostTried = 20;
   const OpenOptions& options = table.options;
   if (!options.image.empty()) return table.header.require("image", options.image);
   if (options.window || !options.text.empty()) return std::nullopt;
   const std::vector<ColumnSurvey>& surveys = table.survey().columns;
   for (std::size_t column = 0; column < surveys.size(); ++column) {
     if (surveys[column].content != Content::pictures || is_named_by_option(table, column)) continue;
-    const std::vector<std::string> paths = paths_in(*table.rows, column);
-    for (const std::string& path : std::span(paths).first(std::min(paths.size(), kMostTried))) {
+    const std::int64_t tried = std::min(table.rows->description().count, kMostTried);
+    for (const std::string& path : paths_in(*table.rows, column, tried)) {
       if (!path.empty() && is_present(table.rows->description().folder / path)) return column;
     }
   }
@@ -63,7 +64,7 @@ Source open_picture_column(const Table& table, std::size_t column) {
   ImageListing listing{.name = table.name(),
                        .format = "list",
                        .folder = table.rows->description().folder,
-                       .files = paths_in(*table.rows, column)};
+                       .files = paths_in(*table.rows, column, table.rows->description().count)};
   const auto empty = std::ranges::find(listing.files, "");
   if (empty != listing.files.end() && table.options.on_error == OnError::fail) {
     const std::int64_t row = empty - listing.files.begin();

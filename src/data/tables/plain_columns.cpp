@@ -17,34 +17,74 @@ std::optional<double> take_any(double value, std::string_view text, NumberTally&
   return readings.first;
 }
 
-/// What one thread has found in its blocks. No sum depends on which blocks those were.
-struct Share {
-  std::vector<NumberTally> tallies;
-  std::vector<bool> is_other;
-  std::vector<std::int64_t> damaged_rows = {};
-  ColumnWriter::Block block = {};
-
-  double take(std::string_view cell, std::size_t slot) {
+/// What one thread has found in one column of its blocks. No sum depends on which blocks those
+/// were.
+class ColumnShare {
+ public:
+  double take(std::string_view cell) {
     const auto [value, decimals] = parse_short(cell);
     // Before three digits, a point may part thousands.
-    if (decimals >= 0 && decimals != 3) {
-      tallies[slot].add_fraction(value, cell);
+    const bool is_fraction = decimals >= 0 && decimals != 3;
+    if (is_fraction && value > low_ && value < high_ && !has_zero_in_front(cell)) {
+      ++usual_fractions_;
       return value;
     }
-    if (is_other[slot]) return NAN;
-    const std::optional<double> taken = take_any(value, trimmed(cell), tallies[slot]);
-    if (!taken) is_other[slot] = true;
+    return take_unusual(value, is_fraction, cell);
+  }
+
+  /// Whether a cell was neither a plain number nor missing.
+  bool is_other() const { return is_other_; }
+
+  void add_to(NumberTally& total) const {
+    total.merge(tally_);
+    total.count += usual_fractions_;
+    total.marks.first += usual_fractions_;
+  }
+
+ private:
+  double take_unusual(double value, bool is_fraction, std::string_view cell) {
+    if (is_fraction) {
+      tally_.add({value, std::nullopt}, cell);
+      if (!tally_.with_point.are_whole()) {
+        low_ = tally_.lowest;
+        high_ = tally_.highest;
+      }
+      return value;
+    }
+    if (is_other_) return NAN;
+    const std::optional<double> taken = take_any(value, trimmed(cell), tally_);
+    is_other_ = !taken;
     return taken.value_or(NAN);
   }
+
+  /// Fractions between these change nothing in the tally but its counts.
+  double low_ = 0;
+  double high_ = 0;
+  std::int64_t usual_fractions_ = 0;
+  bool is_other_ = false;
+  NumberTally tally_;
+};
+
+struct Share {
+  std::vector<ColumnShare> columns;
+  std::vector<std::int64_t> damaged_rows = {};
+  ColumnWriter::Block block = {};
 
   void read(const Rows& rows, Rows::Range range, std::span<const std::size_t> wanted) {
     std::int64_t next = range.first;
     rows.scan(range, wanted, [&](std::int64_t row, std::span<const std::string_view> cells) {
       while (next++ < row) damaged_rows.push_back(next - 1);
-      for (std::size_t slot = 0; slot < wanted.size(); ++slot)
-        block.set(slot, row - range.first, take(cells[wanted[slot]], slot));
+      ColumnShare* column = columns.data();
+      block.set_row(row - range.first, wanted,
+                    [&column, cells](std::size_t index) { return column++->take(cells[index]); });
     });
     while (next < range.first + range.count) damaged_rows.push_back(next++);
+  }
+
+  std::vector<bool> are_other() const {
+    std::vector<bool> flags;
+    for (const ColumnShare& column : columns) flags.push_back(column.is_other());
+    return flags;
   }
 };
 
@@ -52,14 +92,14 @@ struct Share {
 
 PlainColumns read_plain_columns(const Rows& rows, std::span<const std::size_t> wanted) {
   ColumnWriter writer(wanted.size(), rows.description().count);
-  const Pool pool;
+  const Pool pool = pool_for(writer.blocks().count());
   std::vector<std::optional<Share>> shares(pool.workers());
   pool.state().for_each_tile(writer.blocks().count(), [&](std::int64_t index, int seat) {
     std::optional<Share>& share = shares[seat];
-    if (!share) share = {std::vector<NumberTally>(wanted.size()), std::vector<bool>(wanted.size())};
+    if (!share) share = {std::vector<ColumnShare>(wanted.size())};
     writer.clear(share->block);
     share->read(rows, {writer.blocks().first(index), writer.blocks().length(index)}, wanted);
-    writer.store(index, share->block, share->is_other);
+    writer.store(index, share->block, share->are_other());
   });
 
   PlainColumns found;
@@ -70,8 +110,8 @@ PlainColumns read_plain_columns(const Rows& rows, std::span<const std::size_t> w
     std::ranges::copy(share->damaged_rows, std::back_inserter(found.damaged_rows));
     for (std::size_t slot = 0; slot < wanted.size(); ++slot) {
       std::optional<PlainColumn>& column = found.columns[slot];
-      if (share->is_other[slot]) column.reset();
-      if (column) column->tally.merge(share->tallies[slot]);
+      if (share->columns[slot].is_other()) column.reset();
+      if (column) share->columns[slot].add_to(column->tally);
     }
   }
   std::ranges::sort(found.damaged_rows);

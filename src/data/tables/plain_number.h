@@ -40,7 +40,7 @@ inline std::int64_t last_digits(const char* end, int count) {
 
 /// As `parse_plain` and twice as fast, but only for up to 15 digits and no exponent. Those digits
 /// and the power of ten are exact doubles, so that their quotient is rounded correctly.
-inline ShortNumber parse_short(std::string_view text) {
+[[gnu::always_inline]] inline ShortNumber parse_short(std::string_view text) {
   static constexpr auto kPowers = [] {
     std::array<std::int64_t, 15> powers = {1};
     for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];

@@ -61,7 +61,11 @@ bool WholeNumbers::are_running() const {
 }
 
 void NumberTally::add(const Readings& readings, std::string_view text) {
-  add_value(readings.first ? *readings.first : *readings.second, text);
+  const double value = readings.first ? *readings.first : *readings.second;
+  ++count;
+  lowest = std::min(lowest, value);
+  highest = std::max(highest, value);
+  has_zeros_in_front |= has_zero_in_front(text);
   marks.add(readings);
   with_point.add(readings.first);
   with_comma.add(readings.second);

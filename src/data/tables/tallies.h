@@ -58,6 +58,12 @@ class WholeNumbers {
   std::vector<std::int64_t> distinct_;
 };
 
+/// Whether it starts with "00" to "09". That is one comparison, since branches on signs and digits
+/// cannot be foreseen.
+inline bool has_zero_in_front(std::string_view text) {
+  return text.size() > 1 && static_cast<unsigned>((text[0] - '0') * 256 + text[1] - '0') < 10;
+}
+
 /// The numbers in a column's cells, with or without a unit.
 struct NumberTally {
   std::int64_t count = 0;
@@ -71,26 +77,9 @@ struct NumberTally {
 
   void add(const Readings& readings, std::string_view text = {});
 
-  /// The same, but faster, for a fraction that only a decimal point can read.
-  void add_fraction(double value, std::string_view text) {
-    ++marks.first;
-    with_point.add(value);
-    add_value(value, text);
-  }
-
   void merge(const NumberTally& other);
 
   double largest_size() const { return std::max(-lowest, highest); }
-
- private:
-  void add_value(double value, std::string_view text) {
-    ++count;
-    lowest = std::min(lowest, value);
-    highest = std::max(highest, value);
-    // From "00" to "09", in one comparison, since branches on signs and digits cannot be foreseen.
-    if (text.size() > 1 && static_cast<unsigned>((text[0] - '0') * 256 + text[1] - '0') < 10)
-      has_zeros_in_front = true;
-  }
 };
 
 /// How many different texts it was given: exactly up to 16,384, and beyond that within about 1%.

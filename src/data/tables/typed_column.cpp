@@ -12,12 +12,12 @@ constexpr std::int64_t kFewestBlockRows = 256;
 /// Keeps the columns of a block from competing for the same lines of the cache.
 constexpr std::size_t kGapBetweenColumns = 8;
 
-std::int64_t block_rows_for(std::size_t columns, std::int64_t rows) {
-  const std::int64_t usual = kCellsInBlock / static_cast<std::int64_t>(columns + 1);
-  return std::min(std::max(usual, kFewestBlockRows), std::max<std::int64_t>(rows, 1));
-}
-
 }  // namespace
+
+Pieces blocks_of(std::size_t columns, std::int64_t rows) {
+  const std::int64_t usual = kCellsInBlock / static_cast<std::int64_t>(columns + 1);
+  return {rows, std::min(std::max(usual, kFewestBlockRows), std::max<std::int64_t>(rows, 1))};
+}
 
 void TypedColumn::read(std::int64_t first, std::span<double> values) const {
   if (borrowed_ != nullptr) {
@@ -41,11 +41,11 @@ std::vector<double> TypedColumn::values() const {
 }
 
 ColumnWriter::ColumnWriter(std::size_t columns, std::int64_t rows)
-    : blocks_{rows, block_rows_for(columns, rows)}, columns_(columns, TypedColumn(nullptr, rows)) {
+    : blocks_(blocks_of(columns, rows)), columns_(columns, TypedColumn(nullptr, rows)) {
   for (TypedColumn& column : columns_) {
     column.spool_ = spool_;
     column.block_offsets_.resize(blocks_.count());
-    column.block_rows_ = block_rows_for(columns, rows);
+    column.block_rows_ = blocks_.size;
   }
 }
 

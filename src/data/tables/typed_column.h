@@ -41,6 +41,9 @@ class TypedColumn {
   std::int64_t block_rows_ = 0;
 };
 
+/// The blocks of rows in which so many columns are parsed or coded.
+Pieces blocks_of(std::size_t columns, std::int64_t rows);
+
 /// Makes some typed columns at once, from blocks of rows. Large ones go to a temporary file.
 class ColumnWriter {
  public:
@@ -50,6 +53,18 @@ class ColumnWriter {
     /// `row` counts within the block.
     void set(std::size_t column, std::int64_t row, double value) {
       values_[column * stride_ + row] = value;
+    }
+
+    /// Sets each column's cell in turn, to `value_of` the next of `keys`.
+    template <class ValueOf>
+    void set_row(std::int64_t row, std::span<const std::size_t> keys, const ValueOf& value_of) {
+      double* const cells = values_.data();
+      const std::size_t stride = stride_;
+      auto at = static_cast<std::size_t>(row);
+      for (const std::size_t key : keys) {
+        cells[at] = value_of(key);
+        at += stride;
+      }
     }
 
    private:

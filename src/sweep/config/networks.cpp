@@ -27,8 +27,11 @@ Weights with_origin(const Weights& weights, const std::filesystem::path& folder)
   auto part = std::make_shared<detail::WeightsPart>(*weights.parts().front());
   part->model =
       formats::read_json(read_file(folder / "model.json"), [](const formats::Json& model) {
-        return ModelOrigin{std::make_shared<data::Preparation>(
-            data::preparation_from_json(model.value("preparation", formats::Json::object())))};
+        auto preparation = std::make_shared<data::Preparation>(
+            data::preparation_from_json(model.value("preparation", formats::Json::object())));
+        // Also one that was trained on arrays took picture files without a background.
+        if (model.value("format", 0) == 1) preparation->background = formats::Background::none;
+        return ModelOrigin{preparation};
       });
   return Weights::of_parts({part});
 }
