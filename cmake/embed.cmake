@@ -16,11 +16,11 @@ endfunction()
 function(covey_embed)
   set(embedded "${PROJECT_BINARY_DIR}/embedded")
 
-  set(page src/sweep/report/page)
+  set(page src/report/page)
   covey_literal(html ${page} page.html)
   covey_literal(style ${page} page.css charts.css)
   covey_literal(script ${page} elements.js scales.js chart.js ranking.js curves.js settings.js main.js)
-  file(CONFIGURE OUTPUT "${embedded}/sweep/report/page_files.h" @ONLY CONTENT [[
+  file(CONFIGURE OUTPUT "${embedded}/report/page_files.h" @ONLY CONTENT [[
 // Written by cmake/embed.cmake.
 #pragma once
 #include <string_view>

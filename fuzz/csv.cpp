@@ -1,6 +1,7 @@
 // Any bytes as a CSV file: opened, fitted, split, and coded again as new data.
 
 #include "formats/csv.h"
+#include "data/sample_keys.h"
 #include "data/sample_reader.h"
 #include "data/tables/csv_table.h"
 #include "input_file.h"
@@ -14,7 +15,7 @@ void read_all(const data::Source& source) {
   const data::Wanted wanted(reader.schema().fields.size(), true);
   for (std::int64_t index = 0; index < reader.description().size; ++index) {
     try {
-      formats::csv_cell(reader.id_of(index));
+      formats::csv_cell(data::id_of(source, index));
       reader.fetch({index}, wanted);
     } catch (const Error&) {
       continue;
@@ -36,9 +37,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     const data::Source table = data::open_csv(input.path(), options);
     read_all(table);
     read_all(table.reader().reinterpreted(
-        data::preparation_of(table.reader().subset(data::IndexList::counting(1)))));
-    table.reader().split_keys(data::SplitMethod::group);
-    table.reader().split_keys(data::SplitMethod::time);
+        data::preprocessing_of(table.reader().subset(data::IndexList::counting(1)))));
+    covey::data::split_keys(table, data::SplitMethod::group);
+    covey::data::split_keys(table, data::SplitMethod::time);
   } catch (const Error&) {
     return 0;
   }

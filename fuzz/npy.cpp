@@ -1,6 +1,6 @@
 #include "formats/npy.h"
 
-#include "data/array_files.h"
+#include "data/arrays/array_files.h"
 #include "input_file.h"
 #include "records.h"
 

@@ -16,6 +16,8 @@ def main() -> None:
         generator = StubGen(module, include_private=True)
         generator.put(module)
         text = re.sub(r"os\.PathLike(?!\[)", "os.PathLike[str]", generator.get())
+        # These only catch a wrong keyword, to name the right one.
+        text = re.sub(r"(, )?\*\*unknown[^)]*", "", text)
         # This class has the name of one of its bases.
         text = text.replace("(Error, TimeoutError)", "(Error, builtins.TimeoutError)")
         if "builtins." in text:

@@ -17,7 +17,7 @@
 #include "interpreter.h"
 
 namespace covey::data {
-struct Preparation;
+class Preprocessing;
 }
 
 namespace covey::python {
@@ -62,14 +62,13 @@ Tensor to_tensor_anywhere(const ArrayLike& array);
 nb::object to_array(const Tensor& tensor);
 
 DType to_dtype(const DTypeLike& dtype);
-data::Source to_source(const SourceLike& given, const data::Preparation* training = nullptr);
+data::Source to_source(const SourceLike& given, const data::Preprocessing* training = nullptr);
 
 /// None gives none.
 Weights to_weights(const std::optional<WeightsLike>& given);
 
 using DeviceLike = std::variant<Device, std::string>;
 Device to_device(const DeviceLike& device);
-std::optional<Device> to_device(const std::optional<DeviceLike>& device);
 
 /// What Python has for a tensor on a GPU, in place of a NumPy array.
 struct DeviceArray {
@@ -82,7 +81,6 @@ class CreatorLike : public nb::object {
 };
 
 SessionCreator to_creator(const CreatorLike& given);
-std::optional<SessionCreator> to_creator(const std::optional<CreatorLike>& given);
 
 class Function : public nb::object {
   NB_OBJECT_DEFAULT(Function, object, "collections.abc.Callable[..., typing.Any]", PyCallable_Check)
@@ -115,11 +113,6 @@ Enum to_enum(const Named<Enum>& given) {
   return nb::cast<Enum>(enumerator_named(nb::type<Enum>(), std::get<std::string>(given)));
 }
 
-template <class Enum>
-std::optional<Enum> to_enum(const std::optional<Named<Enum>>& given) {
-  return given ? std::optional(to_enum(*given)) : std::nullopt;
-}
-
 class CallbackLike : public nb::object {
   NB_OBJECT_DEFAULT(CallbackLike, object, "collections.abc.Callable[[covey.TrialControl], object]",
                     PyCallable_Check)
@@ -142,8 +135,6 @@ std::string represent(nb::handle object, const std::vector<const char*>& attribu
 /// One pattern, or several.
 using Patterns = std::variant<std::string, std::vector<std::string>>;
 std::vector<std::string> to_patterns(const Patterns& patterns);
-
-using Scales = std::optional<std::map<std::string, double>>;
 
 /// Fetches with `huggingface_hub`, if that is installed. For any thread.
 void download_from_hub(const std::string& name);
@@ -189,6 +180,7 @@ void bind_weights(nb::module_& module);
 void bind_session(nb::module_& module);
 void bind_creators(nb::module_& module);
 void bind_layers(nb::module_& module, nb::module_& nn);
+void bind_sequence_layers(nb::module_& nn);
 void bind_objectives(nb::module_& nn);
 void bind_optimizers(nb::module_& nn);
 void bind_text(nb::module_& module);

@@ -17,7 +17,7 @@ nb::dict as_keywords(const SessionOptions& options) {
   if (options.on_warning) keywords["on_warning"] = options.on_warning;
   if (!options.start_from.empty()) keywords["start_from"] = options.start_from;
   if (options.wait.timeout) keywords["timeout"] = *options.wait.timeout;
-  ConnectionList connections;
+  decltype(SessionKeywords::given_connections) connections;
   for (const auto& [inputs, iterator] : options.connections)
     connections.emplace_back(inputs, iterator);
   if (!connections.empty()) keywords["connections"] = connections;
@@ -77,10 +77,6 @@ SessionCreator to_creator(const CreatorLike& given) {
                                                : SessionCreator(from_python(given));
 }
 
-std::optional<SessionCreator> to_creator(const std::optional<CreatorLike>& given) {
-  return given ? std::optional(to_creator(*given)) : std::nullopt;
-}
-
 void bind_creators(nb::module_& module) {
   nb::class_<SessionCreator> type(
       module, "SessionCreator",
@@ -96,18 +92,20 @@ void bind_creators(nb::module_& module) {
       .def_prop_ro("reused", &SessionCreator::reused, nb::rv_policy::copy,
                    "The session that it hands back, if it does.")
       .def("__repr__", [](nb::handle self) { return represent(self, {"reused"}); });
-  define_with_session_options<const SessionCreator&, const Graph&>(
+  define(
       type, "__call__",
-      "A session for `graph`. The keywords are defaults, which the creator may override.",
-      [](const SessionCreator& creator, const Graph& graph, const SessionOptions& defaults) {
-        return creator(graph, warning_in_python(defaults));
+      [](const SessionCreator& creator, const Graph& graph, const SessionKeywords& keywords) {
+        const SessionOptions defaults = warning_in_python(keywords.options());
+        return without_gil([&] { return creator(graph, defaults); });
       },
+      "A session for `graph`. The keywords are defaults, which the creator may override.",
       "graph"_a);
 
-  define_with_session_options<>(module, "new_session",
-                                "A creator that makes a new Session each time. What is given here "
-                                "overrides its caller's defaults.",
-                                new_session);
+  define(
+      module, "new_session",
+      [](const SessionKeywords& keywords) { return new_session(keywords.options()); },
+      "A creator that makes a new Session each time. What is given here overrides its caller's "
+      "defaults.");
   module.def("reuse_session", reuse_session, "session"_a,
              "A creator that hands back `session`. fit then builds its one trial in that session's "
              "graph, on\n"

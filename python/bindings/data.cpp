@@ -1,5 +1,5 @@
 #include "data/sample_reader.h"
-#include "records.h"
+#include "keywords.h"
 #include "table.h"
 
 namespace covey::python {
@@ -78,64 +78,21 @@ void bind_source(nb::module_& data) {
 }
 
 void bind_open(nb::module_& data) {
-  using Name = std::optional<std::string>;
-  using Path = std::filesystem::path;
-  data.def(
-      "open",
-      [](const Path& path, const Patterns& target, const Name& positive_class,
-         const Named<data::OnError>& on_error, const Name& id, const Patterns& ignore,
-         const Patterns& categorical, const Patterns& numeric, const Name& group,
-         const std::optional<Patterns>& time, const Name& delimiter, const Name& decimal,
-         const Name& encoding, const std::optional<Numbers>& image_size, std::int64_t channels,
-         const std::optional<Path>& mean_file, const Shape& shape, const Patterns& text,
-         const std::optional<text::VocabularyOptions>& vocabulary, std::int64_t max_length,
-         const std::optional<data::Window>& window, std::optional<bool> header,
-         const DateFormat& date_format, const Name& image, const Name& background) {
-        data::OpenOptions options{to_patterns(target),
-                                  positive_class.value_or(""),
-                                  to_enum(on_error),
-                                  id.value_or(""),
-                                  to_patterns(ignore),
-                                  to_patterns(categorical),
-                                  to_patterns(numeric),
-                                  group.value_or(""),
-                                  "",
-                                  delimiter.value_or(""),
-                                  decimal.value_or(""),
-                                  encoding.value_or(""),
-                                  image_size ? std::optional(to_size(*image_size)) : std::nullopt,
-                                  channels,
-                                  mean_file.value_or(""),
-                                  shape,
-                                  to_patterns(text),
-                                  vocabulary.value_or(text::VocabularyOptions()),
-                                  max_length,
-                                  window,
-                                  header};
-        options.image = image.value_or("");
-        options.background = background.value_or("");
-        set_times(options, time, date_format);
+  define(
+      data, "open",
+      [](const std::filesystem::path& path, const data::OpenOptions& options) {
         return without_gil([&] { return data::open(path, options); });
       },
-      "path"_a, nb::kw_only(), "target"_a = nb::tuple(), "positive_class"_a = nb::none(),
-      "on_error"_a = "fail", "id"_a = nb::none(), "ignore"_a = nb::tuple(),
-      "categorical"_a = nb::tuple(), "numeric"_a = nb::tuple(), "group"_a = nb::none(),
-      "time"_a = nb::none(), "delimiter"_a = nb::none(), "decimal"_a = nb::none(),
-      "encoding"_a = nb::none(), "image_size"_a = nb::none(), "channels"_a = 0,
-      "mean_file"_a = nb::none(), "shape"_a = nb::tuple(), "text"_a = nb::tuple(),
-      "vocabulary"_a = nb::none(), "max_length"_a = 0, "window"_a = nb::none(),
-      "header"_a = nb::none(), "date_format"_a = nb::none(), "image"_a = nb::none(),
-      "background"_a = nb::none(),
-      "Opens a table, pictures, texts, LMDB, TFRecord, IDX, npz or npy, told apart by their "
+      "Opens a table, pictures, texts, LMDB, TFRecord, IDX, npz or npy, told apart by their\n"
       "contents.\n\n"
-      "Inputs become the field 'x' and targets 'y'. The keywords are the keys of a config's "
-      "[data]. Data\n"
-      "for a trained model needs none of them.");
+      "Inputs become the field 'x' and targets 'y'. The keywords are the keys of a config's\n"
+      "[data]. Data for a trained model needs none of them.",
+      "path"_a);
 }
 
 }  // namespace
 
-data::Source to_source(const SourceLike& given, const data::Preparation* training) {
+data::Source to_source(const SourceLike& given, const data::Preprocessing* training) {
   if (nb::isinstance<data::Source>(given)) return nb::cast<data::Source>(given);
   if (NamedArrays arrays; nb::try_cast(given, arrays)) return data::from_arrays(to_tensors(arrays));
   if (std::filesystem::path path; nb::try_cast(given, path))
@@ -155,7 +112,7 @@ decltype(FitOptions::validation) to_validation(const ValidationLike& validation,
                                                const data::Source& train) {
   if (!validation) return {};
   if (const auto* share = std::get_if<double>(&*validation)) return *share;
-  return to_source(std::get<SourceLike>(*validation), &data::preparation_of(train));
+  return to_source(std::get<SourceLike>(*validation), &data::preprocessing_of(train));
 }
 
 void bind_data(nb::module_& data) {
@@ -174,10 +131,8 @@ void bind_data(nb::module_& data) {
       });
 
   bind_source(data);
-  bind_record(data, "Window",
-              "How a series is cut: `length` steps to see, and `horizon` to predict.",
-              Member{"length", &data::Window::length}, Member{"horizon", &data::Window::horizon},
-              Member{"stride", &data::Window::stride});
+  bind_record<data::Window>(
+      data, "Window", "How a series is cut: `length` steps to see, and `horizon` to predict.");
   data.def(
       "sliding_windows",
       [](const ArrayLike& series, const data::Window& window) {
@@ -198,37 +153,28 @@ void bind_data(nb::module_& data) {
       },
       "x"_a, "y"_a, "The same for inputs and targets.");
 
-  nb::enum_<data::SplitMethod>(
+  bind_enum<data::SplitMethod>(
       data, "SplitMethod",
-      "How split chooses. Automatic goes by a time or group column, or is stratified for classes.")
-      .value("automatic", data::SplitMethod::automatic)
-      .value("stratified", data::SplitMethod::stratified)
-      .value("random", data::SplitMethod::random)
-      .value("group", data::SplitMethod::group)
-      .value("time", data::SplitMethod::time);
-  data.def(
-      "split",
-      [](const SourceLike& source, double share, const Named<data::SplitMethod>& method,
-         std::int64_t seed) {
+      "How split chooses. Automatic goes by a time or group column, or is stratified for classes.");
+  define(
+      data, "split",
+      [](const SourceLike& source, double share, const data::SplitOptions& options) {
         const data::Source whole = to_source(source);
-        const data::SplitOptions options{to_enum(method), seed};
         const data::Split parts = without_gil([&] { return data::split(whole, share, options); });
         return std::pair(parts.train, parts.validation);
       },
-      "source"_a, "share"_a, nb::kw_only(), "method"_a = "automatic", "seed"_a = 0,
-      "Sets `share` of the samples aside, and returns (train, validation).");
-  data.def(
-      "fold",
+      "Sets `share` of the samples aside, and returns (train, validation).", "source"_a, "share"_a);
+  define(
+      data, "fold",
       [](const SourceLike& source, std::int64_t index, std::int64_t count,
-         const Named<data::SplitMethod>& method, std::int64_t seed) {
+         const data::SplitOptions& options) {
         const data::Source whole = to_source(source);
-        const data::SplitOptions options{to_enum(method), seed};
         const data::Split parts =
             without_gil([&] { return data::fold(whole, index, count, options); });
         return std::pair(parts.train, parts.validation);
       },
-      "source"_a, "index"_a, "count"_a, nb::kw_only(), "method"_a = "automatic", "seed"_a = 0,
-      "Number `index`, from 0, of `count` splits for cross-validation, as (train, validation).");
+      "Number `index`, from 0, of `count` splits for cross-validation, as (train, validation).",
+      "source"_a, "index"_a, "count"_a);
   data.def(
       "balanced_class_weights",
       [](const SourceLike& source) { return data::balanced_class_weights(to_source(source)); },

@@ -49,10 +49,6 @@ Device to_device(const DeviceLike& device) {
   return std::visit([](const auto& given) { return Device(given); }, device);
 }
 
-std::optional<Device> to_device(const std::optional<DeviceLike>& device) {
-  return device ? std::optional(to_device(*device)) : std::nullopt;
-}
-
 void bind_devices(nb::module_& module) {
   nb::class_<Device>(module, "Device",
                      "Where arrays are held and graphs are computed: 'cpu', 'cuda' or 'cuda:N'.\n\n"

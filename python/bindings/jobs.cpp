@@ -1,7 +1,34 @@
-#include "conversions.h"
+#include "keywords.h"
 #include "table.h"
 
 namespace covey::python {
+namespace {
+
+struct JobKeywords : JobOptions {
+  ValidationLike given_validation;
+};
+
+constexpr auto options_of(Of<JobKeywords>) {
+  return std::tuple_cat(std::tuple(Option{"validation", &JobKeywords::given_validation}),
+                        rows_of<JobOptions>());
+}
+
+Job start_with(const Pool& pool, const Trial& trial, const SourceLike& train,
+               const JobKeywords& keywords) {
+  const data::Source source = to_training_source(train, trial);
+  std::vector<std::string> warnings;
+  JobOptions options{
+      .validation = to_validation(keywords.given_validation, source),
+      .on_warning = [&](const std::string& warning) { warnings.push_back(warning); }};
+  copy_options(keywords, options);
+  Job job = without_gil([&, own = trial] {
+    return Job(dropped_without_gil(start(pool, own, source, options).state()));
+  });
+  warn_of(warnings);
+  return job;
+}
+
+}  // namespace
 
 void bind_jobs(nb::module_& module) {
   const auto waiting = [](auto method) {
@@ -28,43 +55,10 @@ void bind_jobs(nb::module_& module) {
         return "<Job: " + to_string(without_gil([&] { return job.progress(); })) + ">";
       });
 
-  module.def(
-      "start",
-      [](const Pool& pool, const Trial& trial, const SourceLike& train,
-         const ValidationLike& validation, const std::optional<std::string>& metric,
-         const Named<data::SplitMethod>& split, std::int64_t data_seed, bool shuffle,
-         std::int64_t memory_limit, const std::optional<CreatorLike>& session_creator,
-         const std::optional<Named<nn::Goal>>& goal, const std::optional<CallbackLike>& on_step,
-         const std::optional<CallbackLike>& on_epoch, const std::optional<DeviceLike>& device,
-         double memory_share) {
-        const data::Source source = to_training_source(train, trial);
-        std::vector<std::string> warnings;
-        const JobOptions options{to_validation(validation, source),
-                                 metric.value_or(""),
-                                 to_enum(split),
-                                 data_seed,
-                                 shuffle,
-                                 memory_limit,
-                                 to_creator(session_creator),
-                                 to_enum(goal),
-                                 to_callback(on_step),
-                                 to_callback(on_epoch),
-                                 to_device(device),
-                                 memory_share,
-                                 [&](const std::string& warning) { warnings.push_back(warning); }};
-        Job job = without_gil([&, own = trial] {
-          return Job(dropped_without_gil(start(pool, own, source, options).state()));
-        });
-        warn_of(warnings);
-        return job;
-      },
-      "pool"_a, "trial"_a, "train"_a, nb::kw_only(), "validation"_a = nb::none(),
-      "metric"_a = nb::none(), "split"_a = "automatic", "data_seed"_a = 0, "shuffle"_a = true,
-      "memory_limit"_a = 0, "session_creator"_a = nb::none(), "goal"_a = nb::none(),
-      "on_step"_a = nb::none(), "on_epoch"_a = nb::none(), "device"_a = nb::none(),
-      "memory_share"_a = 0.0,
-      "Checks a trial and starts training it on `pool`, whose time all its jobs share equally.\n"
-      "The keywords are as in fit.");
+  define(module, "start", start_with,
+         "Checks a trial and starts training it on `pool`, whose time all its jobs share equally.\n"
+         "The keywords are as in fit.",
+         "pool"_a, "trial"_a, "train"_a);
 }
 
 }  // namespace covey::python

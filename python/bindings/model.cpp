@@ -1,9 +1,20 @@
-#include "conversions.h"
 #include "data/open.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
+#include "keywords.h"
 #include "models/model_state.h"
 #include "table.h"
+
+namespace covey {
+
+/// Its warnings go to Python's own.
+constexpr auto options_of(Of<PredictOptions>) {
+  using Kind = PredictOptions;
+  return std::tuple(Option{"batch_size", &Kind::batch_size}, Option{"threads", &Kind::threads},
+                    Option{"pool", &Kind::pool}, Option{"device", &Kind::device});
+}
+
+}  // namespace covey
 
 namespace covey::python {
 namespace {
@@ -23,17 +34,12 @@ auto with_warnings(PredictOptions options, const Compute& compute) {
 template <class Given, class Convert, class Method>
 void define_with_options(nb::class_<Model>& model, const char* name, const char* argument,
                          Convert convert, Method method, const char* doc) {
-  model.def(
-      name,
-      [=](const Model& self, const Given& given, std::int64_t batch_size, int threads,
-          const std::optional<Pool>& pool, const std::optional<DeviceLike>& device) {
-        const auto ready = convert(self, given);
-        return with_warnings(
-            {batch_size, threads, pool, to_device(device)},
-            [&](const PredictOptions& options) { return method(self, ready, options); });
-      },
-      nb::arg(argument), nb::kw_only(), "batch_size"_a = PredictOptions().batch_size,
-      "threads"_a = 0, "pool"_a = nb::none(), "device"_a = nb::none(), doc);
+  const auto call = [=](const Model& self, const Given& given, const PredictOptions& keywords) {
+    const auto ready = convert(self, given);
+    return with_warnings(
+        keywords, [&](const PredictOptions& options) { return method(self, ready, options); });
+  };
+  define(model, name, call, doc, nb::arg(argument));
 }
 
 /// It would otherwise pass for a dict.
@@ -43,7 +49,7 @@ class DataFrame : public nb::object {
 
 /// Whether `given` is raw columns, for a model that was trained on a table.
 bool is_columns(const Model& model, nb::handle given) {
-  if (!model.state().graph().preparation.table) return false;
+  if (!model.state().graph().preprocessing.find<data::TableCoding>()) return false;
   if (is_data_frame(given.ptr())) return true;
   if (!nb::isinstance<nb::dict>(given)) return false;
   // Features that are coded already come as "x" alone, with several in each row.
@@ -54,21 +60,19 @@ bool is_columns(const Model& model, nb::handle given) {
 
 data::Source to_data(const Model& model, nb::handle given) {
   if (std::filesystem::path path; nb::try_cast(given, path))
-    return without_gil([&] { return data::open_like(model.state().graph().preparation, path); });
+    return without_gil([&] { return data::open_like(model.state().graph().preprocessing, path); });
   return is_columns(model, given)
              ? to_table(given)
-             : to_source(nb::borrow<SourceLike>(given), &model.state().graph().preparation);
+             : to_source(nb::borrow<SourceLike>(given), &model.state().graph().preprocessing);
 }
 
 nb::typed<nb::dict, std::string, nb::any> forecast(const Model& model, const SourceLike& given,
-                                                   std::int64_t batch_size, int threads,
-                                                   const std::optional<Pool>& pool,
-                                                   const std::optional<DeviceLike>& device) {
+                                                   const PredictOptions& keywords) {
   const data::Source source = to_data(model, given);
   nb::dict table;
-  for (const auto& [name, values] : with_warnings(
-           {batch_size, threads, pool, to_device(device)},
-           [&](const PredictOptions& options) { return model.forecast(source, options); })) {
+  for (const auto& [name, values] : with_warnings(keywords, [&](const PredictOptions& options) {
+         return model.forecast(source, options);
+       })) {
     const auto* numbers = std::get_if<std::vector<double>>(&values);
     table[nb::str(name.c_str())] = numbers != nullptr ? to_array({{std::ssize(*numbers)}, *numbers})
                                                       : nb::cast(std::get<1>(values));
@@ -86,12 +90,12 @@ NamedInputs to_named(const Model& model, const NamedArrays& arrays) {
 
 PlainInput to_plain(const Model& model, nb::handle given) {
   const bool is_path = nb::isinstance<nb::str>(given) || nb::hasattr(given, "__fspath__");
-  const auto& table = model.state().graph().preparation.table;
+  const auto table = model.state().graph().preprocessing.find<data::TableCoding>();
   if (table && table->text && !is_path && !is_columns(model, given))
     return data::from_texts(nb::cast<std::vector<std::string>>(
         call_helper("covey._columns", "as_texts", nb::make_tuple(given))));
   if (is_path || is_columns(model, given)) return to_data(model, given);
-  return is_data_frame(given.ptr()) ? to_tensor_like(given, model.state().graph().preparation)
+  return is_data_frame(given.ptr()) ? to_tensor_like(given, model.state().graph().preprocessing)
                                     : to_tensor(nb::borrow<ArrayLike>(given));
 }
 
@@ -148,6 +152,10 @@ void bind_model(nb::module_& module) {
   define_with_options<SourceLike>(model, "evaluate", "source", to_data,
                                   std::mem_fn(&Model::evaluate),
                                   "The loss, and the metrics that the model was trained with.");
+  define(model, "forecast", forecast,
+         "For a model with a window: columns with the time and the targets of each forecast, "
+         "also past the last row.",
+         "source"_a);
   model
       .def_static(
           "load", load_with<Model::load>, "folder"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
@@ -179,11 +187,6 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("outputs", &Model::outputs, "What predict gives.")
       .def_prop_ro("classes", &Model::classes,
                    "The class of each column of the output, if that holds class probabilities.")
-      .def("forecast", forecast, "source"_a, nb::kw_only(),
-           "batch_size"_a = PredictOptions().batch_size, "threads"_a = 0, "pool"_a = nb::none(),
-           "device"_a = nb::none(),
-           "For a model with a window: columns with the time and the targets of each forecast, "
-           "also past the last row.")
       .def("vocabulary", &Model::vocabulary, "That of its training text.")
       .def("weights", &Model::weights, "Copies of the weights and batch-norm statistics, by name.")
       .def("weights_by_position", &Model::weights_by_position,

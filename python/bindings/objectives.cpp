@@ -2,55 +2,35 @@
 
 #include <algorithm>
 
-#include "records.h"
+#include "keywords.h"
 
 namespace covey::python {
 namespace {
 
 void bind_losses(nb::module_& nn) {
-  bind_record(nn, "CrossEntropy", "A trial's loss: see cross_entropy.",
-              Member{"label_smoothing", &nn::CrossEntropy::label_smoothing},
-              Member{"class_weights", &nn::CrossEntropy::class_weights});
-  bind_record(nn, "SequenceCrossEntropy",
-              "A trial's loss: see sequence_cross_entropy. It and the metrics leave out the steps\n"
-              "past the sequence_length of x.",
-              Member{"label_smoothing", &nn::SequenceCrossEntropy::label_smoothing},
-              Member{"class_weights", &nn::SequenceCrossEntropy::class_weights});
-  bind_record(nn, "BinaryCrossEntropy", "A trial's loss: see binary_cross_entropy.",
-              Member{"class_weights", &nn::BinaryCrossEntropy::class_weights});
+  bind_record<nn::CrossEntropy>(nn, "CrossEntropy", "A trial's loss: see cross_entropy.");
+  bind_record<nn::SequenceCrossEntropy>(
+      nn, "SequenceCrossEntropy",
+      "A trial's loss: see sequence_cross_entropy. It and the metrics leave out the steps\n"
+      "past the sequence_length of x.");
+  bind_record<nn::BinaryCrossEntropy>(nn, "BinaryCrossEntropy",
+                                      "A trial's loss: see binary_cross_entropy.");
   bind_record<nn::SquaredError>(nn, "SquaredError", "A trial's loss: see squared_error.");
   bind_record<nn::AbsoluteError>(nn, "AbsoluteError", "A trial's loss: see absolute_error.");
 
-  using Weights = std::vector<double>;
-  nn.def(
-      "cross_entropy",
-      [](const Value& logits, const Value& targets, double label_smoothing,
-         const Weights& class_weights) {
-        return nn::cross_entropy(logits, targets, {label_smoothing, class_weights});
-      },
-      "logits"_a, "targets"_a, nb::kw_only(), "label_smoothing"_a = 0.0,
-      "class_weights"_a = nb::tuple(),
-      "The mean cross-entropy over the last axis, against i32 labels without that axis or f32 "
-      "probabilities with it.");
-  nn.def(
-      "sequence_cross_entropy",
-      [](const Value& logits, const Value& targets, const Value& lengths, double label_smoothing,
-         const Weights& class_weights) {
-        return nn::sequence_cross_entropy(logits, targets, lengths,
-                                          {label_smoothing, class_weights});
-      },
-      "logits"_a, "targets"_a, "lengths"_a, nb::kw_only(), "label_smoothing"_a = 0.0,
-      "class_weights"_a = nb::tuple(),
-      "cross_entropy of [batch, time, classes], as the mean over the steps within each row's "
-      "length.");
-  nn.def(
-      "binary_cross_entropy",
-      [](const Value& logits, const Value& targets, const Weights& class_weights) {
-        return nn::binary_cross_entropy(logits, targets, {class_weights});
-      },
-      "logits"_a, "targets"_a, nb::kw_only(), "class_weights"_a = nb::tuple(),
+  define(nn, "cross_entropy", nn::cross_entropy,
+         "The mean cross-entropy over the last axis, against i32 labels without that axis or f32 "
+         "probabilities with it.",
+         "logits"_a, "targets"_a);
+  define(nn, "sequence_cross_entropy", nn::sequence_cross_entropy,
+         "cross_entropy of [batch, time, classes], as the mean over the steps within each row's "
+         "length.",
+         "logits"_a, "targets"_a, "lengths"_a);
+  define(
+      nn, "binary_cross_entropy", nn::binary_cross_entropy,
       "The mean cross-entropy of each logit against a target from 0 to 1. The weights are of class "
-      "0 and class 1.");
+      "0 and class 1.",
+      "logits"_a, "targets"_a);
   nn.def("squared_error", nn::squared_error, "outputs"_a, "targets"_a,
          "The mean squared error. The shapes must be equal.");
   nn.def("absolute_error", nn::absolute_error, "outputs"_a, "targets"_a,
@@ -58,9 +38,7 @@ void bind_losses(nb::module_& nn) {
 }
 
 void bind_metrics(nb::module_& nn) {
-  nb::enum_<nn::Goal>(nn, "Goal", "Which way a metric is better.")
-      .value("minimize", nn::Goal::minimize)
-      .value("maximize", nn::Goal::maximize);
+  bind_enum<nn::Goal>(nn, "Goal", "Which way a metric is better.");
   nb::class_<nn::Metric>(
       nn, "Metric",
       "A score over a whole data set, which does not depend on how that is cut into batches.")

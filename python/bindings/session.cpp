@@ -97,6 +97,14 @@ void bind_variables(nb::class_<Session>& type) {
 
 }  // namespace
 
+SessionOptions SessionKeywords::options() const {
+  SessionOptions own = static_cast<const SessionOptions&>(*this);
+  own.wait = to_wait(timeout, stop);
+  for (const auto& [inputs, iterator] : given_connections)
+    own.connections.push_back({inputs, iterator});
+  return own;
+}
+
 SessionOptions warning_in_python(SessionOptions options) {
   if (options.on_warning) return options;
   options.on_warning = [](const std::string& message) {
@@ -110,16 +118,16 @@ void bind_session(nb::module_& module) {
   nb::class_<Session> type(
       module, "Session",
       "Runs a graph, and owns all that changes as it does. Calls from several threads take turns.");
-  define_with_session_options<Session*, const Graph&>(
+  define(
       type, "__init__",
-      "`seed`, by default 0, decides initial weights and every draw. `memory_limit` is in bytes; 0 "
-      "means\n"
-      "the machine's. `start_from` is restored in place of initialising. Each of `connections` is "
-      "the\n"
-      "arguments of a connect. `timeout` and `stop` apply now, and to calls that give none.",
-      [](Session* self, const Graph& graph, const SessionOptions& options) {
-        new (self) Session(graph, warning_in_python(options));
+      [](Session* self, const Graph& graph, const SessionKeywords& keywords) {
+        const SessionOptions options = warning_in_python(keywords.options());
+        without_gil([&] { new (self) Session(graph, options); });
       },
+      "`seed`, by default 0, decides initial weights and every draw. `memory_limit` is in bytes;\n"
+      "0 means the machine's. `start_from` is restored in place of initialising. Each of\n"
+      "`connections` is the arguments of a connect. `timeout` and `stop` apply now, and to calls\n"
+      "that give none.",
       "graph"_a);
   bind_runs(type);
   bind_variables(type);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "conversions.h"
 #include "covey/table.h"
 #include "covey/trial.h"
@@ -13,12 +11,6 @@ class TableLike : public nb::object {
                     is_anything)
 };
 
-using DateFormat = std::optional<std::variant<std::string, std::map<std::string, std::string>>>;
-
-/// Sets the options for the keywords `time`, which is one column or two, and `date_format`.
-void set_times(data::OpenOptions& options, const std::optional<Patterns>& time,
-               const DateFormat& date_format);
-
 // Call these with the GIL held.
 
 bool is_data_frame(PyObject* object);
@@ -27,11 +19,11 @@ bool is_data_frame(PyObject* object);
 data::Source to_table(nb::handle columns, const data::OpenOptions& options = {});
 
 /// A DataFrame and its targets: as a table, unless they are only finite numbers. With the
-/// preparation of `training`, as the same kind of source as that.
-data::Source from_frame(nb::handle frame, nb::handle targets, const data::Preparation* training);
+/// preprocessing of `training`, as the same kind of source as that.
+data::Source from_frame(nb::handle frame, nb::handle targets, const data::Preprocessing* training);
 
 /// A DataFrame as an array, with its columns in the order that they had in `training`.
-Tensor to_tensor_like(nb::handle frame, const data::Preparation& training);
+Tensor to_tensor_like(nb::handle frame, const data::Preprocessing& training);
 
 void bind_table(nb::module_& data);
 

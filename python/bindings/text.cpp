@@ -1,4 +1,4 @@
-#include "records.h"
+#include "keywords.h"
 
 namespace covey::python {
 namespace {
@@ -143,14 +143,10 @@ void bind_text(nb::module_& module) {
       "Normalises, lower-cases and splits as the Penn Treebank does; Chinese and Japanese by "
       "character.\n\nNone leaves the start or the end word out. `inner_periods` is for texts of "
       "several sentences.");
-  bind_record(module, "SpecialWords", "Those that a vocabulary lacks are added at its end.",
-              Member{"start_word", &text::SpecialWords::start_word},
-              Member{"end_word", &text::SpecialWords::end_word},
-              Member{"unknown_word", &text::SpecialWords::unknown_word},
-              Member{"pad_word", &text::SpecialWords::pad_word});
-  bind_record(module, "VocabularyOptions", "For the vocabulary of a data set: see create_vocab.",
-              Member{"min_count", &text::VocabularyOptions::min_count},
-              Member{"max_size", &text::VocabularyOptions::max_size});
+  bind_record<text::SpecialWords>(module, "SpecialWords",
+                                  "Those that a vocabulary lacks are added at its end.");
+  bind_record<text::VocabularyOptions>(module, "VocabularyOptions",
+                                       "For the vocabulary of a data set: see create_vocab.");
   bind_vocabulary(module);
   bind_padding(module);
 }

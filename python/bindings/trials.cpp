@@ -1,4 +1,4 @@
-#include "conversions.h"
+#include "keywords.h"
 
 namespace covey::python {
 namespace {
@@ -24,10 +24,7 @@ void bind_trials(nb::module_& module) {
       .def("__repr__",
            [](nb::handle self) { return represent(self, {"outputs", "loss", "metrics"}); });
 
-  const Trial usual;
-  // Copies, since a reference into a variant would dangle once another choice is assigned.
-  constexpr auto kCopy = nb::rv_policy::copy;
-  nb::class_<Trial>(
+  bind_options<Trial, Keywords{.positional = 1}>(
       module, "Trial",
       "One model to train. Its weights depend on these settings and the data, and nothing else.\n\n"
       "`model(scope, x)` gives logits or values for the targets. By default the loss is\n"
@@ -38,59 +35,6 @@ void bind_trials(nb::module_& module) {
       "other weights, and `freeze` has patterns of what training leaves as it is. With a\n"
       "`patience`, the trial is done once that many epochs have followed its best one.\n"
       "`learning_rate_scale` has factors on the rate of what its patterns pick.")
-      .def(
-          "__init__",
-          [](Trial* self, const ModelFunction& model, const nn::Loss& loss,
-             const std::optional<nn::Optimizer>& optimizer, std::int64_t batch_size,
-             std::int64_t epochs, std::int64_t seed, const std::optional<nn::Schedule>& schedule,
-             double clip_norm, double clip_value, const std::vector<std::string>& metrics,
-             const ObjectiveFunction& objective, const std::optional<Settings>& settings,
-             const std::optional<WeightsLike>& start_from, const Patterns& freeze,
-             std::int64_t patience, const Scales& scales) {
-            new (self) Trial{model,
-                             loss,
-                             optimizer.value_or(Trial().optimizer),
-                             batch_size,
-                             epochs,
-                             seed,
-                             schedule.value_or(Trial().schedule),
-                             clip_norm,
-                             clip_value,
-                             metrics,
-                             objective,
-                             settings.value_or(Settings()),
-                             to_weights(start_from),
-                             to_patterns(freeze),
-                             patience,
-                             scales.value_or(Scales::value_type())};
-          },
-          "model"_a = nb::none(), nb::kw_only(), "loss"_a = nb::none(), "optimizer"_a = nb::none(),
-          "batch_size"_a = usual.batch_size, "epochs"_a = usual.epochs, "seed"_a = usual.seed,
-          "schedule"_a = nb::none(), "clip_norm"_a = usual.clip_norm,
-          "clip_value"_a = usual.clip_value, "metrics"_a = nb::tuple(), "objective"_a = nb::none(),
-          "settings"_a = nb::none(), "start_from"_a = nb::none(), "freeze"_a = nb::tuple(),
-          "patience"_a = 0, "learning_rate_scale"_a = nb::none())
-      .def_rw("model", &Trial::model)
-      .def_rw("loss", &Trial::loss, kCopy)
-      .def_rw("optimizer", &Trial::optimizer, kCopy)
-      .def_rw("batch_size", &Trial::batch_size)
-      .def_rw("epochs", &Trial::epochs)
-      .def_rw("seed", &Trial::seed)
-      .def_rw("schedule", &Trial::schedule, kCopy)
-      .def_rw("clip_norm", &Trial::clip_norm)
-      .def_rw("clip_value", &Trial::clip_value)
-      .def_rw("metrics", &Trial::metrics)
-      .def_rw("objective", &Trial::objective)
-      .def_rw("settings", &Trial::settings)
-      .def_prop_rw(
-          "start_from", [](const Trial& self) { return self.start_from; },
-          [](Trial& self, const std::optional<WeightsLike>& given) {
-            self.start_from = to_weights(given);
-          },
-          "value"_a.none())
-      .def_rw("freeze", &Trial::freeze)
-      .def_rw("patience", &Trial::patience)
-      .def_rw("learning_rate_scale", &Trial::learning_rate_scale)
       .def("__repr__", [](nb::handle self) {
         return represent(self, {self.attr("model").is_none() ? "objective" : "model", "optimizer",
                                 "batch_size", "epochs", "seed"});

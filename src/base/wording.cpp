@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 
 namespace covey {
@@ -116,6 +117,12 @@ std::string describe_bytes(double bytes) {
   std::size_t unit = 0;
   for (bytes /= 1000; bytes >= 1000 && unit + 1 < kUnits.size(); bytes /= 1000) ++unit;
   return fmt::format("{:.1f} {}", bytes, kUnits[unit]);
+}
+
+std::string format_score(double score) {
+  const double size = std::abs(score);
+  return size == 0 || (size >= 0.01 && size < 1e5) ? fmt::format("{:.4f}", score)
+                                                   : fmt::format("{:.4g}", score);
 }
 
 std::string count_of(std::int64_t count, std::string_view noun) {

@@ -44,6 +44,9 @@ std::string list_differences(std::span<const std::string> missing,
 /// A byte count as "1.5 GB".
 std::string describe_bytes(double bytes);
 
+/// Four decimals, or as many digits where that would hide a small or a large score.
+std::string format_score(double score);
+
 /// "1 trial" or "60,000 trials".
 std::string count_of(std::int64_t count, std::string_view noun);
 

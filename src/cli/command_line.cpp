@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "covey/version.h"
-#include "sweep/limits.h"
+#include "sweep/options.h"
 
 namespace covey::cli {
 namespace {
@@ -140,9 +140,9 @@ void check_spelling(CLI::App& app, const Commands& commands,
   }
 }
 
-int parse_and_run(std::vector<std::string> words, Team& team) {
+int parse_and_run(std::vector<std::string> words, Communicator& communicator) {
   CLI::App app("Covey trains many neural networks at once.", "covey");
-  Arguments arguments{words, &team};
+  Arguments arguments{words, &communicator};
   const Commands commands = declare(app, arguments);
   if (words.empty()) {
     print_message(app.help());
@@ -166,9 +166,9 @@ Ending ended_by_error(int status) {
 
 }  // namespace
 
-Ending attempt(std::vector<std::string> arguments, Team& team) {
+Ending attempt(std::vector<std::string> arguments, Communicator& communicator) {
   try {
-    return {parse_and_run(std::move(arguments), team)};
+    return {parse_and_run(std::move(arguments), communicator)};
   } catch (const WriteError&) {
     return ended_by_error(kFailed);
   } catch (const StoppedError&) {
@@ -181,7 +181,7 @@ Ending attempt(std::vector<std::string> arguments, Team& team) {
 }
 
 int run(std::vector<std::string> arguments) {
-  Team alone;
+  Communicator alone;
   const Ending ending = attempt(std::move(arguments), alone);
   print_message(ending.message);
   return ending.status;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sweep/team.h"
+#include "sweep/communicator.h"
 
 namespace covey::cli {
 
@@ -16,7 +16,7 @@ struct Ending {
   std::string message = {};
 };
 
-/// `run` as one of a team, without printing an error.
-Ending attempt(std::vector<std::string> arguments, Team& team);
+/// `run` as one rank of several, without printing an error.
+Ending attempt(std::vector<std::string> arguments, Communicator& communicator);
 
 }  // namespace covey::cli

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backend/devices.h"
-#include "sweep/team.h"
+#include "sweep/communicator.h"
 
 namespace covey::cli {
 
@@ -19,7 +19,7 @@ inline constexpr int kInterrupted = 130;
 struct Arguments {
   /// All of it, as it was given.
   std::vector<std::string> words;
-  Team* team = nullptr;
+  Communicator* communicator = nullptr;
 
   std::string config;
   std::string model;
@@ -39,7 +39,7 @@ struct Arguments {
 
   /// The one that --device names, if it does.
   std::optional<Device> open_device() const {
-    return device ? std::optional(covey::open_device(*device, team->rank_on_machine()))
+    return device ? std::optional(covey::open_device(*device, communicator->rank_on_machine()))
                   : std::nullopt;
   }
 };

@@ -1,4 +1,5 @@
 #include "base/text_table.h"
+#include "base/wording.h"
 #include "cli/model_data.h"
 #include "cli/terminal.h"
 #include "formats/json.h"

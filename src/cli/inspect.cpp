@@ -9,6 +9,8 @@
 #include "base/wording.h"
 #include "cli/model_data.h"
 #include "cli/terminal.h"
+#include "config/candidates.h"
+#include "config/data_settings.h"
 #include "covey/train.h"
 #include "data/images/preview.h"
 #include "data/sample_reader.h"
@@ -18,8 +20,6 @@
 #include "graph/summary.h"
 #include "models/model_state.h"
 #include "models/onnx/site.h"
-#include "sweep/config/data_settings.h"
-#include "sweep/config/sweep_config.h"
 
 namespace covey::cli {
 namespace {
@@ -110,13 +110,18 @@ Json describe_onnx(const std::filesystem::path& path) {
 }
 
 /// Of a sweep, the first trial's model.
-Json describe_config(const config::SweepConfig& sweep) {
-  const config::TrialConfig& first = sweep.trials.front();
+Json describe_config(const TrialList& sweep) {
+  const TrialRequest& first = sweep.requests.front();
   Graph graph;
-  first.at_its_place(
-      [&] { graph = build_inference_graph(first.trial, *first.data, sweep.ranking).graph; });
-  Json document = {
-      {"format", "config"}, {"trials", sweep.trials.size()}, {"metric", sweep.ranking.full_name()}};
+  try {
+    graph = build_inference_graph(first.trial, *first.data, sweep.ranking).graph;
+  } catch (Error& error) {
+    first.config->add_place(error);
+    throw;
+  }
+  Json document = {{"format", "config"},
+                   {"trials", sweep.requests.size()},
+                   {"metric", sweep.ranking.full_name()}};
   add_layers(graph, document);
   return document;
 }
@@ -134,8 +139,9 @@ Json describe(const Arguments& arguments) {
   if (std::error_code ignored; std::filesystem::equivalent(arguments.preview, path, ignored))
     fail<ArgumentError>("--preview {}: that is the data; choose another name", arguments.preview);
   if (strcasecmp(path.extension().c_str(), ".toml") == 0) {
-    const config::SweepConfig sweep = config::read_sweep(path, arguments.set);
-    const TrainingData& data = *sweep.trials.front().data;
+    const config::SweepConfig read = config::read_sweep(path, arguments.set);
+    const TrialList sweep = list_trials(config::open_candidates(read), read.options, nullptr);
+    const TrainingData& data = *sweep.requests.front().data;
     write_preview(arguments, data.dataset().train, data.dataset().seed);
     Json document = describe_config(sweep);
     std::vector<std::string> notes = data.notes();

@@ -6,13 +6,14 @@
 #include "base/file.h"
 #include "base/wording.h"
 #include "cli/terminal.h"
+#include "config/data_settings.h"
 #include "covey/train.h"
 #include "data/filters.h"
 #include "data/open.h"
+#include "data/options.h"
 #include "data/sample_reader.h"
 #include "models/model_files.h"
 #include "models/model_state.h"
-#include "sweep/config/data_settings.h"
 #include "sweep/folder/names.h"
 
 namespace covey::cli {
@@ -34,9 +35,10 @@ PredictOptions predict_options(const Arguments& arguments) {
 
 data::Source open_for(const Model& model, const Arguments& arguments, bool with_targets) {
   const config::DataSettings settings = config::parse_data_settings(arguments.set);
-  const std::vector<std::string> keys = {"data.on_error",   "data.id",       "data.delimiter",
-                                         "data.decimal",    "data.encoding", "data.header",
-                                         "data.date_format"};
+  std::vector<std::string> keys;
+  for_each_option(settings.options, [&]<class Row>(const Row& row, const auto&) {
+    if (Row::has(data::kForNewData)) keys.push_back(fmt::format("data.{}", row.name));
+  });
   for (const std::string& assignment : arguments.set) {
     const std::size_t end = assignment.find_first_of(" =.", std::string_view("data.").size());
     if (std::ranges::count(keys, assignment.substr(0, end)) == 0) {
@@ -45,7 +47,7 @@ data::Source open_for(const Model& model, const Arguments& arguments, bool with_
     }
   }
   data::Source source = model.state().prepare(
-      data::open_like(model.state().graph().preparation, arguments.data, settings.options),
+      data::open_like(model.state().graph().preprocessing, arguments.data, settings.options),
       !with_targets);
   if (settings.options.on_error == data::OnError::skip) {
     source = data::without_damaged(source,

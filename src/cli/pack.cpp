@@ -5,9 +5,9 @@
 #include "cli/model_data.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
+#include "config/data_settings.h"
 #include "data/images/recipe.h"
 #include "data/sample_reader.h"
-#include "sweep/config/data_settings.h"
 
 namespace covey::cli {
 
@@ -17,7 +17,7 @@ int pack(const Arguments& arguments) {
     fail<ArgumentError>("{}: that is the data; choose another name", arguments.out);
   const config::DataSettings settings = config::parse_data_settings(arguments.set);
   const data::Source source = settings.augmented(data::open(arguments.data, settings.options));
-  if (const auto& recipe = data::preparation_of(source).images;
+  if (const auto recipe = data::preprocessing_of(source).find<data::ImageRecipe>();
       recipe && recipe->dtype != data::require_field(source, recipe->field).dtype) {
     fail<ArgumentError>(
         "--set: a model would not know that packed pixels are normalised; leave normalize, "

@@ -8,6 +8,7 @@
 #include "base/wording.h"
 #include "cli/model_data.h"
 #include "cli/terminal.h"
+#include "data/sample_keys.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
 #include "formats/csv.h"
@@ -27,19 +28,20 @@ bool gives_classes(const Model& model, const NamedTensors& outputs) {
 
 /// Whether the only output has a number for each target column of the training table.
 bool gives_columns(const Model& model, const NamedTensors& outputs) {
-  const auto& table = model.state().graph().preparation.table;
+  const auto table = model.state().graph().preprocessing.find<data::TableCoding>();
   return table && outputs.size() == 1 && outputs.begin()->first == data::kTargetField &&
          outputs.begin()->second.shape().slice(1).size() == std::ssize(table->targets);
 }
 
 std::string csv_header(const Model& model, const NamedTensors& outputs,
                        const data::Source& source) {
-  std::vector<std::string> names = {source.reader().id_name()};
+  std::vector<std::string> names = {data::id_name(source)};
   if (gives_classes(model, outputs)) {
     names.emplace_back("class");
     for (const std::string& name : model.classes()) names.push_back("probability_" + name);
   } else if (gives_columns(model, outputs)) {
-    for (const auto& column : model.state().graph().preparation.table->targets)
+    for (const auto& column :
+         model.state().graph().preprocessing.find<data::TableCoding>()->targets)
       names.push_back(column.name);
   } else {
     for (const auto& [name, tensor] : outputs) {
@@ -55,7 +57,7 @@ std::string csv_header(const Model& model, const NamedTensors& outputs,
 std::string to_csv(const Model& model, const NamedTensors& outputs, const data::Source& source) {
   std::string text = csv_header(model, outputs, source);
   for (std::int64_t row = 0; row < source.size(); ++row) {
-    text += csv_cell(source.reader().id_of(row));
+    text += csv_cell(data::id_of(source, row));
     for (const auto& [name, tensor] : outputs) {
       const Tensor cells = tensor.rows(row, 1);
       if (gives_classes(model, outputs)) {
@@ -94,7 +96,7 @@ std::string to_csv(const std::vector<data::Column>& columns, std::size_t targets
 
 std::string predictions(const Model& model, const data::Source& source, bool as_npy,
                         const PredictOptions& options) {
-  const auto& table = model.state().graph().preparation.table;
+  const auto table = model.state().graph().preprocessing.find<data::TableCoding>();
   if (!as_npy && table && table->series && model.state().graph().target_kind)
     return to_csv(model.forecast(source, options), table->targets.size());
   const NamedTensors outputs = model.predict(source, options);
@@ -125,10 +127,9 @@ int predict(const Arguments& arguments) {
     print_result(bytes);
   } else {
     write_file(out, bytes);
-    print_message(
-        fmt::format("Wrote {} to {}.\n",
-                    count_of(source.size(), source.reader().end_time_of(0) ? "forecast" : "row"),
-                    arguments.out));
+    print_message(fmt::format(
+        "Wrote {} to {}.\n",
+        count_of(source.size(), data::end_time_of(source, 0) ? "forecast" : "row"), arguments.out));
   }
   return kDone;
 }

@@ -1,4 +1,4 @@
-#include "sweep/train.h"
+#include "config/train.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -13,7 +13,7 @@ namespace covey::cli {
 namespace {
 
 Results train_with_display(const Arguments& arguments) {
-  const bool speaks = arguments.team->leads();
+  const bool speaks = arguments.communicator->is_root();
   ProgressDisplay display(speaks && !arguments.quiet);
   const std::stop_source stop;
   const auto on_progress = [&, source = stop](const Progress& progress) mutable {
@@ -33,7 +33,7 @@ Results train_with_display(const Arguments& arguments) {
                        .on_note = [&](const std::string& note) { display.show(note); },
                        .on_warning = on_warning,
                        .device = arguments.open_device()},
-                      *arguments.team);
+                      *arguments.communicator);
 }
 
 std::string shell_word(const std::string& word) {
@@ -49,7 +49,7 @@ std::string resume_command(const Arguments& arguments) {
   // As it was called, unless that was through Python.
   const bool is_own = std::string_view(program_invocation_short_name).starts_with("covey");
   std::string line = shell_word(is_own ? program_invocation_name : "covey");
-  if (const std::size_t ranks = arguments.team->size(); ranks > 1)
+  if (const std::size_t ranks = arguments.communicator->size(); ranks > 1)
     line = fmt::format("mpirun -n {} {}", ranks, line);
   for (const std::string& word : arguments.words) line += " " + shell_word(word);
   return arguments.resume ? line : line + " --resume";
@@ -87,14 +87,15 @@ bool failed_on_input(const TrialResult& result) {
 int train(const Arguments& arguments) {
   catch_signals();
   const Results results = train_with_display(arguments);
-  if (!arguments.team->leads()) return kDone;
+  if (!arguments.communicator->is_root()) return kDone;
   print_result(to_string(results));
   if (results.has_winner()) print_winner(results, arguments);
   if (std::ranges::count(results, Status::unfinished, &TrialResult::status) > 0) {
-    print_message(fmt::format("covey: {}, and every trial is saved; to go on, run{}:\n  {}\n",
-                              results.timed_out() ? "the time limit is reached" : "interrupted",
-                              arguments.team->size() > 1 ? ", with your options for mpirun" : "",
-                              resume_command(arguments)));
+    print_message(
+        fmt::format("covey: {}, and every trial is saved; to go on, run{}:\n  {}\n",
+                    results.timed_out() ? "the time limit is reached" : "interrupted",
+                    arguments.communicator->size() > 1 ? ", with your options for mpirun" : "",
+                    resume_command(arguments)));
     if (!results.timed_out()) return kInterrupted;
     return results.has_winner() ? kDone : kFailed;
   }

@@ -44,9 +44,9 @@ MemoryLayout compile(const Program& program, const Target& target, const Compile
                      KernelSink& sink) {
   const LoweredProgram lowered = lower(program, target);
   // Any op may fail the check of numerics, so none may write a variable in place.
-  const Schedule schedule = make_schedule(
-      lowered, target, form_groups(lowered, target, options.fuse && !options.check_numerics),
-      options.reuse_buffers && !options.check_numerics);
+  const Schedule schedule =
+      make_schedule(lowered, form_groups(lowered, target, options.fuse && !options.check_numerics),
+                    options.reuse_buffers && !options.check_numerics);
   std::vector<Location> locations = place_in_slots(lowered, schedule);
   std::vector<Lifetime> lifetimes(lowered.values.size());
 

@@ -47,12 +47,11 @@ bool can_overwrite(const LoweredProgram& program, const FusedGroup& group, Buffe
 }
 
 /// The groups that must not see `argument` changed, or after which a run may yet fail.
-std::set<int> guards(const std::vector<FusedGroup>& groups, const Target& target, Buffer argument) {
+std::set<int> guards(const std::vector<FusedGroup>& groups, Buffer argument) {
   std::set<int> found;
   for (int index = 0; index < std::ssize(groups); ++index) {
     const FusedGroup& group = groups[index];
-    if (group.reads.contains(argument) ||
-        (group.lead != nullptr && target.traits_of(group.lead->op).can_fail)) {
+    if (group.reads.contains(argument) || (group.lead != nullptr && can_fail(group.lead->op))) {
       found.insert(index);
     }
   }
@@ -61,8 +60,8 @@ std::set<int> guards(const std::vector<FusedGroup>& groups, const Target& target
 
 }  // namespace
 
-Schedule make_schedule(const LoweredProgram& program, const Target& target,
-                       std::vector<FusedGroup> groups, bool write_in_place) {
+Schedule make_schedule(const LoweredProgram& program, std::vector<FusedGroup> groups,
+                       bool write_in_place) {
   std::map<Buffer, int> writers;
   std::set<int> all;
   for (int index = 0; index < std::ssize(groups); ++index) {
@@ -83,7 +82,7 @@ Schedule make_schedule(const LoweredProgram& program, const Target& target,
     if (!write_in_place || !writers.contains(buffer) || schedule.in_place.contains(buffer))
       continue;
     const int writer = writers[buffer];
-    std::set<int> earlier = guards(groups, target, argument);
+    std::set<int> earlier = guards(groups, argument);
     earlier.erase(writer);
     if (can_overwrite(program, groups[writer], buffer, argument) &&
         !precedes_any(before, writer, earlier)) {

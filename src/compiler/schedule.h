@@ -15,7 +15,7 @@ struct Schedule {
   std::map<Buffer, Buffer> in_place;
 };
 
-Schedule make_schedule(const LoweredProgram& program, const Target& target,
-                       std::vector<FusedGroup> groups, bool write_in_place);
+Schedule make_schedule(const LoweredProgram& program, std::vector<FusedGroup> groups,
+                       bool write_in_place);
 
 }  // namespace covey

@@ -12,8 +12,6 @@ struct KernelTraits {
   bool is_elementwise = false;
   /// Whether its kernel can pass its output through elementwise ops before that reaches memory.
   bool takes_epilogue = false;
-  /// Whether its kernel refuses some inputs.
-  bool can_fail = false;
 };
 
 /// All that the compiler knows of the back end that it compiles for.

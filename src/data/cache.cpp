@@ -35,13 +35,13 @@ class CachedReader final : public DerivedReader {
 
   // A table is coded anew for a part of its rows, so what is kept would not do for that.
   Source subset(IndexList indices) const override {
-    const Preparation& own = schema().preparation;
-    return own.table || own.before_map ? inner().reader().subset(std::move(indices)).cache()
-                                       : SampleReader::subset(std::move(indices));
+    return schema().refits_subsets || schema().preprocessing.before_map
+               ? inner().reader().subset(std::move(indices)).cache()
+               : SampleReader::subset(std::move(indices));
   }
 
-  Source reinterpreted(const Preparation& preparation) const override {
-    const Source other = inner().reader().reinterpreted(preparation);
+  Source reinterpreted(const Preprocessing& preprocessing) const override {
+    const Source other = inner().reader().reinterpreted(preprocessing);
     return &other.reader() == &inner().reader() ? Source(shared_from_this()) : other.cache();
   }
 

@@ -13,12 +13,44 @@ namespace {
 /// Large enough that a trial runs for long with its weights in cache before it needs the others to
 /// catch up, and small beside the data.
 constexpr std::int64_t kWindowBytes = std::int64_t{8} << 20;
-constexpr std::int64_t kChunksInWindow = 16;
 
 /// Of samples that are decoded, so that all workers share even a small set.
 constexpr std::int64_t kCostlyChunk = 32;
 
+class ReadingStage final : public Stage {
+ public:
+  explicit ReadingStage(const Source& train) : is_cheap_(train.reader().schema().is_cheap) {
+    std::ranges::transform(train.fields(), std::back_inserter(bytes_), byte_size);
+  }
+
+  std::vector<std::size_t> column_bytes() const override { return bytes_; }
+  std::int64_t slots_at_once() const override { return 1; }
+
+  std::int64_t window_size() const override {
+    const auto sample_bytes = static_cast<std::int64_t>(std::reduce(bytes_.begin(), bytes_.end()));
+    return std::max(kWindowBytes / sample_bytes, kChunksInWindow);
+  }
+
+  std::int64_t chunk_size() const override {
+    const std::int64_t share = window_size() / kChunksInWindow;
+    return is_cheap_ ? share : std::min(share, kCostlyChunk);
+  }
+
+  bool fill(std::span<const Slot> slots, const std::stop_token&) override {
+    for (const Slot& slot : slots) slot.source->reader().read(slot.visit, slot.columns);
+    return true;
+  }
+
+ private:
+  bool is_cheap_;
+  std::vector<std::size_t> bytes_;
+};
+
 }  // namespace
+
+std::unique_ptr<Stage> reading_stage(const Source& train) {
+  return std::make_unique<ReadingStage>(train);
+}
 
 IndexList Dataset::order(std::int64_t epoch, IndexList spent) const {
   IndexList indices = IndexList::counting(train.size(), std::move(spent));
@@ -35,25 +67,14 @@ Feed::Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch,
            std::unique_ptr<Stage> stage)
     : dataset_(std::move(dataset)),
       stage_(std::move(stage)),
-      end_(epochs * dataset_.epoch_length()) {
-  std::vector<std::size_t> columns;
-  std::ranges::transform(dataset_.train.fields(), std::back_inserter(columns), byte_size);
-  if (stage_) columns = stage_->column_bytes();
-  const auto sample_bytes = static_cast<std::int64_t>(std::reduce(columns.begin(), columns.end()));
-  std::int64_t window = std::max<std::int64_t>(kWindowBytes / sample_bytes, kChunksInWindow);
-  chunk_size_ = window / kChunksInWindow;
-  if (!dataset_.train.reader().schema().is_cheap) chunk_size_ = std::min(chunk_size_, kCostlyChunk);
-  if (stage_) {
-    // The window is filled before anything trains, and a stage may take long over small columns.
-    chunk_size_ = stage_->chunk_size();
-    window = chunk_size_ * kChunksInWindow;
-  }
+      end_(epochs * dataset_.epoch_length()),
+      chunk_size_(stage_->chunk_size()) {
   overhang_ = std::min(largest_batch, dataset_.epoch_length());
-  capacity_ = std::min(end_, std::max(window, 2 * (overhang_ + chunk_size_)));
+  capacity_ = std::min(end_, std::max(stage_->window_size(), 2 * (overhang_ + chunk_size_)));
   // Costly samples must not hold up the first step, nor be read for a trial that stops early.
-  first_reach_ = std::max(chunk_size_ * kChunksInWindow, 2 * (overhang_ + chunk_size_));
+  first_reach_ = std::max(chunk_size_ * Stage::kChunksInWindow, 2 * (overhang_ + chunk_size_));
   if (capacity_ == end_) overhang_ = 0;
-  for (const std::size_t bytes : columns)
+  for (const std::size_t bytes : stage_->column_bytes())
     rings_.push_back({bytes, bytes == 0 ? nullptr : allocate((capacity_ + overhang_) * bytes)});
 }
 
@@ -90,14 +111,13 @@ void Feed::aim(Stage::Slot& slot, const Chunk& chunk, std::int64_t position) con
 }
 
 bool Feed::fill(const Chunk& chunk, const std::stop_token& stop) {
-  std::vector<Stage::Slot> slots(stage_ ? chunk.count : 1);
-  for (std::int64_t done = 0; done < chunk.count; ++done) {
+  std::vector<Stage::Slot> slots(std::min(stage_->slots_at_once(), chunk.count));
+  for (std::int64_t done = 0; done < chunk.count;) {
     if (stop.stop_requested()) return false;
-    Stage::Slot& slot = slots[stage_ ? done : 0];
-    aim(slot, chunk, chunk.first + done);
-    if (!stage_) slot.source->reader().read(slot.visit, slot.columns);
+    const auto next = std::span(slots).first(std::min(std::ssize(slots), chunk.count - done));
+    for (Stage::Slot& slot : next) aim(slot, chunk, chunk.first + done++);
+    if (!stage_->fill(next, stop)) return false;
   }
-  if (stage_ && !stage_->fill(slots, stop)) return false;
   for (std::int64_t position = chunk.first; position < chunk.first + chunk.count; ++position) {
     const std::int64_t slot = position % capacity_;
     if (slot >= overhang_) continue;

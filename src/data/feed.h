@@ -33,7 +33,7 @@ struct Dataset {
   Visit visit(std::int64_t epoch, std::int64_t index) const;
 };
 
-/// Stands between the sources and a feed, whose columns it fills: the fields, and more after them.
+/// Fills a feed's columns from the sources: the fields, and perhaps more after them.
 class Stage {
  public:
   struct Slot {
@@ -45,17 +45,26 @@ class Stage {
     std::vector<std::byte*> columns;
   };
 
+  static constexpr std::int64_t kChunksInWindow = 16;
+
   virtual ~Stage() = default;
 
   /// Of one sample.
   virtual std::vector<std::size_t> column_bytes() const = 0;
 
-  /// How many samples it is to be given at a time.
+  /// How many samples make one task for a worker, and how many of those `fill` is given at a time.
   virtual std::int64_t chunk_size() const = 0;
+  virtual std::int64_t slots_at_once() const { return chunk_size(); }
+
+  /// How many samples the feed is to hold. Few by default, since a stage may take long over each.
+  virtual std::int64_t window_size() const { return chunk_size() * kChunksInWindow; }
 
   /// For any number of threads at once. Returns whether it got to the end without a stop.
   virtual bool fill(std::span<const Slot> slots, const std::stop_token& stop) = 0;
 };
+
+/// Reads the fields of `train`, and of sources like it, as they are.
+std::unique_ptr<Stage> reading_stage(const Source& train);
 
 /// One stream of samples for any number of readers: for each epoch, the training samples in that
 /// epoch's order and then the validation samples. A window of it is kept in a ring, each sample
@@ -74,7 +83,7 @@ class Feed {
   };
 
   Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch,
-       std::unique_ptr<Stage> stage = nullptr);
+       std::unique_ptr<Stage> stage);
 
   /// How many samples the window holds.
   std::int64_t capacity() const { return capacity_; }

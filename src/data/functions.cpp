@@ -44,7 +44,7 @@ Sample as_cells(const NamedTensors& given, const std::vector<Field>& fields) {
 class FunctionReader final : public SampleReader {
  public:
   FunctionReader(std::int64_t size, SampleFunction get, std::vector<Field> fields)
-      : SampleReader({"the function's samples", "function", size}),
+      : SampleReader({"the function's samples", kFunctionFormat, size}),
         get_(std::move(get)),
         fields_(std::move(fields)) {
     if (fields_.empty()) fields_ = at_sample(*this, 0, [&] { return fields_of(get_(0)); });
@@ -75,7 +75,7 @@ bool keeps_targets(const Source& source, const MapFunction& function) {
   const std::string name(kTargetField);
   const Field* target = find_field(source, name);
   const bool has_classes = !source.classes().empty();
-  if (target == nullptr || (!has_classes && preparation_of(source).target_means.empty()))
+  if (target == nullptr || (!has_classes && preprocessing_of(source).target_means.empty()))
     return false;
   std::set<double> tried;
   const std::size_t enough = has_classes ? source.classes().size() : kNumbersTried;
@@ -111,11 +111,8 @@ class MappedReader final : public DerivedReader {
       if (was == nullptr || before.at(field.name).shape() != field.shape) continue;
       field.shape = was->shape;
     }
-    if (keeps_targets(source, function)) {
-      schema.preparation = {inner.preparation.classes, inner.preparation.positive_label,
-                            inner.preparation.target_means, inner.preparation.target_deviations};
-    }
-    schema.preparation.before_map = std::make_shared<Preparation>(inner.preparation);
+    if (keeps_targets(source, function)) schema.preprocessing = inner.preprocessing.of_targets();
+    schema.preprocessing.before_map = std::make_shared<Preprocessing>(inner.preprocessing);
     return Source(std::make_shared<MappedReader>(source, function, std::move(schema)));
   }
 
@@ -133,9 +130,9 @@ class MappedReader final : public DerivedReader {
     return make(inner().reader().subset(std::move(indices)), function_);
   }
 
-  Source reinterpreted(const Preparation& preparation) const override {
-    if (!preparation.before_map) return Source(shared_from_this());
-    return make(prepared(inner(), *preparation.before_map), function_);
+  Source reinterpreted(const Preprocessing& preprocessing) const override {
+    if (!preprocessing.before_map) return Source(shared_from_this());
+    return make(prepared(inner(), *preprocessing.before_map), function_);
   }
 
  private:

@@ -1,17 +1,19 @@
 #pragma once
 
-// Training data that takes part of its preparation from elsewhere.
+// Training data that takes part of its preprocessing from elsewhere.
 
 #include <memory>
+#include <string>
+#include <vector>
 
-#include "data/preparation.h"
+#include "data/preprocessing.h"
 
 namespace covey::data {
 
 /// What a trial takes over from the model whose weights it starts from.
 struct Inheritance {
   /// Null for nothing.
-  std::shared_ptr<const Preparation> preparation = nullptr;
+  std::shared_ptr<const Preprocessing> preprocessing = nullptr;
   /// Whether the first layer's weights come along, and whether the last layer's do.
   bool has_inputs = true;
   bool has_targets = true;
@@ -21,9 +23,10 @@ struct Inheritance {
 
 /// `train` with the earlier model's columns, scaling, vocabulary and classes, as far as both are of
 /// one kind. Its warnings say what is new.
-Source inheriting(const Source& train, const Inheritance& earlier);
+Source inheriting(const Source& train, Inheritance earlier);
 
-/// The training part of a split, with the classes of the `whole` table even if it lacks some.
-Source with_all_classes(const Source& train, const Source& whole);
+/// Those of `names` that are not `known`, each in quotes.
+std::vector<std::string> lacking_in(const std::vector<std::string>& known,
+                                    const std::vector<std::string>& names);
 
 }  // namespace covey::data

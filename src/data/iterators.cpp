@@ -6,8 +6,8 @@
 
 #include "base/bounds.h"
 #include "base/fail.h"
+#include "base/fair_mutex.h"
 #include "base/random.h"
-#include "base/turns.h"
 #include "base/wording.h"
 #include "base/workers.h"
 #include "data/batch_stream.h"
@@ -28,7 +28,7 @@ class MadeStream final : public BatchStream {
       : BatchStream(std::move(own_name), std::move(own_fields)), maker_(std::move(maker)) {}
 
   std::optional<NamedTensors> next(const Deadline& deadline) override {
-    const Turn turn(turns_, deadline);
+    const FairLock in_order(fair_mutex_, deadline);
     if (const std::scoped_lock lock(mutex_); !held_.empty()) {
       NamedTensors batch = std::move(held_.back());
       held_.pop_back();
@@ -55,12 +55,12 @@ class MadeStream final : public BatchStream {
   }
 
   void close() override {
-    const Turn turn(turns_);
+    const FairLock lock(fair_mutex_);
     maker_ = nullptr;
   }
 
  private:
-  Turns turns_{"the iterator"};
+  FairMutex fair_mutex_{"the iterator"};
   Maker maker_;
   std::exception_ptr error_;
   std::mutex mutex_;

@@ -18,12 +18,9 @@ bool has_repeats(const Source& source);
 
 /// Whether a sample is the same each time, transforms aside. A user's function may draw numbers.
 inline bool is_steady(const Source& source) {
-  return !is_mapped(source) && source.format() != "function";
+  return !is_mapped(source) && format_of(source) != kFunctionFormat;
 }
 
-/// Whether its samples were handed over in memory, and so are in whatever form their maker chose.
-inline bool is_handed_over(const Source& source) {
-  return source.format() == "arrays" || source.format() == "function";
-}
+inline bool is_handed_over(const Source& source) { return format_of(source).is_handed_over; }
 
 }  // namespace covey::data

@@ -2,14 +2,14 @@
 
 #include "covey/open.h"
 #include "data/edition.h"
-#include "data/preparation.h"
+#include "data/preprocessing.h"
 
 namespace covey::data {
 
 /// `open` for data that is to be prepared as other data was. Damaged samples are still there under
 /// `OnError::skip`, for the caller to take out once it is prepared.
-Source open_like(const Preparation& preparation, const std::filesystem::path& path,
-                 OpenOptions options = {});
+Source open_like(const Preprocessing& preprocessing, const std::filesystem::path& path,
+                 const OpenOptions& options = {});
 
 /// `open`, by the rules of an `edition`.
 Source open_in(Edition edition, const std::filesystem::path& path, const OpenOptions& options);

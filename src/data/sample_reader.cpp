@@ -4,7 +4,6 @@
 
 #include "base/axis.h"
 #include "base/fail.h"
-#include "data/backgrounds.h"
 #include "formats/image.h"
 
 namespace covey {
@@ -48,22 +47,18 @@ std::string SampleReader::place_of(std::int64_t index) const {
   return fmt::format("{}: sample {}", description_.name, number_of(index));
 }
 
-data::Source SampleReader::reinterpreted(const data::Preparation&) const {
+data::Source SampleReader::reinterpreted(const data::Preprocessing&) const {
   return data::Source(shared_from_this());
 }
 
-data::Source SampleReader::in_first_edition() const {
-  data::Source own(shared_from_this());
-  if (schema().preparation.channels == 0) return own;
-  return data::with_decoding({formats::Background::none, true}, own);
-}
+data::Source SampleReader::in_first_edition() const { return data::Source(shared_from_this()); }
 
 }  // namespace detail
 
 namespace data {
 
 DerivedReader::DerivedReader(const Source& inner, std::int64_t size)
-    : SampleReader({name_of(inner), inner.format(), size}), inner_(inner) {}
+    : SampleReader({name_of(inner), format_of(inner), size}), inner_(inner) {}
 
 std::int64_t DerivedReader::number_of(std::int64_t index) const {
   return inner_.reader().number_of(inner_index(index));
@@ -71,18 +66,6 @@ std::int64_t DerivedReader::number_of(std::int64_t index) const {
 
 std::string DerivedReader::place_of(std::int64_t index) const {
   return inner_.reader().place_of(inner_index(index));
-}
-
-std::string DerivedReader::id_of(std::int64_t index) const {
-  return inner_.reader().id_of(inner_index(index));
-}
-
-std::vector<double> DerivedReader::split_keys(SplitMethod method) const {
-  const std::vector<double> all = inner_.reader().split_keys(method);
-  std::vector<double> own(all.empty() ? 0 : description().size);
-  for (std::int64_t index = 0; index < std::ssize(own); ++index)
-    own[index] = all[inner_index(index)];
-  return own;
 }
 
 Tensor elements_of(const Cell& cell, const Field& field) {

@@ -14,8 +14,9 @@
 #include "covey/data.h"
 #include "covey/error.h"
 #include "data/edition.h"
+#include "data/format.h"
 #include "data/index_list.h"
-#include "data/preparation.h"
+#include "data/preprocessing.h"
 #include "data/user_errors.h"
 #include "formats/image.h"
 
@@ -46,7 +47,7 @@ using Wanted = std::vector<bool>;
 struct Schema {
   /// Sorted by name, with types that graphs hold.
   std::vector<Field> fields;
-  Preparation preparation = {};
+  Preprocessing preprocessing = {};
   /// Lines for the user.
   std::vector<std::string> notes = {};
   /// Whether "x" cannot hold NaN or infinity, so that nobody need read it all to see.
@@ -55,6 +56,8 @@ struct Schema {
   bool is_random = false;
   /// Whether reading is little more than a copy, and so not worth sharing among threads.
   bool is_cheap = false;
+  /// Whether a subset gets a preprocessing of its own, fitted to its samples alone.
+  bool refits_subsets = false;
   /// The image transforms behind it, random ones too, as text that changes with any of them.
   std::string transforms = {};
   /// Those of the notes that the user must not miss.
@@ -69,35 +72,30 @@ struct Schema {
   }
 };
 
-/// What a window's targets are for.
-struct Forecast {
-  std::string group;
-  /// Of each step of the horizon.
-  std::vector<std::string> times;
-};
-
 }  // namespace data
 
 namespace detail {
 
 /// What is behind a `Source`. Any number of threads may call it at once. A reader overrides `read`
 /// or `fetch`, or both; by default each goes through the other. Their errors name the file and the
-/// record.
+/// record. One that has more to say of its samples also derives from a class in "sample_keys.h".
 class SampleReader : public std::enable_shared_from_this<SampleReader> {
  public:
   struct Description {
     /// For messages: a path, or words such as "the arrays".
     std::string name;
-    std::string format;
+    data::Format format;
     std::int64_t size = 0;
   };
 
-  explicit SampleReader(Description description) : description_(std::move(description)) {}
+  explicit SampleReader(Description description)
+      : description_(std::move(description)), format_name_(description_.format.name) {}
   SampleReader(const SampleReader&) = delete;
   SampleReader& operator=(const SampleReader&) = delete;
   virtual ~SampleReader() = default;
 
   const Description& description() const { return description_; }
+  const std::string& format_name() const { return format_name_; }
 
   /// Made at the first call that succeeds, so that data which is only to be `reinterpreted` need
   /// not make sense by itself.
@@ -119,36 +117,22 @@ class SampleReader : public std::enable_shared_from_this<SampleReader> {
   /// How a message about a sample starts, such as "train.tfrecord: record 37 at byte 91204".
   virtual std::string place_of(std::int64_t index) const;
 
-  /// What predictions call a sample, and the name of their column for that: by default its number,
-  /// and "row".
-  virtual std::string id_of(std::int64_t index) const { return std::to_string(number_of(index)); }
-  virtual std::string id_name() const { return "row"; }
-
   /// The samples at `indices`, in that order. A table fits its coding anew, to those rows alone.
   virtual data::Source subset(data::IndexList indices) const;
 
-  /// The same samples, read as `preparation` has it as far as that concerns this reader: a table's
-  /// coding, the channels of image files, a record's features. Targets may then be absent. Class
-  /// names and image transforms are left to the caller.
-  virtual data::Source reinterpreted(const data::Preparation& preparation) const;
+  /// The same samples, read as `preprocessing` has it as far as that concerns this reader: a
+  /// table's coding, the channels of image files, a record's features. Targets may then be absent.
+  /// Class names and image transforms are left to the caller.
+  virtual data::Source reinterpreted(const data::Preprocessing& preprocessing) const;
 
   /// The same data as the first edition of the rules reads it.
   virtual data::Source in_first_edition() const;
-
-  /// A number for each sample, for a split by `group` or `time`; or none if it has no such column.
-  virtual std::vector<double> split_keys(data::SplitMethod) const { return {}; }
-
-  /// Only of a window, whose key for a split is the time of its first step: that of its last
-  /// target.
-  virtual std::optional<double> end_time_of(std::int64_t) const { return std::nullopt; }
-
-  /// Only of a table's window.
-  virtual data::Forecast forecast_of(std::int64_t) const { return {}; }
 
  private:
   virtual data::Schema make_schema() const = 0;
 
   Description description_;
+  std::string format_name_;
   mutable std::mutex mutex_;
   mutable std::optional<data::Schema> schema_;
   mutable std::atomic<bool> has_schema_ = false;
@@ -168,26 +152,17 @@ class DerivedReader : public SampleReader {
 
   const Source& inner() const { return inner_; }
 
+  /// Which of the inner samples is behind one of these.
+  virtual std::int64_t inner_index(std::int64_t index) const { return index; }
+
   std::uint32_t checksum_of(std::int64_t index) const override;
   std::int64_t number_of(std::int64_t index) const override;
   std::string place_of(std::int64_t index) const override;
-  std::string id_of(std::int64_t index) const override;
-  std::string id_name() const override { return inner_.reader().id_name(); }
-  std::vector<double> split_keys(SplitMethod method) const override;
-  std::optional<double> end_time_of(std::int64_t index) const override {
-    return inner_.reader().end_time_of(inner_index(index));
-  }
-  Forecast forecast_of(std::int64_t index) const override {
-    return inner_.reader().forecast_of(inner_index(index));
-  }
   Source in_first_edition() const override { return over(inner_.reader().in_first_edition()); }
 
  protected:
   /// What this does to its inner source, done to another.
   virtual Source over(const Source& other) const = 0;
-
-  /// Which of the inner samples is behind one of these.
-  virtual std::int64_t inner_index(std::int64_t index) const { return index; }
 
  private:
   Schema make_schema() const override { return inner_.reader().schema(); }
@@ -206,8 +181,12 @@ inline const std::string& name_of(const Source& source) {
   return source.reader().description().name;
 }
 
-inline const Preparation& preparation_of(const Source& source) {
-  return source.reader().schema().preparation;
+inline const Format& format_of(const Source& source) {
+  return source.reader().description().format;
+}
+
+inline const Preprocessing& preprocessing_of(const Source& source) {
+  return source.reader().schema().preprocessing;
 }
 
 inline Source in_edition(Edition edition, const Source& source) {
@@ -273,10 +252,6 @@ std::string describe_fields(const std::vector<Field>& fields);
 
 /// A batch of a user's samples in the type and shape that `from_arrays` describes.
 Tensor normalized(std::string_view name, const Tensor& array);
-
-/// `from_arrays` for arrays that came from a file.
-Source make_array_source(const NamedTensors& arrays, const std::string& name,
-                         const std::string& format);
 
 /// `source`, and whatever is made of it, with `amend` applied to the schema.
 Source amended(const Source& source, std::function<void(Schema&)> amend);

@@ -4,8 +4,8 @@
 #include "base/integers.h"
 #include "base/wording.h"
 #include "base/workers.h"
+#include "data/modality.h"
 #include "data/sequences.h"
-#include "data/tables/coding.h"
 
 namespace covey::data {
 namespace {
@@ -28,8 +28,8 @@ Source::Source(std::shared_ptr<const SampleReader> reader) : reader_(std::move(r
 
 std::int64_t Source::size() const { return reader_->description().size; }
 const std::vector<Field>& Source::fields() const { return reader_->schema().fields; }
-const std::string& Source::format() const { return reader_->description().format; }
-const std::vector<std::string>& Source::classes() const { return preparation_of(*this).classes; }
+const std::string& Source::format() const { return reader_->format_name(); }
+const std::vector<std::string>& Source::classes() const { return preprocessing_of(*this).classes; }
 const std::vector<std::string>& Source::notes() const { return reader_->schema().notes; }
 const std::vector<std::string>& Source::warnings() const { return reader_->schema().warnings; }
 
@@ -48,10 +48,6 @@ std::vector<std::string> plain_notes(const Source& source) {
     if (std::ranges::count(source.warnings(), note) == 0) lines.push_back(printable(note));
   }
   return lines;
-}
-
-const text::Vocabulary& Source::vocabulary() const {
-  return at_place(name_of(*this), [&]() -> auto& { return vocabulary_of(preparation_of(*this)); });
 }
 
 NamedTensors Source::read(std::int64_t first, std::int64_t count) const {
@@ -147,25 +143,9 @@ const Field* find_field(const Source& source, std::string_view name) {
 
 const Field& require_field(const Source& source, std::string_view name) {
   if (const Field* field = find_field(source, name)) return *field;
-  if (source.format() == "idx" && name == kTargetField) {
-    fail<DataError>(
-        "{}: no labels file was found beside it; its name should be the same, with "
-        "\"labels\" for \"images\" and \"idx1\" for \"idx3\"",
-        name_of(source));
-  }
-  if (const auto table = preparation_of(source).table; table && name == kTargetField) {
-    if (table->targets.empty())
-      fail<DataError>("{}: has no targets; name the column to predict as target", name_of(source));
-    std::vector<std::string> columns;
-    for (const ColumnCoding& target : table->targets) columns.push_back('"' + target.name + '"');
-    fail<DataError>("{}: has no targets; to be scored it needs the column{} {}", name_of(source),
-                    columns.size() == 1 ? "" : "s", join(columns));
-  }
-  if (name == kTargetField && (source.format().starts_with("image") || source.format() == "list")) {
-    fail<DataError>(
-        "{}: its pictures have no classes; put each class in a subfolder, or list each path with a "
-        "label{}",
-        name_of(source), source.notes().empty() ? "" : " (" + join(source.notes(), "; ") + ")");
+  for (const Modality* modality : modalities()) {
+    if (name == kTargetField && modality->explain_missing_targets != nullptr)
+      modality->explain_missing_targets(source);
   }
   fail<DataError>(
       "{}: has no field \"{}\", only {}; save the inputs as x and the targets as y, with a file "

@@ -10,8 +10,9 @@
 #include "base/integers.h"
 #include "base/random.h"
 #include "base/wording.h"
-#include "data/inheritance.h"
 #include "data/lineage.h"
+#include "data/sample_keys.h"
+#include "data/tables/inheritance.h"
 
 namespace covey::data {
 namespace {
@@ -138,7 +139,7 @@ struct Keys {
 
 Keys read_keys(const Source& source, const SplitOptions& options) {
   const bool by_time = options.method == SplitMethod::time;
-  Keys keys{source.reader().split_keys(options.method), {}};
+  Keys keys{split_keys(source, options.method), {}};
   if (keys.of_samples.empty()) {
     fail<ArgumentError>("{0}: a split by {1} needs a table, with a column named as {1}",
                         name_of(source), by_time ? "time" : "group");
@@ -158,7 +159,7 @@ Keys read_keys(const Source& source, const SplitOptions& options) {
 
 /// Samples with equal keys stay together. Validation takes the latest times, or groups at random,
 /// for as long as that brings it nearer to its share.
-Parts split_keys(const Source& source, double share, const SplitOptions& options) {
+Parts split_by_keys(const Source& source, double share, const SplitOptions& options) {
   const Keys keys = read_keys(source, options);
   std::set<double> held_out;
   double owed = share * static_cast<double>(source.size());
@@ -229,13 +230,13 @@ SplitMethod resolve_method(const Source& source, SplitMethod method) {
     fail<ArgumentError>(
         "{}: copies of a sample would be on both sides of a split; split before repeat",
         name_of(source));
-  if (source.reader().end_time_of(0) &&
+  if (end_time_of(source, 0) &&
       (method == SplitMethod::random || method == SplitMethod::stratified)) {
     fail<ArgumentError>("{}: windows overlap, so only a split by time or by group keeps them apart",
                         name_of(source));
   }
   for (const SplitMethod by_column : {SplitMethod::time, SplitMethod::group}) {
-    if (method == SplitMethod::automatic && !source.reader().split_keys(by_column).empty())
+    if (method == SplitMethod::automatic && !split_keys(source, by_column).empty())
       return by_column;
   }
   return method;
@@ -247,12 +248,11 @@ bool is_by_column(SplitMethod method) {
 
 /// Leaves out the windows that start on the side of training, and end on that of validation.
 void drop_crossing_windows(const Source& source, Parts& parts) {
-  const std::vector<double> starts = source.reader().split_keys(SplitMethod::time);
+  const std::vector<double> starts = split_keys(source, SplitMethod::time);
   double cut = HUGE_VAL;
   for (const std::int64_t index : parts.validation.all()) cut = std::min(cut, starts[index]);
   Indices train = parts.train.all();
-  std::erase_if(train,
-                [&](std::int64_t index) { return source.reader().end_time_of(index) >= cut; });
+  std::erase_if(train, [&](std::int64_t index) { return end_time_of(source, index) >= cut; });
   parts.train = IndexList(train);
   if (parts.train.empty()) {
     fail<ArgumentError>(
@@ -263,11 +263,10 @@ void drop_crossing_windows(const Source& source, Parts& parts) {
 }
 
 Split sources_of(const Source& source, SplitMethod method, Parts parts) {
-  if (method == SplitMethod::time && source.reader().end_time_of(0))
-    drop_crossing_windows(source, parts);
+  if (method == SplitMethod::time && end_time_of(source, 0)) drop_crossing_windows(source, parts);
   const Source train = with_all_classes(source.reader().subset(std::move(parts.train)), source);
   return {train,
-          prepared(source.reader().subset(std::move(parts.validation)), preparation_of(train))};
+          prepared(source.reader().subset(std::move(parts.validation)), preprocessing_of(train))};
 }
 
 }  // namespace
@@ -276,7 +275,7 @@ Split split(const Source& source, double share, const SplitOptions& options) {
   kBetweenZeroAndOne.check("validation", share);
   const SplitMethod method = resolve_method(source, options.method);
   Parts parts =
-      (is_by_column(method) ? split_keys : split_classes)(source, share, {method, options.seed});
+      (is_by_column(method) ? split_by_keys : split_classes)(source, share, {method, options.seed});
   if (parts.validation.empty()) {
     fail<ArgumentError>("{}: a share of {} of its {} leaves none for validation", name_of(source),
                         share, count_of(source.size(), "sample"));

@@ -53,8 +53,8 @@ class SubsetReader final : public PassingReader {
     return inner().reader().subset(std::move(indices));
   }
 
-  Source reinterpreted(const Preparation& preparation) const override {
-    const Source whole = inner().reader().reinterpreted(preparation);
+  Source reinterpreted(const Preprocessing& preprocessing) const override {
+    const Source whole = inner().reader().reinterpreted(preprocessing);
     if (whole.size() != inner().size()) {
       fail<ArgumentError>(
           "{}: rows that are shuffled, repeated or sharded cannot be cut into windows",
@@ -83,8 +83,8 @@ class AmendedReader final : public PassingReader {
     return amended(inner().reader().subset(std::move(indices)), amend_);
   }
 
-  Source reinterpreted(const Preparation& preparation) const override {
-    return amended(inner().reader().reinterpreted(preparation), amend_);
+  Source reinterpreted(const Preprocessing& preprocessing) const override {
+    return amended(inner().reader().reinterpreted(preprocessing), amend_);
   }
 
  private:

@@ -103,7 +103,7 @@ Survey survey(const Source& source, std::string_view field) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Survey found{.source_name = name_of(source),
                .field = require_field(source, field),
-               .preparation = preparation_of(source),
+               .preprocessing = preprocessing_of(source),
                .lowest = {kInfinity, 0},
                .highest = {-kInfinity, 0}};
   if (!found.field.shape.is_known()) require_known_sizes(source);

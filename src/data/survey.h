@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "data/preparation.h"
+#include "data/preprocessing.h"
 
 namespace covey::data {
 
@@ -25,7 +25,7 @@ enum class TargetKind : std::uint8_t { numbers, labels, probabilities, distribut
 struct Survey {
   std::string source_name;
   Field field;
-  Preparation preparation = {};
+  Preprocessing preprocessing = {};
   Sighting lowest{};
   Sighting highest{};
   std::optional<Sighting> fraction;

@@ -1,5 +1,6 @@
 #include "graph/op.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/fail.h"
@@ -53,6 +54,13 @@ const OpDefinition& definition_of(std::string_view name) {
   const auto* found = find_definition([&](const OpDefinition& each) { return each.name == name; });
   if (found == nullptr) fail<ArgumentError>("unknown op \"{}\"", name);
   return *found;
+}
+
+bool can_fail(Op op) {
+  constexpr std::array kFallible = {
+      Op::gather, Op::gather_gradient, Op::one_hot,       Op::sort_keys, Op::find_keys,
+      Op::custom, Op::custom_gradient, Op::sequence_mask, Op::recurrent, Op::recurrent_gradient};
+  return std::ranges::find(kFallible, op) != kFallible.end();
 }
 
 TensorTypes infer_types(Op op, std::span<const TensorType> inputs, const Attributes& attributes) {

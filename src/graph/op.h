@@ -113,6 +113,9 @@ struct OpDefinition {
 const OpDefinition& definition_of(Op op);
 const OpDefinition& definition_of(std::string_view name);
 
+/// Whether some contents of its inputs end a run, as an index out of range does.
+bool can_fail(Op op);
+
 /// Applies `op`'s shape rule, after checking the number of inputs. Errors name the op.
 TensorTypes infer_types(Op op, std::span<const TensorType> inputs, const Attributes& attributes);
 

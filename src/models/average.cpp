@@ -9,9 +9,11 @@
 #include "base/wording.h"
 #include "base/workers.h"
 #include "covey/ops.h"
-#include "data/preparation_json.h"
+#include "data/preprocessing.h"
+#include "data/records/records.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
+#include "formats/json.h"
 #include "models/model_state.h"
 #include "nn/scoreboard.h"
 
@@ -45,16 +47,15 @@ PredictOptions on_one_pool(PredictOptions options) {
 /// Equal for models that take the same batches of a source.
 std::string reading_of(const Model& model) {
   return data::describe_fields(model.inputs()) +
-         formats::write_json(data::preparation_to_json(model.state().graph().preparation));
+         formats::write_json(data::preprocessing_to_json(model.state().graph().preprocessing));
 }
 
 /// The columns or features that it was trained to predict, if they have names.
 std::string targets_of(const Model& model) {
-  const data::Preparation& preparation = model.state().graph().preparation;
-  std::vector<std::string> names = preparation.target_features;
-  if (preparation.table) {
-    for (const data::ColumnCoding& column : preparation.table->targets)
-      names.push_back(column.name);
+  const data::Preprocessing& preprocessing = model.state().graph().preprocessing;
+  std::vector<std::string> names = preprocessing.get<data::RecordFeatures>().target;
+  if (const auto table = preprocessing.find<data::TableCoding>()) {
+    for (const data::ColumnCoding& column : table->targets) names.push_back(column.name);
   }
   return join(names);
 }
@@ -64,8 +65,8 @@ Value raw_output_for(const ModelGraph& model, const Value& output) {
   const auto safe_log = [](const Value& probability) { return log(maximum(probability, 1e-37)); };
   if (edge_of(model.raw_output) == edge_of(model.outputs.begin()->second)) return output;
   if (model.target_kind == data::TargetKind::numbers) {
-    return (output - target_scale(output.graph(), model.preparation.target_means)) /
-           target_scale(output.graph(), model.preparation.target_deviations);
+    return (output - target_scale(output.graph(), model.preprocessing.target_means)) /
+           target_scale(output.graph(), model.preprocessing.target_deviations);
   }
   if (model.target_kind != data::TargetKind::probabilities) return safe_log(output);
   const Shape sample = model.raw_output.shape().slice(1);

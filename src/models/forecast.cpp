@@ -2,13 +2,14 @@
 #include "data/sample_reader.h"
 #include "data/tables/cell_text.h"
 #include "data/tables/coding.h"
+#include "data/tables/forecasts.h"
 #include "models/model_state.h"
 
 namespace covey {
 
 std::vector<data::Column> Model::forecast(const data::Source& source,
                                           const PredictOptions& options) const {
-  const auto& table = state_->graph().preparation.table;
+  const auto table = state_->graph().preprocessing.find<data::TableCoding>();
   if (!table || !table->series)
     fail<ArgumentError>("only a model that was trained on a table with a window makes forecasts");
   const data::SeriesCoding& series = *table->series;
@@ -25,9 +26,7 @@ std::vector<data::Column> Model::forecast(const data::Source& source,
   std::vector<double> times;
   std::vector<double> steps;
   for (std::int64_t index = 0; index < windows.size(); ++index) {
-    const data::Forecast own = windows.reader().forecast_of(index);
-    if (own.times.empty())
-      fail<DataError>("{}: only a table's forecasts have times", data::name_of(source));
+    const data::Forecast own = data::forecast_of(windows, index);
     for (std::size_t step = 0; step < own.times.size(); ++step) {
       groups.push_back(own.group);
       dates.push_back(own.times[step]);

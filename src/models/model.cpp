@@ -7,6 +7,8 @@
 #include "base/wording.h"
 #include "data/images/recipe.h"
 #include "data/sample_reader.h"
+#include "data/tables/coding.h"
+#include "data/text/vocabularies.h"
 #include "formats/weight_files.h"
 #include "models/average.h"
 #include "models/model_state.h"
@@ -28,7 +30,7 @@ data::Source as_raw_source(NamedTensors inputs, const data::ImageRecipe& recipe)
 
 ModelOrigin origin_of(const std::shared_ptr<const ModelGraph>& model) {
   const std::vector<const Node*> variables = model->graph.state().variables();
-  return {{model, &model->preparation},
+  return {{model, &model->preprocessing},
           variables.empty() ? "" : variables.front()->label,
           variables.empty() ? "" : variables.back()->label};
 }
@@ -70,7 +72,7 @@ std::vector<data::Field> Model::outputs() const {
 const std::vector<std::string>& Model::classes() const { return state_->graph().classes; }
 
 const text::Vocabulary& Model::vocabulary() const {
-  return data::vocabulary_of(state_->graph().preparation);
+  return data::vocabulary_of(state_->graph().preprocessing);
 }
 
 NamedTensors Model::weights() const {
@@ -105,7 +107,7 @@ Model Model::end_with(std::string_view path) const {
       extract_model_graph({.graph = whole.graph,
                            .outputs = {{std::string(path), output}},
                            .layers = whole.layers,
-                           .preparation = whole.preparation,
+                           .preprocessing = whole.preprocessing,
                            .batch_size = whole.batch_size}));
   NamedTensors weights = state_->weights();
   std::erase_if(weights, [&](const auto& entry) {
@@ -125,7 +127,8 @@ Weights::Weights(const Model& model, const WeightsOptions& options)
 
 Tensor Model::predict(const Tensor& x, const PredictOptions& options) const {
   const std::vector<data::Field> fields = inputs();
-  if (data::needs_columns(state_->graph().preparation)) {
+  if (const auto table = state_->graph().preprocessing.find<data::TableCoding>();
+      table && table->needs_columns()) {
     fail<ArgumentError>(
         "this model was trained on a table, so it needs columns with names, as from "
         "data.from_columns or data.from_texts; "
@@ -158,7 +161,7 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
     return predict(fetched, settled);
   }
   if (!state_->members().empty()) return predict_average(state_->members(), inputs, settled);
-  if (const auto& recipe = state_->graph().preparation.images) {
+  if (const auto recipe = state_->graph().preprocessing.find<data::ImageRecipe>()) {
     require_colour_batch(inputs, recipe->field, this->inputs());
     return predict(as_raw_source(inputs, *recipe), settled);
   }

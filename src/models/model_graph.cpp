@@ -29,7 +29,7 @@ ModelGraph extract_model_graph(const ModelGraph& model,
                   model.classes,
                   model.target_kind,
                   {},
-                  model.preparation,
+                  model.preprocessing,
                   {},
                   model.batch_size};
   GraphState& graph = copy.graph.state();

@@ -29,7 +29,7 @@ struct ModelGraph {
   /// Those of the graph's layers that are the model's. The graph may be growing on another thread.
   std::vector<detail::LayerRecord> layers = {};
   /// Of the training data.
-  data::Preparation preparation = {};
+  data::Preprocessing preprocessing = {};
   /// The logits or values that the output and the metrics come from, unless it has an objective.
   Value raw_output = {};
   /// How many samples it computes at a time, unless it is told.

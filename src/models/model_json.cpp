@@ -8,7 +8,8 @@
 #include "base/names.h"
 #include "covey/nn/initializers.h"
 #include "covey/ops.h"
-#include "data/preparation_json.h"
+#include "data/images/decoding.h"
+#include "data/preprocessing.h"
 #include "formats/json_integers.h"
 #include "models/model_graph.h"
 #include "nn/goal.h"
@@ -187,14 +188,14 @@ ModelGraph decode_document(const Json& document, const std::vector<CustomOp>& cu
     model.target_kind =
         choose(kTargetKinds, "kind of targets", document.at("targets").get<std::string>());
   }
-  model.preparation = data::preparation_from_json(document.at("preparation"));
+  model.preprocessing = data::preprocessing_from_json(document.at("preparation"));
   model.batch_size = document.value("batch_size", model.batch_size);
   if (model.batch_size < 1) fail<DataError>("the file is damaged: its batch_size is below 1");
   const Decoder decoder(document.at("nodes"), custom_ops, model);
   // One that was trained on arrays takes picture files too.
   const auto takes_pictures = [](const auto& input) { return input.second.shape().rank() == 4; };
   if (document.at("format") == 1 && std::ranges::any_of(model.inputs, takes_pictures))
-    model.preparation.background = formats::Background::none;
+    model.preprocessing.edit<data::PictureDecoding>().background = formats::Background::none;
   GraphState& graph = model.graph.state();
   for (const Json& layer : document.at("layers")) {
     model.layers.push_back({layer.at("name").get<std::string>(),
@@ -220,10 +221,12 @@ std::string encode_document(const ModelGraph& model) {
   const GraphState& graph = model.graph.state();
   const Encoder encoder(model.roots());
 
-  Json document = {
-      {"format", kFormat},         {"classes", model.classes},
-      {"outputs", Json::object()}, {"metrics", Json::object()},
-      {"layers", Json::array()},   {"preparation", data::preparation_to_json(model.preparation)}};
+  Json document = {{"format", kFormat},
+                   {"classes", model.classes},
+                   {"outputs", Json::object()},
+                   {"metrics", Json::object()},
+                   {"layers", Json::array()},
+                   {"preparation", data::preprocessing_to_json(model.preprocessing)}};
   for (const detail::LayerRecord& layer : model.layers) {
     document["layers"].push_back(
         {{"name", layer.path}, {"type", layer.kind}, {"output", encoder.reference(layer.output)}});

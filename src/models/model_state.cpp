@@ -8,9 +8,11 @@
 #include "base/quota.h"
 #include "base/wording.h"
 #include "base/workers.h"
+#include "data/images/decoding.h"
 #include "data/images/recipe.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
+#include "data/text/vocabularies.h"
 #include "models/pixels.h"
 #include "nn/scoreboard.h"
 
@@ -125,7 +127,7 @@ std::vector<data::Field> ModelState::inputs_of(const std::vector<Value>& values)
 }
 
 data::Source ModelState::as_samples(const data::Source& source, bool for_forecasts) const {
-  const auto& table = graph_->preparation.table;
+  const auto table = graph_->preprocessing.find<data::TableCoding>();
   return table && table->series ? prepare(source, for_forecasts) : source;
 }
 
@@ -134,12 +136,13 @@ data::Source ModelState::prepare(const data::Source& source, bool for_forecasts)
   const Shape shape = input == graph_->inputs.end() ? Shape() : input->second.shape().slice(1);
   const bool takes_pictures = shape.rank() == 3 && (shape[2] == 1 || shape[2] == 3);
   // Image files are made to fit even if the model was trained on arrays, or on files of one size.
-  data::Preparation wanted = graph_->preparation;
-  wanted.is_for_forecasts = for_forecasts;
-  if (takes_pictures && wanted.channels == 0) wanted.channels = shape[2];
+  data::Preprocessing wanted = graph_->preprocessing;
+  if (for_forecasts) wanted.edit<data::TableUse>().is_for_forecasts = true;
+  if (takes_pictures && data::channels_in(wanted) == 0)
+    wanted.edit<data::PictureDecoding>().channels = shape[2];
   data::Source result = data::prepared(source, wanted);
   const data::Field* given = data::find_field(result, data::kInputField);
-  const bool is_files = data::preparation_of(result).channels != 0;
+  const bool is_files = data::channels_in(data::preprocessing_of(result)) != 0;
   if (!takes_pictures || !is_files || given == nullptr || given->shape == shape) return result;
   return data::with_image_size(result, {shape[0], shape[1]});
 }
@@ -148,7 +151,7 @@ ModelState::Read ModelState::checked_reading(const data::Source& source,
                                              const std::vector<data::Field>& needed) const {
   for (const data::Field& field : needed) {
     const data::Field& given = data::require_field(source, field.name);
-    if (given.dtype == DType::i32 && !data::find_vocabulary(graph_->preparation))
+    if (given.dtype == DType::i32 && !data::find_vocabulary(graph_->preprocessing))
       check_ids(source, given, *graph_);
     if (!graph_->target_kind) continue;
     if (field.name == data::kTargetField) {

@@ -20,7 +20,6 @@ Value visible_keys(const Value& x, const Value& memory, const Value& memory_leng
 }
 
 Value maybe_dropped(const Scope& scope, const Value& x, double rate) {
-  kZeroToBelowOne.check("dropout", rate);
   return rate > 0 ? dropout(scope, x, {rate}) : x;
 }
 
@@ -45,7 +44,7 @@ Value positional_encoding(const Scope& scope, const Value& x, const Value& lengt
 Value attention(const Scope& scope, const Value& x, const AttentionOptions& options) {
   return layer(scope, "attention", [&] {
     const std::int64_t width = step_width_of(x);
-    kCount.check("heads", options.heads);
+    check_bounds(options);
     if (width % options.heads != 0)
       fail<ShapeError>("{} features cannot be shared evenly by {} heads", width, options.heads);
     const bool has_memory = !options.memory.empty();
@@ -77,6 +76,7 @@ Value attention(const Scope& scope, const Value& x, const AttentionOptions& opti
 
 Value transformer(const Scope& scope, const Value& x, const TransformerOptions& options) {
   return layer(scope, "transformer", [&] {
+    check_bounds(options);
     const std::int64_t width = step_width_of(x);
     const auto half = [&](const std::string& name, const Value& input, const auto& body) {
       const Scope norm = scope / (name + "_norm");

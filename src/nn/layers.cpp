@@ -14,7 +14,7 @@ namespace {
 
 template <auto Convolve>
 Value convolution(const Scope& scope, const Value& x, const Conv2dOptions& options) {
-  if (options.filters != 0) kCount.check("filters", options.filters);
+  check_bounds(options);
   kCount.check("kernel", options.kernel.height);
   kCount.check("kernel", options.kernel.width);
   require_images(x.shape());
@@ -72,7 +72,7 @@ Value activation(const Scope& scope, const Value& x, Activation activation) {
 
 Value dense(const Scope& scope, const Value& x, const DenseOptions& options) {
   return layer(scope, "dense", [&] {
-    if (options.units != 0) kCount.check("units", options.units);
+    check_bounds(options);
     const Value weight = weight_of(scope, {width_of(x), options.units}, "units", options);
     return with_bias_and_activation(scope, matmul(x, weight), options);
   });
@@ -119,8 +119,7 @@ Value reshape(const Scope& scope, const Value& x, const Shape& shape) {
 
 Value batch_norm(const Scope& scope, const Value& x, const BatchNormOptions& options) {
   return layer(scope, "batch_norm", [&] {
-    kZeroToOne.check("decay", options.decay);
-    kPositive.check("epsilon", options.epsilon);
+    check_bounds(options);
     const Shape shape{width_of(x)};
     const Variable gamma = scope.variable("gamma", shape, ones());
     const Variable beta = scope.variable("beta", shape, zeros());
@@ -138,7 +137,7 @@ Value batch_norm(const Scope& scope, const Value& x, const BatchNormOptions& opt
 
 Value layer_norm(const Scope& scope, const Value& x, const LayerNormOptions& options) {
   return layer(scope, "layer_norm", [&] {
-    kPositive.check("epsilon", options.epsilon);
+    check_bounds(options);
     const Shape shape{width_of(x)};
     const Variable gamma = scope.variable("gamma", shape, ones());
     const Variable beta = scope.variable("beta", shape, zeros());
@@ -149,7 +148,7 @@ Value layer_norm(const Scope& scope, const Value& x, const LayerNormOptions& opt
 
 Value dropout(const Scope& scope, const Value& x, const DropoutOptions& options) {
   return layer(scope, "dropout", [&] {
-    kZeroToBelowOne.check("rate", options.rate);
+    check_bounds(options);
     if (!scope.is_training() || options.rate == 0) return x;
     const Value dropped = random_uniform_like(scope, x) < options.rate;
     return scope.if_training(x * select(dropped, 0, 1 / (1 - options.rate)), x);
@@ -158,7 +157,7 @@ Value dropout(const Scope& scope, const Value& x, const DropoutOptions& options)
 
 Value gaussian_noise(const Scope& scope, const Value& x, const GaussianNoiseOptions& options) {
   return layer(scope, "gaussian_noise", [&] {
-    kNotNegative.check("deviation", options.deviation);
+    check_bounds(options);
     if (!scope.is_training() || options.deviation == 0) return x;
     return scope.if_training(x + options.deviation * random_normal_like(scope, x), x);
   });

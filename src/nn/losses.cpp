@@ -8,6 +8,7 @@
 #include "covey/graph.h"
 #include "graph/ops/internal_ops.h"
 #include "nn/loss_terms.h"
+#include "nn/options.h"
 
 namespace covey::nn {
 namespace {
@@ -62,7 +63,7 @@ LossTerms loss_terms(const Value& padded_logits, const Value& padded_targets,
   const Value logits = fill_padding(padded_logits, lengths);
   const Value targets = fill_padding(padded_targets, lengths);
   const std::int64_t classes = class_count(logits);
-  kZeroToOne.check("label_smoothing", options.label_smoothing);
+  check_bounds(options);
   check_class_weights(options.class_weights, classes);
   const bool has_labels =
       targets.dtype() != DType::f32 || targets.shape().rank() != logits.shape().rank();

@@ -12,6 +12,7 @@
 #include "graph/graph_state.h"
 #include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
+#include "nn/options.h"
 #include "nn/schedule_factor.h"
 
 namespace covey::nn {
@@ -23,7 +24,6 @@ class Stepper {
   Stepper(const Scope& scope, double learning_rate, const UpdateOptions& options,
           std::vector<Assignment> gradients)
       : scope_(scope), scales_(options.learning_rate_scale), gradients_(std::move(gradients)) {
-    kNotNegative.check("learning_rate", learning_rate);
     for (const auto& [pattern, scale] : scales_) {
       at_place("learning_rate_scale", [&] { scope.graph().scope().variables(pattern); });
       kNotNegative.check("the learning_rate_scale of " + pattern, scale);
@@ -39,7 +39,6 @@ class Stepper {
   Update take() { return std::move(update_); }
 
   void operator()(const Sgd& sgd) {
-    kZeroToBelowOne.check("momentum", sgd.momentum);
     if (sgd.nesterov && sgd.momentum == 0) fail<ArgumentError>("nesterov needs a momentum above 0");
     for (const auto& [weight, gradient] : with_decay(sgd.weight_decay)) {
       const Value velocity = with_momentum(weight, gradient, sgd.momentum);
@@ -65,9 +64,6 @@ class Stepper {
   }
 
   void operator()(const RmsProp& rms) {
-    kZeroToBelowOne.check("decay", rms.decay);
-    kPositive.check("epsilon", rms.epsilon);
-    kZeroToBelowOne.check("momentum", rms.momentum);
     for (const auto& [weight, gradient] : with_decay(rms.weight_decay)) {
       const Variable mean_square = slot(weight, "mean_square");
       const Value updated = rms.decay * mean_square + (1 - rms.decay) * gradient * gradient;
@@ -117,9 +113,6 @@ class Stepper {
   }
 
   AdamRates adam_rates(double beta1, double beta2, double epsilon) const {
-    kZeroToBelowOne.check("beta1", beta1);
-    kZeroToBelowOne.check("beta2", beta2);
-    kPositive.check("epsilon", epsilon);
     // 1 - beta^t would lose most of its digits in f32.
     const auto correction = [&](double beta) {
       return -expm1((steps_done_ + 1) * std::log(std::max(beta, 1e-300)));
@@ -207,8 +200,7 @@ std::vector<Variable> trainable_among(const std::vector<Variable>& variables) {
 }
 
 void clip_gradients(std::vector<Assignment>& gradients, const UpdateOptions& options) {
-  kNotNegative.check("clip_norm", options.clip_norm);
-  kNotNegative.check("clip_value", options.clip_value);
+  check_bounds(options);
   if (options.clip_value > 0) {
     for (auto& [weight, gradient] : gradients)
       gradient = clip(gradient, -options.clip_value, options.clip_value);
@@ -230,7 +222,7 @@ Update apply(const Scope& scope, const Optimizer& optimizer, const std::vector<V
   clip_gradients(pairs, options);
   return std::visit(
       [&](const auto& kind) {
-        kNotNegative.check("weight_decay", kind.weight_decay);
+        check_bounds(kind);
         Stepper stepper(scope, kind.learning_rate, options, std::move(pairs));
         stepper(kind);
         return stepper.take();

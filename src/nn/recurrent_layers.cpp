@@ -34,10 +34,8 @@ Value joined(const std::vector<Value>& parts, int axis) {
 
 RecurrentResult stack_layers(const Scope& scope, Value x, CellKind cell,
                              const RecurrentOptions& options) {
-  constexpr Bounds kLayerCount{1, 1000};
   kCount.check("units", options.units);
-  kLayerCount.check("layers", options.layers);
-  kZeroToBelowOne.check("dropout", options.dropout);
+  check_bounds(options);
   step_width_of(x);
   const std::int64_t directions = options.bidirectional ? 2 : 1;
   const std::int64_t parts = widths_of(cell).state;

@@ -6,6 +6,7 @@
 #include "base/integers.h"
 #include "covey/graph.h"
 #include "covey/ops.h"
+#include "nn/options.h"
 #include "nn/schedule_factor.h"
 
 namespace covey::nn {
@@ -30,7 +31,6 @@ double length_of(const Kind& schedule) {
 }
 
 Value warmed_up(const Value& factor, const Value& step, std::int64_t warmup_steps) {
-  kCountOrZero.check("warmup_steps", warmup_steps);
   return warmup_steps == 0 ? factor
                            : factor * minimum((step + 1) / static_cast<double>(warmup_steps), 1);
 }
@@ -43,13 +43,11 @@ Value factor_of(const WarmupSchedule& schedule, const Value& step) {
 }
 
 Value factor_of(const StepSchedule& schedule, const Value& step) {
-  kPositive.check("factor", schedule.factor);
   return warmed_up(pow(schedule.factor, floor(step / length_of(schedule))), step,
                    schedule.warmup_steps);
 }
 
 Value factor_of(const CosineSchedule& schedule, const Value& step) {
-  kZeroToOne.check("final_factor", schedule.final_factor);
   const auto warmup = static_cast<double>(schedule.warmup_steps);
   const Value progress = clip((step - warmup) / std::max(length_of(schedule) - warmup, 1.0), 0, 1);
   const Value height = (1 + cos(std::numbers::pi * progress)) / 2;
@@ -71,7 +69,12 @@ Schedule in_steps(Schedule schedule, std::int64_t steps_per_epoch, std::int64_t 
 }
 
 Value schedule_factor(const Schedule& schedule, const Value& step) {
-  return std::visit([&](const auto& kind) { return factor_of(kind, step); }, schedule);
+  return std::visit(
+      [&](const auto& kind) {
+        check_bounds(kind);
+        return factor_of(kind, step);
+      },
+      schedule);
 }
 
 }  // namespace covey::nn

@@ -11,9 +11,7 @@ namespace {
 
 /// The steps that are added before and after.
 std::pair<std::int64_t, std::int64_t> added_steps(const Conv1dOptions& options) {
-  kCount.check("kernel", options.kernel);
-  kCount.check("stride", options.stride);
-  kCount.check("dilation", options.dilation);
+  check_bounds(options);
   name_of(kPaddings1d, options.padding);
   const std::int64_t all = (options.kernel - 1) * options.dilation;
   if (options.padding == Padding1d::valid) return {0, 0};
@@ -62,7 +60,6 @@ Value conv1d_lengths(const Conv1dOptions& options) {
 
 Value conv1d(const Scope& scope, const Value& x, const Conv1dOptions& options) {
   return layer(scope, "conv1d", [&] {
-    if (options.filters != 0) kCount.check("filters", options.filters);
     const auto [before, after] = added_steps(options);
     step_width_of(x);
     const Value weight =

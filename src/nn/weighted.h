@@ -5,7 +5,7 @@
 #include "base/bounds.h"
 #include "covey/ops.h"
 #include "graph/ops/rules.h"
-#include "nn/layer.h"
+#include "nn/options.h"
 
 namespace covey::nn {
 
@@ -49,7 +49,6 @@ Value with_bias_and_activation(const Scope& scope, Value x, const Options& optio
 
 /// The input channels of each of a convolution's groups.
 inline std::int64_t channels_in_group(const Value& x, std::int64_t groups) {
-  kCount.check("groups", groups);
   const std::int64_t channels = width_of(x);
   if (channels % groups != 0)
     fail<ShapeError>("{} input channels cannot be split into {} groups", channels, groups);

@@ -11,7 +11,7 @@
 namespace covey::detail {
 
 SessionCore::Access::Access(SessionCore& core, const Deadline& deadline)
-    : turn_(core.turns_, deadline), state_(core.runner_.state()) {
+    : lock_(core.fair_mutex_, deadline), state_(core.runner_.state()) {
   if (!state_.pending().empty()) Initialization(state_, {}).run({}, core.pool_);
 }
 
@@ -34,7 +34,7 @@ SessionCore::SessionCore(const Graph& graph, const SessionOptions& options,
 
 void SessionCore::initialize(const Initialization::Extent& extent,
                              const std::vector<FedInput>& inputs, const Deadline& deadline) {
-  std::optional<Turn> turn(std::in_place, turns_, deadline);
+  std::optional<FairLock> lock(std::in_place, fair_mutex_, deadline);
   const std::vector<const Node*>& again = extent.again;
   if (again.empty() && runner_.state().pending().empty()) return;
   const std::vector<Initialization::Need> needs = Initialization(runner_.state(), extent).needs();
@@ -54,17 +54,17 @@ void SessionCore::initialize(const Initialization::Extent& extent,
         variable->label, input->label, link->stream->name()));
   }
 
-  turn.reset();
+  lock.reset();
   if (on_warning_) std::ranges::for_each(warnings, on_warning_);
   for (const Initialization::Need& need : needs) batches.take_for(*need.input, deadline);
-  turn.emplace(turns_, deadline);
+  lock.emplace(fair_mutex_, deadline);
   // Made anew, since another thread may have done some of it meanwhile.
   Initialization(runner_.state(), extent).run(batches.inputs(), pool_);
 }
 
 void SessionCore::initialize_for(const RunRequest& request, const std::vector<FedInput>& inputs,
                                  const Deadline& deadline) {
-  if (const Turn turn(turns_, deadline); runner_.state().pending().empty()) return;
+  if (const FairLock lock(fair_mutex_, deadline); runner_.state().pending().empty()) return;
   Signature run;
   run.add_request(graph_.state(), request);
   run.feed(graph_.state(), inputs);
@@ -84,7 +84,7 @@ std::vector<Tensor> SessionCore::run(const RunRequest& request, const std::vecto
   std::list<BatchQueue::Place> places;
   for (const Push& push : request.pushes) places.emplace_back(push.queue.state(), deadline);
 
-  const Turn turn(turns_, deadline);
+  const FairLock lock(fair_mutex_, deadline);
   std::vector<Tensor> results;
   try {
     results = runner_.run(request, batches.inputs(), pool_, instruments);
@@ -108,7 +108,7 @@ std::vector<Tensor> SessionCore::run(const RunRequest& request, const std::vecto
 RestoreReport SessionCore::restore(const Weights& weights, const RestoreOptions& options) {
   Restoration restoration = match_weights(weights, graph_.state(), options);
   if (!restoration.values.empty()) variable_bytes(graph_.state(), memory_limit_);
-  const Turn turn(turns_, deadline({}));
+  const FairLock lock(fair_mutex_, deadline({}));
   for (const auto& [variable, value] : restoration.values) runner_.state().assign(*variable, value);
   if (restoration.draws) runner_.state().set_draws(*restoration.draws);
   return std::move(restoration.report);

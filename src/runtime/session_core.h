@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "base/turns.h"
+#include "base/fair_mutex.h"
 #include "runtime/connections.h"
 #include "runtime/initialization.h"
 #include "runtime/runner.h"
@@ -15,7 +15,7 @@ namespace covey {
 namespace detail {
 
 /// What the handles to one session share. Any thread may call it. Waiting for batches and for room
-/// in queues is done without a turn, so that one thread can fill the queue that another waits on.
+/// in queues is done without its lock, so that one thread can fill the queue that another waits on.
 class SessionCore {
  public:
   /// The state, for as long as this lives, and with new variables initialised where that needs no
@@ -28,7 +28,7 @@ class SessionCore {
     SessionState& operator*() const { return state_; }
 
    private:
-    Turn turn_;
+    FairLock lock_;
     SessionState& state_;
   };
 
@@ -72,7 +72,7 @@ class SessionCore {
   Connections connections_;
 
   /// Guards the rest.
-  Turns turns_{"the session"};
+  FairMutex fair_mutex_{"the session"};
   Runner runner_;
   /// Variables with an input that they have been warned of.
   std::set<std::pair<const Node*, const Node*>> warned_;

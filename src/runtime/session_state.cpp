@@ -211,8 +211,8 @@ PreparedRun SessionState::prepare(const Signature& signature, const CompileOptio
 }
 
 void SessionState::run(PreparedRun& prepared, std::span<const Tensor> inputs,
-                       std::span<Tensor> outputs, const Loan& loan) {
-  invoke(prepared, inputs, outputs, draws_, loan);
+                       std::span<Tensor> outputs, const RunResources& resources) {
+  invoke(prepared, inputs, outputs, draws_, resources);
   count_steps(prepared, 1);
 }
 
@@ -223,7 +223,8 @@ Invocation SessionState::invocation(PreparedRun& prepared, std::span<Tensor> out
 }
 
 void SessionState::invoke(PreparedRun& prepared, std::span<const Tensor> inputs,
-                          std::span<Tensor> outputs, std::uint64_t draw, const Loan& loan) const {
+                          std::span<Tensor> outputs, std::uint64_t draw,
+                          const RunResources& resources) const {
   std::vector<Tensor> fetched;
   prepared.host_inputs.assign(inputs.size(), nullptr);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -243,14 +244,15 @@ void SessionState::invoke(PreparedRun& prepared, std::span<const Tensor> inputs,
   own.draw = draw;
   const Work work{.plan = prepared.plan,
                   .trials = {&own, 1},
-                  .pool = loan.pool,
+                  .pool = resources.pool,
                   .input_slots = prepared.input_slots,
                   .inputs = prepared.host_inputs,
                   .keeps_results_on_device = !outputs.empty() && !is_on_host(outputs[0]),
-                  .observers = loan.observers};
-  loan.stream.start(work);
-  if (const std::exception_ptr error = loan.stream.finish()[0].error) std::rethrow_exception(error);
-  loan.stream.load_results(0, 0);
+                  .observers = resources.observers};
+  resources.stream.start(work);
+  if (const std::exception_ptr error = resources.stream.finish()[0].error)
+    std::rethrow_exception(error);
+  resources.stream.load_results(0, 0);
 }
 
 }  // namespace covey

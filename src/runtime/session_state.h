@@ -35,7 +35,7 @@ struct detail::Instruments {
 using detail::Instruments;
 
 /// What a session borrows for the time of one call.
-struct Loan {
+struct RunResources {
   Stream& stream;
   const Pool& pool;
   std::span<const std::shared_ptr<KernelObserver>> observers = {};
@@ -109,7 +109,7 @@ class SessionState {
 
   /// `inputs` are in the signature's order, and `outputs` as `allocate_outputs` makes them.
   void run(PreparedRun& prepared, std::span<const Tensor> inputs, std::span<Tensor> outputs,
-           const Loan& loan);
+           const RunResources& resources);
 
   /// For a caller that gives a stream the work itself: this session's part in it, and afterwards
   /// how many steps it has completed.
@@ -123,7 +123,7 @@ class SessionState {
   };
 
   void invoke(PreparedRun& prepared, std::span<const Tensor> inputs, std::span<Tensor> outputs,
-              std::uint64_t draw, const Loan& loan) const;
+              std::uint64_t draw, const RunResources& resources) const;
 
   Graph graph_;
   std::uint64_t seed_;

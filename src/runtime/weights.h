@@ -14,7 +14,7 @@
 namespace covey {
 
 namespace data {
-struct Preparation;
+class Preprocessing;
 }
 
 /// What a model's folder calls its weights.
@@ -22,7 +22,7 @@ inline constexpr const char* kWeightsFile = "weights.safetensors";
 
 /// What is known of the model that some weights were trained in.
 struct ModelOrigin {
-  std::shared_ptr<const data::Preparation> preparation;
+  std::shared_ptr<const data::Preprocessing> preprocessing;
   /// The names of those nearest to its input and to its output.
   std::string first_weight = {};
   std::string last_weight = {};

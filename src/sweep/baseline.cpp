@@ -26,8 +26,8 @@ Tensor constant_output(const nn::Loss& loss, const data::Survey& targets, const 
     return {targets.field.shape == shape ? shape : Shape{shape[-1]}, values};
   }
   for (std::size_t i = 0; i < values.size() && learns_standardised(loss, targets); ++i)
-    values[i] = (values[i] - targets.preparation.target_means[i]) /
-                targets.preparation.target_deviations[i];
+    values[i] = (values[i] - targets.preprocessing.target_means[i]) /
+                targets.preprocessing.target_deviations[i];
   for (double& value : values) {
     if (targets.field.dtype == DType::u8) value *= kPixelScale;
     if (std::holds_alternative<nn::BinaryCrossEntropy>(loss))

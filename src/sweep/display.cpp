@@ -95,12 +95,6 @@ TextRow row_of(const Group& group, const Results& results) {
 
 std::string trial_id(std::size_t index) { return fmt::format("{:04}", index); }
 
-std::string format_score(double score) {
-  const double size = std::abs(score);
-  return size == 0 || (size >= 0.01 && size < 1e5) ? fmt::format("{:.4f}", score)
-                                                   : fmt::format("{:.4g}", score);
-}
-
 std::string describe_latest(const TrialResult& result) {
   std::string line = "trial " + trial_id(result.index);
   if (result.status == Status::failed) return fmt::format("{} failed: {}", line, result.error);

@@ -14,9 +14,6 @@ std::string trial_id(std::size_t index);
 /// "0003", or for repeats and folds "0003-0005".
 std::string ids_of(const Group& group);
 
-/// Four decimals, or as many digits where that would hide a small or a large score.
-std::string format_score(double score);
-
 /// One line on where a trial stands: its latest scores, or its error.
 std::string describe_latest(const TrialResult& result);
 

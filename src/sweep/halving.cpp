@@ -4,7 +4,6 @@
 #include <limits>
 #include <span>
 
-#include "base/bounds.h"
 #include "base/integers.h"
 #include "nn/goal.h"
 
@@ -21,11 +20,6 @@ double best_until(const TrialResult& trial, std::int64_t epoch, const detail::Ou
 }
 
 }  // namespace
-
-void check_halving(const Halving& halving) {
-  Bounds{2, kCount.high}.check("halving's factor", halving.factor);
-  kCount.check("halving's min_epochs", halving.min_epochs);
-}
 
 std::vector<std::int64_t> rungs_of(const std::optional<Halving>& halving,
                                    std::int64_t most_epochs) {

@@ -11,8 +11,6 @@
 
 namespace covey {
 
-void check_halving(const Halving& halving);
-
 /// The epochs after which it decides: those below `most_epochs`.
 std::vector<std::int64_t> rungs_of(const std::optional<Halving>& halving, std::int64_t most_epochs);
 

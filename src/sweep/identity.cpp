@@ -1,12 +1,11 @@
 #include "sweep/identity.h"
 
-#include <array>
-
 #include "base/checksum.h"
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/wording.h"
 #include "runtime/weights.h"
+#include "sweep/options.h"
 
 namespace covey {
 namespace {
@@ -36,15 +35,52 @@ std::uint64_t checksum_of(const TrialGraph& trial) {
   return sum;
 }
 
+/// Adds the options of a struct, with `prefix` before the names of those that belong under it.
+template <class Kind>
+void add_options(const Kind& options, const std::string& prefix, Identity& identity);
+
+void add_value(const std::string& key, const auto& value, Identity& identity) {
+  identity[key] = fmt::format("{}", value);
+}
+
+void add_value(const std::string& key, const std::vector<std::string>& names, Identity& identity) {
+  identity[key] = "[" + join(names) + "]";
+}
+
+void add_value(const std::string& key, const std::map<std::string, double>& numbers,
+               Identity& identity) {
+  for (const auto& [name, number] : numbers)
+    add_value(fmt::format("{}.{}", key, name), number, identity);
+}
+
+template <class... Kinds>
+void add_value(const std::string& key, const std::variant<Kinds...>& choice, Identity& identity) {
+  identity[key] = name_of_choice(choice);
+  std::visit([&](const auto& kind) { add_options(kind, key + ".", identity); }, choice);
+}
+
+template <HasOptions Kind>
+void add_value(const std::string& key, const std::optional<Kind>& options, Identity& identity) {
+  Identity inner;
+  if (options) add_options(*options, "", inner);
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : inner) parts.push_back(fmt::format("{} = {}", name, value));
+  identity[key] = options ? "{ " + join(parts) + " }" : "off";
+}
+
+template <class Kind>
+void add_options(const Kind& options, const std::string& prefix, Identity& identity) {
+  for_each_option<kNotCompared.bits>(options, [&]<class Row>(const Row& row, const auto& value) {
+    add_value(Row::has(kBesideParent) ? row.name : prefix + row.name, value, identity);
+  });
+}
+
 }  // namespace
 
-Identity identity_of(const FitOptions& options) {
-  const std::optional<Halving>& halving = options.halving;
-  return {{"halving", halving ? fmt::format("{{ factor = {}, min_epochs = {} }}", halving->factor,
-                                            halving->min_epochs)
-                              : "off"},
-          {"repeats", std::to_string(options.repeats)},
-          {"folds", std::to_string(options.folds)}};
+Identity identity_of(const FitOptions& options, const detail::Outcome& outcome) {
+  Identity identity = {{"metric", outcome.metric}, {"goal", name_of_choice(outcome.goal)}};
+  add_options(options, "", identity);
+  return identity;
 }
 
 Identity identity_of(const TrainingData& data, const Pool& pool) {
@@ -62,41 +98,16 @@ Identity identity_of(const TrainingData& data, const Pool& pool) {
   if (const std::string& transforms = dataset.train.reader().schema().transforms;
       !transforms.empty())
     identity["the list of transforms"] = transforms;
-  if (const std::int64_t label = data::preparation_of(dataset.train).positive_label; label != 1)
+  if (const std::int64_t label = data::preprocessing_of(dataset.train).positive_label; label != 1)
     identity["the positive class"] = std::to_string(label);
   return identity;
 }
 
 Identity identity_of(const Trial& trial, const TrialGraph* built) {
-  constexpr auto kOptimizers = std::array{"adam", "adamw", "sgd", "rmsprop"};
-  constexpr auto kSchedules = std::array{"constant", "step", "cosine", "warmup"};
-  Identity identity = {{"optimizer", kOptimizers.at(trial.optimizer.index())},
-                       {"schedule", kSchedules.at(trial.schedule.index())},
-                       {"metrics", "[" + join(trial.metrics) + "]"},
-                       {"freeze", "[" + join(trial.freeze) + "]"}};
-  const auto add = [&](const std::string& key, auto value) {
-    identity[key] = fmt::format("{}", value);
-  };
-  add("seed", trial.seed);
-  add("batch_size", trial.batch_size);
-  add("clip_norm", trial.clip_norm);
-  add("clip_value", trial.clip_value);
-  add("patience", trial.patience);
-  for (const auto& [pattern, scale] : trial.learning_rate_scale)
-    add("learning_rate_scale." + pattern, scale);
-  std::visit(
-      [&](const auto& kind) {
-        add("learning_rate", kind.learning_rate);
-        add("weight_decay", kind.weight_decay);
-        if constexpr (requires { kind.momentum; }) add("optimizer.momentum", kind.momentum);
-        if constexpr (requires { kind.epsilon; }) add("optimizer.epsilon", kind.epsilon);
-        if constexpr (requires { kind.decay; }) add("optimizer.decay", kind.decay);
-        if constexpr (requires { kind.nesterov; }) add("optimizer.nesterov", kind.nesterov);
-        if constexpr (requires { kind.beta1; }) add("optimizer.beta1", kind.beta1);
-        if constexpr (requires { kind.beta2; }) add("optimizer.beta2", kind.beta2);
-      },
-      trial.optimizer);
-  if (built != nullptr) add(std::string(kGraphKey), fmt::format("{:016x}", checksum_of(*built)));
+  Identity identity;
+  add_options(trial, "", identity);
+  if (built != nullptr)
+    identity[std::string(kGraphKey)] = fmt::format("{:016x}", checksum_of(*built));
   return identity;
 }
 

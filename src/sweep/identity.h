@@ -4,7 +4,7 @@
 #include <string>
 
 #include "covey/fit.h"
-#include "train/planned_trial.h"
+#include "train/built_trial.h"
 
 namespace covey {
 
@@ -15,8 +15,8 @@ using Identity = std::map<std::string, std::string>;
 /// The entry for a checksum of a trial's graph, which may change with the version of Covey.
 inline constexpr std::string_view kGraphKey = "the model, its loss or its first weights";
 
-/// Of the options that concern the sweep as a whole.
-Identity identity_of(const FitOptions& options);
+/// Of what concerns the sweep as a whole: its options, and the metric that it has chosen.
+Identity identity_of(const FitOptions& options, const detail::Outcome& outcome);
 
 /// It reads all samples. Paths do not count, so the data may move.
 Identity identity_of(const TrainingData& data, const Pool& pool);

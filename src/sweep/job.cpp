@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "sweep/labels.h"
+#include "train/data_splits.h"
 #include "train/wave.h"
 
 namespace covey {
@@ -14,7 +15,7 @@ namespace detail {
 /// A wave of one trial. That runs by itself on the pool, so a job has no thread.
 class JobState {
  public:
-  JobState(Settings settings, PlannedTrial trial)
+  JobState(Settings settings, BuiltTrial trial)
       : settings_(std::move(settings)),
         runner_(std::move(trial), {}, std::nullopt),
         wave_({&runner_}, stop_.get_token()) {}
@@ -87,19 +88,19 @@ Model Job::snapshot(const WaitOptions& wait) const {
 
 Job start(const Pool& pool, const Trial& trial, const data::Source& train,
           const JobOptions& options) {
-  const data::Dataset dataset = with_validation({train, {}, options.data_seed, options.shuffle},
-                                                options.validation, options.split);
-  const auto data =
-      std::make_shared<TrainingData>(with_inheritance(dataset, inheritance_of(trial.start_from)));
+  const std::shared_ptr<TrainingData> data =
+      DataSplits({train, {}, options.data_seed, options.shuffle}, options.validation, {},
+                 options.split)
+          .of({}, trial.start_from);
   if (options.on_warning) std::ranges::for_each(data->warnings(), options.on_warning);
-  PlannedTrial planned(trial, data, choose_ranking(options.metric, options.goal, trial, *data),
-                       SessionSupply({pool, options.device, options.memory_limit,
-                                      options.memory_share, options.session_creator}));
-  planned.callbacks =
+  BuiltTrial built(trial, data, choose_ranking(options.metric, options.goal, trial, *data),
+                   SessionSupply({pool, options.device, options.memory_limit, options.memory_share,
+                                  options.session_creator}));
+  built.callbacks =
       std::make_shared<TrialCallbacks>(TrialCallbacks{options.on_step, options.on_epoch});
   // A child of fork has none of the threads that the job's end would wait for.
   return Job(
-      {new detail::JobState(settings_of(trial), std::move(planned)), [](detail::JobState* state) {
+      {new detail::JobState(settings_of(trial), std::move(built)), [](detail::JobState* state) {
          if (!state->is_inherited()) delete state;
        }});
 }

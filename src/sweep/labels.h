@@ -26,9 +26,4 @@ std::vector<std::string> notes_of(const std::vector<std::shared_ptr<TrainingData
 std::vector<std::string> warnings_of(const std::vector<std::shared_ptr<TrainingData>>& data,
                                      std::int64_t folds);
 
-/// The seed of a trial's repeat, counted from 0.
-inline std::int64_t seed_of_repeat(std::int64_t seed, std::int64_t repeat) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(seed) + repeat);
-}
-
 }  // namespace covey

@@ -10,8 +10,8 @@ constexpr std::chrono::milliseconds kTick{50};
 
 }  // namespace
 
-double Round::Plan::bytes(const PlannedTrial* more) const {
-  const PlannedTrial& first = *trials.front();
+double Round::WaveRoster::bytes(const BuiltTrial* more) const {
+  const BuiltTrial& first = *trials.front();
   const double held = held_bytes + (more != nullptr ? more->held_bytes : 0);
   if (first.backend().stacks_trials()) {
     if (more == nullptr) return held + stacked_bytes;
@@ -24,7 +24,7 @@ double Round::Plan::bytes(const PlannedTrial* more) const {
                     static_cast<double>(steps_at_once);
 }
 
-void Round::Plan::add(const PlannedTrial& trial) {
+void Round::WaveRoster::add(const BuiltTrial& trial) {
   trials.push_back(&trial);
   held_bytes += trial.held_bytes;
   step_bytes = std::max(step_bytes, trial.step_bytes);
@@ -32,45 +32,45 @@ void Round::Plan::add(const PlannedTrial& trial) {
   if (programs.insert(trial.program_hash).second) stacked_bytes += trial.stack_bytes;
 }
 
-Round::Round(const std::vector<const PlannedTrial*>& trials, Options options)
+Round::Round(const std::vector<const BuiltTrial*>& trials, Options options)
     : options_(std::move(options)) {
-  std::map<const TrainingData*, Plan*> filling;
-  for (const PlannedTrial* trial : trials) {
-    Plan*& plan = filling[trial->data.get()];
-    if (plan == nullptr ||
-        plan->bytes(trial) * static_cast<double>(options_.waves_together) > options_.memory_bytes)
-      plan = &planned_.emplace_back();
-    plan->add(*trial);
+  std::map<const TrainingData*, WaveRoster*> filling;
+  for (const BuiltTrial* trial : trials) {
+    WaveRoster*& roster = filling[trial->data.get()];
+    if (roster == nullptr ||
+        roster->bytes(trial) * static_cast<double>(options_.waves_together) > options_.memory_bytes)
+      roster = &waiting_.emplace_back();
+    roster->add(*trial);
   }
 }
 
 bool Round::is_over() const {
-  return active_.empty() && (planned_.empty() || options_.stop.stop_requested());
+  return active_.empty() && (waiting_.empty() || options_.stop.stop_requested());
 }
 
 void Round::start_waves() {
-  while (!planned_.empty() && !options_.stop.stop_requested()) {
-    const Plan& plan = planned_.front();
-    double bytes = plan.bytes();
+  while (!waiting_.empty() && !options_.stop.stop_requested()) {
+    const WaveRoster& roster = waiting_.front();
+    double bytes = roster.bytes();
     std::int64_t training = 0;
     for (const Active& active : active_) {
       bytes += active.bytes;
       training += std::ranges::count(active.members, false, &Member::is_at_rest);
     }
-    const int workers = plan.trials.front()->supply.pool.workers();
+    const int workers = roster.trials.front()->supply.pool.workers();
     const bool is_busy = std::ssize(active_) >= options_.waves_together && training / 2 >= workers;
     if (!active_.empty() && (bytes > options_.memory_bytes || is_busy)) return;
 
-    Active active{.bytes = plan.bytes()};
+    Active active{.bytes = roster.bytes()};
     std::vector<TrialRunner*> runners;
-    for (const PlannedTrial* trial : plan.trials) {
+    for (const BuiltTrial* trial : roster.trials) {
       std::unique_ptr<TrialRunner> runner = options_.open(*trial);
       runners.push_back(runner.get());
       active.members.push_back({std::move(runner), runners.back()->progress().samples});
     }
     active.wave = std::make_unique<Wave>(runners, options_.stop);
     active_.push_back(std::move(active));
-    planned_.pop_front();
+    waiting_.pop_front();
   }
 }
 

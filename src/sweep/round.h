@@ -24,13 +24,13 @@ class Round {
     std::int64_t waves_together;
     double seconds_between_visits;
     std::stop_token stop;
-    std::function<std::unique_ptr<TrialRunner>(const PlannedTrial&)> open;
+    std::function<std::unique_ptr<TrialRunner>(const BuiltTrial&)> open;
     /// Called when a trial has finished one epoch or more, or has gone too long without a call; and
     /// when it has come to rest. Training goes on meanwhile.
     std::function<void(TrialRunner&, bool is_at_rest)> visit;
   };
 
-  Round(const std::vector<const PlannedTrial*>& trials, Options options);
+  Round(const std::vector<const BuiltTrial*>& trials, Options options);
 
   /// Starts waves and visits trials, for about a twentieth of a second.
   void work();
@@ -42,8 +42,8 @@ class Round {
   std::vector<TrialProgress> running(std::size_t most) const;
 
  private:
-  struct Plan {
-    std::vector<const PlannedTrial*> trials;
+  struct WaveRoster {
+    std::vector<const BuiltTrial*> trials;
     double held_bytes = 0;
     /// The most that one's step borrows, and that of all steps and stacks together.
     double step_bytes = 0;
@@ -51,8 +51,8 @@ class Round {
     std::set<std::size_t> programs = {};
 
     /// What it needs, or would need with one more trial.
-    double bytes(const PlannedTrial* more = nullptr) const;
-    void add(const PlannedTrial& trial);
+    double bytes(const BuiltTrial* more = nullptr) const;
+    void add(const BuiltTrial& trial);
   };
 
   struct Member {
@@ -78,7 +78,7 @@ class Round {
   bool visit_next(Active& active) const;
 
   Options options_;
-  std::deque<Plan> planned_;
+  std::deque<WaveRoster> waiting_;
   std::list<Active> active_;
   std::int64_t earlier_samples_ = 0;
 };

@@ -9,7 +9,7 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/wording.h"
-#include "sweep/limits.h"
+#include "sweep/options.h"
 
 namespace covey::search {
 namespace {

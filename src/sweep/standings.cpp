@@ -7,17 +7,16 @@
 
 namespace covey {
 
-void Standings::add(TrialResult result) {
-  outcome.trials.push_back(std::move(result));
-  samples_.push_back(0);
-  expected_samples_.push_back(0);
-}
+Standings::Standings(detail::Outcome first)
+    : outcome(std::move(first)),
+      samples_(outcome.trials.size()),
+      expected_samples_(outcome.trials.size()) {}
 
-bool Standings::record(News news) {
-  TrialResult& now = news.result;
+bool Standings::record(TrialUpdate update) {
+  TrialResult& now = update.result;
   TrialResult& known = outcome.trials[now.index];
   const bool has_changed = now.status != known.status || now.history.size() > known.history.size();
-  samples_[now.index] = news.samples;
+  samples_[now.index] = update.samples;
   now.settings = std::move(known.settings);
   now.repeat = known.repeat;
   now.fold = known.fold;
@@ -26,7 +25,13 @@ bool Standings::record(News news) {
     const double score = known.metrics.at(outcome.metric);
     if (!best_ || nn::is_better(score, *best_, outcome.goal)) best_ = score;
   }
+  has_changed_ = has_changed_ || has_changed;
   return has_changed;
+}
+
+void Standings::prune(std::size_t trial) {
+  outcome.trials[trial].status = Status::pruned;
+  has_changed_ = true;
 }
 
 void Standings::start() {
@@ -38,7 +43,7 @@ double Standings::seconds() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
-Progress Standings::progress(const Bulletin& latest) const {
+Progress Standings::progress(const RankStatus& latest) const {
   Progress progress{.trials = outcome.trials.size(),
                     .samples = earlier_samples_ + latest.samples,
                     .seconds = seconds(),

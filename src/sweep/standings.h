@@ -2,21 +2,27 @@
 
 #include <chrono>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
-#include "sweep/bulletin.h"
+#include "sweep/rank_status.h"
 
 namespace covey {
 
 /// How all trials of a sweep stand, by what its processes have said. They all keep the same.
 class Standings {
  public:
+  explicit Standings(detail::Outcome first);
+
   detail::Outcome outcome;
 
-  void add(TrialResult result);
-
   /// Returns whether the trial has finished an epoch or has ended since it was last heard of.
-  bool record(News news);
+  bool record(TrialUpdate update);
+
+  void prune(std::size_t trial);
+
+  /// Whether any trial has finished an epoch or has ended since the last call.
+  bool take_change() { return std::exchange(has_changed_, false); }
 
   /// Says how many samples an unfinished trial is likely to train on in all.
   void expect(std::size_t trial, std::int64_t samples) { expected_samples_[trial] = samples; }
@@ -25,13 +31,14 @@ class Standings {
   void start();
   double seconds() const;
 
-  Progress progress(const Bulletin& latest) const;
+  Progress progress(const RankStatus& latest) const;
 
  private:
   std::vector<std::int64_t> samples_;
   std::vector<std::int64_t> expected_samples_;
   std::int64_t earlier_samples_ = 0;
   std::optional<double> best_;
+  bool has_changed_ = true;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

@@ -1,89 +1,45 @@
 #pragma once
 
-#include <map>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "covey/fit.h"
-#include "sweep/folder/run_folder.h"
-#include "sweep/round.h"
-#include "sweep/shelf.h"
-#include "sweep/standings.h"
+#include "sweep/rank_trainer.h"
 
 namespace covey {
 
-/// Trials that have been built and checked, and then are trained: in one round, or with halving in
-/// one up to each rung. Every process of a team makes the same calls on a sweep of its own.
+/// Takes trials through one round of training, or with halving through one up to each rung, and
+/// finds the winner. Every rank makes the same calls on a sweep of its own.
 class Sweep {
  public:
-  /// One trial. Those of a setting's repeats and folds come in a row.
-  struct Request {
-    Trial trial;
-    std::shared_ptr<TrainingData> data;
-    /// 0 stands for the sweep's.
-    std::int64_t memory_limit = 0;
-    /// Without a config, the sweep fills it in.
-    RunFolder::Description description = {};
-  };
-
-  /// The options that concern data, the metric and the folder are not used. `folder` may be null,
-  /// unless the team has several processes.
-  Sweep(FitOptions options, Ranking ranking, Team& team, RunFolder* folder);
-
-  /// Builds a trial, and compiles its step.
-  void add(const Request& request);
-
-  /// Keeps the place of a trial that `add` threw for; or throws that, if the run has trained it.
-  void add_failed(const Request& request, const std::exception_ptr& error);
+  /// Builds the trials. The candidates bring their data, so the options about that are not used.
+  /// `folder` may be null, unless there are several ranks.
+  Sweep(const Candidates& candidates, FitOptions options, Communicator& communicator,
+        RunFolder* folder);
 
   Results run();
 
  private:
-  using Trials = std::vector<const PlannedTrial*>;
+  /// Whether this rank writes the files of the run as a whole.
+  bool writes_summary() const { return folder_ != nullptr && communicator_.is_root(); }
 
-  // In sweep.cpp: setting up, and deciding.
-  void enter(const Request& request, const std::exception_ptr& error);
-  void begin();
-  void recover();
+  void claim_folder();
   void train();
+  void train_until(std::int64_t epoch);
   void expect_samples(const std::vector<std::int64_t>& rungs, std::size_t reached);
   void prune(const std::vector<std::size_t>& groups, std::int64_t epoch);
+  void announce_end(const TrialResult& result);
   Results results_so_far();
   Results conclude();
   void salvage();
 
-  // In sweep_rounds.cpp: training, and keeping what comes of it.
-  Trials due_for(std::int64_t epoch) const;
-  Trials own_share(const Trials& trials) const;
-  void train_until(std::int64_t epoch);
-  std::unique_ptr<TrialRunner> open(const PlannedTrial& trial, std::int64_t last_epoch);
-  void visit(TrialRunner& runner, bool is_at_rest);
-  void hear(bool announces);
-
-  FitOptions options_;
-  Ranking ranking_;
-  Team& team_;
+  const FitOptions options_;
+  Communicator& communicator_;
   RunFolder* folder_;
-  SessionSupply supply_;
-  std::shared_ptr<const TrialCallbacks> callbacks_;
-  /// For the trials that train at once.
-  double memory_bytes_;
-  bool fits_in_memory_ = true;
-
-  /// By index; null for those that could not be built.
-  std::vector<std::unique_ptr<PlannedTrial>> trials_;
-  std::vector<RunFolder::Description> descriptions_;
-  std::vector<std::shared_ptr<TrainingData>> data_;
-  std::map<const TrainingData*, std::optional<double>> baselines_;
-
+  TrialSet trials_;
   Standings standings_;
-  /// What this process has yet to tell.
-  Bulletin pending_;
-  Bulletin latest_;
-  std::optional<Shelf> shelf_;
-  bool summary_is_stale_ = true;
-  std::stop_source stop_;
+  std::unique_ptr<CheckpointStore> store_;
+  RankTrainer trainer_;
 };
 
 }  // namespace covey

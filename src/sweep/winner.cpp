@@ -11,7 +11,7 @@ namespace {
 constexpr std::int64_t kMostClasses = 200;
 constexpr std::int64_t kMostTrainingSamples = 10'000;
 
-PredictOptions where_trained(const PlannedTrial& trial) {
+PredictOptions where_trained(const BuiltTrial& trial) {
   return {.pool = trial.supply.pool, .device = trial.backend().device()};
 }
 
@@ -34,7 +34,7 @@ void count_pairs(const Model& model, const data::Source& source, const PredictOp
 
 }  // namespace
 
-void check_test_data(const PlannedTrial& trial) {
+void check_test_data(const BuiltTrial& trial) {
   const ModelGraph& model = trial.graph.model;
   const std::optional<data::Source>& test = trial.data->test();
   if (!test || !model.target_kind) return;
@@ -42,7 +42,7 @@ void check_test_data(const PlannedTrial& trial) {
   data::survey(*test, data::kTargetField).require(*model.target_kind, std::ssize(model.classes));
 }
 
-Metrics score_on_test(const Results& results, const std::vector<const PlannedTrial*>& winners) {
+Metrics score_on_test(const Results& results, const std::vector<const BuiltTrial*>& winners) {
   const std::optional<data::Source>& test = winners[0]->data->test();
   Metrics scores;
   if (!test) return scores;
@@ -52,7 +52,7 @@ Metrics score_on_test(const Results& results, const std::vector<const PlannedTri
 }
 
 std::optional<Confusion> confusion_of(const Results& results,
-                                      const std::vector<const PlannedTrial*>& winners) {
+                                      const std::vector<const BuiltTrial*>& winners) {
   const ModelGraph& graph = winners[0]->graph.model;
   const std::int64_t classes = std::ssize(graph.classes);
   if (classes == 0 || classes > kMostClasses || graph.outputs.begin()->second.shape().rank() != 2)
@@ -67,7 +67,7 @@ std::optional<Confusion> confusion_of(const Results& results,
   }
   confusion.data = first.dataset().validation ? "validation" : "training";
   std::map<const TrainingData*, std::vector<Model>> folds;
-  for (const PlannedTrial* trial : winners)
+  for (const BuiltTrial* trial : winners)
     folds[trial->data.get()].push_back(results[trial->index].model());
   for (const auto& [fold, models] : folds) {
     const data::Dataset& dataset = fold->dataset();

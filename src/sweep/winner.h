@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "covey/results.h"
-#include "train/planned_trial.h"
+#include "train/built_trial.h"
 
 namespace covey {
 
@@ -20,14 +20,14 @@ struct Confusion {
 };
 
 /// Throws now what scoring the trial's model on its test data would.
-void check_test_data(const PlannedTrial& trial);
+void check_test_data(const BuiltTrial& trial);
 
 /// Both take the trials of the winning group. The scores' names start with "test_".
-Metrics score_on_test(const Results& results, const std::vector<const PlannedTrial*>& winners);
+Metrics score_on_test(const Results& results, const std::vector<const BuiltTrial*>& winners);
 
 /// On the test data; else on validation data, of all folds; else on a part of the training data.
 /// Nothing unless the model picks one of at most 200 classes for each sample.
 std::optional<Confusion> confusion_of(const Results& results,
-                                      const std::vector<const PlannedTrial*>& winners);
+                                      const std::vector<const BuiltTrial*>& winners);
 
 }  // namespace covey

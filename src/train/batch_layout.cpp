@@ -19,7 +19,7 @@ std::byte* StepInputs::add_copy(std::size_t bytes) {
   return copy.data();
 }
 
-BatchLayout::BatchLayout(const PlannedTrial& trial)
+BatchLayout::BatchLayout(const BuiltTrial& trial)
     : data_(trial.data.get()),
       batch_size_(trial.graph.batch_size),
       train_size_(trial.train_size()),

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "data/feed.h"
-#include "train/planned_trial.h"
+#include "train/built_trial.h"
 
 namespace covey {
 
@@ -30,7 +30,7 @@ class StepInputs {
 /// where it starts.
 class BatchLayout {
  public:
-  explicit BatchLayout(const PlannedTrial& trial);
+  explicit BatchLayout(const BuiltTrial& trial);
 
   /// Says which of the feed's columns are the inputs of a step.
   void read_columns(std::vector<std::size_t> columns) { columns_ = std::move(columns); }

@@ -125,9 +125,9 @@ Comparison compare_steps(const nn::SequenceCrossEntropy& loss, const Value& logi
 }
 
 Comparison compare_standardised(const nn::Loss& loss, const Value& output, const Value& target,
-                                const data::Preparation& preparation) {
-  const Value mean = target_scale(target.graph(), preparation.target_means);
-  const Value deviation = target_scale(target.graph(), preparation.target_deviations);
+                                const data::Preprocessing& preprocessing) {
+  const Value mean = target_scale(target.graph(), preprocessing.target_means);
+  const Value deviation = target_scale(target.graph(), preprocessing.target_deviations);
   Comparison result = compare_under(loss, output, (target - mean) / deviation);
   const std::int64_t targets = std::max(mean.shape().size(), deviation.shape().size());
   if (targets > 1 && output.shape()[-1] != targets) {

@@ -32,7 +32,7 @@ Comparison compare_steps(const nn::SequenceCrossEntropy& loss, const Value& logi
 /// The same for a model that learns standardised targets. Predictions and metrics stay in the
 /// targets' units.
 Comparison compare_standardised(const nn::Loss& loss, const Value& output, const Value& target,
-                                const data::Preparation& preparation);
+                                const data::Preprocessing& preprocessing);
 
 /// With its two classes swapped, since metrics take class 1 for the positive one.
 Comparison with_classes_swapped(Comparison comparison);

@@ -89,7 +89,7 @@ bool is_about_one_class(std::string_view metric) {
 }
 
 void check_loss_fits_classes(const nn::Loss& loss, const data::Survey& targets) {
-  const std::vector<std::string>& classes = targets.preparation.classes;
+  const std::vector<std::string>& classes = targets.preprocessing.classes;
   if (classes.empty() || std::holds_alternative<nn::LossFunction>(loss)) return;
   if (!classifies(loss)) {
     fail<ArgumentError>(
@@ -123,7 +123,7 @@ Value run_model(const Trial& trial, const Scope& scope, const NamedValues& input
 }  // namespace
 
 bool learns_standardised(const nn::Loss& loss, const data::Survey& targets) {
-  return !classifies(loss) && !targets.preparation.target_means.empty();
+  return !classifies(loss) && !targets.preprocessing.target_means.empty();
 }
 
 bool masks_steps(const nn::Loss& loss) {
@@ -155,7 +155,7 @@ std::int64_t outputs_needed(const nn::Loss& loss, const Surveys& targets) {
   if (!applies_softmax(loss) || targets[0].has_a_column_per_class()) {
     return shape.rank() == 0 ? 1 : shape[-1];
   }
-  if (const auto named = std::ssize(targets[0].preparation.classes); named > 1) return named;
+  if (const auto named = std::ssize(targets[0].preprocessing.classes); named > 1) return named;
   double highest = 1;
   for (const data::Survey& survey : targets) {
     survey.require_labels(std::numeric_limits<std::int32_t>::max());
@@ -182,17 +182,17 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
   const Value output = run_model(trial, scope, inputs);
   const nn::Loss loss = resolve_loss(trial.loss, targets[0]);
   const Value& target = inputs.at(std::string(data::kTargetField));
-  const data::Preparation& preparation = targets[0].preparation;
+  const data::Preprocessing& preprocessing = targets[0].preprocessing;
   check_loss_fits_classes(loss, targets[0]);
   const Comparison comparison = [&] {
     if (masks_steps(loss))
       return compare_steps(std::get<nn::SequenceCrossEntropy>(loss), output, target,
                            sequence_length(input));
     return learns_standardised(loss, targets[0])
-               ? compare_standardised(loss, output, target, preparation)
+               ? compare_standardised(loss, output, target, preprocessing)
                : compare_under(loss, output, target);
   }();
-  const bool swaps = preparation.positive_label == 0 && !comparison.labels.empty() &&
+  const bool swaps = preprocessing.positive_label == 0 && !comparison.labels.empty() &&
                      comparison.scores.shape()[-1] == 2;
 
   Supervised built{
@@ -210,10 +210,10 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
           name, swaps && is_about_one_class(name) ? with_classes_swapped(comparison) : comparison);
   }
   if (applies_softmax(loss) || (classifies(loss) && sample_of(output).size() == 1)) {
-    built.classes = preparation.classes;
+    built.classes = preprocessing.classes;
     for (std::int64_t label = std::ssize(built.classes); label < comparison.prediction.shape()[-1];
          ++label)
-      built.classes.push_back((preparation.classes.empty() ? "" : "unused_") +
+      built.classes.push_back((preprocessing.classes.empty() ? "" : "unused_") +
                               std::to_string(label));
     built.classes.resize(comparison.prediction.shape()[-1]);
   }

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "base/fail.h"
 #include "base/wording.h"
 #include "data/lineage.h"
 #include "data/sequences.h"
 #include "data/tables/coding.h"
-#include "runtime/weights.h"
 
 namespace covey {
 
@@ -30,7 +28,7 @@ std::string labels_unknown_to_training(const std::vector<data::Survey>& targets)
 
 data::Source prepared_like(const data::Source& train, const data::Source& given,
                            std::string_view role) {
-  data::Source source = data::prepared(given, data::preparation_of(train));
+  data::Source source = data::prepared(given, data::preprocessing_of(train));
   data::require_batches(source);
   for (const data::Field& field : train.fields()) data::require_field(source, field.name);
   const auto alike = [](const data::Field& a, const data::Field& b) {
@@ -67,7 +65,8 @@ std::vector<data::Source> TrainingData::sources() const {
 }
 
 std::int64_t TrainingData::id_count(std::optional<std::int64_t> given) {
-  if (const auto& table = data::preparation_of(dataset_.train).table; table && table->text) {
+  if (const auto table = data::preprocessing_of(dataset_.train).find<data::TableCoding>();
+      table && table->text) {
     const std::int64_t size = table->text->vocabulary.size();
     if (table->text->vocabulary.counts()[1] == 0)
       fail<DataError>("{}: no word occurs often enough for the vocabulary",
@@ -159,40 +158,6 @@ const std::vector<data::Survey>& TrainingData::targets() {
     surveys.push_back(data::survey(source, data::kTargetField));
   }
   return targets_ = std::move(surveys);
-}
-
-data::Dataset with_inheritance(data::Dataset dataset, const data::Inheritance& earlier) {
-  if (dataset.edition != data::Edition::first)
-    dataset.train = data::inheriting(dataset.train, earlier);
-  return dataset;
-}
-
-data::Inheritance inheritance_of(const Weights& weights) {
-  for (const auto& part : weights.parts() | std::views::reverse) {
-    if (const auto& model = part->model)
-      return {model->preparation, takes_from(*part, model->first_weight),
-              takes_from(*part, model->last_weight)};
-  }
-  return {};
-}
-
-data::Dataset with_validation(data::Dataset dataset, const Validation& validation,
-                              data::SplitMethod method) {
-  if (const auto* given = std::get_if<data::Source>(&validation)) dataset.validation = *given;
-  if (const auto* share = std::get_if<double>(&validation); share != nullptr && *share != 0) {
-    const data::Split parts = data::split(dataset.train, *share, {method, dataset.seed});
-    dataset.train = parts.train;
-    dataset.validation = parts.validation;
-  }
-  return dataset;
-}
-
-data::Dataset with_fold(data::Dataset dataset, std::int64_t index, std::int64_t count,
-                        data::SplitMethod method) {
-  const data::Split parts = data::fold(dataset.train, index, count, {method, dataset.seed});
-  dataset.train = parts.train;
-  dataset.validation = parts.validation;
-  return dataset;
 }
 
 }  // namespace covey

@@ -2,12 +2,9 @@
 
 #include <map>
 #include <optional>
-#include <variant>
 #include <vector>
 
-#include "covey/weights.h"
 #include "data/feed.h"
-#include "data/inheritance.h"
 #include "data/survey.h"
 
 namespace covey {
@@ -55,23 +52,5 @@ class TrainingData {
   /// For `has_ids_below`; infinity for a field that it cannot vouch for.
   std::map<std::string, double> id_bounds_;
 };
-
-/// As `FitOptions::validation`.
-using Validation = std::variant<std::monostate, data::Source, double>;
-
-/// `dataset` with the preprocessing of the model that a trial starts from, if it has one.
-data::Dataset with_inheritance(data::Dataset dataset, const data::Inheritance& earlier);
-
-/// Of the last of `weights` that come from a model.
-data::Inheritance inheritance_of(const Weights& weights);
-
-/// `dataset` with its validation data, which may be split off its training data. A share of 0 is
-/// none.
-data::Dataset with_validation(data::Dataset dataset, const Validation& validation,
-                              data::SplitMethod method);
-
-/// `dataset` with one of `count` folds of its training data as its validation data.
-data::Dataset with_fold(data::Dataset dataset, std::int64_t index, std::int64_t count,
-                        data::SplitMethod method);
 
 }  // namespace covey

@@ -7,19 +7,19 @@
 #include "base/integers.h"
 #include "base/wording.h"
 #include "covey/text.h"
+#include "data/text/vocabularies.h"
 #include "models/pixels.h"
 #include "nn/schedule_factor.h"
 #include "runtime/session_state.h"
 #include "runtime/weights.h"
+#include "train/options.h"
 #include "train/supervised.h"
 
 namespace covey {
 namespace {
 
 void check_trial(const Trial& trial) {
-  kCount.check("batch_size", trial.batch_size);
-  kCount.check("epochs", trial.epochs);
-  kCountOrZero.check("patience", trial.patience);
+  check_bounds(trial);
   if (static_cast<bool>(trial.model) == static_cast<bool>(trial.objective)) {
     fail<ArgumentError>("a trial needs either a model or an objective");
   }
@@ -58,7 +58,7 @@ class Builder {
     check_trial(trial_);
     if (trial_.model) trial_.metrics.push_back(ranking.metric);
     built_.ranking = ranking;
-    built_.model.preparation = data::preparation_of(data.dataset().train);
+    built_.model.preprocessing = data::preprocessing_of(data.dataset().train);
     for (const data::Field& field : data.dataset().train.fields()) {
       built_.model.inputs[field.name] =
           graph.state().add_input(field.name, {field.dtype, Shape{kAny}.joined(field.shape)});
@@ -108,10 +108,11 @@ class Builder {
         for_new_trial(trial_.start_from, optimizer.path(), training_only_variables());
     // To fail before training.
     check_vocabulary(match_weights(built_.start_from, built_.model.graph.state(), {}));
-    built_.update =
-        nn::minimize(optimizer, trial_.optimizer, built_.training.loss, root().parameters(),
-                     {nn::in_steps(trial_.schedule, steps_per_epoch, trial_.epochs),
-                      trial_.clip_norm, trial_.clip_value, trial_.learning_rate_scale});
+    nn::UpdateOptions update;
+    copy_options(trial_, update);
+    update.schedule = nn::in_steps(trial_.schedule, steps_per_epoch, trial_.epochs);
+    built_.update = nn::minimize(optimizer, trial_.optimizer, built_.training.loss,
+                                 root().parameters(), update);
     built_.learning_rate =
         built_.model.graph.state().find_variable(optimizer.path() + "/learning_rate");
   }
@@ -119,9 +120,10 @@ class Builder {
  private:
   /// An embedding's rows mean nothing under other ids.
   void check_vocabulary(const Restoration& restored) const {
-    const auto own = data::find_vocabulary(built_.model.preparation);
+    const auto own = data::find_vocabulary(built_.model.preprocessing);
     const auto differs = [&](const auto& part) {
-      const auto earlier = part->model ? data::find_vocabulary(*part->model->preparation) : nullptr;
+      const auto earlier =
+          part->model ? data::find_vocabulary(*part->model->preprocessing) : nullptr;
       return earlier && *earlier != *own;
     };
     if (!own || std::ranges::none_of(built_.start_from.parts(), differs)) return;

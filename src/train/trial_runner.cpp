@@ -7,17 +7,16 @@
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "base/integers.h"
-#include "nn/goal.h"
 
 namespace covey {
 
-TrialRunner::TrialRunner(PlannedTrial trial, const Options& options, std::optional<Checkpoint> from)
+TrialRunner::TrialRunner(BuiltTrial trial, const Options& options, std::optional<Checkpoint> from)
     : trial_(std::move(trial)),
       options_(options),
       layout_(trial_),
+      monitor_(trial_, last_epoch()),
       models_(trial_.graph),
-      training_{nn::Scoreboard(trial_.graph.training.metrics)},
-      validation_{nn::Scoreboard(trial_.graph.model.metrics)} {
+      scores_(trial_.graph) {
   if (from) restore(std::move(*from));
   settle();
   publish();
@@ -31,9 +30,7 @@ void TrialRunner::restore(Checkpoint checkpoint) {
         return epoch.metrics.contains(trial_.graph.ranking.full_name());
       }))
     fail<DataError>("the checkpoint is of other data, or of another metric");
-  const NamedTensors tallies = std::exchange(now_.tallies, {});
-  training_.scoreboard.restore(std::string(kTrainPrefix), tallies);
-  validation_.scoreboard.restore(std::string(kValidationPrefix), tallies);
+  scores_.restore(std::exchange(now_.tallies, {}));
 }
 
 template <class Function>
@@ -68,7 +65,7 @@ void TrialRunner::start(const data::Feed& feed) {
 }
 
 void TrialRunner::begin_stretch(const data::Feed& feed) {
-  turn_.emplace(turns_);
+  lock_.emplace(fair_mutex_);
   attempt([&] {
     if (!session_) start(feed);
     lease_.emplace(*session_);
@@ -80,9 +77,7 @@ TrialRunner::Step* TrialRunner::next_step(const data::Feed& feed) {
   attempt([&] {
     const bool trains = layout_.trains_at(now_.position);
     const BatchSize size = layout_.size_at(feed, now_.position);
-    Step& step = (trains ? training_ : validation_)
-                     .steps.try_emplace(size, Step{size, trains})
-                     .first->second;
+    Step& step = steps_.try_emplace({trains, size}, Step{size, trains}).first->second;
     if (!step.run.plan) {
       const TrialGraph& graph = trial_.graph;
       step.run = lease_->prepare(graph.signature(batch_outputs(graph, trains), size, trains));
@@ -96,7 +91,7 @@ TrialRunner::Step* TrialRunner::next_step(const data::Feed& feed) {
 void TrialRunner::complete(const Step& step) {
   attempt([&] {
     lease_->count_steps(step.run, 1);
-    (step.trains ? training_ : validation_).scoreboard.add(step.outputs);
+    scores_.add(step.outputs, step.trains);
     has_moved_ = true;
     now_.position += step.size.rows;
     if (step.trains) finish_training_step(step);
@@ -126,11 +121,11 @@ void TrialRunner::end_stretch() {
   lease_.reset();
   if (has_ended_) release();
   publish();
-  turn_.reset();
+  lock_.reset();
 }
 
 void TrialRunner::fail_with(const std::exception_ptr& error) {
-  const Turn turn(turns_);
+  const FairLock lock(fair_mutex_);
   error_ = error;
   settle();
   release();
@@ -142,7 +137,6 @@ std::int64_t TrialRunner::latest_epoch() const {
 }
 
 void TrialRunner::finish_training_step(const Step& step) {
-  constexpr double kWeightOfLatest = 0.02;
   ++now_.steps;
   now_.samples += step.size.rows;
   const std::int64_t epoch = latest_epoch();
@@ -152,11 +146,9 @@ void TrialRunner::finish_training_step(const Step& step) {
         "the loss is {} at step {}, in epoch {}; try a lower learning rate or clip_norm",
         std::isnan(loss) ? "NaN" : "infinite", now_.steps, epoch);
   }
-  recent_loss_ = std::lerp(recent_loss_.value_or(loss), loss, kWeightOfLatest);
+  monitor_.add_loss(loss);
   if (!trial_.callbacks->on_step) return;
-  nn::Scoreboard own(trial_.graph.training.metrics);
-  own.add(step.outputs);
-  call(trial_.callbacks->on_step, epoch, own.take_scores(std::string(kTrainPrefix)));
+  call(trial_.callbacks->on_step, epoch, scores_.of_step(step.outputs));
   if (now_.was_stopped) now_.position = (epoch - 1) * layout_.epoch_length() + layout_.train_size();
 }
 
@@ -171,18 +163,6 @@ void TrialRunner::call(const TrialCallback& callback, std::int64_t epoch, Metric
   now_.was_stopped = now_.was_stopped || control.stop;
 }
 
-bool TrialRunner::is_best(const Epoch& epoch) const {
-  if (now_.best_epoch == 0) return true;
-  const Ranking& ranking = trial_.graph.ranking;
-  const Metrics& best = now_.history[now_.best_epoch - 1].metrics;
-  const double score = epoch.metrics.at(ranking.full_name());
-  const double record = best.at(ranking.full_name());
-  // On a small validation set, many epochs have the same accuracy.
-  const std::string loss = Ranking{"loss", ranking.on_validation}.full_name();
-  if (score == record) return epoch.metrics.at(loss) < best.at(loss);
-  return std::isnan(record) || nn::is_better(score, record, trial_.graph.goal());
-}
-
 NamedTensors TrialRunner::weights_in(const SessionLease& session) {
   return models_.weights_in([&](const Node& variable) { return session.read(variable); },
                             latest_epoch());
@@ -190,18 +170,10 @@ NamedTensors TrialRunner::weights_in(const SessionLease& session) {
 
 void TrialRunner::finish_epoch() {
   NamedTensors weights = weights_in(*lease_);
-  Epoch epoch{epochs_finished(), now_.steps,
-              training_.scoreboard.take_scores(std::string(kTrainPrefix))};
-  if (layout_.epoch_length() > layout_.train_size()) {
-    epoch.metrics.merge(validation_.scoreboard.take_scores(std::string(kValidationPrefix)));
-    if (!std::isfinite(epoch.metrics.at("validation_loss"))) {
-      fail<DivergenceError>(
-          "the validation loss is not finite after epoch {}; try a lower learning rate or "
-          "clip_norm",
-          epoch.epoch);
-    }
-  }
-  if (is_best(epoch)) {
+  const bool has_validation = layout_.epoch_length() > layout_.train_size();
+  Epoch epoch{epochs_finished(), now_.steps, scores_.finish(epochs_finished(), has_validation)};
+  if (now_.best_epoch == 0 ||
+      scores_.are_better(epoch.metrics, now_.history[now_.best_epoch - 1].metrics)) {
     const bool is_final = epoch.epoch == last_epoch() && !trial_.supply.creator;
     const bool are_copies = lease_->backend().device() != Device::cpu();
     models_.keep_as_best(std::move(weights), !is_final && !are_copies);
@@ -225,13 +197,12 @@ void TrialRunner::settle() {
 }
 
 void TrialRunner::release() {
-  training_.steps.clear();
-  validation_.steps.clear();
+  steps_.clear();
   session_.reset();
 }
 
 std::optional<Model> TrialRunner::snapshot(const Deadline& deadline) {
-  const Turn turn(turns_, deadline);
+  const FairLock lock(fair_mutex_, deadline);
   if (!session_) return std::nullopt;
   const SessionLease session(*session_, deadline);
   return models_.model_of(weights_in(session), true);
@@ -246,51 +217,18 @@ Checkpoint TrialRunner::capture(const SessionLease& session, bool copies) const 
         copies ? session.copy_of(*variable) : session.read(*variable);
   }
   models_.save_best(checkpoint);
-  training_.scoreboard.save(std::string(kTrainPrefix), checkpoint.tallies);
-  validation_.scoreboard.save(std::string(kValidationPrefix), checkpoint.tallies);
+  scores_.save(checkpoint.tallies);
   return checkpoint;
 }
 
 std::optional<Checkpoint> TrialRunner::take_checkpoint() {
-  const Turn turn(turns_);
+  const FairLock lock(fair_mutex_);
   if (!std::exchange(has_moved_, false)) return std::nullopt;
   if (session_) return capture(SessionLease(*session_), true);
   if (now_.variables.empty()) return std::nullopt;
   Checkpoint last = now_;
   now_.variables.clear();
   return last;
-}
-
-void TrialRunner::publish() {
-  const std::scoped_lock lock(mutex_);
-  result_.index = progress_.index = trial_.index;
-  progress_.epochs = trial_.graph.epochs;
-  progress_.epoch = std::min(epochs_finished() + 1, last_epoch());
-  progress_.samples = now_.samples;
-  progress_.total_samples = trial_.graph.epochs * layout_.train_size();
-  progress_.loss = recent_loss_;
-  result_.status = status_;
-  if (error_) {
-    result_.exception = error_;
-    result_.error = message_of(error_);
-  }
-  if (result_.history.size() == now_.history.size() || !models_.best()) return;
-  result_.history.insert(result_.history.end(), now_.history.begin() + std::ssize(result_.history),
-                         now_.history.end());
-  result_.best_epoch = now_.best_epoch;
-  result_.metrics = now_.history[now_.best_epoch - 1].metrics;
-  result_.trained = [model = *models_.best()] { return model; };
-  progress_.score = now_.history.back().metrics.at(trial_.graph.ranking.full_name());
-}
-
-TrialResult TrialRunner::result() const {
-  const std::scoped_lock lock(mutex_);
-  return result_;
-}
-
-TrialProgress TrialRunner::progress() const {
-  const std::scoped_lock lock(mutex_);
-  return progress_;
 }
 
 }  // namespace covey

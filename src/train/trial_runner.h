@@ -3,14 +3,14 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "covey/results.h"
-#include "nn/scoreboard.h"
 #include "train/batch_layout.h"
+#include "train/epoch_scores.h"
 #include "train/trial_models.h"
+#include "train/trial_monitor.h"
 
 namespace covey {
 
@@ -27,9 +27,9 @@ class TrialRunner {
   };
 
   /// Throws a `DataError` if the checkpoint that it is to go on `from` does not fit the trial.
-  TrialRunner(PlannedTrial trial, const Options& options, std::optional<Checkpoint> from);
+  TrialRunner(BuiltTrial trial, const Options& options, std::optional<Checkpoint> from);
 
-  const PlannedTrial& trial() const { return trial_; }
+  const BuiltTrial& trial() const { return trial_; }
   std::int64_t last_epoch() const { return std::min(options_.last_epoch, trial_.graph.epochs); }
 
   // For the thread that advances it.
@@ -80,8 +80,8 @@ class TrialRunner {
   // For any thread, at any time. The last two wait for a stretch that is running.
 
   /// These lack the settings, and the progress its speed.
-  TrialResult result() const;
-  TrialProgress progress() const;
+  TrialResult result() const { return monitor_.result(); }
+  TrialProgress progress() const { return monitor_.progress(); }
 
   /// The model as it is between two steps; or nothing before the first, or after the end.
   std::optional<Model> snapshot(const Deadline& deadline);
@@ -90,13 +90,6 @@ class TrialRunner {
   std::optional<Checkpoint> take_checkpoint();
 
  private:
-  /// Training or validation.
-  struct Phase {
-    nn::Scoreboard scoreboard;
-    /// A full one and the short last one, for each padded length.
-    std::map<BatchSize, Step> steps = {};
-  };
-
   /// Calls `function`, and ends the trial with whatever that throws.
   template <class Function>
   void attempt(const Function& function);
@@ -106,23 +99,23 @@ class TrialRunner {
   void finish_training_step(const Step& step);
   void finish_epoch();
   void call(const TrialCallback& callback, std::int64_t epoch, Metrics metrics);
-  bool is_best(const Epoch& epoch) const;
   std::int64_t latest_epoch() const;
   NamedTensors weights_in(const SessionLease& session);
   Checkpoint capture(const SessionLease& session, bool copies) const;
   void settle();
   void release();
-  void publish();
+  void publish() { monitor_.publish(now_, status_, error_, models_.best()); }
 
-  PlannedTrial trial_;
+  BuiltTrial trial_;
   const Options options_;
   BatchLayout layout_;
+  TrialMonitor monitor_;
 
-  /// Guards all down to the mutex.
-  Turns turns_{"the trial"};
+  /// Guards the rest.
+  FairMutex fair_mutex_{"the trial"};
   std::optional<Session> session_;
   /// Held through a stretch.
-  std::optional<Turn> turn_;
+  std::optional<FairLock> lock_;
   std::optional<SessionLease> lease_;
   /// Its tensors are empty while there is a session, which has them.
   Checkpoint now_;
@@ -130,15 +123,10 @@ class TrialRunner {
   bool has_ended_ = false;
   Status status_ = Status::unfinished;
   std::exception_ptr error_;
-  std::optional<double> recent_loss_;
   TrialModels models_;
-  Phase training_;
-  Phase validation_;
-
-  /// Guards the rest, which is as of the latest stretch.
-  mutable std::mutex mutex_;
-  TrialResult result_;
-  TrialProgress progress_;
+  EpochScores scores_;
+  /// By whether they train: a full one and the short last one, for each padded length.
+  std::map<std::pair<bool, BatchSize>, Step> steps_;
 };
 
 }  // namespace covey

@@ -15,7 +15,7 @@ namespace {
 
 class TrunkStage final : public data::Stage {
  public:
-  TrunkStage(const PlannedTrial& trial, const std::set<std::string>& wanted,
+  TrunkStage(const BuiltTrial& trial, const std::set<std::string>& wanted,
              const std::vector<const Node*>& features)
       : graph_(trial.supply.features->graph()),
         environment_{std::numeric_limits<std::int64_t>::max(), trial.supply.environment.workers,
@@ -198,17 +198,17 @@ class TrunkStage final : public data::Stage {
 
 }  // namespace
 
-StagePlan plan_stage(const std::vector<const PlannedTrial*>& trials) {
+FeedLayout lay_out_feed(const std::vector<const BuiltTrial*>& trials) {
   const TrainingData& data = *trials.front()->data;
   const std::size_t fields = data.dataset().train.fields().size();
   const std::size_t first_feature = fields + (data.most_steps() > 0 ? 1 : 0);
-  StagePlan plan;
+  FeedLayout layout;
   std::set<std::string> wanted;
   std::vector<const Node*> features;
-  for (const PlannedTrial* trial : trials) {
+  for (const BuiltTrial* trial : trials) {
     const Trunk& trunk = trial->graph.trunk;
     wanted.insert(trunk.fields.begin(), trunk.fields.end());
-    std::vector<std::size_t>& columns = plan.columns.emplace_back(fields);
+    std::vector<std::size_t>& columns = layout.columns.emplace_back(fields);
     std::iota(columns.begin(), columns.end(), 0);
     for (const Trunk::Feature& feature : trunk.features) {
       const std::size_t place = std::ranges::find(features, feature.stored) - features.begin();
@@ -217,11 +217,13 @@ StagePlan plan_stage(const std::vector<const PlannedTrial*>& trials) {
     }
   }
   if (!features.empty()) {
-    plan.stage = std::make_unique<TrunkStage>(*trials.front(), wanted, features);
+    layout.stage = std::make_unique<TrunkStage>(*trials.front(), wanted, features);
   } else if (data.most_steps() > 0) {
-    plan.stage = data::padding_stage(data.dataset().train.fields(), data.most_steps());
+    layout.stage = data::padding_stage(data.dataset().train.fields(), data.most_steps());
+  } else {
+    layout.stage = data::reading_stage(data.dataset().train);
   }
-  return plan;
+  return layout;
 }
 
 }  // namespace covey

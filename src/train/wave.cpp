@@ -12,16 +12,16 @@ namespace {
 data::Feed feed_for(const std::vector<TrialRunner*>& runners) {
   std::int64_t epochs = 0;
   std::int64_t batch_size = 0;
-  std::vector<const PlannedTrial*> trials;
+  std::vector<const BuiltTrial*> trials;
   for (const TrialRunner* runner : runners) {
     epochs = std::max(epochs, runner->last_epoch());
     batch_size = std::max(batch_size, runner->trial().graph.batch_size);
     trials.push_back(&runner->trial());
   }
-  StagePlan plan = plan_stage(trials);
+  FeedLayout layout = lay_out_feed(trials);
   for (std::size_t i = 0; i < runners.size(); ++i)
-    runners[i]->read_columns(std::move(plan.columns[i]));
-  return {trials.front()->data->dataset(), epochs, batch_size, std::move(plan.stage)};
+    runners[i]->read_columns(std::move(layout.columns[i]));
+  return {trials.front()->data->dataset(), epochs, batch_size, std::move(layout.stage)};
 }
 
 }  // namespace

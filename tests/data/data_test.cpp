@@ -106,9 +106,9 @@ TEST(BalancedClassWeights, AreTheSameForLabelsAndForOneHotRows) {
 
 /// The indices that a reader with this batch size sees in two epochs of 100 + 10 samples.
 std::vector<int> stream(std::int64_t width, std::int64_t batch, std::int64_t seed = 0) {
-  data::Feed feed(
-      {numbered(std::vector(100, 0), width), numbered(std::vector(10, 0), width, 100), seed}, 2,
-      batch);
+  const data::Source train = numbered(std::vector(100, 0), width);
+  data::Feed feed({train, numbered(std::vector(10, 0), width, 100), seed}, 2, batch,
+                  data::reading_stage(train));
   std::vector<int> seen;
   while (seen.size() < 220) {
     std::vector<data::Feed::Chunk> chunks;

@@ -210,7 +210,8 @@ TEST(Fit, TakesEightBitFlagsAsLabelsAndChecksThemAgainstTheLoss) {
 /// Counts its reads, and fails from the `failing`th on.
 class CountingReader : public detail::SampleReader {
  public:
-  explicit CountingReader(int failing) : SampleReader({"counted", "test", 50}), failing_(failing) {}
+  explicit CountingReader(int failing)
+      : SampleReader({"counted", {"test"}, 50}), failing_(failing) {}
 
   void read(const data::Visit&, std::span<std::byte* const> destinations) const override {
     if (++reads_ >= failing_) throw DataError("unreadable");

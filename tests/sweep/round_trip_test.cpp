@@ -4,8 +4,8 @@
 #include <cmath>
 #include <random>
 
+#include "config/toml.h"
 #include "support/samples.h"
-#include "sweep/config/toml.h"
 
 namespace covey::test {
 namespace {

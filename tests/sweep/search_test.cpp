@@ -2,8 +2,8 @@
 #include <cmath>
 #include <set>
 
+#include "config/candidates.h"
 #include "support/command.h"
-#include "sweep/config/sweep_config.h"
 
 namespace covey::test {
 namespace {
@@ -51,8 +51,9 @@ TEST(Search, RefusesEmptyRanges) {
 
 class ConfigSearch : public CommandTest {
  protected:
-  std::vector<config::TrialConfig> read(const std::vector<std::string>& assignments = {}) const {
-    return config::read_sweep(folder / "sweep.toml", assignments).trials;
+  std::vector<TrialRequest> read(const std::vector<std::string>& assignments = {}) const {
+    const config::SweepConfig sweep = config::read_sweep(folder / "sweep.toml", assignments);
+    return list_trials(config::open_candidates(sweep), sweep.options, nullptr).requests;
   }
 };
 
@@ -153,6 +154,15 @@ sweep.grid = { "data.train" = ["one.csv"], "data.target" = ["c", "b"] })");
   covey("train two.toml --out run --resume --set 'sweep.grid.data.train=[\"moved.csv\"]'");
   EXPECT_LT(json_of("run/results.json")["baseline"], 3);
   EXPECT_ERROR(ArgumentError, load_ensemble(folder / "run", 2), "of the targets b and of c");
+}
+
+TEST_F(ConfigSearch, ABareMetricIsOfTrainingIfAnySettingLacksValidation) {
+  for (const std::string shares : {"[0.2, 0]", "[0, 0.2]"}) {
+    const Results results = train(folder / "sweep.toml", folder / shares,
+                                  {.set = {"sweep.grid={}", "sweep.grid.data.validation=" + shares,
+                                           "sweep.metric=accuracy"}});
+    EXPECT_EQ(results.metric(), "train_accuracy");
+  }
 }
 
 TEST_F(ConfigSearch, TheCommandAveragesTheBestTrials) {

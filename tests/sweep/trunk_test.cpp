@@ -54,12 +54,12 @@ class Counted final : public data::DerivedReader {
 std::vector<std::vector<std::size_t>> columns_of(const std::vector<Trial>& trials) {
   const auto data = std::make_shared<TrainingData>(data::Dataset{banded(20), {}});
   const SessionSupply supply({.pool = Pool()});
-  std::deque<PlannedTrial> planned;
-  std::vector<const PlannedTrial*> all;
+  std::deque<BuiltTrial> built;
+  std::vector<const BuiltTrial*> all;
   all.reserve(trials.size());
   for (const Trial& trial : trials)
-    all.push_back(&planned.emplace_back(trial, data, Ranking{"loss"}, supply));
-  return plan_stage(all).columns;
+    all.push_back(&built.emplace_back(trial, data, Ranking{"loss"}, supply));
+  return lay_out_feed(all).columns;
 }
 
 TEST(Trunk, IsOneColumnOfTheFeedForAllTrialsThatWereGivenTheSameWeights) {

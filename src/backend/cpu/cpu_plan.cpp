@@ -19,7 +19,7 @@ constexpr double kCyclesWorthSharing = 300'000;
 
 KernelTraits traits_of(Op op) {
   const Kernel kernel = kernel_of(op);
-  return {kernel.build == nullptr, kernel.takes_epilogue, kernel.can_fail};
+  return {kernel.build == nullptr, kernel.takes_epilogue};
 }
 
 constexpr Target kTarget{.traits_of = traits_of,

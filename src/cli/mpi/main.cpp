@@ -51,9 +51,9 @@ int share_of_cores(MPI_Comm machine) {
   return std::max(1, static_cast<int>(std::ceil(share - 1e-6)));
 }
 
-class MpiTeam final : public Team {
+class MpiCommunicator final : public Communicator {
  public:
-  MpiTeam() {
+  MpiCommunicator() {
     int level = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
@@ -65,9 +65,9 @@ class MpiTeam final : public Team {
     MPI_Comm_free(&machine);
   }
 
-  MpiTeam(const MpiTeam&) = delete;
-  MpiTeam& operator=(const MpiTeam&) = delete;
-  ~MpiTeam() override { MPI_Finalize(); }
+  MpiCommunicator(const MpiCommunicator&) = delete;
+  MpiCommunicator& operator=(const MpiCommunicator&) = delete;
+  ~MpiCommunicator() override { MPI_Finalize(); }
 
   std::size_t rank() const override { return rank_; }
   std::size_t size() const override { return count_ranks(MPI_COMM_WORLD); }
@@ -84,7 +84,7 @@ class MpiTeam final : public Team {
     return messages;
   }
 
-  /// How the job ends: as the first rank that left with an error did, or else as the leader.
+  /// How the job ends: as the first rank that left with an error did, or else as the root.
   Ending leave(const Ending& own) {
     if (!ending_) gather(fmt::format("{}{} {}", kLeaves, own.status, own.message));
     return *ending_;
@@ -121,11 +121,12 @@ class MpiTeam final : public Team {
 };
 
 int run_on_ranks(const std::vector<std::string>& words) {
-  MpiTeam team;
+  MpiCommunicator communicator;
   const bool is_shared = !words.empty() && words[0] == "train" &&
                          std::ranges::count(words, "--help") + std::ranges::count(words, "-h") == 0;
-  const Ending ending = team.leave(is_shared || team.leads() ? attempt(words, team) : Ending());
-  if (!team.leads()) return 0;  // Or mpirun might end the leader before it has spoken.
+  const Ending ending = communicator.leave(
+      is_shared || communicator.is_root() ? attempt(words, communicator) : Ending());
+  if (!communicator.is_root()) return 0;  // Or mpirun might end the root before it has spoken.
   print_message(ending.message);
   return ending.status;
 }

@@ -72,16 +72,16 @@ void check_channels(const Transform& transform, std::int64_t channels) {
 
 /// Numbers meant for 0..255 would silently give nonsense.
 void check_scale_of_pixels(const Transform& transform) {
-  for_each_option(
-      transform, []<class Type>(std::string_view name, const Type& value, const Bounds&) {
-        if constexpr (std::same_as<Type, double>) {
-          if (name == "fill") kZeroToOne.check("fill, for 8-bit pixels,", value);
-        } else if constexpr (std::same_as<Type, std::vector<double>>) {
-          if (std::ranges::max(value) <= 1) return;
-          fail<ArgumentError>("{} has {}, but 8-bit pixels count as 0 to 1; divide it by 255", name,
-                              std::ranges::max(value));
-        }
-      });
+  for_each_transform_option(transform, []<class Type>(const auto& row, const Type& value) {
+    [[maybe_unused]] const std::string_view name = row.name;
+    if constexpr (std::same_as<Type, double>) {
+      if (name == "fill") kZeroToOne.check("fill, for 8-bit pixels,", value);
+    } else if constexpr (std::same_as<Type, std::vector<double>>) {
+      if (std::ranges::max(value) <= 1) return;
+      fail<ArgumentError>("{} has {}, but 8-bit pixels count as 0 to 1; divide it by 255", name,
+                          std::ranges::max(value));
+    }
+  });
 }
 
 bool has_image_shape(const Shape& shape) {

@@ -3,41 +3,13 @@
 namespace covey::data {
 namespace {
 
-template <class Kind>
-Transform make() {
-  return Kind{};
-}
-
-/// In the order of the variant.
-constexpr Names<Transform (*)(), std::variant_size_v<Transform>> kTypes = {
-    {{"resize", make<Resize>},
-     {"scale_and_crop", make<ScaleAndCrop>},
-     {"center_crop", make<CenterCrop>},
-     {"pad", make<Pad>},
-     {"random_crop", make<RandomCrop>},
-     {"random_resized_crop", make<RandomResizedCrop>},
-     {"random_flip", make<RandomFlip>},
-     {"random_rotation", make<RandomRotation>},
-     {"random_shift", make<RandomShift>},
-     {"random_shear", make<RandomShear>},
-     {"random_zoom", make<RandomZoom>},
-     {"random_brightness", make<RandomBrightness>},
-     {"random_contrast", make<RandomContrast>},
-     {"random_saturation", make<RandomSaturation>},
-     {"random_hue", make<RandomHue>},
-     {"random_gamma", make<RandomGamma>},
-     {"random_erasing", make<RandomErasing>},
-     {"normalize", make<Normalize>},
-     {"standardize", make<Standardize>}}};
-
 struct OptionChecker {
   std::string_view name;
   Bounds bounds;
 
   void operator()(double number) const { bounds.check(name, number); }
   void operator()(std::int64_t number) const { bounds.check(name, number); }
-  void operator()(Interpolation choice) const { name_of(kInterpolations, choice); }
-  void operator()(Border choice) const { name_of(kBorders, choice); }
+  void operator()(HasChoices auto choice) const { name_of_choice(choice); }
 
   void operator()(const Size2d& size) const {
     bounds.check(name, size.height);
@@ -71,16 +43,36 @@ struct OptionChecker {
 
 }  // namespace
 
-std::string type_of(const Transform& transform) {
-  return std::string(kTypes[transform.index()].first);
+Names<Transform, std::variant_size_v<Transform>> choices_of(Of<Transform>) {
+  return {{{"resize", Resize{}},
+           {"scale_and_crop", ScaleAndCrop{}},
+           {"center_crop", CenterCrop{}},
+           {"pad", Pad{}},
+           {"random_crop", RandomCrop{}},
+           {"random_resized_crop", RandomResizedCrop{}},
+           {"random_flip", RandomFlip{}},
+           {"random_rotation", RandomRotation{}},
+           {"random_shift", RandomShift{}},
+           {"random_shear", RandomShear{}},
+           {"random_zoom", RandomZoom{}},
+           {"random_brightness", RandomBrightness{}},
+           {"random_contrast", RandomContrast{}},
+           {"random_saturation", RandomSaturation{}},
+           {"random_hue", RandomHue{}},
+           {"random_gamma", RandomGamma{}},
+           {"random_erasing", RandomErasing{}},
+           {"normalize", Normalize{}},
+           {"standardize", Standardize{}}}};
 }
 
-Transform transform_of_type(std::string_view type) { return choose(kTypes, "transform", type)(); }
+Transform transform_of_type(std::string_view type) {
+  return choose(choices_of(Of<Transform>()), "transform", type);
+}
 
 void check_options(const Transform& transform) {
   at_place(type_of(transform), [&] {
-    for_each_option(transform, [](std::string_view name, const auto& value, const Bounds& bounds) {
-      OptionChecker{name, bounds}(value);
+    for_each_transform_option(transform, [](const auto& row, const auto& value) {
+      OptionChecker{row.name, row.bounds}(value);
     });
     const auto* resize = std::get_if<Resize>(&transform);
     if (resize != nullptr && (resize->size.height == 0) == (resize->shorter_side == 0))

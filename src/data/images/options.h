@@ -2,35 +2,23 @@
 
 // The names and bounds of transforms and their options, for configs, saved models and Python.
 
-#include <concepts>
-#include <tuple>
-
-#include "base/bounds.h"
-#include "base/names.h"
+#include "base/options.h"
 #include "covey/transforms.h"
 #include "formats/image.h"
 
 namespace covey::data {
 
-inline constexpr Names<Interpolation, 3> kInterpolations = {{{"bilinear", Interpolation::bilinear},
-                                                             {"bicubic", Interpolation::bicubic},
-                                                             {"nearest", Interpolation::nearest}}};
-inline constexpr Names<Border, 3> kBorders = {
-    {{"constant", Border::constant}, {"edge", Border::edge}, {"reflect", Border::reflect}}};
+constexpr Names<Interpolation, 3> choices_of(Of<Interpolation>) {
+  return {{{"bilinear", Interpolation::bilinear},
+           {"bicubic", Interpolation::bicubic},
+           {"nearest", Interpolation::nearest}}};
+}
 
-template <class Kind, class Type>
-struct Option {
-  const char* name;
-  Type Kind::* member;
-  /// Of each number in it.
-  Bounds bounds = kFinite;
-};
+constexpr Names<Border, 3> choices_of(Of<Border>) {
+  return {{{"constant", Border::constant}, {"edge", Border::edge}, {"reflect", Border::reflect}}};
+}
 
-template <class Kind, class Type, class... More>
-Option(const char*, Type Kind::*, More...) -> Option<Kind, Type>;
-
-template <class Kind, class... Kinds>
-concept OneOf = (std::same_as<Kind, Kinds> || ...);
+Names<Transform, std::variant_size_v<Transform>> choices_of(Of<Transform>);
 
 inline constexpr Bounds kSide{1, formats::kMostPixels};
 inline constexpr Bounds kSideOrZero{0, formats::kMostPixels};
@@ -45,29 +33,39 @@ constexpr Bounds amount_bounds() {
   return {.low = -1, .high = 100, .low_allowed = !std::same_as<Kind, RandomGamma>};
 }
 
-/// A tuple of `Option`s, in the order of the struct.
+constexpr auto options_of(Of<TransformOptions>) {
+  return std::tuple(Option{"field", &TransformOptions::field},
+                    Option{"masks", &TransformOptions::masks},
+                    Option{"mask_fill", &TransformOptions::mask_fill});
+}
+
 template <class Kind>
-constexpr auto options_of() {
-  const auto with_border = []<class Own, class... Types>(Option<Own, Types>... others) {
-    return std::tuple(others..., Option{"border", &Own::border},
-                      Option{"fill", &Own::fill, kPixelValue});
-  };
+constexpr auto with_border(auto... others) {
+  return std::tuple(others..., Option{"border", &Kind::border},
+                    Option{"fill", &Kind::fill, kPixelValue});
+}
+
+template <class Kind>
+concept TransformKind = requires { Transform(std::in_place_type<Kind>); };
+
+template <TransformKind Kind>
+constexpr auto options_of(Of<Kind>) {
   if constexpr (std::same_as<Kind, Resize>) {
-    return std::tuple(Option{"size", &Kind::size, kSideOrZero},
+    return std::tuple(Option{"size", &Kind::size, kSideOrZero, kOptional},
                       Option{"shorter_side", &Kind::shorter_side, kSideOrZero},
                       Option{"interpolation", &Kind::interpolation});
   } else if constexpr (std::same_as<Kind, ScaleAndCrop>) {
-    return std::tuple(Option{"size", &Kind::size, kSide},
+    return std::tuple(Option{"size", &Kind::size, kSide, kRequired},
                       Option{"interpolation", &Kind::interpolation});
   } else if constexpr (std::same_as<Kind, CenterCrop>) {
-    return std::tuple(Option{"size", &Kind::size, kSide});
+    return std::tuple(Option{"size", &Kind::size, kSide, kRequired});
   } else if constexpr (std::same_as<Kind, Pad>) {
-    return with_border(Option{"padding", &Kind::padding, kSideOrZero});
+    return with_border<Kind>(Option{"padding", &Kind::padding, kSideOrZero});
   } else if constexpr (std::same_as<Kind, RandomCrop>) {
-    return with_border(Option{"size", &Kind::size, kSideOrZero},
-                       Option{"padding", &Kind::padding, kSideOrZero});
+    return with_border<Kind>(Option{"size", &Kind::size, kSideOrZero, kOptional},
+                             Option{"padding", &Kind::padding, kSideOrZero});
   } else if constexpr (std::same_as<Kind, RandomResizedCrop>) {
-    return std::tuple(Option{"size", &Kind::size, kSideOrZero},
+    return std::tuple(Option{"size", &Kind::size, kSideOrZero, kOptional},
                       Option{"area", &Kind::area, kShareOfArea},
                       Option{"ratio", &Kind::ratio, kRatioOfSides},
                       Option{"interpolation", &Kind::interpolation});
@@ -75,14 +73,14 @@ constexpr auto options_of() {
     return std::tuple(Option{"horizontal", &Kind::horizontal, kZeroToOne},
                       Option{"vertical", &Kind::vertical, kZeroToOne});
   } else if constexpr (std::same_as<Kind, RandomRotation>) {
-    return with_border(Option{"degrees", &Kind::degrees, Bounds{-360, 360}});
+    return with_border<Kind>(Option{"degrees", &Kind::degrees, Bounds{-360, 360}});
   } else if constexpr (std::same_as<Kind, RandomShift>) {
-    return with_border(Option{"horizontal", &Kind::horizontal, Bounds{-1, 1}},
-                       Option{"vertical", &Kind::vertical, Bounds{-1, 1}});
+    return with_border<Kind>(Option{"horizontal", &Kind::horizontal, Bounds{-1, 1}},
+                             Option{"vertical", &Kind::vertical, Bounds{-1, 1}});
   } else if constexpr (std::same_as<Kind, RandomShear>) {
-    return with_border(Option{"degrees", &Kind::degrees, Bounds{-89, 89}});
+    return with_border<Kind>(Option{"degrees", &Kind::degrees, Bounds{-89, 89}});
   } else if constexpr (std::same_as<Kind, RandomZoom>) {
-    return with_border(Option{"amount", &Kind::amount, Bounds{-0.99, 100}});
+    return with_border<Kind>(Option{"amount", &Kind::amount, Bounds{-0.99, 100}});
   } else if constexpr (std::same_as<Kind, RandomErasing>) {
     return std::tuple(Option{"probability", &Kind::probability, kZeroToOne},
                       Option{"area", &Kind::area, kShareOfArea},
@@ -98,22 +96,14 @@ constexpr auto options_of() {
   }
 }
 
-/// Calls `function(name, value, bounds)` for each option of a `Transform`, which may be const.
+/// Calls `function(row, value)` for each option of a `Transform`, which may be const.
 template <class AnyTransform, class Function>
-void for_each_option(AnyTransform& transform, const Function& function) {
-  std::visit(
-      [&]<class Kind>(Kind& kind) {
-        std::apply(
-            [&](const auto&... option) {
-              (function(option.name, kind.*option.member, option.bounds), ...);
-            },
-            options_of<std::remove_const_t<Kind>>());
-      },
-      transform);
+void for_each_transform_option(AnyTransform& transform, const Function& function) {
+  std::visit([&](auto& kind) { for_each_option(kind, function); }, transform);
 }
 
 /// Such as "random_flip".
-std::string type_of(const Transform& transform);
+inline std::string type_of(const Transform& transform) { return name_of_choice(transform); }
 
 /// The transform of that type, with its defaults. Otherwise an `ArgumentError` suggests one.
 Transform transform_of_type(std::string_view type);

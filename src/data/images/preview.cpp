@@ -84,7 +84,7 @@ void paste(const Tensor& tile, Range range, std::int64_t top, std::int64_t left,
 }  // namespace
 
 Tensor preview_sheet(const Source& source, std::int64_t seed) {
-  const std::shared_ptr<const ImageRecipe>& recipe = preparation_of(source).images;
+  const std::shared_ptr<const ImageRecipe>& recipe = preprocessing_of(source).find<ImageRecipe>();
   const Field& field = require_field(source, recipe ? recipe->field : kInputField);
   at_place(name_of(source) + ": cannot be previewed", [&] { require_image(field); });
   if (source.size() == 0) fail<DataError>("{}: has no samples to preview", name_of(source));

@@ -17,8 +17,8 @@ Json encoded(const auto& value) { return value; }
 Json encoded(const Size2d& size) { return {size.height, size.width}; }
 Json encoded(const Range& range) { return {range.low, range.high}; }
 Json encoded(const Padding& padding) { return padding.cells(); }
-Json encoded(const Interpolation& choice) { return covey::name_of(kInterpolations, choice); }
-Json encoded(const Border& choice) { return covey::name_of(kBorders, choice); }
+Json encoded(const Interpolation& choice) { return name_of_choice(choice); }
+Json encoded(const Border& choice) { return name_of_choice(choice); }
 
 /// The JSON library would convert any number, even one that does not fit.
 std::int64_t integer_of(const Json& json) {
@@ -40,26 +40,24 @@ void decode(const Json& json, Padding& padding) {
              integer_of(json.at(3))};
 }
 void decode(const Json& json, Interpolation& choice) {
-  choice = choose(kInterpolations, "interpolation", json.get<std::string>());
+  choice = choose(choices_of(Of<Interpolation>()), "interpolation", json.get<std::string>());
 }
 void decode(const Json& json, Border& choice) {
-  choice = choose(kBorders, "border", json.get<std::string>());
+  choice = choose(choices_of(Of<Border>()), "border", json.get<std::string>());
 }
 
 Json transform_to_json(const Transform& transform) {
   Json json = {{"type", type_of(transform)}};
-  for_each_option(transform, [&](const char* name, const auto& value, const Bounds&) {
-    json[name] = encoded(value);
-  });
+  for_each_transform_option(
+      transform, [&](const auto& row, const auto& value) { json[row.name] = encoded(value); });
   return json;
 }
 
 Transform transform_from_json(const Json& json) {
   Transform transform = transform_of_type(json.at("type").get<std::string>());
   if (is_random(transform)) fail<DataError>("{} is random", type_of(transform));
-  for_each_option(transform, [&](const char* name, auto& value, const Bounds&) {
-    decode(json.at(name), value);
-  });
+  for_each_transform_option(
+      transform, [&](const auto& row, auto& value) { decode(json.at(row.name), value); });
   check_options(transform);
   return transform;
 }

@@ -135,9 +135,9 @@ class TransformedReader final : public DerivedReader {
     return over(inner().reader().subset(std::move(indices)));
   }
 
-  Source reinterpreted(const Preparation& preparation) const override {
-    const Source source = inner().reader().reinterpreted(preparation);
-    return preparation.images ? source : over(source);
+  Source reinterpreted(const Preprocessing& preprocessing) const override {
+    const Source source = inner().reader().reinterpreted(preprocessing);
+    return preprocessing.find<ImageRecipe>() ? source : over(source);
   }
 
  private:
@@ -164,10 +164,13 @@ class TransformedReader final : public DerivedReader {
         if (field.name == name) field = image;
       }
     });
+    if (const auto earlier = schema.preprocessing.find<ImageRecipe>())
+      earlier_draws_ = earlier->draws;
     const std::int64_t draws = std::ranges::count_if(steps_, is_random);
-    schema.preparation.images = std::make_shared<ImageRecipe>(
-        joined(schema.preparation.images, {name, masks, mask_fill, raw.dtype,
-                                           steps_to_remember(raw), request_.mean, nullptr, draws}));
+    schema.preprocessing.set<ImageRecipe>(std::make_shared<ImageRecipe>(
+        joined(schema.preprocessing.find<ImageRecipe>(),
+               {name, masks, mask_fill, raw.dtype, steps_to_remember(raw), request_.mean, nullptr,
+                draws})));
     schema.is_finite = schema.is_finite || (name == kInputField && raw.dtype == DType::u8);
     schema.is_random = schema.is_random || draws > 0;
     schema.is_cheap = false;
@@ -231,14 +234,16 @@ class TransformedReader final : public DerivedReader {
   }
 
   void apply(const Visit& visit, Scene& scene) const {
-    const std::shared_ptr<const ImageRecipe>& earlier = preparation_of(inner()).images;
+    schema();
     apply_transforms(visit.key ? steps_ : plain_steps_,
-                     derive_key(visit.key.value_or(0), request_.options.field),
-                     earlier ? earlier->draws : 0, scene);
+                     derive_key(visit.key.value_or(0), request_.options.field), earlier_draws_,
+                     scene);
     Canvas& image = scene.image;
     if (request_.mean) image.map(mean_subtracting_map(*request_.mean, image.size(), image.dtype()));
   }
 
+  /// How many random transforms the inner source has. It is set with the schema, under its lock.
+  mutable std::int64_t earlier_draws_ = 0;
   Request request_;
   std::vector<Transform> steps_;
   std::vector<Transform> plain_steps_;

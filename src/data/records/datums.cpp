@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/backgrounds.h"
+#include "data/images/decoding.h"
 #include "data/records/damage.h"
 #include "data/records/image_sizes.h"
 #include "data/records/manifest.h"
@@ -118,10 +118,10 @@ class DatumSurvey {
   std::string first_problem_;
 };
 
-class DatumReader final : public SampleReader {
+class DatumReader final : public PictureReader {
  public:
   DatumReader(std::shared_ptr<const Database> database, std::int64_t channels)
-      : SampleReader({database->name, "lmdb", database->file.size()}),
+      : PictureReader({database->name, kLmdbFormat, database->file.size()}),
         database_(std::move(database)),
         channels_(channels) {}
 
@@ -144,11 +144,12 @@ class DatumReader final : public SampleReader {
                        database_->file.offset_of(index));
   }
 
-  Source reinterpreted(const Preparation& preparation) const override {
-    const bool fits = preparation.channels == 0 || preparation.channels == channels_;
-    return with_background_of(preparation, Source(fits ? shared_from_this()
-                                                       : std::make_shared<const DatumReader>(
-                                                             database_, preparation.channels)));
+  Source reinterpreted(const Preprocessing& preprocessing) const override {
+    const std::int64_t channels = channels_in(preprocessing);
+    const bool fits = channels == 0 || channels == channels_;
+    return with_background_of(
+        preprocessing, Source(fits ? shared_from_this()
+                                   : std::make_shared<const DatumReader>(database_, channels)));
   }
 
  private:
@@ -169,7 +170,7 @@ class DatumReader final : public SampleReader {
     schema.warn(database_->damage.warnings());
     if (database_->manifest) {
       schema.fields = database_->manifest->fields;
-      schema.preparation = database_->manifest->preparation;
+      schema.preprocessing = database_->manifest->preprocessing;
     } else {
       schema.fields =
           at_place(description().name, [&] { return DatumSurvey(*database_, channels_).fields(); });
@@ -177,7 +178,8 @@ class DatumReader final : public SampleReader {
     }
     Field& input = schema.fields[0];
     input.shape = with_channels(input.shape, channels_);
-    if (is_grey_or_colour(input.shape)) schema.preparation.channels = input.shape[2];
+    if (is_grey_or_colour(input.shape))
+      schema.preprocessing.edit<PictureDecoding>().channels = input.shape[2];
     schema.is_finite = input.dtype == DType::u8;
     return schema;
   }
@@ -211,6 +213,11 @@ Source open_lmdb(const std::filesystem::path& path, const OpenOptions& options) 
     throw;
   }
   return Source(std::make_shared<DatumReader>(std::move(database), options.channels));
+}
+
+std::optional<Source> try_lmdb(const Location& location) {
+  if (location.kind == Location::Kind::pattern || !is_lmdb(location.path)) return std::nullopt;
+  return open_lmdb(location.path, location.options);
 }
 
 }  // namespace covey::data

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "data/records/features.h"
+#include "data/records/records.h"
 #include "data/tables/rows.h"
 
 namespace covey::data {
@@ -86,7 +87,8 @@ std::optional<Source> open_as_table(const std::string& name,
       if (options.target.empty()) options.target = usual_target(example);
     });
   }
-  Rows::Description description{name, "tfrecord", {columns.begin(), columns.end()}, shards->size()};
+  Rows::Description description{
+      name, kTfRecordFormat, {columns.begin(), columns.end()}, shards->size()};
   return with_warnings(open_table(std::make_shared<ExampleRows>(description, shards), options),
                        shards->warnings());
 }

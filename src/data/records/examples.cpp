@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/backgrounds.h"
+#include "data/images/decoding.h"
 #include "data/records/features.h"
 #include "data/records/image_sizes.h"
 #include "data/records/manifest.h"
@@ -68,11 +68,11 @@ std::string describe(const Reading& reading) {
                      join(reading.features, "\", \""), what);
 }
 
-class ExampleReader final : public SampleReader {
+class ExampleReader final : public PictureReader {
  public:
   ExampleReader(const std::string& name, std::shared_ptr<const Shards> shards,
                 std::optional<Manifest> manifest, FeatureRequest request)
-      : SampleReader({name, "tfrecord", shards->size()}),
+      : PictureReader({name, kTfRecordFormat, shards->size()}),
         shards_(std::move(shards)),
         manifest_(std::move(manifest)),
         request_(std::move(request)) {}
@@ -89,14 +89,15 @@ class ExampleReader final : public SampleReader {
 
   std::string place_of(std::int64_t index) const override { return shards_->place_of(index); }
 
-  Source reinterpreted(const Preparation& preparation) const override {
+  Source reinterpreted(const Preprocessing& preprocessing) const override {
     FeatureRequest request = request_;
     request.needs_target = false;
-    if (!preparation.target_features.empty()) request.target = preparation.target_features;
-    if (preparation.image_shape.rank() > 0) request.shape = preparation.image_shape;
-    if (preparation.channels != 0) request.channels = preparation.channels;
-    return with_background_of(preparation, Source(std::make_shared<ExampleReader>(
-                                               description().name, shards_, manifest_, request)));
+    const auto features = preprocessing.get<RecordFeatures>();
+    if (!features.target.empty()) request.target = features.target;
+    if (features.shape.rank() > 0) request.shape = features.shape;
+    if (const std::int64_t channels = channels_in(preprocessing)) request.channels = channels;
+    return with_background_of(preprocessing, Source(std::make_shared<ExampleReader>(
+                                                 description().name, shards_, manifest_, request)));
   }
 
  private:
@@ -108,13 +109,14 @@ class ExampleReader final : public SampleReader {
       const Field& field = schema.fields.emplace_back(reading.field);
       if (field.name != kInputField) continue;
       schema.is_finite = field.dtype != DType::f32;
-      if (is_grey_or_colour(field.shape)) schema.preparation.channels = field.shape[2];
+      if (is_grey_or_colour(field.shape))
+        schema.preprocessing.edit<PictureDecoding>().channels = field.shape[2];
     }
     return schema;
   }
 
   std::vector<Reading> read_as_packed(Schema& schema) const {
-    schema.preparation = manifest_->preparation;
+    schema.preprocessing = manifest_->preprocessing;
     std::vector<Reading> readings;
     for (Field field : manifest_->fields) {
       if (field.name == kInputField) field.shape = with_channels(field.shape, request_.channels);
@@ -126,21 +128,21 @@ class ExampleReader final : public SampleReader {
   std::vector<Reading> read_by_names(Schema& schema) const {
     FeatureChoice choice = choose_by_first(*shards_, request_);
     at_place(description().name, [&] { measure_features(*shards_, request_, choice); });
-    Preparation& preparation = schema.preparation;
-    preparation.image_shape = request_.shape;
+    Preprocessing& preprocessing = schema.preprocessing;
+    RecordFeatures& features = preprocessing.edit<RecordFeatures>();
+    features.shape = request_.shape;
     for (const Reading& reading : choice.readings) {
       schema.notes.push_back(describe(reading));
       if (reading.field.name == kTargetField) {
-        preparation.classes = reading.classes;
-        preparation.target_features = reading.features;
+        preprocessing.classes = reading.classes;
+        features.target = reading.features;
       }
       // Other data is then padded to the length that a model was built for.
       const bool is_padded = reading.way == Way::padded_list || reading.way == Way::sequence;
-      if (reading.field.name == kInputField && is_padded)
-        preparation.image_shape = reading.field.shape;
+      if (reading.field.name == kInputField && is_padded) features.shape = reading.field.shape;
     }
     if (!choice.left_out.empty()) schema.notes.push_back("no field: " + join(choice.left_out));
-    if (preparation.target_features.empty() && request_.needs_target)
+    if (features.target.empty() && request_.needs_target)
       schema.notes.emplace_back("no feature has a usual name for a label; set data.target");
     return std::move(choice.readings);
   }

@@ -23,22 +23,22 @@ Manifest parse_document(const Json& document) {
   formats::require_format(document, 2);
   Manifest manifest;
   for (const Json& entry : document.at("covey")) manifest.fields.push_back(parse_field(entry));
-  Preparation& preparation = manifest.preparation;
-  document.at("classes").get_to(preparation.classes);
-  document.at("positive_label").get_to(preparation.positive_label);
-  document.at("target_means").get_to(preparation.target_means);
-  document.at("target_deviations").get_to(preparation.target_deviations);
+  Preprocessing& preprocessing = manifest.preprocessing;
+  document.at("classes").get_to(preprocessing.classes);
+  document.at("positive_label").get_to(preprocessing.positive_label);
+  document.at("target_means").get_to(preprocessing.target_means);
+  document.at("target_deviations").get_to(preprocessing.target_deviations);
   if (document.contains("table"))
-    preparation.table = std::make_shared<TableCoding>(table_coding_from_json(document.at("table")));
+    preprocessing.edit<TableCoding>() = table_coding_from_json(document.at("table"));
 
   const std::vector<Field>& fields = manifest.fields;
   const auto target = std::ranges::find(fields, kTargetField, &Field::name);
-  const std::int64_t scaled = std::ssize(preparation.target_means);
+  const std::int64_t scaled = std::ssize(preprocessing.target_means);
   if (fields.empty() ||
       std::ranges::adjacent_find(fields, std::greater_equal{}, &Field::name) != fields.end() ||
-      scaled != std::ssize(preparation.target_deviations) ||
+      scaled != std::ssize(preprocessing.target_deviations) ||
       (scaled > 0 && target != fields.end() && scaled != target->shape.size()) ||
-      preparation.positive_label < 0 || preparation.positive_label > 1) {
+      preprocessing.positive_label < 0 || preprocessing.positive_label > 1) {
     fail<DataError>("it is damaged");
   }
   return manifest;
@@ -53,14 +53,15 @@ std::string encode_manifest(const Source& source) {
                       {"dtype", to_string(field.dtype)},
                       {"shape", formats::shape_to_json(field.shape)}});
   }
-  const Preparation& preparation = preparation_of(source);
+  const Preprocessing& preprocessing = preprocessing_of(source);
+  const auto table = preprocessing.find<TableCoding>();
   Json document = {{"covey", fields},
-                   {"format", preparation.table ? 2 : 1},
-                   {"classes", preparation.classes},
-                   {"positive_label", preparation.positive_label},
-                   {"target_means", preparation.target_means},
-                   {"target_deviations", preparation.target_deviations}};
-  if (preparation.table) document["table"] = table_coding_to_json(*preparation.table);
+                   {"format", table ? 2 : 1},
+                   {"classes", preprocessing.classes},
+                   {"positive_label", preprocessing.positive_label},
+                   {"target_means", preprocessing.target_means},
+                   {"target_deviations", preprocessing.target_deviations}};
+  if (table) document["table"] = table_coding_to_json(*table);
   return formats::write_json(document);
 }
 

@@ -13,7 +13,7 @@ namespace covey::data {
 struct Manifest {
   std::vector<Field> fields;
   /// What concerns targets, and the coding that a table has been through.
-  Preparation preparation;
+  Preprocessing preprocessing;
 };
 
 /// One line of JSON.

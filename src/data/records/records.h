@@ -6,13 +6,31 @@
 // `DataError` to read; what cannot even be told apart as records is in `Schema::warnings`.
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "covey/data.h"
-#include "covey/open.h"
+#include "data/format.h"
+#include "data/location.h"
+#include "data/options.h"
 
 namespace covey::data {
+
+inline constexpr Format kLmdbFormat{"lmdb", (kAboutPixels | kAboutPictures).bits};
+inline constexpr Format kTfRecordFormat{
+    "tfrecord", kLmdbFormat.topics | (kAboutColumns | kAboutBareBytes).bits};
+
+/// A part of a `Preprocessing`: `OpenOptions::target` and `shape`, for records with named features.
+struct RecordFeatures {
+  std::vector<std::string> target = {};
+  Shape shape = {};
+};
+
+std::optional<Source> try_lmdb(const Location& location);
+std::optional<Source> try_tfrecords(const Location& location);
+
+/// Goes by a file's name alone, so that a damaged one gets a message about its records.
+std::optional<Source> try_damaged_tfrecord(const Location& location);
 
 /// Whether `path` is a folder with a "data.mdb", or a file that starts as that does.
 bool is_lmdb(const std::filesystem::path& path);

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/names.h"
-#include "data/sliding_windows.h"
+#include "data/arrays/sliding_windows.h"
 #include "data/tables/cell_text.h"
 #include "formats/json_integers.h"
 

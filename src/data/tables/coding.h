@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "covey/data.h"
 #include "covey/text.h"
+#include "data/preprocessing.h"
 #include "data/tables/time_step.h"
 
 namespace covey::data {
@@ -113,6 +115,17 @@ struct TableCoding {
 
   bool operator==(const TableCoding&) const = default;
 };
+
+/// A part of a `Preprocessing`, beside its `TableCoding`. It is not saved.
+struct TableUse {
+  /// The rows of the table that the coding was fitted to.
+  std::weak_ptr<const void> fitted_to = {};
+  /// Whether a table is to be cut into windows up to its last row, without targets.
+  bool is_for_forecasts = false;
+};
+
+/// `coding`, with the classes or the scaling of its targets.
+Preprocessing preprocessing_for(const std::shared_ptr<const TableCoding>& coding);
 
 nlohmann::ordered_json table_coding_to_json(const TableCoding& coding);
 

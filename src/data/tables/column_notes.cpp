@@ -124,19 +124,20 @@ std::string surprise_in(const BoundColumn& column, const ColumnStatistics& stati
 
 }  // namespace
 
-std::vector<std::string> describe_columns(const Table& table, const ColumnPlan& plan,
+std::vector<std::string> describe_columns(const Table& table, const ColumnRoles& roles,
                                           std::span<const ColumnStatistics> statistics,
                                           const std::string& text_treatment) {
   std::map<std::size_t, TextRow> treatments;
-  for (const std::size_t index : plan.text)
-    treatments[index] = {"text", index == plan.text[0] ? text_treatment : "joined to the first"};
-  if (plan.image) treatments[*plan.image] = {"picture", "the files that it names"};
-  for (const auto& [index, reason] : plan.left_out) treatments[index] = {"left out", reason};
-  for (const BoundColumn& target : plan.targets) treatments[target.index] = describe_target(target);
-  for (std::size_t i = 0; i < plan.features.size(); ++i) {
-    const std::size_t index = plan.features[i].index;
+  for (const std::size_t index : roles.text)
+    treatments[index] = {"text", index == roles.text[0] ? text_treatment : "joined to the first"};
+  if (roles.image) treatments[*roles.image] = {"picture", "the files that it names"};
+  for (const auto& [index, reason] : roles.left_out) treatments[index] = {"left out", reason};
+  for (const BoundColumn& target : roles.targets)
+    treatments[target.index] = describe_target(target);
+  for (std::size_t i = 0; i < roles.features.size(); ++i) {
+    const std::size_t index = roles.features[i].index;
     treatments[index] =
-        describe_feature(plan.features[i], statistics[i], table.survey().columns[index]);
+        describe_feature(roles.features[i], statistics[i], table.survey().columns[index]);
   }
   std::vector<TextRow> rows;
   for (const auto& [index, treatment] : treatments) {
@@ -150,11 +151,11 @@ std::vector<std::string> describe_columns(const Table& table, const ColumnPlan& 
   return lines;
 }
 
-std::vector<std::string> describe_surprises(const ColumnPlan& plan,
+std::vector<std::string> describe_surprises(const ColumnRoles& roles,
                                             std::span<const ColumnStatistics> statistics) {
   std::vector<std::string> lines;
-  for (std::size_t i = 0; i < plan.features.size(); ++i) {
-    const BoundColumn& column = plan.features[i];
+  for (std::size_t i = 0; i < roles.features.size(); ++i) {
+    const BoundColumn& column = roles.features[i];
     if (const std::string surprise = surprise_in(column, statistics[i]); !surprise.empty())
       lines.push_back(fmt::format("column {} has {}", in_quotes(column.coding.name), surprise));
   }

@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "base/wording.h"
-#include "data/image_files.h"
+#include "data/location.h"
 #include "data/tables/plain_columns.h"
 
 namespace covey::data {

@@ -20,7 +20,7 @@ std::int64_t length_of(const Column& column) {
 
 Rows::Description describe(const std::vector<Column>& columns) {
   if (columns.empty()) fail<ArgumentError>("a table needs at least one column");
-  Rows::Description description{"the columns", "columns", {}, length_of(columns[0])};
+  Rows::Description description{"the columns", kColumnsFormat, {}, length_of(columns[0])};
   for (const Column& column : columns) {
     if (length_of(column) != description.count) {
       fail<ShapeError>("column {} has {}, but column {} has {}", in_quotes(column.name),

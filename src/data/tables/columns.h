@@ -3,8 +3,12 @@
 #include <vector>
 
 #include "covey/table.h"
+#include "data/format.h"
+#include "data/options.h"
 
 namespace covey::data {
+
+inline constexpr Format kColumnsFormat{"columns", (kAboutColumns | kAboutCells | kAboutWords).bits};
 
 /// `from_columns`, where the types of some columns say that they hold categories, as a DataFrame's
 /// can. An option that names such a column goes before that.

@@ -31,6 +31,8 @@ class CsvRows final : public Rows {
     return file_->delimiter() == ';' ? Decimal::unknown : Decimal::likely_point;
   }
 
+  char delimiter() const override { return file_->delimiter(); }
+
   std::vector<std::string> notes() const override { return file_->notes(); }
   std::vector<std::string> warnings() const override { return file_->warnings(); }
 
@@ -68,9 +70,28 @@ class CsvRows final : public Rows {
 Source open_csv(const std::filesystem::path& path, const OpenOptions& options) {
   const auto file = std::make_shared<formats::CsvFile>(
       path, formats::CsvOptions{options.delimiter, options.encoding, options.header != false});
-  const Rows::Description description{path.string(), file->delimiter() == '\t' ? "tsv" : "csv",
+  const Rows::Description description{path.string(),
+                                      file->delimiter() == '\t' ? kTsvFormat : kCsvFormat,
                                       file->columns(), file->row_count(), path.parent_path()};
   return open_table(std::make_shared<CsvRows>(description, file), options);
+}
+
+std::optional<Source> try_csv(const Location& location) {
+  if (!location.is_text()) return std::nullopt;
+  return open_csv(location.path, location.options);
+}
+
+OpenOptions options_like(const Preprocessing& preprocessing, const Location& location) {
+  OpenOptions options = location.options;
+  const auto coding = preprocessing.find<TableCoding>();
+  if (!coding || !location.is_file() || !formats::looks_like_text(location.start())) return options;
+  if (coding->unnamed_columns > 0) options.header = options.header.value_or(false);
+  // Otherwise a table of two columns would pass for a list of pictures.
+  const std::string line = location.start().substr(0, location.start().find('\n'));
+  if (!coding->image.empty() && line.find(coding->image) != std::string::npos &&
+      line.find('.') == std::string::npos)
+    options.image = coding->image;
+  return options;
 }
 
 }  // namespace covey::data

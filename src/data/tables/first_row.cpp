@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "covey/error.h"
-#include "data/image_files.h"
+#include "data/images/image_files.h"
 #include "data/tables/cell_text.h"
 
 namespace covey::data {

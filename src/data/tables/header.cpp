@@ -68,7 +68,7 @@ std::optional<std::size_t> Header::find(std::string_view name) const {
 std::size_t Header::require(std::string_view option, std::string_view name) const {
   if (const std::optional<std::size_t> column = find(name)) return *column;
   require_names();
-  if (table_.columns.size() == 1 && table_.format == "csv") {
+  if (table_.columns.size() == 1 && rows_.delimiter() != 0 && rows_.delimiter() != '\t') {
     fail<ArgumentError>(
         "{}: {} names the column {}, but the only one is {}; set data.delimiter "
         "if that is several",
@@ -103,7 +103,7 @@ void Header::require_all(const std::vector<std::string>& needed) const {
 }
 
 void Header::require_names(std::optional<std::size_t> target) const {
-  if (is_declared_ || (table_.format != "csv" && table_.format != "tsv")) return;
+  if (is_declared_ || rows_.delimiter() == 0) return;
   const std::vector<std::size_t> values = values_in_first_row(rows_);
   if (values.empty() || (target && std::ranges::count(values, *target) == 0)) return;
   fail<DataError>(

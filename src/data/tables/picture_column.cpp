@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
-#include "data/image_files.h"
+#include "data/images/image_files.h"
 #include "data/tables/header.h"
 
 namespace covey::data {
@@ -61,10 +61,9 @@ std::optional<std::size_t> find_label_column(const Table& table, std::size_t pic
 }
 
 Source open_picture_column(const Table& table, std::size_t column) {
-  ImageListing listing{.name = table.name(),
-                       .format = "list",
-                       .folder = table.rows->description().folder,
-                       .files = paths_in(*table.rows, column, table.rows->description().count)};
+  FileListing listing{.name = table.name(),
+                      .folder = table.rows->description().folder,
+                      .files = paths_in(*table.rows, column, table.rows->description().count)};
   const auto empty = std::ranges::find(listing.files, "");
   if (empty != listing.files.end() && table.options.on_error == OnError::fail) {
     const std::int64_t row = empty - listing.files.begin();
@@ -72,7 +71,7 @@ Source open_picture_column(const Table& table, std::size_t column) {
     fail<DataError>("{}: column {} names no picture; fill it in, or set data.on_error = \"skip\"",
                     table.rows->place_of(row), in_quotes(table.header.name(column)));
   }
-  return open_images(std::move(listing), table.options);
+  return open_images(std::move(listing), kPictureListFormat, table.options);
 }
 
 }  // namespace covey::data

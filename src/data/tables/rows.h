@@ -11,6 +11,7 @@
 
 #include "covey/data.h"
 #include "covey/open.h"
+#include "data/format.h"
 
 namespace covey::data {
 
@@ -23,8 +24,7 @@ class Rows {
   struct Description {
     /// For messages: a path, or words such as "the columns".
     std::string name;
-    /// What `Source::format` gives, such as "csv".
-    std::string format;
+    Format format;
     std::vector<std::string> columns;
     std::int64_t count = 0;
     /// What paths in the cells are relative to.
@@ -75,6 +75,13 @@ class Rows {
 
   /// How a message about a row starts, such as "a.csv:14".
   virtual std::string place_of(std::int64_t row) const = 0;
+
+  /// What parts the cells, if they were cut out of lines, whose first is then only taken to be a
+  /// header. Otherwise 0.
+  virtual char delimiter() const { return 0; }
+
+  /// Whether each row is a file.
+  virtual bool are_files() const { return false; }
 
   virtual Decimal decimal() const { return Decimal::point; }
 

@@ -7,8 +7,8 @@
 
 #include "base/fail.h"
 #include "base/wording.h"
-#include "data/sliding_windows.h"
-#include "data/tables/column_plan.h"
+#include "data/arrays/sliding_windows.h"
+#include "data/tables/column_roles.h"
 #include "data/tables/row_keys.h"
 
 namespace covey::data {

@@ -108,7 +108,7 @@ void Table::check_row(std::int64_t row, std::span<const BoundColumn> columns) co
   } catch (DataError& error) {
     error.add_context(rows->place_of(row));
     const auto is_number = [](const std::string& cell) { return read_number(trimmed(cell)).any(); };
-    if (row == 0 && rows->description().format.ends_with("sv") && cells.size() > 2 &&
+    if (row == 0 && rows->delimiter() != 0 && cells.size() > 2 &&
         std::ranges::none_of(cells, is_number))
       error.add_note("if this is a row of units, delete it");
     throw;

@@ -60,13 +60,13 @@ class Table {
   mutable std::map<std::size_t, Source> pictures_;
 };
 
-/// A sample for each of the `chosen` rows, or of all. Without a `given` preparation it fits its
+/// A sample for each of the `chosen` rows, or of all. Without a `given` preprocessing it fits its
 /// own.
 Source table_rows(std::shared_ptr<const Table> table, std::optional<Indices> chosen,
-                  std::optional<Preparation> given);
+                  std::optional<Preprocessing> given);
 
 /// A sample for each window over those rows.
 Source table_windows(std::shared_ptr<const Table> table, const std::optional<Indices>& chosen,
-                     std::optional<Preparation> given);
+                     std::optional<Preprocessing> given);
 
 }  // namespace covey::data

@@ -4,12 +4,14 @@
 #include <map>
 
 #include "base/fail.h"
-#include "data/backgrounds.h"
+#include "data/images/decoding.h"
+#include "data/sample_keys.h"
 #include "data/tables/coded_rows.h"
+#include "data/tables/coding.h"
 #include "data/tables/column_notes.h"
 #include "data/tables/picture_column.h"
 #include "data/tables/row_keys.h"
-#include "data/tables/text_columns.h"
+#include "data/text/text_columns.h"
 
 namespace covey::data {
 namespace {
@@ -35,12 +37,12 @@ class LazyRows {
 };
 
 /// The table as no more than a list of its pictures and their labels, if it has pictures.
-std::shared_ptr<const Table> as_picture_list(const Table& table, const Preparation& wanted) {
+std::shared_ptr<const Table> as_picture_list(const Table& table, const Preprocessing& wanted) {
   const std::optional<std::size_t> pictures = find_picture_column(table);
   if (!pictures) return nullptr;
   OpenOptions options = table.options;
   options.image = table.header.name(*pictures);
-  options.channels = wanted.channels;
+  options.channels = channels_in(wanted);
   const std::optional<std::size_t> label = find_label_column(table, *pictures);
   if (options.target.empty() && label) options.target = {table.header.name(*label)};
   options.categorical = options.target;
@@ -53,11 +55,11 @@ std::shared_ptr<const Table> as_picture_list(const Table& table, const Preparati
   return std::make_shared<Table>(table.rows, options);
 }
 
-class TableReader final : public SampleReader {
+class TableReader final : public SampleReader, public HasIds, public HasSplitKeys {
  public:
-  /// Without `chosen` rows it has all, and without a `given` preparation it fits its own.
+  /// Without `chosen` rows it has all, and without a `given` preprocessing it fits its own.
   TableReader(std::shared_ptr<const Table> table, std::optional<Indices> chosen,
-              std::optional<Preparation> given)
+              std::optional<Preprocessing> given)
       : SampleReader({table->name(), table->rows->description().format,
                       chosen ? std::ssize(*chosen) : table->rows->description().count}),
         table_(std::move(table)),
@@ -97,12 +99,12 @@ class TableReader final : public SampleReader {
   }
 
   std::string id_of(std::int64_t index) const override {
-    if (!id_column()) return SampleReader::id_of(index);
+    if (!id_column()) return std::to_string(number_of(index));
     return std::string(trimmed(cells_of(number_of(index))[*id_column()]));
   }
 
   std::string id_name() const override {
-    return id_column() ? table_->header.name(*id_column()) : SampleReader::id_name();
+    return id_column() ? table_->header.name(*id_column()) : std::string(kUsualIdName);
   }
 
   Source subset(IndexList indices) const override {
@@ -111,20 +113,22 @@ class TableReader final : public SampleReader {
     return table_rows(table_, std::move(rows), given_);
   }
 
-  Source reinterpreted(const Preparation& preparation) const override {
-    if (!preparation.table) {
-      if (auto list = as_picture_list(*table_, preparation))
-        return with_background_of(preparation, table_rows(std::move(list), chosen_, std::nullopt));
+  Source reinterpreted(const Preprocessing& preprocessing) const override {
+    const auto coding = preprocessing.find<TableCoding>();
+    if (!coding) {
+      if (auto list = as_picture_list(*table_, preprocessing))
+        return with_background_of(preprocessing,
+                                  table_rows(std::move(list), chosen_, std::nullopt));
       fail<DataError>(
           "{}: this is a table, but the training data was none, so nothing says how to "
           "code its columns; give data of the kind that training had",
           description().name);
     }
-    auto renamed = table_->rows->named_for(*preparation.table);
+    auto renamed = table_->rows->named_for(*coding);
     const auto table =
         renamed ? std::make_shared<Table>(std::move(renamed), table_->options) : table_;
-    return preparation.table->series ? table_windows(table, chosen_, preparation)
-                                     : table_rows(table, chosen_, preparation);
+    return coding->series ? table_windows(table, chosen_, preprocessing)
+                          : table_rows(table, chosen_, preprocessing);
   }
 
   Source in_first_edition() const override {
@@ -146,12 +150,12 @@ class TableReader final : public SampleReader {
   }
 
  private:
-  const CodedRows& features() const { return features_.of(*table_, plan_.features); }
-  const CodedRows& targets() const { return targets_.of(*table_, plan_.targets); }
+  const CodedRows& features() const { return features_.of(*table_, roles_.features); }
+  const CodedRows& targets() const { return targets_.of(*table_, roles_.targets); }
 
   const std::optional<std::size_t>& id_column() const {
     schema();
-    return plan_.id ? plan_.id : plan_.image;
+    return roles_.id ? roles_.id : roles_.image;
   }
 
   Cells cells_of(std::int64_t row) const {
@@ -163,9 +167,8 @@ class TableReader final : public SampleReader {
   Cell text_or_picture(std::int64_t row) const {
     if (pictures_) return pictures_->reader().fetch({row}, {true})[0];
     const Cells cells = cells_of(row);
-    return {at_place(table_->rows->place_of(row), [&] {
-      return text_ids(cells, plan_.text, *schema().preparation.table->text);
-    })};
+    return {at_place(table_->rows->place_of(row),
+                     [&] { return text_ids(cells, roles_.text, *coding_->text); })};
   }
 
   /// The rows whose cells among `columns` can be read. Any other is an error, unless it is to be
@@ -191,12 +194,12 @@ class TableReader final : public SampleReader {
 
   /// The coding of the text, if there is any, and what the user is told of it.
   std::pair<std::optional<TextCoding>, std::string> gather_text() const {
-    if (plan_.text.empty()) return {};
+    if (roles_.text.empty()) return {};
     table_->rows->require_sure_encoding();
     const OpenOptions& options = table_->options;
-    const TextCoding* given = given_ ? &*given_->table->text : nullptr;
+    const TextCoding* given = given_ ? &*given_->find<TableCoding>()->text : nullptr;
     const std::int64_t own_length = options.max_length != 0 ? options.max_length : kUsualMaxLength;
-    TextGatherer gatherer(plan_.text, given ? given->max_length : own_length, options.vocabulary,
+    TextGatherer gatherer(roles_.text, given ? given->max_length : own_length, options.vocabulary,
                           given ? std::optional(given->vocabulary) : std::nullopt);
     for (const std::int64_t row : sound_rows({})) {
       const Cells cells = cells_of(row);
@@ -206,25 +209,25 @@ class TableReader final : public SampleReader {
         if (options.on_error == OnError::fail) throw;
       }
     }
-    TextCoding coding{{}, own_length, description().format == "text_files", gatherer.vocabulary()};
-    for (const std::size_t column : plan_.text)
+    TextCoding coding{{}, own_length, table_->rows->are_files(), gatherer.vocabulary()};
+    for (const std::size_t column : roles_.text)
       coding.columns.push_back(table_->header.name(column));
     return {coding, gatherer.describe(coding.vocabulary)};
   }
 
-  /// Fits the plan's columns to `statistics`, which are those of its features and then its targets.
+  /// Fits the columns to `statistics`, which are those of its features and then its targets.
   std::shared_ptr<const TableCoding> fit(std::span<const ColumnStatistics> statistics,
                                          std::optional<TextCoding> text) const {
     auto coding = std::make_shared<TableCoding>(TableCoding{.text = std::move(text)});
     auto next = statistics.begin();
-    for (std::vector<BoundColumn>* columns : {&plan_.features, &plan_.targets}) {
+    for (std::vector<BoundColumn>* columns : {&roles_.features, &roles_.targets}) {
       for (BoundColumn& column : *columns) {
         at_place(description().name, [&] { fit_column(column, *next++); });
         (column.is_target ? coding->targets : coding->features).push_back(column.coding);
       }
     }
-    if (plan_.id) coding->id = table_->header.name(*plan_.id);
-    if (plan_.image) coding->image = table_->header.name(*plan_.image);
+    if (roles_.id) coding->id = table_->header.name(*roles_.id);
+    if (roles_.image) coding->image = table_->header.name(*roles_.image);
     if (table_->options.header == false)
       coding->unnamed_columns = std::ssize(table_->rows->description().columns);
     return coding;
@@ -239,48 +242,51 @@ class TableReader final : public SampleReader {
     }
     if (coding.text) fields.push_back({std::string(kInputField), DType::i32, {kAny}});
     if (pictures_) fields.push_back(pictures_->fields()[0]);
-    if (plan_.targets.empty()) return fields;
+    if (roles_.targets.empty()) return fields;
     fields.push_back(
         coding.has_classes()
             ? Field{std::string(kTargetField), DType::i32, {}}
-            : Field{std::string(kTargetField), DType::f32, {std::ssize(plan_.targets)}});
+            : Field{std::string(kTargetField), DType::f32, {std::ssize(roles_.targets)}});
     return fields;
   }
 
   Schema make_schema() const override {
     if (description().size == 0) fail<DataError>("{}: there are no rows", description().name);
-    const bool is_from_elsewhere = given_ && given_->fitted_to.lock() != table_->rows;
-    plan_ = given_ ? match_columns(*table_, *given_->table,
-                                   is_from_elsewhere && table_->edition != Edition::first)
-                   : plan_columns(*table_);
+    std::shared_ptr<const TableCoding> coding = given_ ? given_->find<TableCoding>() : nullptr;
+    const auto fitted_to = given_ ? given_->get<TableUse>().fitted_to : table_->rows;
+    const bool is_from_elsewhere = fitted_to.lock() != table_->rows;
+    roles_ = given_ ? match_columns(*table_, *coding,
+                                    is_from_elsewhere && table_->edition != Edition::first)
+                    : assign_roles(*table_);
     // A prediction reads no targets, so bad ones must not keep it from starting.
-    std::vector<BoundColumn> columns = plan_.features;
-    if (!given_) columns.insert(columns.end(), plan_.targets.begin(), plan_.targets.end());
+    std::vector<BoundColumn> columns = roles_.features;
+    if (!given_) columns.insert(columns.end(), roles_.targets.begin(), roles_.targets.end());
     const Indices rows = sound_rows(columns);
     const std::vector<ColumnStatistics> statistics = gather(*table_, columns, rows);
     auto [text, text_treatment] = gather_text();
 
-    Schema schema{.is_finite = true};
-    Preparation& preparation = schema.preparation =
-        preparation_for(given_ ? given_->table : fit(statistics, std::move(text)));
-    preparation.fitted_to = given_ ? given_->fitted_to : table_->rows;
-    if (given_) preparation.positive_label = given_->positive_label;
-    if (plan_.image) {
-      pictures_ = table_->pictures(*plan_.image);
+    if (!given_) coding = fit(statistics, std::move(text));
+    coding_ = coding;
+
+    Schema schema{.is_finite = true, .refits_subsets = true};
+    Preprocessing& preprocessing = schema.preprocessing = preprocessing_for(coding);
+    preprocessing.edit<TableUse>().fitted_to = fitted_to;
+    if (given_) preprocessing.positive_label = given_->positive_label;
+    if (roles_.image) {
+      pictures_ = table_->pictures(*roles_.image);
       if (given_) pictures_ = pictures_->reader().reinterpreted(*given_);
-      preparation.channels = preparation_of(*pictures_).channels;
-      preparation.background = preparation_of(*pictures_).background;
+      preprocessing.set(preprocessing_of(*pictures_).find<PictureDecoding>());
       schema.warn(pictures_->warnings());
     }
-    schema.fields = fields_for(*preparation.table);
-    schema.is_cheap = !preparation.table->has_features_aside();
+    schema.fields = fields_for(*coding);
+    schema.is_cheap = !coding->has_features_aside();
 
     schema.note(table_->rows->notes());
     schema.note(table_->header.notes());
     schema.warn(table_->rows->warnings());
-    schema.note(describe_columns(*table_, plan_, statistics, text_treatment));
-    schema.warn(plan_.warnings);
-    if (is_from_elsewhere) schema.warn(describe_surprises(plan_, statistics));
+    schema.note(describe_columns(*table_, roles_, statistics, text_treatment));
+    schema.warn(roles_.warnings);
+    if (is_from_elsewhere) schema.warn(describe_surprises(roles_, statistics));
     return schema;
   }
 
@@ -289,8 +295,8 @@ class TableReader final : public SampleReader {
   std::vector<double> keys_in(std::vector<BoundColumn> columns, std::string_view purpose) const {
     schema();
     const RowKeys all(*table_, std::move(columns));
-    const std::vector<bool> lacks_features = table_->bad_rows(plan_.features);
-    const std::vector<bool> lacks_targets = table_->bad_rows(plan_.targets);
+    const std::vector<bool> lacks_features = table_->bad_rows(roles_.features);
+    const std::vector<bool> lacks_targets = table_->bad_rows(roles_.targets);
     std::vector<double> keys(description().size);
     for (std::int64_t index = 0; index < description().size; ++index) {
       const std::int64_t row = number_of(index);
@@ -301,9 +307,10 @@ class TableReader final : public SampleReader {
 
   std::shared_ptr<const Table> table_;
   std::optional<Indices> chosen_;
-  std::optional<Preparation> given_;
+  std::optional<Preprocessing> given_;
   /// Set with the schema, under its lock.
-  mutable ColumnPlan plan_;
+  mutable ColumnRoles roles_;
+  mutable std::shared_ptr<const TableCoding> coding_;
   mutable std::optional<Source> pictures_;
 
   mutable LazyRows features_;
@@ -313,7 +320,7 @@ class TableReader final : public SampleReader {
 }  // namespace
 
 Source table_rows(std::shared_ptr<const Table> table, std::optional<Indices> chosen,
-                  std::optional<Preparation> given) {
+                  std::optional<Preprocessing> given) {
   return Source(
       std::make_shared<TableReader>(std::move(table), std::move(chosen), std::move(given)));
 }

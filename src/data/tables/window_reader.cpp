@@ -3,18 +3,21 @@
 
 #include "base/fail.h"
 #include "base/wording.h"
-#include "data/sliding_windows.h"
+#include "data/arrays/sliding_windows.h"
+#include "data/sample_keys.h"
+#include "data/tables/coding.h"
+#include "data/tables/forecasts.h"
 #include "data/tables/series.h"
 
 namespace covey::data {
 namespace {
 
 /// Holds the coded rows that its windows cover in memory, since each is part of many.
-class WindowReader final : public SampleReader {
+class WindowReader final : public SampleReader, public HasSplitKeys {
  public:
-  /// `starts` are among the points of `series`. Without a `given` preparation it fits its own.
+  /// `starts` are among the points of `series`. Without a `given` preprocessing it fits its own.
   WindowReader(std::shared_ptr<const Table> table, std::shared_ptr<const Series> series,
-               Indices starts, bool has_targets, std::optional<Preparation> given)
+               Indices starts, bool has_targets, std::optional<Preprocessing> given)
       : SampleReader({table->rows->description().name, table->rows->description().format,
                       std::ssize(starts)}),
         table_(std::move(table)),
@@ -55,9 +58,9 @@ class WindowReader final : public SampleReader {
         std::make_shared<WindowReader>(table_, series_, std::move(starts), has_targets_, given_));
   }
 
-  Source reinterpreted(const Preparation& preparation) const override {
-    const SeriesCoding* wanted =
-        preparation.table && preparation.table->series ? &*preparation.table->series : nullptr;
+  Source reinterpreted(const Preprocessing& preprocessing) const override {
+    const auto coding = preprocessing.find<TableCoding>();
+    const SeriesCoding* wanted = coding && coding->series ? &*coding->series : nullptr;
     if (wanted == nullptr || wanted->window.length != window_.length ||
         wanted->window.horizon != window_.horizon) {
       fail<DataError>(
@@ -66,7 +69,7 @@ class WindowReader final : public SampleReader {
           description().name);
     }
     return Source(
-        std::make_shared<WindowReader>(table_, series_, starts_, has_targets_, preparation));
+        std::make_shared<WindowReader>(table_, series_, starts_, has_targets_, preprocessing));
   }
 
   Source in_first_edition() const override {
@@ -88,7 +91,7 @@ class WindowReader final : public SampleReader {
     return series_->points[starts_[index] + span() - 1].time;
   }
 
-  Forecast forecast_of(std::int64_t index) const override {
+  Forecast forecast_of(std::int64_t index) const {
     const std::int64_t first = starts_[index] + window_.length;
     const std::int64_t last = series_->end_of(starts_[index]) - 1;
     const TimeStep& step = series_->coding.step;
@@ -122,9 +125,9 @@ class WindowReader final : public SampleReader {
 
   /// Each step of "x" has the features, and then the targets, standardised.
   void code_rows(const Source& rows) const {
-    const Preparation& preparation = preparation_of(rows);
-    target_count_ = std::ssize(preparation.target_means);
-    width_ = preparation.table->width() + target_count_;
+    const Preprocessing& preprocessing = preprocessing_of(rows);
+    target_count_ = std::ssize(preprocessing.target_means);
+    width_ = preprocessing.find<TableCoding>()->width() + target_count_;
     inputs_.resize(rows.size() * width_);
     targets_.resize(rows.size() * target_count_);
     require_field(rows, kTargetField);
@@ -140,7 +143,7 @@ class WindowReader final : public SampleReader {
       }
       for (std::int64_t i = 0; i < target_count_; ++i) {
         step[width_ - target_count_ + i] = static_cast<float>(
-            (targets[i] - preparation.target_means[i]) / preparation.target_deviations[i]);
+            (targets[i] - preprocessing.target_means[i]) / preprocessing.target_deviations[i]);
       }
     }
   }
@@ -158,14 +161,15 @@ class WindowReader final : public SampleReader {
           {std::string(kTargetField), DType::f32, {window_.horizon * target_count_}});
     schema.note(series_->notes);
     schema.warn(series_->warnings);
-    const Preparation& of_rows = preparation_of(rows);
-    auto coding = std::make_shared<TableCoding>(*of_rows.table);
-    if (!given_) coding->series = series_->coding;
-    schema.preparation.table = std::move(coding);
-    schema.preparation.fitted_to = of_rows.fitted_to;
+    const Preprocessing& of_rows = preprocessing_of(rows);
+    schema.refits_subsets = true;
+    schema.preprocessing.set(of_rows.find<TableCoding>());
+    schema.preprocessing.set(of_rows.find<TableUse>());
+    if (!given_) schema.preprocessing.edit<TableCoding>().series = series_->coding;
     for (std::int64_t i = 0; i < window_.horizon * target_count_; ++i) {
-      schema.preparation.target_means.push_back(of_rows.target_means[i % target_count_]);
-      schema.preparation.target_deviations.push_back(of_rows.target_deviations[i % target_count_]);
+      schema.preprocessing.target_means.push_back(of_rows.target_means[i % target_count_]);
+      schema.preprocessing.target_deviations.push_back(
+          of_rows.target_deviations[i % target_count_]);
     }
     return schema;
   }
@@ -175,7 +179,7 @@ class WindowReader final : public SampleReader {
   Window window_;
   Indices starts_;
   bool has_targets_;
-  std::optional<Preparation> given_;
+  std::optional<Preprocessing> given_;
 
   /// Set with the schema, under its lock. A place is a number among the rows that are covered.
   mutable Indices places_;
@@ -188,11 +192,20 @@ class WindowReader final : public SampleReader {
 
 }  // namespace
 
+Forecast forecast_of(const Source& windows, std::int64_t index) {
+  const auto [reader, own_index] = origin_of(windows, index);
+  const auto* of_table = dynamic_cast<const WindowReader*>(reader);
+  if (of_table == nullptr)
+    fail<DataError>("{}: only a table's forecasts have times", name_of(windows));
+  return of_table->forecast_of(own_index);
+}
+
 Source table_windows(std::shared_ptr<const Table> table, const std::optional<Indices>& chosen,
-                     std::optional<Preparation> given) {
-  auto series = std::make_shared<Series>(*table, chosen, given ? given->table.get() : nullptr);
+                     std::optional<Preprocessing> given) {
+  auto series =
+      std::make_shared<Series>(*table, chosen, given ? given->find<TableCoding>().get() : nullptr);
   const Window& window = series->coding.window;
-  const bool has_targets = !given || !given->is_for_forecasts;
+  const bool has_targets = !given || !given->get<TableUse>().is_for_forecasts;
   const std::int64_t span = window.length + (has_targets ? window.horizon : 0);
   Indices starts;
   std::vector<std::string> too_short;

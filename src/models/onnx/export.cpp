@@ -1,4 +1,4 @@
-// Moves the numeric part of a model's preparation into its graph, and describes the rest.
+// Moves the numeric part of a model's preprocessing into its graph, and describes the rest.
 
 #include <algorithm>
 #include <cmath>
@@ -119,23 +119,23 @@ std::optional<DType> stored_dtype(const data::ImageRecipe* recipe, const std::st
   return dtype;
 }
 
-ModelGraph with_preparation(const ModelGraph& model) {
-  const data::Preparation& preparation = model.preparation;
+ModelGraph with_preprocessing(const ModelGraph& model) {
+  const data::Preprocessing& preprocessing = model.preprocessing;
+  const auto recipe = preprocessing.find<data::ImageRecipe>();
+  const auto table = preprocessing.find<data::TableCoding>();
   Replacements replacements;
   for (const auto& entry : model.inputs) {
     const std::string& name = entry.first;
     const Value& input = entry.second;
-    if (const std::optional<DType> dtype = stored_dtype(preparation.images.get(), name)) {
-      check_order(transforms_for(name, preparation.images.get()));
+    if (const std::optional<DType> dtype = stored_dtype(recipe.get(), name)) {
+      check_order(transforms_for(name, recipe.get()));
       replacements[edge_of(input)] = [&, dtype](const Graph& graph) {
-        return apply_tones(graph.input(name, *dtype, input.shape()), *preparation.images, name);
+        return apply_tones(graph.input(name, *dtype, input.shape()), *recipe, name);
       };
-    } else if (preparation.table &&
-               name == (preparation.table->has_features_aside() ? data::kFeaturesField
-                                                                : data::kInputField)) {
+    } else if (table &&
+               name == (table->has_features_aside() ? data::kFeaturesField : data::kInputField)) {
       replacements[edge_of(input)] = [&](const Graph& graph) {
-        return standardise_columns(graph.input(name, DType::f32, input.shape()),
-                                   *preparation.table);
+        return standardise_columns(graph.input(name, DType::f32, input.shape()), *table);
       };
     }
   }
@@ -147,12 +147,12 @@ ModelGraph with_preparation(const ModelGraph& model) {
 std::map<std::string, std::string> describe(const ModelGraph& model) {
   std::map<std::string, std::string> metadata;
   if (!model.classes.empty()) metadata["classes"] = formats::write_json(model.classes);
-  if (const auto& recipe = model.preparation.images) {
+  if (const auto recipe = model.preprocessing.find<data::ImageRecipe>()) {
     data::ImageRecipe geometry{.transforms = transforms_for(recipe->field, recipe.get())};
     std::erase_if(geometry.transforms, data::rescales_values);
     metadata["transforms"] = formats::write_json(data::recipe_to_json(geometry).at("transforms"));
   }
-  if (const auto& coding = model.preparation.table) {
+  if (const auto coding = model.preprocessing.find<data::TableCoding>()) {
     std::vector<std::string> columns;
     for (const data::ColumnCoding& column : input_columns(*coding)) {
       for (const std::string& category : column.categories)
@@ -195,10 +195,11 @@ void write_onnx(const std::filesystem::path& path, const Model& model,
   const ModelState& state = model.state();
   if (!state.members().empty())
     fail<ArgumentError>("an average of models cannot be written as ONNX; take one trial's model");
-  formats::OnnxFile file = onnx::translate(with_preparation(state.graph()), state.weights());
+  formats::OnnxFile file = onnx::translate(with_preprocessing(state.graph()), state.weights());
   file.metadata = describe(state.graph());
   write_file(path, formats::encode_onnx(file));
-  if (const auto& table = state.graph().preparation.table; table && options.on_warning)
+  if (const auto table = state.graph().preprocessing.find<data::TableCoding>();
+      table && options.on_warning)
     std::ranges::for_each(precision_warnings(*table), options.on_warning);
 }
 

@@ -78,18 +78,19 @@ void read_timm_config(const formats::Json& document, detail::PretrainedState& st
   const double side = std::floor(static_cast<double>(std::max(crop.height, crop.width)) / share);
   data::kSide.check("input_size", side);
   state.size = {static_cast<std::int64_t>(side), crop,
-                choose(data::kInterpolations, "interpolation",
+                choose(choices_of(Of<data::Interpolation>()), "interpolation",
                        config.value("interpolation", std::string("bilinear")))};
 }
 
 /// How a model of Covey's had its images prepared.
-void read_preparation(const ModelGraph& model, detail::PretrainedState& state) {
+void read_preprocessing(const ModelGraph& model, detail::PretrainedState& state) {
   const auto input = model.inputs.find("x");
   if (input == model.inputs.end() || input->second.shape().rank() != 4) return;
   const Size2d crop = data::size_of_image(input->second.shape().slice(1));
   state.size = {std::max(crop.height, crop.width), crop};
-  const data::ImageRecipe recipe =
-      model.preparation.images ? *model.preparation.images : data::ImageRecipe();
+  const data::ImageRecipe recipe = model.preprocessing.find<data::ImageRecipe>()
+                                       ? *model.preprocessing.find<data::ImageRecipe>()
+                                       : data::ImageRecipe();
   bool is_plain = !recipe.mean && !recipe.earlier;
   for (const data::Transform& transform : recipe.transforms) {
     if (const auto* resize = std::get_if<data::Resize>(&transform)) {
@@ -175,7 +176,7 @@ void PretrainedFile::add_preprocessing(detail::PretrainedState& state) const {
     state.normalization = normalization_of({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225});
     state.size = kImageNetSize;
   }
-  if (model_) at_place(name_, [&] { read_preparation(model_->state().graph(), state); });
+  if (model_) at_place(name_, [&] { read_preprocessing(model_->state().graph(), state); });
   if (!is_present(config_)) return;
   at_place(config_.string(), [&] {
     formats::read_json(read_file(config_),

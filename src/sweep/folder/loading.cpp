@@ -10,9 +10,9 @@
 #include "covey/train.h"
 #include "formats/json.h"
 #include "models/model_files.h"
+#include "report/report.h"
 #include "sweep/folder/names.h"
 #include "sweep/folder/summary.h"
-#include "sweep/report/report.h"
 
 namespace covey {
 namespace {

@@ -102,8 +102,9 @@ void Manifest::continue_as(Manifest later,
       changes.resize(kMostListed);
     }
     fail<ArgumentError>(
-        "cannot be resumed, since trial {} is no longer the same. Only more epochs, the workers, "
-        "the device and the limits may change; undo this, or choose another folder:\n  {}",
+        "cannot be resumed, since trial {} is no longer the same. Only more epochs, the number "
+        "of trials, the workers, the device and the limits may change; undo this, or choose "
+        "another folder:\n  {}",
         trial_id(index), join(changes, "\n  "));
   }
   covey_version = later.covey_version;

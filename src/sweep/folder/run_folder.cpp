@@ -10,7 +10,6 @@
 #include "formats/events.h"
 #include "formats/json.h"
 #include "models/model_files.h"
-#include "sweep/config/toml.h"
 #include "sweep/display.h"
 #include "sweep/folder/names.h"
 #include "sweep/folder/summary.h"
@@ -37,17 +36,10 @@ std::string history_lines(const std::vector<Epoch>& history) {
   return lines;
 }
 
-/// One that ended early is trained alone for the epochs that it had.
-std::string config_text(config::Item config, const TrialResult& result) {
-  if (result.status == Status::done || result.status == Status::pruned)
-    put(*find(config, "train"), "epochs", {std::ssize(result.history)});
-  return config::write_toml(config);
-}
-
 }  // namespace
 
-RunFolder::RunFolder(std::filesystem::path folder, bool resume, Team& team)
-    : folder_(std::move(folder)), team_(team) {
+RunFolder::RunFolder(std::filesystem::path folder, bool resume, Communicator& communicator)
+    : folder_(std::move(folder)), communicator_(communicator) {
   if (folder_.empty()) fail<ArgumentError>("the run folder's path is empty");
   if (is_present(folder_) && !is_folder(folder_))
     fail<ArgumentError>("{}: is a file, and a run needs a folder", folder_.string());
@@ -58,7 +50,7 @@ RunFolder::RunFolder(std::filesystem::path folder, bool resume, Team& team)
         "another folder",
         folder_.string(), names::kManifest);
   }
-  if (team_.leads() && (resume || is_present(folder_ / names::kLock))) take_lock();
+  if (communicator_.is_root() && (resume || is_present(folder_ / names::kLock))) take_lock();
   if (!resume) refuse_taken(folder_);
   const std::filesystem::path path = folder_ / names::kManifest;
   manifest_ = at_place(path.string(), [&] { return Manifest::decode(read_file(path)); });
@@ -83,9 +75,9 @@ std::int64_t RunFolder::schedule_epochs(std::size_t trial, std::int64_t epochs) 
 }
 
 void RunFolder::begin(std::vector<Description> trials, bool is_on_gpu) {
-  trials_ = std::move(trials);
   Manifest now{.covey_version = std::string(version()), .was_on_gpu = is_on_gpu};
-  for (Description& trial : trials_) {
+  for (Description& trial : trials) {
+    configs_.push_back(trial.config);
     now.trials.push_back({std::move(trial.identity), trial.epochs,
                           schedule_epochs(now.trials.size(), trial.epochs)});
   }
@@ -94,11 +86,11 @@ void RunFolder::begin(std::vector<Description> trials, bool is_on_gpu) {
     continued.continue_as(std::move(now), [&](std::size_t trial) { return epochs_begun(trial); });
   });
   const std::string text = continued.encode();
-  const std::vector<std::string> checksums = team_.exchange(std::to_string(crc32c(text)));
+  const std::vector<std::string> checksums = communicator_.exchange(std::to_string(crc32c(text)));
   if (std::ranges::adjacent_find(checksums, std::not_equal_to()) != checksums.end())
     fail<ArgumentError>("the ranks do not all see the same config, data and run folder");
 
-  if (team_.leads()) {
+  if (communicator_.is_root()) {
     if (!lock_) {
       make_folder(folder_);
       take_lock();
@@ -111,11 +103,11 @@ void RunFolder::begin(std::vector<Description> trials, bool is_on_gpu) {
     update_file(folder_ / names::kManifest, text);
     make_folder(folder_ / names::kTrials);
   }
-  team_.exchange("");
-  if (team_.leads()) return;
+  communicator_.exchange("");
+  if (communicator_.is_root()) return;
   if (!is_present(folder_ / names::kManifest)) {
     fail<ArgumentError>("{}: rank {} cannot see this folder, which must be on a shared file system",
-                        folder_.string(), team_.rank());
+                        folder_.string(), communicator_.rank());
   }
   lock_.emplace(folder_ / names::kLock).join();
 }
@@ -182,8 +174,11 @@ void RunFolder::record(const TrialResult& result, bool with_model) const {
   const bool has_finished = result.status == Status::done || result.status == Status::pruned;
   if (!has_finished && epochs_recorded(result.index) > std::ssize(result.history)) return;
   make_folder(folder);
-  if (const std::optional<config::Item>& config = trials_[result.index].config)
-    update_file(folder / names::kConfig, config_text(*config, result));
+  if (const std::shared_ptr<const TrialConfig>& config = configs_[result.index]) {
+    update_file(
+        folder / names::kConfig,
+        config->text(has_finished ? std::optional(std::ssize(result.history)) : std::nullopt));
+  }
   update_file(folder / names::kHistory, history_lines(result.history));
   std::vector<formats::Scalars> series;
   for (const Epoch& epoch : result.history) series.push_back({epoch.epoch, epoch.metrics});
@@ -192,7 +187,7 @@ void RunFolder::record(const TrialResult& result, bool with_model) const {
   if (const Model model = result.trained(); !holds_model(folder, model)) model.save(folder);
 }
 
-std::function<Model()> RunFolder::model_of(const PlannedTrial& trial) const {
+std::function<Model()> RunFolder::model_of(const BuiltTrial& trial) const {
   LoadOptions options;
   for (const Node* node : ancestors(trial.graph.model.roots())) {
     if (node->custom) options.custom_ops.push_back(*node->custom);
@@ -204,9 +199,7 @@ std::function<Model()> RunFolder::model_of(const PlannedTrial& trial) const {
 
 void RunFolder::write_summary(const Results& results, const std::optional<Confusion>& confusion) {
   const auto start = std::chrono::steady_clock::now();
-  std::vector<const config::Item*> settings;
-  for (const Description& trial : trials_) settings.push_back(&trial.settings);
-  update_file(folder_ / names::kSummary, summary_json(results, settings, confusion));
+  update_file(folder_ / names::kSummary, summary_json(results, configs_, confusion));
   update_file(folder_ / names::kTable, summary_csv(results));
   // It grows with the trials, and must not take a growing share of the time.
   const auto now = std::chrono::steady_clock::now();

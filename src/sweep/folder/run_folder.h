@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/file_lock.h"
-#include "sweep/config/item.h"
+#include "sweep/communicator.h"
 #include "sweep/folder/manifest.h"
-#include "sweep/team.h"
+#include "sweep/trial_config.h"
 #include "sweep/winner.h"
 #include "train/checkpoint.h"
 
@@ -23,15 +23,13 @@ class RunFolder {
   struct Description {
     Identity identity;
     std::int64_t epochs = 0;
-    /// A table of the swept keys.
-    config::Item settings = {config::Table()};
-    /// A config that trains it alone, if it came from one.
-    std::optional<config::Item> config = std::nullopt;
+    /// Null unless it comes from one.
+    std::shared_ptr<const TrialConfig> config = nullptr;
   };
 
   /// Throws unless `folder` can take a new run, or holds one that is to be resumed and that no
   /// process is running. It makes no folder yet.
-  RunFolder(std::filesystem::path folder, bool resume, Team& team);
+  RunFolder(std::filesystem::path folder, bool resume, Communicator& communicator);
 
   bool is_resumed() const { return !manifest_.trials.empty(); }
 
@@ -44,7 +42,7 @@ class RunFolder {
   bool has_work(std::size_t trial) const;
 
   /// Throws if these are not the trials of the run that is resumed, and else claims the folder. All
-  /// of the team call it together.
+  /// ranks call it together.
   void begin(std::vector<Description> trials, bool is_on_gpu);
 
   /// Of a run that is resumed, until `begin`.
@@ -59,7 +57,7 @@ class RunFolder {
   void record(const TrialResult& result, bool with_model) const;
 
   /// What loads the model that `record` wrote.
-  std::function<Model()> model_of(const PlannedTrial& trial) const;
+  std::function<Model()> model_of(const BuiltTrial& trial) const;
 
   /// Whether it has not been written for a while.
   bool summary_is_due() const { return std::chrono::steady_clock::now() > next_summary_; }
@@ -74,10 +72,10 @@ class RunFolder {
   void take_lock();
 
   std::filesystem::path folder_;
-  Team& team_;
+  Communicator& communicator_;
   std::optional<FileLock> lock_;
   Manifest manifest_;
-  std::vector<Description> trials_;
+  std::vector<std::shared_ptr<const TrialConfig>> configs_;
   std::chrono::steady_clock::time_point next_summary_;
 };
 

@@ -15,22 +15,12 @@ namespace {
 
 using formats::Json;
 
-Json to_json(const config::Item& item) {
-  return std::visit(
-      []<class T>(const T& value) {
-        Json json;
-        if constexpr (std::is_same_v<T, config::Array>) {
-          json = Json::array();
-          for (const config::Item& element : value) json.push_back(to_json(element));
-        } else if constexpr (std::is_same_v<T, config::Table>) {
-          json = Json::object();
-          for (const config::Entry& entry : value) json[entry.key] = to_json(entry.item);
-        } else {
-          json = value;
-        }
-        return json;
-      },
-      item.value);
+Json settings_in(const TrialResult& result, const TrialConfig* config) {
+  if (config != nullptr) return config->settings();
+  Json settings = Json::object();
+  for (const auto& [key, value] : result.settings)
+    settings[key] = std::visit([](const auto& each) { return Json(each); }, value);
+  return settings;
 }
 
 Json list_ids(const std::vector<std::size_t>& trials) {
@@ -39,10 +29,10 @@ Json list_ids(const std::vector<std::size_t>& trials) {
   return ids;
 }
 
-Json to_json(const TrialResult& result, const config::Item& settings) {
+Json to_json(const TrialResult& result, const TrialConfig* config) {
   Json trial = {{"id", trial_id(result.index)},
                 {"status", to_string(result.status)},
-                {"settings", to_json(settings)}};
+                {"settings", settings_in(result, config)}};
   if (result.repeat) trial["repeat"] = *result.repeat;
   if (result.fold) trial["fold"] = *result.fold;
   trial["epochs"] = result.history.size();
@@ -66,7 +56,8 @@ std::string cell_of(const Settings& settings, const std::string& key) {
 
 }  // namespace
 
-std::string summary_json(const Results& results, const std::vector<const config::Item*>& settings,
+std::string summary_json(const Results& results,
+                         const std::vector<std::shared_ptr<const TrialConfig>>& configs,
                          const std::optional<Confusion>& confusion) {
   const bool has_winner = results.has_winner();
   const std::optional<double> baseline = results.baseline();
@@ -81,12 +72,13 @@ std::string summary_json(const Results& results, const std::vector<const config:
                   {"ranking", list_ids(results.ranking())},
                   {"trials", Json::array()}};
   for (const TrialResult& result : results)
-    summary["trials"].push_back(to_json(result, *settings[result.index]));
+    summary["trials"].push_back(to_json(result, configs[result.index].get()));
   if (results.groups().size() < results.size()) {
     for (const Group& group : results.groups()) {
+      const std::size_t first = group.trials[0];
       summary["groups"].push_back({{"trials", list_ids(group.trials)},
                                    {"status", to_string(group.status)},
-                                   {"settings", to_json(*settings[group.trials[0]])},
+                                   {"settings", settings_in(results[first], configs[first].get())},
                                    {"mean", group.mean},
                                    {"deviation", group.deviation}});
     }

@@ -6,15 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "sweep/config/item.h"
+#include "sweep/trial_config.h"
 #include "sweep/winner.h"
 
 namespace covey {
 
 inline constexpr int kSummaryFormat = 1;
 
-/// `settings` has a table for each trial, which unlike its `Settings` can hold lists and tables.
-std::string summary_json(const Results& results, const std::vector<const config::Item*>& settings,
+/// `configs` has each trial's, or null.
+std::string summary_json(const Results& results,
+                         const std::vector<std::shared_ptr<const TrialConfig>>& configs,
                          const std::optional<Confusion>& confusion);
 
 std::string summary_csv(const Results& results);

@@ -1,5 +1,7 @@
 #include <set>
 
+#include "config/augment.h"
+#include "config/toml.h"
 #include "data/images/preview.h"
 #include "data/images/recipe.h"
 #include "data/sample_reader.h"
@@ -7,8 +9,6 @@
 #include "formats/json.h"
 #include "support/expect.h"
 #include "support/pictures.h"
-#include "sweep/config/augment.h"
-#include "sweep/config/toml.h"
 
 namespace covey::test {
 namespace {
@@ -19,7 +19,7 @@ using namespace data;
 class FileReader final : public SampleReader {
  public:
   explicit FileReader(std::vector<std::string> files)
-      : SampleReader({"photos", "images", std::ssize(files)}), files_(std::move(files)) {}
+      : SampleReader({"photos", {"images"}, std::ssize(files)}), files_(std::move(files)) {}
 
   Sample fetch(const Visit& visit, const Wanted&) const override {
     return {{.encoded = files_[visit.index]}, {Tensor::scalar(static_cast<int>(visit.index))}};
@@ -49,8 +49,9 @@ Tensor drawn(const Source& source, std::int64_t index, std::optional<std::uint64
 }
 
 ImageRecipe saved_and_loaded(const Source& source) {
-  return formats::read_json(formats::write_json(recipe_to_json(*preparation_of(source).images)),
-                            recipe_from_json);
+  return formats::read_json(
+      formats::write_json(recipe_to_json(*preprocessing_of(source).find<ImageRecipe>())),
+      recipe_from_json);
 }
 
 TEST(TransformedSource, FilesGiveWhatTheirPixelsGive) {
@@ -135,7 +136,7 @@ TEST(ImageRecipe, ASavedOneGivesWhatValidationGot) {
                                   Normalize{{0.1, 0.2, 0.3}, {0.7}}});
   const ImageRecipe recipe = saved_and_loaded(source);
   EXPECT_TRUE(same_bits(apply_recipe(photos(), recipe).read(0, 8), source.read(0, 8)));
-  const Source raw = source.reader().reinterpreted(preparation_of(source));
+  const Source raw = source.reader().reinterpreted(preprocessing_of(source));
   EXPECT_EQ(describe_fields(raw.fields()), describe_fields(photos().fields()));
   EXPECT_ERROR(DataError,
                apply_recipe(from_arrays({{"x", Tensor(DType::f32, {1, 9, 9, 3})}}), recipe),

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/file.h"
+#include "data/images/decoding.h"
 #include "data/records/records.h"
 #include "data/sample_reader.h"
 #include "formats/caffe.h"
@@ -59,7 +60,7 @@ TEST_F(Lmdb, PlanesOfBlueGreenAndRedBecomeRgbPixels) {
   EXPECT_EQ(data::describe_fields(source.fields()), "x u8 [1, 2, 3], y i32 []");
   EXPECT_EQ(all_of(source, "x"), (Numbers{5, 3, 1, 6, 4, 2}));
   EXPECT_EQ(all_of(source, "y"), Numbers{-7});
-  EXPECT_EQ(data::preparation_of(source).channels, 3);
+  EXPECT_EQ(data::channels_in(data::preprocessing_of(source)), 3);
 }
 
 TEST_F(Lmdb, FloatsMayBePackedOrNotAndLabelsAbsent) {
@@ -79,8 +80,10 @@ TEST_F(Lmdb, MixedSizesAreOpenAndMixedColoursGiveOneChannelCount) {
   EXPECT_EQ(numbers(data::read_sample(source, {0}).at("x")), (Numbers{9, 9, 9}));
   EXPECT_EQ(source.reader().fetch({2}, {true, true})[0].encoded, flat_png(1, 2, {255, 0, 0}));
   EXPECT_ERROR(DataError, source.read(0, 1), "set image_size");
+  data::Preprocessing in_grey;
+  in_grey.edit<data::PictureDecoding>().channels = 1;
   for (const data::Source& grey :
-       {open(values, {.channels = 1}), source.reader().reinterpreted({.channels = 1})}) {
+       {open(values, {.channels = 1}), source.reader().reinterpreted(in_grey)}) {
     EXPECT_EQ(numbers(data::read_sample(grey, {2}).at("x")), (Numbers{76, 76}));
     EXPECT_EQ(numbers(data::read_sample(grey, {3}).at("x")), Numbers{76});
   }

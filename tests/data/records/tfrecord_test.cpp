@@ -1,5 +1,6 @@
 #include "formats/tfrecord.h"
 
+#include "data/images/decoding.h"
 #include "data/records/records.h"
 #include "data/sample_reader.h"
 #include "support/process.h"
@@ -142,7 +143,9 @@ TEST_F(TfRecord, ImageFilesStayEncodedAndTextLabelsBecomeSortedClasses) {
   EXPECT_EQ(numbers(data::read_sample(source, {0}).at("x")), Numbers(6, 7));
   EXPECT_EQ(source.notes().at(0), "x u8 [?, 1, 3]: feature \"photo\", an image file");
   EXPECT_EQ(source.notes().at(2), "no field: file");
-  EXPECT_EQ(fields(source.reader().reinterpreted({.channels = 1})), "x u8 [?, 1, 1], y i32 []");
+  data::Preprocessing grey;
+  grey.edit<data::PictureDecoding>().channels = 1;
+  EXPECT_EQ(fields(source.reader().reinterpreted(grey)), "x u8 [?, 1, 1], y i32 []");
 }
 
 TEST_F(TfRecord, AFirstRecordWithoutASoundImageDoesNotDecideWhatTheOthersHold) {
@@ -186,9 +189,9 @@ TEST_F(TfRecord, OtherDataIsReadAsTheTrainingDataWasAndMayLackTargets) {
   EXPECT_ERROR(DataError, open(records, {.target = {"aeg"}}).fields(), "did you mean \"age\"");
   const data::Source train = open(records, {.target = {"size", "age"}, .shape = {2, 2}});
   EXPECT_EQ(all_of(train, "y"), (Numbers{4, 30}));
-  const data::Preparation& preparation = data::preparation_of(train);
-  EXPECT_EQ(fields(open(records).reader().reinterpreted(preparation)), fields(train));
-  EXPECT_EQ(fields(open({example({{"img", bytes}})}).reader().reinterpreted(preparation)),
+  const data::Preprocessing& preprocessing = data::preprocessing_of(train);
+  EXPECT_EQ(fields(open(records).reader().reinterpreted(preprocessing)), fields(train));
+  EXPECT_EQ(fields(open({example({{"img", bytes}})}).reader().reinterpreted(preprocessing)),
             "x u8 [2, 2, 1]");
 }
 
@@ -216,7 +219,7 @@ TEST_F(TfRecord, ALoneSequenceIsTheInputAndKeepsItsTrainedLength) {
   const data::Source train = open({sentence(1), sentence(3)});
   EXPECT_EQ(fields(train), "x i32 [3], x_length i32 [], y i32 []");
   const data::Source other =
-      open({sentence(2), sentence(4)}).reader().reinterpreted(data::preparation_of(train));
+      open({sentence(2), sentence(4)}).reader().reinterpreted(data::preprocessing_of(train));
   EXPECT_EQ(numbers(other.read(0, 1).at("x")), (Numbers{9, 9, 0}));
   EXPECT_ERROR(DataError, other.read(1, 1), "cannot be padded to i32 [3]");
 }

@@ -33,13 +33,14 @@ data::Source shop_windows(const data::Window& window) {
 
 /// Each window's inputs, in the targets' units again, and then its targets.
 std::vector<Numbers> sales_in(const data::Source& windows) {
-  const data::Preparation& preparation = data::preparation_of(windows);
+  const data::Preprocessing& preprocessing = data::preprocessing_of(windows);
   std::vector<Numbers> all;
   for (std::int64_t i = 0; i < windows.size(); ++i) {
     const NamedTensors sample = windows.read(i, 1);
     Numbers& own = all.emplace_back();
     for (const double x : numbers(sample.at("x")))
-      own.push_back(std::round(x * preparation.target_deviations[0] + preparation.target_means[0]));
+      own.push_back(
+          std::round(x * preprocessing.target_deviations[0] + preprocessing.target_means[0]));
     std::ranges::copy(numbers(sample.at("y")), std::back_inserter(own));
   }
   return all;
@@ -68,7 +69,7 @@ TEST(Windows, NeverCrossASplitAndAreCodedByTrainingAlone) {
        {data::split(windows, 0.25), data::fold(windows, 0, 2), data::fold(windows, 1, 2)}) {
     const double last = *days_in(parts.train).rbegin();
     EXPECT_EQ(last + 1, *days_in(parts.validation).begin());
-    EXPECT_DOUBLE_EQ(data::preparation_of(parts.validation).target_means[0], 50 + last / 2);
+    EXPECT_DOUBLE_EQ(data::preprocessing_of(parts.validation).target_means[0], 50 + last / 2);
   }
   EXPECT_ERROR(ArgumentError, data::split(windows, 0.2, {data::SplitMethod::random}),
                "windows overlap");

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/wording.h"
+#include "data/sample_keys.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
 #include "data/tables/csv_table.h"
@@ -23,7 +24,7 @@ Numbers field(const data::Source& source, const std::string& name) {
 std::string notes(const data::Source& source) { return join(source.notes(), "\n"); }
 
 data::Source coded_as(const data::Source& training, const data::Source& other) {
-  return other.reader().reinterpreted(data::preparation_of(training));
+  return other.reader().reinterpreted(data::preprocessing_of(training));
 }
 
 /// `header`, and then `row(n)` for each n below `count`.
@@ -59,7 +60,7 @@ TEST_F(Tables, EachKindOfColumnIsCodedAndDescribed) {
             (Numbers{-1, 0, 1, 0, -1, 1, 1, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0.5}));
   EXPECT_EQ(field(source, "y"), (Numbers{1, 0, 1}));
   EXPECT_EQ(source.classes(), (Texts{"cat", "dog"}));
-  EXPECT_EQ(source.reader().id_name() + source.reader().id_of(1), "Tagb");
+  EXPECT_EQ(data::id_name(source) + data::id_of(source, 1), "Tagb");
   EXPECT_EQ(
       notes(source),
       "Tag     left out  the id\n"
@@ -78,7 +79,8 @@ TEST_F(Tables, ColumnsInMemoryAreCodedAsTheFileIs) {
                                                   {"Tame", Texts{"yes", "no", ""}},
                                                   {"Kind", Texts{"dog", "cat", "dog"}}},
                                                  {.target = {"kind"}, .id = "tag"});
-  EXPECT_TRUE(*data::preparation_of(source).table == *data::preparation_of(pets()).table);
+  EXPECT_TRUE(*data::preprocessing_of(source).find<data::TableCoding>() ==
+              *data::preprocessing_of(pets()).find<data::TableCoding>());
   EXPECT_TRUE(same_bits(source.read(0, 3), pets().read(0, 3)));
   EXPECT_ERROR(ShapeError, data::from_columns({{"a", Numbers{1}}, {"b", Numbers{1, 2}}}),
                "column \"b\" has 2 values, but column \"a\" has 1");
@@ -90,7 +92,7 @@ TEST_F(Tables, ASubsetFitsItsOwnRowsButKeepsTheKindsOfTheWhole) {
   const data::Source part = whole.reader().subset(data::IndexList({1, 0}));
   EXPECT_EQ(field(part, "x"), (Numbers{1, 0, 1, 0, -1, 1, 0, 0}));
   EXPECT_EQ(part.fields()[1].dtype, DType::f32);
-  EXPECT_EQ(data::preparation_of(part).target_deviations, Numbers{1});
+  EXPECT_EQ(data::preprocessing_of(part).target_deviations, Numbers{1});
   const data::Source rest = coded_as(part, whole).reader().subset(data::IndexList({2}));
   EXPECT_EQ(field(rest, "x"), (Numbers{98, 0, 0, 1}));
   EXPECT_TRUE(rest.reader().place_of(0).ends_with("a.csv:4"));
@@ -102,13 +104,13 @@ TEST_F(Tables, NewFilesAreMatchedByName) {
       coded_as(training, open("tame;BORN;note;colour ;size\n1;04.01.2024;x;green;3,5\n"));
   EXPECT_EQ(data::describe_fields(one.fields()), "x f32 [6]");
   EXPECT_EQ(field(one, "x"), (Numbers{0.25, 0, 0, 1, 2, 1}));
-  EXPECT_EQ(one.reader().id_name(), "row");
+  EXPECT_EQ(data::id_name(one), "row");
   EXPECT_TRUE(contains(notes(one), "1 cell with others"));
 
   const std::string header = "size,colour,born,tame,kind,tag\n";
   EXPECT_EQ(coded_as(training, open(header + "1,red,,no,,z\n")).fields().size(), 1);
   const data::Source fish = coded_as(training, open(header + "1,red,,no,fish,z\n"));
-  EXPECT_EQ(fish.reader().id_of(0), "z");
+  EXPECT_EQ(data::id_of(fish, 0), "z");
   EXPECT_EQ(field(fish, "x").size(), 6);
   EXPECT_ERROR(DataError, field(fish, "y"),
                "a.csv:2: the class \"fish\" in column \"Kind\" is in no");
@@ -217,7 +219,8 @@ TEST_F(Tables, RareCategoriesShareThePlaceForOthers) {
   const data::Source source =
       open(lines("c", 900, [](int n) { return n < 600 ? fmt::format("a{}", n % 300) : "z"; }));
   EXPECT_EQ(source.fields()[0].shape, Shape{257});
-  EXPECT_EQ(data::preparation_of(source).table->features[0].categories.back(), "z");
+  EXPECT_EQ(data::preprocessing_of(source).find<data::TableCoding>()->features[0].categories.back(),
+            "z");
   EXPECT_TRUE(contains(notes(source), "only the 256 commonest are kept, which leaves 90 cells"));
 }
 
@@ -228,8 +231,8 @@ TEST_F(Tables, FewWholeTargetsAreClassesInNumericOrder) {
   EXPECT_EQ(field(open(text, {.target = {"y"}, .numeric = {"y"}}), "y"), (Numbers{10, 2, 10, 2}));
   const data::Source both = open(text, {.target = {"z", "y"}});
   EXPECT_EQ(field(both, "y"), (Numbers{1.5, 10, 1.5, 2, 3.5, 10, 3.5, 2}));
-  EXPECT_TRUE(close(data::preparation_of(both).target_means, {2.5, 6}));
-  EXPECT_TRUE(close(data::preparation_of(both).target_deviations, {1, 4}));
+  EXPECT_TRUE(close(data::preprocessing_of(both).target_means, {2.5, 6}));
+  EXPECT_TRUE(close(data::preprocessing_of(both).target_deviations, {1, 4}));
 }
 
 TEST_F(Tables, AnEmptyTargetIsAnErrorThatNamesItsLine) {
@@ -253,13 +256,13 @@ TEST_F(Tables, GroupsAndTimesGiveKeysForASplit) {
   const data::Source source =
       open("g,t\nu,1970-01-03\nv,1970-01-02\nu,1970-01-05\n", {.group = "G", .time = "t"});
   EXPECT_EQ(source.fields()[0].shape, Shape{1});
-  EXPECT_EQ(source.reader().split_keys(data::SplitMethod::group), (Numbers{0, 1, 0}));
+  EXPECT_EQ(data::split_keys(source, data::SplitMethod::group), (Numbers{0, 1, 0}));
   EXPECT_EQ(
-      source.reader().subset(data::IndexList({2, 1})).reader().split_keys(data::SplitMethod::time),
+      data::split_keys(source.reader().subset(data::IndexList({2, 1})), data::SplitMethod::time),
       (Numbers{4, 1}));
-  EXPECT_TRUE(pets().reader().split_keys(data::SplitMethod::time).empty());
+  EXPECT_TRUE(data::split_keys(pets(), data::SplitMethod::time).empty());
   EXPECT_ERROR(DataError,
-               open("a,t\n1,1\n2,\n", {.time = "t"}).reader().split_keys(data::SplitMethod::time),
+               data::split_keys(open("a,t\n1,1\n2,\n", {.time = "t"}), data::SplitMethod::time),
                "a.csv:3: the time \"t\" is empty");
 }
 
@@ -277,7 +280,7 @@ TEST_F(Tables, HeadersAreTakenAsTheyAreWritten) {
   const auto names = [&](const std::string& text, const data::OpenOptions& options = {}) {
     const data::Source source = open(text, options);
     Texts found;
-    for (const auto& column : data::preparation_of(source).table->features)
+    for (const auto& column : data::preprocessing_of(source).find<data::TableCoding>()->features)
       found.push_back(column.name);
     return join(found);
   };
@@ -315,7 +318,7 @@ TEST_F(Tables, ACodingSurvivesJsonExactlyAndDamageIsRefused) {
   const auto decode = [](const formats::Json& json) {
     return formats::read_json(formats::write_json(json), data::table_coding_from_json);
   };
-  data::TableCoding coding = *data::preparation_of(pets()).table;
+  data::TableCoding coding = *data::preprocessing_of(pets()).find<data::TableCoding>();
   coding.features[0].mean = 0.1 + 0.2;
   coding.features[0].deviation = 1e-300 / 3;
   const formats::Json json = data::table_coding_to_json(coding);

@@ -33,18 +33,18 @@ Kernel kernel_of(Op op) {
     case Op::slice_gradient: return {.build = build_slice_gradient};
     case Op::concat: return {.build = build_concat};
     case Op::pad: return {.build = build_pad};
-    case Op::gather: return {.build = build_gather, .can_fail = true};
-    case Op::gather_gradient: return {.build = build_gather_gradient, .can_fail = true};
-    case Op::one_hot: return {.build = build_one_hot, .can_fail = true};
+    case Op::gather: return {build_gather};
+    case Op::gather_gradient: return {build_gather_gradient};
+    case Op::one_hot: return {build_one_hot};
     case Op::random_uniform: return {.build = build_random_uniform, .takes_epilogue = true};
-    case Op::sort_keys: return {.build = build_sort_keys, .can_fail = true};
-    case Op::find_keys: return {.build = build_find_keys, .can_fail = true};
+    case Op::sort_keys: return {build_sort_keys};
+    case Op::find_keys: return {build_find_keys};
     case Op::custom:
-    case Op::custom_gradient: return {.build = build_custom, .can_fail = true};
+    case Op::custom_gradient: return {build_custom};
     case Op::positions: return {.build = build_positions};
-    case Op::sequence_mask: return {.build = build_sequence_mask, .can_fail = true};
-    case Op::recurrent: return {.build = build_recurrent, .can_fail = true};
-    case Op::recurrent_gradient: return {.build = build_recurrent_gradient, .can_fail = true};
+    case Op::sequence_mask: return {build_sequence_mask};
+    case Op::recurrent: return {build_recurrent};
+    case Op::recurrent_gradient: return {build_recurrent_gradient};
     default: return {};
   }
 }

@@ -67,8 +67,6 @@ struct Kernel {
   void (*build)(KernelBuilder& builder) = nullptr;
   /// Whether it sends its output through `KernelBuilder::epilogue`.
   bool takes_epilogue = false;
-  /// Whether it throws on some inputs.
-  bool can_fail = false;
 };
 
 Kernel kernel_of(Op op);

@@ -17,11 +17,7 @@ struct Kernel {
   /// Null for elementwise ops, which are all epilogue.
   void (*build)(KernelBuilder& builder) = nullptr;
   bool takes_epilogue = true;
-  bool can_fail = false;
 };
-
-/// What can fail takes no epilogue, which might change a variable before the fault is met.
-constexpr Kernel failing(void (*build)(KernelBuilder&)) { return {build, false, true}; }
 
 Kernel kernel_of(Op op) {
   switch (op) {
@@ -50,16 +46,16 @@ Kernel kernel_of(Op op) {
     case Op::pad: return {build_pad};
     case Op::random_uniform: return {build_random_uniform};
     case Op::positions: return {build_positions};
-    case Op::gather: return failing(build_gather);
-    case Op::gather_gradient: return failing(build_gather_gradient);
-    case Op::one_hot: return failing(build_one_hot);
-    case Op::sort_keys: return failing(build_sort_keys);
-    case Op::find_keys: return failing(build_find_keys);
+    case Op::gather: return {build_gather};
+    case Op::gather_gradient: return {build_gather_gradient};
+    case Op::one_hot: return {build_one_hot};
+    case Op::sort_keys: return {build_sort_keys};
+    case Op::find_keys: return {build_find_keys};
     case Op::custom:
-    case Op::custom_gradient: return failing(build_custom);
-    case Op::sequence_mask: return failing(build_sequence_mask);
-    case Op::recurrent: return failing(build_recurrent);
-    case Op::recurrent_gradient: return failing(build_recurrent_gradient);
+    case Op::custom_gradient: return {build_custom};
+    case Op::sequence_mask: return {build_sequence_mask};
+    case Op::recurrent: return {build_recurrent};
+    case Op::recurrent_gradient: return {build_recurrent_gradient};
     default: return {};
   }
 }
@@ -68,7 +64,8 @@ Kernel kernel_of(Op op) {
 
 KernelTraits traits_of(Op op) {
   const Kernel kernel = kernel_of(op);
-  return {kernel.build == nullptr, kernel.takes_epilogue, kernel.can_fail};
+  // An epilogue might change a variable before another thread has met a fault.
+  return {kernel.build == nullptr, kernel.takes_epilogue && !can_fail(op)};
 }
 
 void KernelBuilder::build() {

@@ -1,0 +1,19 @@
+#include "config/item.h"
+
+#include <algorithm>
+
+namespace covey::config {
+
+Item* find(Item& table, std::string_view key) {
+  auto* entries = table.as<Table>();
+  if (entries == nullptr) return nullptr;
+  const auto found = std::ranges::find(*entries, key, &Entry::key);
+  return found == entries->end() ? nullptr : &found->item;
+}
+
+Item& put(Item& table, std::string_view key, Item item) {
+  if (Item* existing = find(table, key)) return *existing = std::move(item);
+  return std::get<Table>(table.value).emplace_back(Entry{std::string(key), std::move(item)}).item;
+}
+
+}  // namespace covey::config

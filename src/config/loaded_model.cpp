@@ -1,0 +1,174 @@
+#include "config/loaded_model.h"
+
+#include <algorithm>
+
+#include "config/augment.h"
+#include "config/toml.h"
+#include "covey/ops.h"
+#include "data/images/inference.h"
+#include "data/images/options.h"
+#include "data/tables/coding.h"
+#include "train/supervised.h"
+
+namespace covey::config {
+namespace {
+
+constexpr const char* kOnnxScope = "onnx";
+
+bool scales_to_a_size(const data::Transform& transform) {
+  return std::holds_alternative<data::Resize>(transform) ||
+         std::holds_alternative<data::ScaleAndCrop>(transform) ||
+         std::holds_alternative<data::RandomResizedCrop>(transform);
+}
+
+bool is_of_type(Item& transform, std::string_view type) {
+  const Item* given = transform.as<Table>() != nullptr ? find(transform, "type") : &transform;
+  return given != nullptr && given->as<std::string>() != nullptr &&
+         *given->as<std::string>() == type;
+}
+
+void bring_to_size(Item& augment, const PhotoSize& size, const std::string& origin) {
+  const Item crop = parse_value(fmt::format("[{}, {}]", size.crop.height, size.crop.width), origin);
+  const std::string interpolation = name_of_choice(size.interpolation);
+  Array& list = *augment.as<Array>();
+  for (Item& transform : list) {
+    if (!is_of_type(transform, "random_resized_crop")) continue;
+    Section section = Section::typed(transform, "in a transform");
+    section.with_default("size", crop);
+    section.with_default("interpolation", {interpolation});
+  }
+  if (std::ranges::any_of(read_augment(augment), scales_to_a_size)) return;
+  const Item plain =
+      parse_value(fmt::format(R"([{{ type = "resize", shorter_side = {}, interpolation = "{}" }},)"
+                              R"( {{ type = "center_crop", size = {} }}])",
+                              size.shorter_side, interpolation, inline_text(crop)),
+                  origin);
+  list.insert(list.begin(), plain.as<Array>()->begin(), plain.as<Array>()->end());
+}
+
+void leave_out_padding(nn::Loss& loss, const std::string& origin) {
+  if (masks_steps(loss)) return;
+  const auto* kind = std::get_if<nn::CrossEntropy>(&loss);
+  if (kind == nullptr) {
+    fail<ArgumentError>(
+        "{}: with a target for each step, only cross_entropy can leave padding out; set "
+        "mask_zero = false if rows have none",
+        origin);
+  }
+  loss = nn::SequenceCrossEntropy{kind->label_smoothing, kind->class_weights};
+}
+
+/// A file's classifier may end in probabilities, and the loss takes logits.
+ModelFunction without_what_the_loss_applies(const nn::Loss& loss) {
+  const bool takes_logits = applies_softmax(loss);
+  const bool applies_sigmoid = std::holds_alternative<nn::BinaryCrossEntropy>(loss);
+  return [=](const Scope&, const Value& output) {
+    const Node& last = *edge_of(output).node;
+    const bool is_applied =
+        (last.op == Op::softmax && takes_logits) || (last.op == Op::sigmoid && applies_sigmoid);
+    return is_applied ? GraphState::of(output).value(last.inputs[0]) : output;
+  };
+}
+
+DataSizes sizes_of(const std::shared_ptr<TrainingData>& data, const nn::Loss& loss) {
+  const auto table = data::preprocessing_of(data->dataset().train).find<data::TableCoding>();
+  return {[data, loss] { return outputs_needed(loss, data->targets()); },
+          [data](std::optional<std::int64_t> given) { return data->id_count(given); },
+          table && table->has_features_aside() && !table->features.empty()};
+}
+
+/// Whether "y" has the time axis of "x".
+bool has_step_targets(const data::Source& source) {
+  const Shape steps = data::require_field(source, data::kInputField).shape.slice(0, 1);
+  return steps.rank() > 0 &&
+         data::require_field(source, data::kTargetField).shape.slice(0, 1) == steps;
+}
+
+}  // namespace
+
+LoadedModel::LoadedModel(const ModelConfig& config, Item& table, Networks& networks)
+    : config_(config), table_(table), networks_(networks) {
+  if (config.has_onnx) {
+    const auto [network, sum] = networks.onnx(*find(table, "onnx"), config.end_with);
+    onnx_ = network;
+    checksum_ = sum;
+  }
+  if (config.has_weights && !config.architecture.empty()) {
+    const auto& [network, sum] =
+        networks.pretrained(*find(table, "weights"), config.architecture, config.end_with);
+    pretrained_ = network;
+    checksum_ = sum;
+  } else if (config.has_weights) {
+    const auto& [weights, sum] = networks.weights(*find(table, "weights"));
+    start_from_ = weights;
+    checksum_ = checksum_.value_or(0) + sum;
+  }
+}
+
+void LoadedModel::complete_data(Item& data) const {
+  if (!pretrained_ || data.as<Table>() == nullptr) return;
+  const detail::PretrainedState& state = pretrained_->state();
+  const bool needs_size = state.size && find(data, "image_size") == nullptr;
+  Item* augment = find(data, "augment");
+  if (augment == nullptr && needs_size) augment = &put(data, "augment", {Array(), data.origin});
+  if (augment != nullptr && augment->as<Array>() != nullptr && needs_size)
+    bring_to_size(*augment, *state.size, data.origin);
+  const bool normalizes =
+      find(data, "mean_file") != nullptr ||
+      (augment != nullptr && std::ranges::any_of(read_augment(*augment), data::rescales_values));
+  if (normalizes && !state.normalization.empty()) {
+    fail<ArgumentError>(
+        "{}: model.weights bring their own normalisation; leave normalize, standardize and "
+        "mean_file out",
+        data.origin);
+  }
+}
+
+ModelFunction LoadedModel::base() const {
+  if (pretrained_) return *pretrained_;
+  if (onnx_) {
+    return [network = *onnx_](const Scope& scope, const Value& x) {
+      return network(scope / kOnnxScope, x);
+    };
+  }
+  if (config_.architecture.empty()) return nullptr;
+  return [build = config_.kind.build, end_with = config_.end_with](
+             const Scope& scope, const Value& x) { return build(scope, x, {end_with}); };
+}
+
+ModelFunction LoadedModel::classifier(std::int64_t classes) {
+  NamedTensors trained;
+  if (pretrained_ && pretrained_->state().classes == classes) {
+    const auto& [whole, sum] =
+        networks_.pretrained(*find(table_, "weights"), config_.architecture, "");
+    trained = whole.state().weights;
+    checksum_ = sum;
+  }
+  return [trained, name = config_.kind.classifier, classes](const Scope& scope, const Value& x) {
+    return nn::dense(GraphState::starting_from(scope, trained) / name, x, {.units = classes});
+  };
+}
+
+void LoadedModel::complete_trial(const std::shared_ptr<TrainingData>& data, Trial& trial) {
+  const DataSizes sizes = sizes_of(data, trial.loss);
+  ModelFunction top;
+  if (Item* layers = find(table_, "layers")) {
+    top = [list = config_.layers, sizes](const Scope& scope, const Value& x) {
+      return build_layers(*list, sizes, scope, x);
+    };
+    if (has_step_targets(data->dataset().train) && masks_zero(*layers))
+      leave_out_padding(trial.loss, layers->origin);
+  } else if (onnx_) {
+    top = without_what_the_loss_applies(trial.loss);
+  } else {
+    top = classifier(at_place(table_.origin, sizes.outputs));
+  }
+  trial.freeze = config_.freeze;
+  trial.start_from = start_from_;
+  trial.model = [base = base(), top, freezes_base = config_.freezes_base](const Scope& scope,
+                                                                          const Value& x) {
+    return top(scope, base ? base(freezes_base ? scope.frozen() : scope, cast(x, DType::f32)) : x);
+  };
+}
+
+}  // namespace covey::config

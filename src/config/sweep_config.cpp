@@ -1,0 +1,95 @@
+#include "config/sweep_config.h"
+
+#include <algorithm>
+
+#include "backend/devices.h"
+#include "config/strategy.h"
+#include "config/toml.h"
+
+namespace covey::config {
+namespace {
+
+constexpr std::int64_t kFormat = 1;
+
+Settings as_settings(const Item& table) {
+  Settings settings;
+  for (const Entry& entry : *table.as<Table>()) {
+    std::visit(
+        [&]<class T>(const T& value) {
+          if constexpr (std::is_same_v<T, Array> || std::is_same_v<T, Table>) {
+            settings[entry.key] = inline_text(entry.item);
+          } else {
+            settings[entry.key] = value;
+          }
+        },
+        entry.item.value);
+  }
+  return settings;
+}
+
+/// Afterwards the seed and all four sections are there.
+void check_top(Item& root) {
+  Section top(root, "at the top level");
+  if (const std::int64_t format = top.integer("format", kFormat, kCount); format > kFormat) {
+    fail<ArgumentError>(
+        "{}: the config has format {}, and this version of Covey reads up to {}; upgrade Covey",
+        top.optional("format")->origin, format, kFormat);
+  }
+  const std::int64_t seed = top.integer("seed", 0, kFinite);
+  top.optional("seed")->value = seed;
+  top.optional("device");
+  top.required("data");
+  top.required("model");
+  top.with_default("train", {Table()});
+  top.with_default("sweep", {Table()});
+  top.finish();
+}
+
+std::string read_device(Item& root, const Space& space) {
+  for (const Table* keys : {&space.grid(), &space.random()}) {
+    if (const auto swept = std::ranges::find(*keys, "device", &Entry::key); swept != keys->end())
+      fail<ArgumentError>("{}: the device cannot be swept; all trials of a run share one",
+                          swept->item.origin);
+  }
+  const Item* item = find(root, "device");
+  if (item == nullptr) return Device::cpu().name();
+  std::string name = Section(root, "at the top level").text_of(*item, "device");
+  at_place(item->origin, [&] { check_device_name(name); });
+  return name;
+}
+
+SettingConfig read_setting(const Item& root, const Item& values, const SweepConfig& sweep) {
+  SettingConfig setting{root, values};
+  Item& text = setting.root;
+  sweep.space.apply_setting(values, text);
+  // Where a trial is computed is no part of what it is.
+  std::erase_if(*text.as<Table>(), [](const Entry& entry) { return entry.key == "device"; });
+  check_top(text);
+  setting.model = read_model(*find(text, "model"));
+  setting.training = read_training(*find(text, "train"));
+  setting.training.trial.seed = *find(text, "seed")->as<std::int64_t>();
+  setting.training.trial.settings = as_settings(values);
+  setting.data =
+      read_data(*find(text, "data"), sweep.folder, setting.training.loss, sweep.options.folds > 0);
+  return setting;
+}
+
+}  // namespace
+
+SweepConfig read_sweep(const std::filesystem::path& path,
+                       const std::vector<std::string>& assignments) {
+  Item root = read_toml(path);
+  Space space(root);
+  for (const std::string& assignment : assignments) space.apply(assignment, root);
+  Item first = root;
+  space.apply_setting(space.settings(1, 0).front(), first);
+  check_top(first);  // A newer format explains whatever else is unknown.
+  const Strategy strategy = take_strategy(root, space);
+  SweepConfig sweep{path.parent_path(), space,          {},
+                    strategy.options,   strategy.notes, read_device(root, space)};
+  for (const Item& values : strategy.settings)
+    sweep.settings.push_back(read_setting(root, values, sweep));
+  return sweep;
+}
+
+}  // namespace covey::config

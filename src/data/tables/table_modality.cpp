@@ -1,0 +1,70 @@
+#include "base/fail.h"
+#include "base/wording.h"
+#include "data/lineage.h"
+#include "data/modality.h"
+#include "data/tables/coding.h"
+#include "data/tables/inheritance.h"
+#include "formats/json.h"
+
+namespace covey::data {
+namespace {
+
+void save_coding(const Preprocessing& preprocessing, formats::Json& json) {
+  if (const auto coding = preprocessing.find<TableCoding>())
+    json["table"] = table_coding_to_json(*coding);
+}
+
+void load_coding(const formats::Json& json, Preprocessing& preprocessing) {
+  if (json.contains("table"))
+    preprocessing.edit<TableCoding>() = table_coding_from_json(json.at("table"));
+}
+
+/// Numbers that were coded otherwise, or not at all, would give wrong results without a sign.
+Source require_coding(const Source& source, const Preprocessing& preprocessing) {
+  const auto wanted = preprocessing.find<TableCoding>();
+  if (!wanted || !wanted->needs_columns() || is_handed_over(source)) return source;
+  const auto own = preprocessing_of(source).find<TableCoding>();
+  if (!own)
+    fail<DataError>(
+        "{}: the training data was a table, so this must be one too, with named columns",
+        name_of(source));
+  if (own->features != wanted->features) {
+    fail<DataError>(
+        "{}: its columns were coded by other rows than the training data's when it was packed; "
+        "give the table itself instead",
+        name_of(source));
+  }
+  return source;
+}
+
+void explain_missing_columns(const Source& source) {
+  const auto coding = preprocessing_of(source).find<TableCoding>();
+  if (!coding) return;
+  if (coding->targets.empty())
+    fail<DataError>("{}: has no targets; name the column to predict as target", name_of(source));
+  std::vector<std::string> columns;
+  for (const ColumnCoding& target : coding->targets) columns.push_back('"' + target.name + '"');
+  fail<DataError>("{}: has no targets; to be scored it needs the column{} {}", name_of(source),
+                  columns.size() == 1 ? "" : "s", join(columns));
+}
+
+}  // namespace
+
+const Modality kTableModality{save_coding, load_coding, require_coding, inherit_coding,
+                              explain_missing_columns};
+
+Preprocessing preprocessing_for(const std::shared_ptr<const TableCoding>& coding) {
+  Preprocessing preprocessing;
+  for (const ColumnCoding& target : coding->targets) {
+    if (target.kind == ColumnKind::category) {
+      preprocessing.classes = target.categories;
+    } else {
+      preprocessing.target_means.push_back(target.mean);
+      preprocessing.target_deviations.push_back(target.deviation > 0 ? target.deviation : 1);
+    }
+  }
+  preprocessing.set(coding);
+  return preprocessing;
+}
+
+}  // namespace covey::data

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <memory>
+#include <stop_token>
+#include <vector>
+
+#include "sweep/checkpoint_store.h"
+#include "sweep/standings.h"
+#include "sweep/trial_set.h"
+
+namespace covey {
+
+/// Trains this process's share of a sweep's trials, and keeps the standings up to date with what
+/// all ranks have done. Every rank makes the same calls on one of its own.
+class RankTrainer {
+ public:
+  using Trials = std::vector<const BuiltTrial*>;
+
+  static constexpr std::int64_t kNoEnd = std::numeric_limits<std::int64_t>::max();
+
+  /// All of these must outlive it.
+  RankTrainer(const FitOptions& options, Communicator& communicator, const TrialSet& trials,
+              CheckpointStore& store, Standings& standings);
+
+  /// Those of all ranks that are unfinished, and have not had that `epoch`.
+  Trials due_for(std::int64_t epoch) const;
+
+  /// Finds out where each trial of a resumed run stands, and brings its files up to date with its
+  /// checkpoint.
+  void recover(const RunFolder& folder);
+
+  /// Returns once each trial has had that `epoch`, or the sweep is stopped. It calls `on_tick`
+  /// about twenty times a second.
+  void train_until(std::int64_t epoch, const std::function<void()>& on_tick);
+
+  /// What all ranks said last.
+  const RankStatus& latest() const { return latest_; }
+
+  /// After an error: adds to the standings what this rank has saved and not yet told.
+  void record_untold();
+
+ private:
+  Trials own_share(const Trials& trials) const;
+  std::unique_ptr<TrialRunner> open(const BuiltTrial& trial, std::int64_t last_epoch);
+  void visit(TrialRunner& runner, bool is_at_rest);
+  void exchange_status(bool announces);
+
+  const FitOptions& options_;
+  Communicator& communicator_;
+  const TrialSet& trials_;
+  CheckpointStore& store_;
+  Standings& standings_;
+  /// What this rank has yet to tell.
+  RankStatus pending_;
+  RankStatus latest_;
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> pass_on_stop_;
+};
+
+}  // namespace covey

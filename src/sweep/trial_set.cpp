@@ -1,0 +1,145 @@
+#include "sweep/trial_set.h"
+
+#include <algorithm>
+
+#include "base/integers.h"
+#include "base/workers.h"
+#include "data/images/decoding.h"
+#include "nn/schedule_factor.h"
+#include "sweep/baseline.h"
+#include "sweep/options.h"
+
+namespace covey {
+namespace {
+
+/// The ranks of one machine share its memory.
+double spare_bytes(const Backend& backend, const Communicator& communicator) {
+  const std::size_t users = backend.device() == Device::cpu() ? communicator.ranks_on_machine() : 1;
+  return static_cast<double>(backend.spare_bytes()) / static_cast<double>(users);
+}
+
+bool trains_on_at_zero(const TrialRequest& request) {
+  const Trial trial = request.scheduled();
+  const std::int64_t steps = divide_up(request.data->dataset().train.size(), trial.batch_size);
+  const auto* cosine = std::get_if<nn::CosineSchedule>(&trial.schedule);
+  return trial.epochs > request.schedule_epochs && cosine != nullptr && cosine->final_factor == 0 &&
+         cosine->steps <= request.schedule_epochs * steps;
+}
+
+bool overlooks_columns(const ModelGraph& model) {
+  const auto features = model.inputs.find(std::string(data::kFeaturesField));
+  return data::channels_in(model.preprocessing) != 0 && features != model.inputs.end() &&
+         std::ranges::count(ancestors(model.roots()), edge_of(features->second).node) == 0;
+}
+
+/// Called while the error of building a trial is being handled.
+void rethrow_for_config(const TrialConfig& config) {
+  try {
+    throw;
+  } catch (Error& error) {
+    config.add_place(error);
+    throw;
+  }
+}
+
+RunFolder::Description description_of(const TrialRequest& request, const BuiltTrial* built) {
+  return {request.config ? request.config->identity()
+                         : identity_of(request.trial, built != nullptr ? &built->graph : nullptr),
+          request.trial.epochs, request.config};
+}
+
+}  // namespace
+
+TrialSet::TrialSet(const TrialList& list, const FitOptions& options,
+                   const Communicator& communicator, const RunFolder* folder)
+    : supply_({resolve_pool(options.pool, "workers", options.workers), options.device,
+               options.memory_limit, options.memory_share, options.session_creator}),
+      memory_bytes_(options.memory_limit > 0 || options.memory_share > 0
+                        ? static_cast<double>(supply_.environment.memory_limit)
+                        : spare_bytes(*supply_.environment.backend, communicator)) {
+  outcome_.metric = list.ranking.full_name();
+  outcome_.group_size = group_size_of(options);
+  const auto callbacks =
+      std::make_shared<TrialCallbacks>(TrialCallbacks{options.on_step, options.on_epoch});
+  for (const TrialRequest& request : list.requests) {
+    TrialResult result{.index = size(), .settings = request.trial.settings};
+    if (options.repeats > 1) result.repeat = request.repeat;
+    if (request.fold) result.fold = request.fold->index;
+    Entry entry{nullptr, request.data};
+    try {
+      entry.built = build(request, list.ranking);
+      entry.built->callbacks = callbacks;
+    } catch (const std::exception&) {
+      if (request.config) rethrow_for_config(*request.config);
+      // To mark it failed would put its work so far out of the results.
+      if (folder != nullptr && folder->has_work(size())) throw;
+      result.status = Status::failed;
+      result.exception = std::current_exception();
+      result.error = message_of(result.exception);
+    }
+    if (folder != nullptr) entry.description = description_of(request, entry.built.get());
+    entries_.push_back(std::move(entry));
+    outcome_.trials.push_back(std::move(result));
+  }
+  if (baselines_.empty()) std::rethrow_exception(outcome_.trials.front().exception);
+}
+
+std::unique_ptr<BuiltTrial> TrialSet::build(const TrialRequest& request, const Ranking& ranking) {
+  SessionSupply supply = supply_;
+  if (const std::int64_t limit = request.config ? request.config->memory_limit() : 0; limit > 0)
+    supply.environment.memory_limit = resolve_memory_limit(*supply.environment.backend, limit, 0);
+  auto trial = std::make_unique<BuiltTrial>(request.scheduled(), request.data, ranking, supply);
+  trial->index = size();
+  if (baselines_.empty()) outcome_.goal = trial->graph.goal();
+  if (!baselines_.contains(request.data.get())) {
+    check_test_data(*trial);
+    if (overlooks_columns(trial->graph.model)) {
+      warnings_.emplace_back(
+          "the model takes the table's pictures as x, and never reads its other columns, which "
+          "are the field \"features\"; join those, or list the column of pictures in ignore");
+    }
+    baselines_[request.data.get()] =
+        score_baseline(request.trial, trial->graph, *request.data, supply_.pool);
+  }
+  if (warnings_.empty() && trains_on_at_zero(request)) {
+    warnings_.emplace_back(
+        "a cosine schedule keeps its length, and ends at a rate of 0, so the added epochs will "
+        "change no weight; to train for longer, start a new run");
+  }
+  return trial;
+}
+
+std::optional<double> TrialSet::baseline_of(std::size_t index) const {
+  const auto found = baselines_.find(entries_[index].data.get());
+  return found != baselines_.end() ? found->second : std::nullopt;
+}
+
+std::vector<std::shared_ptr<TrainingData>> TrialSet::data() const {
+  std::vector<std::shared_ptr<TrainingData>> all(size());
+  std::ranges::transform(entries_, all.begin(), &Entry::data);
+  return all;
+}
+
+std::vector<RunFolder::Description> TrialSet::take_descriptions(const FitOptions& options,
+                                                                const detail::Outcome& outcome) {
+  const Identity shared = identity_of(options, outcome);
+  std::map<const TrainingData*, Identity> of_data;
+  std::vector<RunFolder::Description> descriptions;
+  for (Entry& entry : entries_) {
+    const auto [data, is_new] = of_data.try_emplace(entry.data.get());
+    if (is_new) data->second = identity_of(*entry.data, supply_.pool);
+    Identity& identity = descriptions.emplace_back(std::move(entry.description)).identity;
+    identity.insert(shared.begin(), shared.end());
+    identity.insert(data->second.begin(), data->second.end());
+  }
+  return descriptions;
+}
+
+bool TrialSet::fits_in_memory(const Communicator& communicator) const {
+  double bytes = 0;
+  for (const Entry& entry : entries_) bytes += entry.built ? entry.built->held_bytes : 0;
+  return bytes <=
+         (is_on_gpu() ? spare_bytes(*backend_of(Device::cpu()), communicator) : memory_bytes_);
+}
+
+}  // namespace covey

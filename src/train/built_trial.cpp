@@ -1,0 +1,151 @@
+#include "train/built_trial.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/quota.h"
+#include "nn/scoreboard.h"
+#include "train/feature_store.h"
+
+namespace covey {
+namespace {
+
+constexpr std::int64_t kMostCacheBytes = std::int64_t{1} << 30;
+
+/// Counts shared weights for no trial, and each feature's place in the feed for the first.
+void count_trunk(BuiltTrial& trial) {
+  constexpr std::int64_t kChunksInFeed = 18;
+  const Trunk& trunk = trial.graph.trunk;
+  if (!trunk.is_shared) return;
+  const bool is_stacked = trial.backend().stacks_trials();
+  for (const auto& [name, weight] : trunk.weights) {
+    trial.held_bytes -= static_cast<double>(weight.byte_size());
+    if (is_stacked) trial.stack_bytes += static_cast<double>(weight.byte_size());
+  }
+  const std::int64_t trunk_rows = trial.backend().independent_rows();
+  std::vector<const Node*> features;
+  for (const auto& [node, stored] : trunk.features) {
+    features.push_back(stored);
+    if (is_stacked || !trial.supply.features->is_first_use(*stored)) continue;
+    const std::int64_t rows = 3 * trial.graph.batch_size + kChunksInFeed * trunk_rows;
+    trial.held_bytes += static_cast<double>(rows) * static_cast<double>(sample_bytes(*stored));
+  }
+  if (features.empty()) return;
+  const Binding binding = bind_shapes(signature_of(features, trunk_rows, trial.data->most_steps()));
+  const double bytes =
+      run_bytes(trial.graph.model.graph.state(), binding, trial.supply.environment);
+  if (is_stacked) {
+    trial.stack_bytes += bytes * trial.supply.pool.workers();
+  } else {
+    trial.step_bytes += bytes;
+  }
+}
+
+/// The batches that a stack's steps have on the device at once.
+double staged_bytes(const Signature& step, const Plan& plan) {
+  double bytes = 0;
+  for (const Signature::Input& input : step.inputs)
+    bytes += static_cast<double>(TensorType{input.node->outputs[0].dtype, input.shape}.byte_size());
+  return bytes * plan.most_steps();
+}
+
+Environment environment_for(const SessionSupply::Options& options) {
+  const bool reuses = options.creator && options.creator->reused();
+  const std::shared_ptr<const Backend> backend = backend_of(
+      options.device.value_or(reuses ? options.creator->reused()->device() : Device::cpu()));
+  return {resolve_memory_limit(*backend, options.memory_limit, options.memory_share),
+          options.pool.workers(), backend};
+}
+
+}  // namespace
+
+SessionSupply::SessionSupply(const Options& options)
+    : pool(options.pool),
+      device(options.device),
+      environment(environment_for(options)),
+      creator(options.creator) {
+  if (creator && creator->watching()) {
+    watching = *creator->watching();
+    creator.reset();
+  }
+  if (!creator) {
+    // Features are kept in host memory.
+    const std::int64_t memory = environment.backend->device() == Device::cpu()
+                                    ? environment.memory_limit
+                                    : machine_memory();
+    features = std::make_shared<FeatureStore>(std::min(kMostCacheBytes, memory / 4));
+  }
+  if (!reused()) return;
+  claim = claim_for_training(*creator->reused());
+  if (!claim) {
+    fail<ArgumentError>(
+        "another trial is training the session that is to be reused; wait for it, or use "
+        "new_session");
+  }
+}
+
+std::optional<Graph> SessionSupply::reused() const {
+  return creator && creator->reused() ? std::optional(creator->reused()->graph()) : std::nullopt;
+}
+
+Session SessionSupply::create(const TrialGraph& trial) const {
+  const SessionOptions options{.seed = trial.seed,
+                               .pool = pool,
+                               .memory_limit = environment.memory_limit,
+                               .device = device,
+                               .start_from = trial.start_from};
+  const Graph& graph = trial.model.graph;
+  if (!creator) {
+    Session own = make_session(graph, completed(watching.options, options), environment.caches,
+                               trial.trunk.weights);
+    for (const Profiler& profiler : watching.profilers) own = profiler(own);
+    return own;
+  }
+  Session session = (*creator)(graph, options);
+  if (device && session.device() != *device) {
+    fail<ArgumentError>("the device is {}, but the session creator gave a session on {}",
+                        device->name(), session.device().name());
+  }
+  SessionLease(session).use_caches(environment.caches);
+  return session;
+}
+
+BuiltTrial::BuiltTrial(const Trial& trial, std::shared_ptr<TrainingData> given,
+                       const Ranking& ranking, SessionSupply sessions)
+    : data(std::move(given)),
+      supply(std::move(sessions)),
+      graph(build_trial_graph(trial, *data, ranking, supply.environment.memory_limit,
+                              supply.reused())) {
+  const GraphState& state = graph.model.graph.state();
+  held_bytes = variable_bytes(state, supply.environment.memory_limit);
+  if (backend().device() == Device::cpu()) {  // The best epoch's weights are in host memory.
+    for (const Variable& weight : graph.model.graph.scope().parameters())
+      held_bytes += static_cast<double>(edge_of(weight).type().byte_size());
+  }
+  std::vector<Value> outputs = batch_outputs(graph, true);
+  std::ranges::copy(batch_outputs(graph, false), std::back_inserter(outputs));
+  graph.trunk = find_trunk(graph, outputs, supply.features.get(), *data);
+  // The trunk never had a whole batch in training.
+  if (!graph.trunk.features.empty()) {
+    graph.model.batch_size = batch_size_for_inference(
+        graph.model, std::min(graph.batch_size, backend().independent_rows()));
+  }
+  const Signature step =
+      graph.signature(batch_outputs(graph, true),
+                      {std::min(graph.batch_size, train_size()), data->most_steps()}, true);
+  const Binding binding = bind_shapes(step);
+  step_bytes = run_bytes(state, binding, supply.environment);
+  program_hash = std::hash<std::string>()(fingerprint(binding.program));
+  if (backend().stacks_trials())
+    stack_bytes = staged_bytes(step, *supply.environment.plan_for(binding.program));
+  count_trunk(*this);
+}
+
+std::vector<Value> batch_outputs(const TrialGraph& graph, bool trains) {
+  std::vector<Value> outputs =
+      nn::Scoreboard(trains ? graph.training.metrics : graph.model.metrics).values();
+  if (trains) outputs.push_back(graph.training.loss);
+  return outputs;
+}
+
+}  // namespace covey

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "covey/trial.h"
+#include "nn/options.h"
+
+namespace covey {
+
+/// Those with a key are in a config's [train]. Resuming compares the model, the loss and the first
+/// weights by a checksum of the graph, and the epochs by a rule of their own.
+constexpr auto options_of(Of<Trial>) {
+  return std::tuple_cat(std::tuple(Option{"model", &Trial::model, kNoKey | kNotCompared},
+                                   Option{"loss", &Trial::loss, kNoKey | kNotCompared},
+                                   Option{"optimizer", &Trial::optimizer},
+                                   Option{"batch_size", &Trial::batch_size, kCount},
+                                   Option{"epochs", &Trial::epochs, kCount, kNotCompared},
+                                   Option{"seed", &Trial::seed, kNoKey},
+                                   Option{"patience", &Trial::patience, kCountOrZero}),
+                        nn::update_options<Trial>(),
+                        std::tuple(Option{"metrics", &Trial::metrics},
+                                   Option{"objective", &Trial::objective, kNoKey | kNotCompared},
+                                   Option{"settings", &Trial::settings, kNoKey | kNotCompared},
+                                   Option{"start_from", &Trial::start_from, kNoKey | kNotCompared},
+                                   Option{"freeze", &Trial::freeze, kNoKey}));
+}
+
+}  // namespace covey
