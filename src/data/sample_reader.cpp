@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/axis.h"
+#include "base/checksum.h"
 #include "base/fail.h"
 #include "formats/image.h"
 
@@ -43,6 +44,13 @@ data::Sample SampleReader::fetch(const data::Visit& visit, const data::Wanted& w
   return sample;
 }
 
+std::uint32_t SampleReader::checksum_of(std::int64_t index) const {
+  std::uint32_t checksum = 0;
+  for (const data::Cell& cell : fetch({index}, data::Wanted(schema().fields.size(), true)))
+    checksum = crc32c(cell.encoded.empty() ? bytes_of(cell.tensor) : cell.encoded, checksum);
+  return checksum;
+}
+
 std::string SampleReader::place_of(std::int64_t index) const {
   return fmt::format("{}: sample {}", description_.name, number_of(index));
 }
@@ -59,6 +67,10 @@ namespace data {
 
 DerivedReader::DerivedReader(const Source& inner, std::int64_t size)
     : SampleReader({name_of(inner), format_of(inner), size}), inner_(inner) {}
+
+std::uint32_t DerivedReader::checksum_of(std::int64_t index) const {
+  return inner_.reader().checksum_of(inner_index(index));
+}
 
 std::int64_t DerivedReader::number_of(std::int64_t index) const {
   return inner_.reader().number_of(inner_index(index));

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <atomic>
 
 #include "base/fail.h"
 #include "base/integers.h"
+#include "base/random.h"
 #include "base/wording.h"
 #include "base/workers.h"
 #include "data/modality.h"
@@ -128,6 +130,21 @@ NamedTensors read_samples(const Source& source, std::int64_t first, std::int64_t
 Tensor read_field(const Source& source, const Field& field, std::int64_t first,
                   std::int64_t count) {
   return read_samples(source, first, count, {field.name}).at(field.name);
+}
+
+std::uint64_t checksum_of(const Source& source, const Pool& pool) {
+  std::uint64_t key = derive_key(0, describe_fields(source.fields()));
+  for (const std::string& name : source.classes()) key = derive_key(key, name);
+  std::atomic<std::uint64_t> total = 0;
+  const Pieces pieces{source.size(), 256};
+  pool.state().for_each_tile(pieces.count(), [&](std::int64_t piece, int) {
+    const std::int64_t first = pieces.first(piece);
+    std::uint64_t part = derive_key(key, first);
+    for (std::int64_t index = first; index < first + pieces.length(piece); ++index)
+      part = derive_key(part, source.reader().checksum_of(index));
+    total += part;
+  });
+  return total;
 }
 
 std::vector<std::string> names_of(const std::vector<Field>& fields) {

@@ -17,7 +17,9 @@ def line(scope, x):
 
 def layer(function, *arguments, **keywords):
     graph = covey.Graph()
-    return function(graph.scope() / "a", graph.input("x", "f32", (None, 3, 4)), *arguments, **keywords)
+    return function(
+        graph.scope() / "a", graph.input("x", "f32", (None, 3, 4)), *arguments, **keywords
+    )
 
 
 @pytest.mark.parametrize(
