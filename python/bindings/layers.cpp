@@ -38,7 +38,7 @@ void bind_weighted_layers(nb::module_& nn) {
       "glorot_uniform, and biases as zeros. A `weight` or a `bias` that is\na Value is used "
       "instead of declaring one.",
       "scope"_a, "x"_a);
-  define<Keywords{.positional = 2, .without = kOfOneLayer.bits}>(
+  define<Keywords{.positional = 2, .without = kOfOneLayer.kBits}>(
       nn, "conv2d", nn::conv2d,
       "A convolution of images [batch, height, width, channels].\n\n`padding` is 'same', "
       "'valid', a number, (height, width) or "

@@ -17,7 +17,7 @@ void bind_recurrent_layers(nb::module_& nn) {
           },
           nb::sig("def __iter__(self) -> collections.abc.Iterator[covey.Value]"))
       .def("__repr__", [](nb::handle self) { return represent(self, {"output", "state"}); });
-  constexpr Keywords kGated{.positional = 1, .required = 1, .without = kOfOneLayer.bits};
+  constexpr Keywords kGated{.positional = 1, .required = 1, .without = kOfOneLayer.kBits};
   define<Keywords{.positional = 1, .required = 1}>(
       nn, "rnn", nn::rnn, "A plain recurrent layer, with tanh or relu. See lstm.", "scope"_a,
       "x"_a);

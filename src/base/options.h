@@ -38,7 +38,7 @@ concept HasChoices = requires { choices_of(Of<Kind>()); };
 /// option need not compile for its value.
 template <unsigned Bits>
 struct Traits {
-  static constexpr unsigned bits = Bits;
+  static constexpr unsigned kBits = Bits;
 
   template <unsigned More>
   constexpr Traits<Bits | More> operator|(Traits<More>) const {
@@ -74,7 +74,7 @@ struct Option {
       : name(key), member(field), bounds(within) {}
   constexpr Option(const char* key, Member field, Traits<Bits>) : name(key), member(field) {}
 
-  static constexpr unsigned traits = Bits;
+  static constexpr unsigned kTraits = Bits;
 
   template <unsigned Any>
   static constexpr bool has(Traits<Any>) {
@@ -104,7 +104,7 @@ struct Option {
 template <class Kind, unsigned Without = 0>
 constexpr auto rows_of() {
   const auto keep = []<class Row>(Row row) {
-    if constexpr ((Row::traits & Without) == 0) {
+    if constexpr ((Row::kTraits & Without) == 0) {
       return std::tuple<Row>(row);
     } else {
       return std::tuple();
@@ -125,7 +125,7 @@ void for_each_option(Kind& options, const Function& function) {
 template <class Kind>
 void check_bounds(const Kind& options) {
   [[maybe_unused]] const Kind defaults{};
-  for_each_option<kBytes.bits>(
+  for_each_option<kBytes.kBits>(
       options, [&]<class Row, class Type>(const Row& row, const Type& value) {
         if constexpr (OneOf<Type, std::int64_t, double>) {
           if (!Row::has(kOptional | kRequired) || value != row.in(defaults))

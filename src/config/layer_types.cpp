@@ -35,7 +35,7 @@ LayerFunction read_for(Result (*build)(const Scope&, const Value&, const Options
 /// A layer whose keys are its options. If it `IsThatOne`, it takes those of `kOfOneLayer` too.
 template <auto Build, bool IsThatOne = false>
 LayerFunction read_plain(Section& layer) {
-  return read_for<(IsThatOne ? 0 : kOfOneLayer.bits)>(Build, layer);
+  return read_for<(IsThatOne ? 0 : kOfOneLayer.kBits)>(Build, layer);
 }
 
 template <auto Build>

@@ -125,7 +125,7 @@ void read_option(Section& section, const Row& row, Type&& value) {
 /// defaults into the section, and leaves it to the caller to `finish` that.
 template <unsigned Without = 0, class Kind>
 void read_options(Section& section, Kind& options) {
-  for_each_option<Without | kNoKey.bits>(
+  for_each_option<Without | kNoKey.kBits>(
       options, [&](const auto& row, auto&& value) { read_option(section, row, value); });
 }
 
@@ -135,7 +135,7 @@ void read_typed(Section& section, Variant& choice) {
   choice = section.choice("type", choices_of(Of<Variant>()), name_of_choice(choice));
   std::visit(
       [&]<class Kind>(Kind& kind) {
-        if constexpr (HasOptions<Kind>) read_options<kBesideParent.bits>(section, kind);
+        if constexpr (HasOptions<Kind>) read_options<kBesideParent.kBits>(section, kind);
       },
       choice);
   section.finish();

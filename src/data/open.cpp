@@ -59,9 +59,9 @@ void refuse_unused_options(const Source& source, const OpenOptions& options) {
     } else if (value == row.in(defaults)) {
       return;
     }
-    if ((Row::traits & kAllTopics & ~topics) == 0) return;
+    if ((Row::kTraits & kAllTopics & ~topics) == 0) return;
     // Only its cells tell whether a table names pictures.
-    if (Row::has(kAboutPixels | kAboutPictures) && (topics & kAboutCells.bits) != 0 &&
+    if (Row::has(kAboutPixels | kAboutPictures) && (topics & kAboutCells.kBits) != 0 &&
         channels_in(preprocessing_of(source)) != 0)
       return;
     fail<ArgumentError>("{}: the option {} does not apply to its format, {}", name_of(source),

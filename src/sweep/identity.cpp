@@ -70,7 +70,7 @@ void add_value(const std::string& key, const std::optional<Kind>& options, Ident
 
 template <class Kind>
 void add_options(const Kind& options, const std::string& prefix, Identity& identity) {
-  for_each_option<kNotCompared.bits>(options, [&]<class Row>(const Row& row, const auto& value) {
+  for_each_option<kNotCompared.kBits>(options, [&]<class Row>(const Row& row, const auto& value) {
     add_value(Row::has(kBesideParent) ? row.name : prefix + row.name, value, identity);
   });
 }

@@ -12,9 +12,9 @@
 
 namespace covey::data {
 
-inline constexpr Format kIdxFormat{"idx", kAboutPixels.bits};
-inline constexpr Format kNpyFormat{"npy", kAboutPixels.bits};
-inline constexpr Format kNpzFormat{"npz", kAboutPixels.bits};
+inline constexpr Format kIdxFormat{"idx", kAboutPixels.kBits};
+inline constexpr Format kNpyFormat{"npy", kAboutPixels.kBits};
+inline constexpr Format kNpzFormat{"npz", kAboutPixels.kBits};
 
 std::optional<Source> try_array_file(const Location& location);
 

@@ -12,9 +12,9 @@
 
 namespace covey::data {
 
-inline constexpr Format kPictureFormat{"image", (kAboutPixels | kAboutPictures).bits};
+inline constexpr Format kPictureFormat{"image", (kAboutPixels | kAboutPictures).kBits};
 inline constexpr Format kPictureFolderFormat{"images", kPictureFormat.topics};
-inline constexpr Format kPictureListFormat{"list", kPictureFormat.topics | kAboutEncoding.bits};
+inline constexpr Format kPictureListFormat{"list", kPictureFormat.topics | kAboutEncoding.kBits};
 
 /// It takes any folder or pattern.
 std::optional<Source> try_pictures(const Location& location);

@@ -16,9 +16,9 @@
 
 namespace covey::data {
 
-inline constexpr Format kLmdbFormat{"lmdb", (kAboutPixels | kAboutPictures).bits};
+inline constexpr Format kLmdbFormat{"lmdb", (kAboutPixels | kAboutPictures).kBits};
 inline constexpr Format kTfRecordFormat{
-    "tfrecord", kLmdbFormat.topics | (kAboutColumns | kAboutBareBytes).bits};
+    "tfrecord", kLmdbFormat.topics | (kAboutColumns | kAboutBareBytes).kBits};
 
 /// A part of a `Preprocessing`: `OpenOptions::target` and `shape`, for records with named features.
 struct RecordFeatures {

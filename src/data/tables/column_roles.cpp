@@ -131,7 +131,7 @@ BoundColumn bind_target(const Table& table, std::size_t index, const Uses& uses)
   // Numbers with some words among them would make thousands of classes.
   const bool has_times = survey.content == Content::clocks && (uses.numeric || !survey.has_labels);
   const bool has_words = survey.filled > 0 && !survey.is_numeric() && !has_times &&
-                         !(survey.is_mostly_values && !survey.is_partly_dates);
+                         (!survey.is_mostly_values || survey.is_partly_dates);
   const bool has_classes = uses.categorical || (!uses.numeric && !uses.in_series &&
                                                 (has_words || (survey.has_labels && is_alone)));
   if (has_classes && !is_alone) {

@@ -8,7 +8,8 @@
 
 namespace covey::data {
 
-inline constexpr Format kColumnsFormat{"columns", (kAboutColumns | kAboutCells | kAboutWords).bits};
+inline constexpr Format kColumnsFormat{"columns",
+                                       (kAboutColumns | kAboutCells | kAboutWords).kBits};
 
 /// `from_columns`, where the types of some columns say that they hold categories, as a DataFrame's
 /// can. An option that names such a column goes before that.

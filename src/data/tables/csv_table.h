@@ -11,7 +11,7 @@
 namespace covey::data {
 
 inline constexpr Format kCsvFormat{
-    "csv", (kAboutColumns | kAboutCells | kAboutDelimiters | kAboutEncoding | kAboutWords).bits};
+    "csv", (kAboutColumns | kAboutCells | kAboutDelimiters | kAboutEncoding | kAboutWords).kBits};
 inline constexpr Format kTsvFormat{"tsv", kCsvFormat.topics};
 
 /// It takes any text.

@@ -12,8 +12,8 @@
 
 namespace covey::data {
 
-inline constexpr Format kTextsFormat{"texts", kAboutWords.bits};
-inline constexpr Format kTextFilesFormat{"text_files", (kAboutWords | kAboutEncoding).bits};
+inline constexpr Format kTextsFormat{"texts", kAboutWords.kBits};
+inline constexpr Format kTextFilesFormat{"text_files", (kAboutWords | kAboutEncoding).kBits};
 
 /// Of a folder or a pattern, if most of its files end in ".txt" and none is a picture.
 std::optional<Source> try_text_files(const Location& location);
