@@ -1,7 +1,5 @@
 // BMP has no library of its own, and stb_image misreads OS/2's palettes and unused fourth bytes.
 
-#include "formats/bmp.h"
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -9,7 +7,7 @@
 #include <vector>
 
 #include "base/fail.h"
-#include "formats/alpha.h"
+#include "formats/image_codecs.h"
 #include "formats/record.h"
 
 namespace covey::formats {

@@ -1,5 +1,3 @@
-#include "formats/gif.h"
-
 #include <gif_lib.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "formats/image_codecs.h"
 
 namespace covey::formats {
 namespace {

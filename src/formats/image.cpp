@@ -4,12 +4,7 @@
 #include <array>
 
 #include "base/fail.h"
-#include "formats/bmp.h"
-#include "formats/gif.h"
-#include "formats/jpeg.h"
-#include "formats/png.h"
-#include "formats/tiff.h"
-#include "formats/webp.h"
+#include "formats/image_codecs.h"
 
 namespace covey::formats {
 namespace {

@@ -1,5 +1,3 @@
-#include "formats/jpeg.h"
-
 #include <algorithm>
 #include <array>
 #include <csetjmp>
@@ -14,6 +12,7 @@
 // clang-format on
 
 #include "base/fail.h"
+#include "formats/image_codecs.h"
 
 namespace covey::formats {
 namespace {

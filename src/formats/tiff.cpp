@@ -1,5 +1,3 @@
-#include "formats/tiff.h"
-
 #include <tiffio.h>
 
 #include <algorithm>
@@ -10,7 +8,7 @@
 #include <vector>
 
 #include "base/fail.h"
-#include "formats/alpha.h"
+#include "formats/image_codecs.h"
 
 namespace covey::formats {
 namespace {

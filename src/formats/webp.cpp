@@ -1,12 +1,10 @@
-#include "formats/webp.h"
-
 #include <webp/decode.h>
 #include <webp/demux.h>
 
 #include <memory>
 
 #include "base/fail.h"
-#include "formats/alpha.h"
+#include "formats/image_codecs.h"
 
 namespace covey::formats {
 namespace {

@@ -1,12 +1,31 @@
 #pragma once
 
-// Laying pictures with transparency over a background.
+// The decoders behind "image.h", which have a file each, and how they lay pictures with
+// transparency over a background.
 
 #include <cstdint>
+#include <string_view>
 
-#include "formats/image.h"
+#include "formats/exif.h"
 
 namespace covey::formats {
+
+ImageHeader read_bmp_header(std::string_view bytes);
+ImageHeader read_gif_header(std::string_view bytes);
+ImageHeader read_jpeg_header(std::string_view bytes);
+ImageHeader read_png_header(std::string_view bytes);
+ImageHeader read_tiff_header(std::string_view bytes);
+ImageHeader read_webp_header(std::string_view bytes);
+
+/// The picture as it is stored, in the header's channels: without alpha, and scaled to 8 bits.
+Tensor decode_bmp(std::string_view bytes, Background background);
+Tensor decode_gif(std::string_view bytes, Background background);
+Tensor decode_png(std::string_view bytes, Background background);
+Tensor decode_tiff(std::string_view bytes, Background background);
+Tensor decode_webp(std::string_view bytes, Background background);
+
+/// The same of at least `box`.
+ImagePart decode_jpeg(std::string_view bytes, const Box& box, bool is_strict);
 
 /// The light that a background adds to a pixel which has `alpha`, times 255.
 inline unsigned light_of(Background background, unsigned alpha) {
