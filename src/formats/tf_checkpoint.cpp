@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <protozero/pbf_writer.hpp>
 
+#include "base/file.h"
 #include "base/output_file.h"
 #include "base/wording.h"
 #include "formats/elements.h"
 #include "formats/protobuf.h"
-#include "formats/tf_checkpoint_state.h"
 #include "formats/tfrecord.h"
 
 namespace covey::formats {
@@ -146,11 +147,65 @@ std::string encode_header() {
   return bytes;
 }
 
+/// The text file that lists a folder's checkpoints, and its keys.
+constexpr const char* kStateFile = "checkpoint";
+constexpr std::string_view kLatestKey = "model_checkpoint_path:";
+constexpr std::string_view kListKey = "all_model_checkpoint_paths:";
+
+/// Protobuf's text format has C's escapes, with bytes in octal.
+std::string unquoted(std::string_view line) {
+  std::string text;
+  for (std::size_t next = line.find('"') + 1; next < line.size() && line[next] != '"'; ++next) {
+    unsigned byte = static_cast<unsigned char>(line[next]);
+    if (byte == '\\' && ++next < line.size()) {
+      const std::string_view digits = line.substr(next, 3);
+      const auto [end, error] = std::from_chars(digits.begin(), digits.end(), byte, 8);
+      if (error == std::errc()) next += end - digits.begin() - 1;
+      if (error != std::errc()) byte = static_cast<unsigned char>(line[next]);
+    }
+    text += static_cast<char>(byte);
+  }
+  return text;
+}
+
+std::string line_of(std::string_view key, std::string_view name) {
+  std::string text;
+  for (const char letter : name) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_plain = byte >= ' ' && byte <= '~' && letter != '"' && letter != '\\';
+    text += is_plain ? std::string(1, letter) : fmt::format("\\{:03o}", byte);
+  }
+  return fmt::format("{} \"{}\"\n", key, text);
+}
+
+/// The values of `key`. The file may be absent.
+std::vector<std::string> read_names(const std::filesystem::path& path, std::string_view key) {
+  constexpr std::int64_t kLongest = 1 << 20;
+  std::vector<std::string> names;
+  if (!is_present(path) || is_folder(path)) return names;
+  for (const std::string& line : split(InputFile(path).head(kLongest), '\n')) {
+    if (line.starts_with(key)) names.push_back(unquoted(line));
+  }
+  return names;
+}
+
+/// The others stay listed.
+void make_latest(const std::filesystem::path& prefix) {
+  const std::filesystem::path path = prefix.parent_path() / kStateFile;
+  if (is_present(path) && read_names(path, kLatestKey).empty()) return;  // It is something else.
+  const std::string own = prefix.filename().string();
+  std::string text = line_of(kLatestKey, own);
+  for (const std::string& name : read_names(path, kListKey))
+    text += name == own ? "" : line_of(kListKey, name);
+  write_file(path, text + line_of(kListKey, own));
+}
+
 std::optional<std::filesystem::path> find_in_folder(const std::filesystem::path& folder) {
-  if (const auto latest = latest_tf_checkpoint(folder)) {
+  if (const auto stored = read_names(folder / kStateFile, kLatestKey); !stored.empty()) {
+    const std::filesystem::path latest = stored.back();
     // TensorFlow often stores the absolute path, from which the folder has since been moved.
-    const std::filesystem::path beside = folder / latest->filename();
-    return latest->is_absolute() && is_present(index_of(beside)) ? beside : folder / *latest;
+    const std::filesystem::path beside = folder / latest.filename();
+    return latest.is_absolute() && is_present(index_of(beside)) ? beside : folder / latest;
   }
   if (is_present(folder / "variables/variables.index")) return folder / "variables/variables";
   std::vector<std::string> names;
@@ -173,7 +228,7 @@ std::optional<std::filesystem::path> find_in_folder(const std::filesystem::path&
 
 std::optional<std::filesystem::path> find_tf_checkpoint(const std::filesystem::path& path) {
   if (is_folder(path)) return find_in_folder(path);
-  if (path.filename() == kTfCheckpointState && is_present(path))
+  if (path.filename() == kStateFile && is_present(path))
     return find_in_folder(path.has_parent_path() ? path.parent_path() : ".");
   const std::string ending = path.extension().string();
   if (ending == ".index" || (ending.starts_with(".data-") && ending.find("-of-") != ending.npos))
@@ -233,7 +288,7 @@ void write_tf_checkpoint(const std::filesystem::path& prefix, const NamedTensors
   write_file(index_draft.path(), encode_sorted_table(index));
   shard.commit();
   index_draft.commit();
-  make_latest_tf_checkpoint(prefix);
+  make_latest(prefix);
 }
 
 }  // namespace covey::formats
