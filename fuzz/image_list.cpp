@@ -5,7 +5,7 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const covey::fuzz::InputAsFile file(data, size);
   try {
-    covey::data::try_picture_list({file.path(), {}, covey::data::Edition::latest});
+    covey::data::try_picture_list(covey::data::Location(file.path()));
   } catch (const covey::Error&) {
     return 0;
   }

@@ -13,6 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   // In memory, and as if too large for it.
   for (const std::int64_t memory : {1 << 30, 16})
-    covey::fuzz::fetch_some([&] { return covey::data::open_arrays(file.path(), memory); });
+    covey::fuzz::fetch_some(
+        [&] { return covey::data::open_arrays(covey::data::Location(file.path()), memory); });
   return 0;
 }

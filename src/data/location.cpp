@@ -102,12 +102,8 @@ Location::Location(fs::path given, OpenOptions given_options, Edition given_edit
 }
 
 const std::string& Location::start() const {
-  if (start_) return *start_;
-  std::string bytes(4096, '\0');
-  bytes.resize(at_place(name(), [&] {
-    return formats::open_stream(path)->read(std::as_writable_bytes(std::span(bytes)));
-  }));
-  return start_.emplace(std::move(bytes));
+  if (!start_) start_ = formats::read_start(path, 4096);
+  return *start_;
 }
 
 bool Location::is_text() const {

@@ -35,7 +35,8 @@ class Location {
   enum class Kind : std::uint8_t { file, folder, pattern };
 
   /// Throws for a file that is missing or empty.
-  Location(std::filesystem::path given, OpenOptions given_options, Edition given_edition);
+  explicit Location(std::filesystem::path given, OpenOptions given_options = {},
+                    Edition given_edition = Edition::latest);
 
   std::string name() const { return path.string(); }
   bool is_file() const { return kind == Kind::file; }
@@ -50,7 +51,7 @@ class Location {
   const FileListing& listing() const;
 
   const std::filesystem::path path;
-  const OpenOptions options;
+  OpenOptions options;
   const Edition edition;
   const Kind kind;
 

@@ -72,8 +72,9 @@ void refuse_unused_options(const Source& source, const OpenOptions& options) {
 Source open_like(const Preprocessing& preprocessing, const std::filesystem::path& path,
                  const OpenOptions& options) {
   if (std::optional<Source> bare = open_bare_text(path, options, preprocessing)) return *bare;
-  const OpenOptions own = options_like(preprocessing, {path, options, Edition::latest});
-  return with_shared_options(open_checked({path, own, Edition::latest}), own);
+  Location location(path, options);
+  location.options = options_like(preprocessing, location);
+  return with_shared_options(open_checked(location), location.options);
 }
 
 Source with_options(const Source& raw, const OpenOptions& options) {
@@ -83,7 +84,7 @@ Source with_options(const Source& raw, const OpenOptions& options) {
 }
 
 Source open_in(Edition edition, const std::filesystem::path& path, const OpenOptions& options) {
-  return with_options(in_edition(edition, open_checked({path, options, edition})), options);
+  return with_options(in_edition(edition, open_checked(Location(path, options, edition))), options);
 }
 
 Source open(const std::filesystem::path& path, const OpenOptions& options) {

@@ -147,4 +147,12 @@ std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path) {
   return open_stream(path, is_gzip ? Compression::gzip : Compression::none);
 }
 
+std::string read_start(const std::filesystem::path& path, std::size_t count) {
+  std::string bytes(count, '\0');
+  bytes.resize(at_place(path.string(), [&] {
+    return open_stream(path)->read(std::as_writable_bytes(std::span(bytes)));
+  }));
+  return bytes;
+}
+
 }  // namespace covey::formats

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace covey::formats {
@@ -52,5 +53,8 @@ std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path, Compr
 
 /// A file's contents, inflated if it is gzip.
 std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path);
+
+/// The first `count` bytes of those contents, or all if there are fewer. Errors name the file.
+std::string read_start(const std::filesystem::path& path, std::size_t count);
 
 }  // namespace covey::formats

@@ -210,9 +210,7 @@ bool looks_like_text(std::string_view first_bytes) {
 TextFile::TextFile(const std::filesystem::path& path, const std::string& encoding)
     : name_(path.string()) {
   auto file = std::make_unique<FileStorage>(path);
-  std::string start(256, '\0');
-  start.resize(at_place(
-      name_, [&] { return open_stream(path)->read(std::as_writable_bytes(std::span(start))); }));
+  const std::string start = read_start(path, 256);
   std::string known = encoding.empty() ? evident_encoding(start) : encoding;
   const bool is_gzipped = file->read_string(0, 256) != start;
   if (known.empty() || known == "UTF-8" || known == "utf-8") {

@@ -19,9 +19,9 @@ std::string npy(const std::string& type, const std::string& shape, const std::st
 }
 
 void expect_the_same_in_any_memory(const std::filesystem::path& path) {
-  const data::Source whole = data::open_arrays(path);
+  const data::Source whole = data::open_arrays(data::Location(path));
   for (const std::int64_t memory : {1, 50}) {
-    const data::Source stored = data::open_arrays(path, memory);
+    const data::Source stored = data::open_arrays(data::Location(path), memory);
     EXPECT_EQ(stored.format(), whole.format());
     EXPECT_EQ(data::describe_fields(stored.fields()), data::describe_fields(whole.fields()));
     EXPECT_TRUE(same_bits(stored.read(0, stored.size()), whole.read(0, whole.size())));
@@ -53,8 +53,8 @@ TEST(ArrayFiles, RandomIdxComesBackWhereverItIsKept) {
     folder.write("labels.gz", deflated(idx_bytes(arrays.at("y")), true));
     const auto path = folder.write("images", idx_bytes(arrays.at("x")));
     expect_the_same_in_any_memory(path);
-    EXPECT_EQ(all_of(data::open_arrays(path, 1), "x"), numbers(arrays.at("x")));
-    EXPECT_EQ(all_of(data::open_arrays(path, 1), "y"), numbers(arrays.at("y")));
+    EXPECT_EQ(all_of(data::open_arrays(data::Location(path), 1), "x"), numbers(arrays.at("x")));
+    EXPECT_EQ(all_of(data::open_arrays(data::Location(path), 1), "y"), numbers(arrays.at("y")));
   }
 }
 
@@ -69,7 +69,7 @@ TEST(ArrayFiles, AllSamplesDecideWhetherTargetsAreFlagsOrPixels) {
 TEST(ArrayFiles, DamageIsFoundInLargeArraysToo) {
   const Folder folder;
   const auto open = [&](const std::string& bytes) {
-    return data::open_arrays(folder.write("a", bytes), 1);
+    return data::open_arrays(data::Location(folder.write("a", bytes)), 1);
   };
   const std::string sound = npy("|u1", "(2, 2)", "abcd");
   for (const std::string& bytes : {sound.substr(0, sound.size() - 1), sound + "e"}) {
@@ -83,21 +83,24 @@ TEST(ArrayFiles, DamageIsFoundInLargeArraysToo) {
   EXPECT_ERROR(DataError, source.read(1, 1), "the file has changed since it was opened");
   const auto uneven =
       folder.write_zip("b", {{"x.npy", sound}, {"y.npy", npy("|u1", "(3,)", "abc")}});
-  EXPECT_ERROR(DataError, data::open_arrays(uneven, 1), "\"x\" has 2 samples, but \"y\" has 3");
+  EXPECT_ERROR(DataError, data::open_arrays(data::Location(uneven), 1),
+               "\"x\" has 2 samples, but \"y\" has 3");
 }
 
 TEST(ArrayFiles, StringsInAnNpzAreLeftOutUnlessTheyAreNeeded) {
   const Folder folder;
   const std::string numbers = npy("|u1", "(2,)", "ab");
   const std::string strings = npy("|S1", "(2,)", "ab");
-  const data::Source source = data::open_arrays(folder.write_zip(
-      "a", {{"images.npy", numbers}, {"labels.npy", numbers}, {"names.npy", strings}}));
+  const data::Source source = data::open_arrays(data::Location(folder.write_zip(
+      "a", {{"images.npy", numbers}, {"labels.npy", numbers}, {"names.npy", strings}})));
   EXPECT_EQ(data::describe_fields(source.fields()), "x i32 [], y i32 []");
   EXPECT_EQ(source.notes().at(0), "left out, as they are not numbers: names");
   EXPECT_ERROR(DataError,
-               data::open_arrays(folder.write_zip("b", {{"x.npy", numbers}, {"y.npy", strings}})),
+               data::open_arrays(
+                   data::Location(folder.write_zip("b", {{"x.npy", numbers}, {"y.npy", strings}}))),
                "array \"y\": the array's type");
-  EXPECT_ERROR(DataError, data::open_arrays(folder.write_zip("c", {{"names.npy", strings}})),
+  EXPECT_ERROR(DataError,
+               data::open_arrays(data::Location(folder.write_zip("c", {{"names.npy", strings}}))),
                "is not a number");
 }
 

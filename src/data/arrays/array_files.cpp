@@ -29,12 +29,6 @@ struct OpenArray {
 
 using OpenArrays = std::map<std::string, OpenArray>;
 
-std::string leading_bytes(const std::filesystem::path& path) {
-  std::string bytes(16, '\0');
-  bytes.resize(formats::open_stream(path)->read(std::as_writable_bytes(std::span(bytes))));
-  return bytes;
-}
-
 bool replace_last(std::string& text, std::string_view part, std::string_view replacement) {
   const std::size_t position = text.rfind(part);
   if (position != std::string::npos) text.replace(position, part.size(), replacement);
@@ -186,17 +180,16 @@ std::optional<Source> try_array_file(const Location& location) {
   const bool is_npz = formats::is_npz(start) && (start.find(".npy") != std::string::npos ||
                                                  location.path.extension() == ".npz");
   if (!is_npz && !formats::is_idx(start) && !formats::is_npy(start)) return std::nullopt;
-  return open_arrays(location.path);
+  return open_arrays(location);
 }
 
-Source open_arrays(const std::filesystem::path& path, std::int64_t memory_bytes) {
+Source open_arrays(const Location& file, std::int64_t memory_bytes) {
   if (memory_bytes == 0) memory_bytes = machine_memory() / 4;
-  const std::string start = at_place(path.string(), [&] { return leading_bytes(path); });
-  if (formats::is_idx(start)) return open_idx(path, memory_bytes);
-  if (formats::is_npz(start)) return open_npz(path, memory_bytes);
+  if (formats::is_idx(file.start())) return open_idx(file.path, memory_bytes);
+  if (formats::is_npz(file.start())) return open_npz(file.path, memory_bytes);
   OpenArrays arrays;
-  arrays["x"] = open_array_file(path, formats::read_npy_header);
-  return make_source(arrays, path.string(), kNpyFormat, memory_bytes);
+  arrays["x"] = open_array_file(file.path, formats::read_npy_header);
+  return make_source(arrays, file.name(), kNpyFormat, memory_bytes);
 }
 
 }  // namespace covey::data

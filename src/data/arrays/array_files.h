@@ -3,7 +3,6 @@
 // IDX, npy and npz files as sources.
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 
 #include "data/format.h"
@@ -20,6 +19,6 @@ std::optional<Source> try_array_file(const Location& location);
 
 /// Arrays that together take over `memory_bytes`, by default a quarter of the memory, are read
 /// where they lie, or from a temporary copy if they are compressed, archived or column-major.
-Source open_arrays(const std::filesystem::path& path, std::int64_t memory_bytes = 0);
+Source open_arrays(const Location& file, std::int64_t memory_bytes = 0);
 
 }  // namespace covey::data

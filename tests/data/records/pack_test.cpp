@@ -19,7 +19,8 @@ namespace fs = std::filesystem;
 
 data::Source reopen(const fs::path& path) {
   if (data::is_lmdb(path)) return data::open_lmdb(path, {});
-  return data::is_tfrecord(path) ? data::open_tfrecords(path, {path}, {}) : data::open_arrays(path);
+  return data::is_tfrecord(path) ? data::open_tfrecords(path, {path}, {})
+                                 : data::open_arrays(data::Location(path));
 }
 
 /// Gives cells as they are, under any schema.
@@ -131,7 +132,8 @@ TEST_P(Pack, ClassNamesSurviveHoweverManyTheyAre) {
 
 TEST_P(Pack, FashionMnistTrainsToTheSameWeightsAsFromIdx) {
   const data::Source idx =
-      data::open_arrays(std::string(kFashionMnist) + "/t10k-images-idx3-ubyte.gz").take(600);
+      data::open_arrays(data::Location(std::string(kFashionMnist) + "/t10k-images-idx3-ubyte.gz"))
+          .take(600);
   const auto weights = [](const data::Source& source) {
     const auto model = [](const Scope& scope, const Value& x) {
       const Value hidden = nn::dense(scope / "hidden", flatten(x), {.units = 16});
