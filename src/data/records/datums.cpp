@@ -201,7 +201,6 @@ bool is_lmdb(const std::filesystem::path& path) {
 }
 
 Source open_lmdb(const std::filesystem::path& path, const OpenOptions& options) {
-  check_channels(options.channels);
   std::shared_ptr<Database> database;
   try {
     database = std::make_shared<Database>(path, options.on_error);

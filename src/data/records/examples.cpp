@@ -173,7 +173,6 @@ bool is_tfrecord(const std::filesystem::path& path) {
 
 Source open_tfrecords(const std::string& name, const std::vector<std::filesystem::path>& paths,
                       const OpenOptions& options) {
-  check_channels(options.channels);
   if (options.shape.size() <= 0)
     fail<ArgumentError>("shape is {}, but each size must be 1 or more", options.shape);
   auto shards = std::make_shared<const Shards>(paths, options.on_error);

@@ -2,8 +2,6 @@
 
 #include <type_traits>
 
-#include "base/fail.h"
-
 namespace covey::data {
 namespace {
 
@@ -31,11 +29,6 @@ Tensor converted(const Tensor& image, std::int64_t channels) {
 
 bool is_grey_or_colour(const Shape& shape) {
   return shape.rank() == 3 && (shape[2] == 1 || shape[2] == 3);
-}
-
-void check_channels(std::int64_t channels) {
-  if (channels != 0 && channels != 1 && channels != 3)
-    fail<ArgumentError>("channels is {}, but must be 1 or 3", channels);
 }
 
 Shape with_channels(const Shape& shape, std::int64_t channels) {

@@ -12,9 +12,6 @@ namespace covey::data {
 /// Whether `shape` is [height, width, 1 or 3].
 bool is_grey_or_colour(const Shape& shape);
 
-/// Throws an `ArgumentError` unless it is 0, 1 or 3.
-void check_channels(std::int64_t channels);
-
 /// `shape` with `channels`, unless that is 0 or `shape` is neither grey nor colour.
 Shape with_channels(const Shape& shape, std::int64_t channels);
 
