@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "base/checksum.h"
 #include "base/fail.h"
 #include "base/integers.h"
 #include "base/wording.h"
@@ -101,9 +102,7 @@ std::string encode_npy_header(DType dtype, const Shape& shape) {
 }
 
 std::string encode_npy(const Tensor& tensor) {
-  std::string bytes = encode_npy_header(tensor.dtype(), tensor.shape());
-  bytes.append(reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_size());
-  return bytes;
+  return encode_npy_header(tensor.dtype(), tensor.shape()).append(bytes_of(tensor));
 }
 
 }  // namespace covey::formats

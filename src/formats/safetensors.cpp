@@ -1,12 +1,13 @@
 #include "formats/safetensors.h"
 
 #include <algorithm>
-#include <cstring>
 
+#include "base/checksum.h"
 #include "base/integers.h"
 #include "base/names.h"
 #include "formats/elements.h"
 #include "formats/json_integers.h"
+#include "formats/record.h"
 
 namespace covey::formats {
 namespace {
@@ -59,8 +60,7 @@ bool is_safetensors(std::string_view first_bytes) {
 
 NamedTensors decode_safetensors(std::string_view bytes, Metadata* metadata) {
   if (!is_safetensors(bytes)) fail<DataError>("this is not a safetensors file");
-  std::uint64_t length = 0;
-  std::memcpy(&length, bytes.data(), kLengthBytes);
+  const auto length = number_at<std::uint64_t>(bytes, 0);
   bytes.remove_prefix(kLengthBytes);
   if (length > bytes.size()) fail<DataError>("the file is cut short within its header");
   return read_json(bytes.substr(0, length), [&](const Json& header) {
@@ -105,8 +105,7 @@ std::string encode_safetensors(const NamedTensors& tensors, const Metadata& meta
   std::string bytes(reinterpret_cast<const char*>(&length), kLengthBytes);
   bytes.reserve(kLengthBytes + length + offset);
   bytes += header;
-  for (const auto& [name, tensor] : ordered)
-    bytes.append(reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_size());
+  for (const auto& [name, tensor] : ordered) bytes += bytes_of(tensor);
   return bytes;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/checksum.h"
 #include "base/fail.h"
 #include "base/wording.h"
 #include "data/records/image_sizes.h"
@@ -194,11 +195,9 @@ Tensor read_sequence(const Example& example, std::string_view name) {
       fail<DataError>("the steps of sequence \"{}\" differ: one is {} {}, and another {} {}", name,
                       first.dtype(), first.shape(), values.dtype(), values.shape());
     }
-    bytes.append(reinterpret_cast<const char*>(values.bytes()), values.byte_size());
+    bytes += bytes_of(values);
   }
-  Tensor sequence = Tensor::uninitialized(first.dtype(), {std::ssize(steps), first.size()});
-  std::ranges::copy(std::as_bytes(std::span(bytes)), sequence.mutable_bytes());
-  return sequence;
+  return Tensor::borrow(first.dtype(), {std::ssize(steps), first.size()}, bytes.data()).clone();
 }
 
 const Feature& require_feature(const Example& example, std::string_view name) {

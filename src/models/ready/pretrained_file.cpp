@@ -88,9 +88,7 @@ void read_preprocessing(const ModelGraph& model, detail::PretrainedState& state)
   if (input == model.inputs.end() || input->second.shape().rank() != 4) return;
   const Size2d crop = data::size_of_image(input->second.shape().slice(1));
   state.size = {std::max(crop.height, crop.width), crop};
-  const data::ImageRecipe recipe = model.preprocessing.find<data::ImageRecipe>()
-                                       ? *model.preprocessing.find<data::ImageRecipe>()
-                                       : data::ImageRecipe();
+  const auto recipe = model.preprocessing.get<data::ImageRecipe>();
   bool is_plain = !recipe.mean && !recipe.earlier;
   for (const data::Transform& transform : recipe.transforms) {
     if (const auto* resize = std::get_if<data::Resize>(&transform)) {
