@@ -47,14 +47,13 @@ std::uint64_t mask_of(std::string_view text, char wanted) {
 
 void CsvRecord::parse(std::string_view text) {
   text_ = text;
-  any_cells_.clear();
+  width_ = 0;
   unescaped_.clear();
   reaches_end_ = has_open_quote_ = false;
   std::size_t at = read_cell(0);
   while (at < text.size() && text[at] == delimiter_) at = read_cell(at + 1);
   length_ = std::min(text.size(), at + (text.substr(at, 2) == "\r\n" ? 2 : 1));
   reaches_end_ |= length_ == text.size();
-  cells_ = any_cells_;
 }
 
 void CsvRecord::parse_first_of_few(std::string_view text) {
@@ -66,8 +65,8 @@ void CsvRecord::parse_first_of_few(std::string_view text) {
   const std::string_view line =
       text.substr(0, length - (text.substr(0, length).ends_with("\r\n") ? 2 : 1));
   // Room for any number of cells spares a check, and a store of the size, for each.
-  if (plain_cells_.size() <= line.size()) plain_cells_.resize(line.size() + 1);
-  std::string_view* cell = plain_cells_.data();
+  if (cells_.size() <= line.size()) cells_.resize(line.size() + 1);
+  std::string_view* cell = cells_.data();
   std::size_t start = 0;
   for (std::size_t at = 0; at < line.size(); at += kMaskBits) {
     for (auto mask = mask_of(line.substr(at, kMaskBits), delimiter_); mask != 0; mask &= mask - 1) {
@@ -77,11 +76,11 @@ void CsvRecord::parse_first_of_few(std::string_view text) {
     }
   }
   *cell++ = line.substr(start);
-  cells_ = {plain_cells_.data(), cell};
+  width_ = cell - cells_.data();
 }
 
 std::size_t CsvRecord::filled_width() const {
-  std::size_t width = cells_.size();
+  std::size_t width = width_;
   while (width > 0 && trimmed(cells_[width - 1]).empty()) --width;
   return width;
 }
@@ -115,7 +114,8 @@ std::size_t CsvRecord::read_quoted(std::size_t start, std::string_view& cell) {
 
 /// Adds the cell, and returns where it ends.
 inline std::size_t CsvRecord::read_cell(std::size_t start) {
-  std::string_view& cell = any_cells_.emplace_back();
+  if (width_ == cells_.size()) cells_.emplace_back();
+  std::string_view& cell = cells_[width_++] = {};
   std::size_t at = skip_padding(start);
   if (at < text_.size() && text_[at] == '"') {
     const std::size_t closing = read_quoted(at + 1, cell);

@@ -23,7 +23,7 @@ class CsvRecord {
   void parse_first_of_few(std::string_view text);
 
   /// They last as long as the text does, and until the next `parse`.
-  std::span<const std::string_view> cells() const { return cells_; }
+  std::span<const std::string_view> cells() const { return {cells_.data(), width_}; }
 
   /// How many cells there are up to the last that holds more than padding.
   std::size_t filled_width() const;
@@ -45,10 +45,9 @@ class CsvRecord {
 
   char delimiter_;
   std::string_view text_;
-  /// In one of the next two: for `parse`, and for a line without quotes.
-  std::span<const std::string_view> cells_;
-  std::vector<std::string_view> any_cells_;
-  std::vector<std::string_view> plain_cells_;
+  /// The first `width_` are the record's, and the rest is room for a wider one.
+  std::vector<std::string_view> cells_;
+  std::size_t width_ = 0;
   /// The cells that differ from how they are written.
   std::deque<std::string> unescaped_;
   std::size_t length_ = 0;
