@@ -7,20 +7,17 @@ namespace {
 
 /// Those of `options` that are set, as `Session` takes them.
 nb::dict as_keywords(const SessionOptions& options) {
-  nb::dict keywords;
-  if (options.seed) keywords["seed"] = *options.seed;
-  if (options.threads != 0) keywords["threads"] = options.threads;
-  if (options.pool) keywords["pool"] = *options.pool;
-  if (options.memory_limit != 0) keywords["memory_limit"] = options.memory_limit;
-  if (options.memory_share != 0) keywords["memory_share"] = options.memory_share;
-  if (options.device) keywords["device"] = *options.device;
-  if (options.on_warning) keywords["on_warning"] = options.on_warning;
-  if (!options.start_from.empty()) keywords["start_from"] = options.start_from;
-  if (options.wait.timeout) keywords["timeout"] = *options.wait.timeout;
-  decltype(SessionKeywords::given_connections) connections;
+  SessionKeywords given{options, {}, options.wait.timeout, std::nullopt};
   for (const auto& [inputs, iterator] : options.connections)
-    connections.emplace_back(inputs, iterator);
-  if (!connections.empty()) keywords["connections"] = connections;
+    given.given_connections.emplace_back(inputs, iterator);
+  nb::dict keywords;
+  for_each_option(given, [&](const auto& row, const auto& value) {
+    if constexpr (requires { value.empty(); }) {
+      if (!value.empty()) keywords[row.name] = value;
+    } else if (value) {
+      keywords[row.name] = value;
+    }
+  });
   return keywords;
 }
 
