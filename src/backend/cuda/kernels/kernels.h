@@ -122,14 +122,16 @@ struct Reduction {
   Shape shape;
   /// Declares what it needs, and returns an element as an expression of its index, `i`.
   std::function<std::string(KernelSource& kernel)> element;
-  /// Declares an `epilogue` of width 1.
-  std::function<void(KernelSource& kernel)> declare_epilogue;
+  /// Declares an `epilogue` of width 1, if the results need one of their own.
+  std::function<void(KernelSource& kernel)> declare_epilogue = nullptr;
   /// As the kernel spells them.
   std::string_view type = "float";
   std::string_view neutral = "0.0F";
   std::string_view combine = "plus";
 };
 
-void add_reduction(KernelBuilder& builder, const Reduction& reduction);
+/// As `add_product` does.
+void add_reduction(KernelBuilder& builder, const Reduction& reduction,
+                   const std::optional<ArrayView>& to = std::nullopt);
 
 }  // namespace covey::cuda

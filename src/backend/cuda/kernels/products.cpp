@@ -103,11 +103,8 @@ void add_product(KernelBuilder& builder, const Product& product,
 
   const ArrayView partials = builder.temporary_floats(parts.count() * results);
   add_parts(builder, product, parts, partials);
-  add_reduction(
-      builder,
-      {.shape = {1, parts.count(), results},
-       .element = [&](KernelSource& kernel) { return kernel.array(partials) + "[i]"; },
-       .declare_epilogue = [&](KernelSource& kernel) { builder.declare_epilogue(kernel, 1, to); }});
+  const auto element = [&](KernelSource& kernel) { return kernel.array(partials) + "[i]"; };
+  add_reduction(builder, {{1, parts.count(), results}, element}, to);
 }
 
 void build_matmul(KernelBuilder& builder) {

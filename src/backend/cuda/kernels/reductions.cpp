@@ -32,6 +32,14 @@ std::int64_t declare_block(KernelSource& kernel, std::int64_t results, std::int6
   return teams * lanes;
 }
 
+/// As a `Reduction`'s elements.
+auto first_input(const KernelBuilder& builder) {
+  return [&builder](KernelSource& kernel) {
+    kernel.declare("x", builder.input_array(0));
+    return "x[i]";
+  };
+}
+
 /// The two sums over all but the last axis of the first input, which `finish` gets as `sums` for
 /// the channel `i`.
 void add_channel_sums(KernelBuilder& builder,
@@ -59,7 +67,8 @@ void add_channel_sums(KernelBuilder& builder,
 
 // A long axis is reduced in chunks and then over the chunks, which shares out the work and also
 // keeps the rounding error of a long sum small.
-void add_reduction(KernelBuilder& builder, const Reduction& reduction) {
+void add_reduction(KernelBuilder& builder, const Reduction& reduction,
+                   const std::optional<ArrayView>& to) {
   constexpr std::int64_t kMostForLane = 32;
   const std::int64_t outer = reduction.shape[0];
   const std::int64_t inner = reduction.shape[2];
@@ -70,8 +79,10 @@ void add_reduction(KernelBuilder& builder, const Reduction& reduction) {
   if (chunks.count() > 1) {
     partials.place = {builder.temporary(results.size() * 2 * sizeof(float))};  // Enough for `Sums`.
     builder.declare_epilogue(kernel, 1, partials);
-  } else {
+  } else if (reduction.declare_epilogue) {
     reduction.declare_epilogue(kernel);
+  } else {
+    builder.declare_epilogue(kernel, 1, to);
   }
   kernel.add("__shared__ {} shared[{}];", reduction.type,
              declare_block(kernel, results.size(), chunks.size, inner));
@@ -85,22 +96,15 @@ void add_reduction(KernelBuilder& builder, const Reduction& reduction) {
   Reduction rest = reduction;
   rest.shape = results;
   rest.element = [&](KernelSource& next) { return next.array(partials) + "[i]"; };
-  add_reduction(builder, rest);
+  add_reduction(builder, rest, to);
 }
 
 void build_reduction(KernelBuilder& builder) {
   const bool is_float = builder.input_dtype() == DType::f32;
-  Reduction reduction{
-      .shape = builder.input_shape(0),
-      .element =
-          [&](KernelSource& kernel) {
-            kernel.declare("x", builder.input_array(0));
-            return "x[i]";
-          },
-      .declare_epilogue =
-          [&](KernelSource& kernel) { builder.declare_epilogue(kernel, 1, std::nullopt); },
-      .type = is_float ? "float" : "int",
-      .neutral = is_float ? "0.0F" : "0"};
+  Reduction reduction{.shape = builder.input_shape(0),
+                      .element = first_input(builder),
+                      .type = is_float ? "float" : "int",
+                      .neutral = is_float ? "0.0F" : "0"};
   if (builder.op() == Op::max) {
     reduction.neutral = is_float ? "-infinity()" : "-0x7fffffff - 1";
     reduction.combine = "larger";
@@ -116,15 +120,7 @@ void build_moments(KernelBuilder& builder) {
   const std::int64_t channels = builder.output_shape()[0];
   const std::int64_t rows = builder.input_shape(0).size() / channels;
   const ArrayView totals = builder.temporary_floats(channels);
-  add_reduction(builder,
-                {.shape = {1, rows, channels},
-                 .element =
-                     [&](KernelSource& kernel) {
-                       kernel.declare("x", builder.input_array(0));
-                       return "x[i]";
-                     },
-                 .declare_epilogue =
-                     [&](KernelSource& kernel) { builder.declare_epilogue(kernel, 1, totals); }});
+  add_reduction(builder, {{1, rows, channels}, first_input(builder)}, totals);
   const auto centre = [&](KernelSource& kernel) {
     return fmt::format("{}[i % {}] * (1 / {}.0F)", kernel.array(totals), channels, rows);
   };

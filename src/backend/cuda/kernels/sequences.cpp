@@ -138,11 +138,7 @@ void add_bias_gradient(KernelBuilder& builder, const Layer& layer, const ArrayVi
         "{2}]",
         of_bias.size, layer.width, layer.units);
   };
-  add_reduction(builder, {.shape = {1, layer.places(), of_bias.size},
-                          .element = element,
-                          .declare_epilogue = [&](KernelSource& kernel) {
-                            builder.declare_epilogue(kernel, 1, of_bias);
-                          }});
+  add_reduction(builder, {{1, layer.places(), of_bias.size}, element}, of_bias);
 }
 
 }  // namespace
