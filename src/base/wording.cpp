@@ -121,8 +121,14 @@ std::string describe_bytes(double bytes) {
 
 std::string format_score(double score) {
   const double size = std::abs(score);
-  return size == 0 || (size >= 0.01 && size < 1e5) ? fmt::format("{:.4f}", score)
-                                                   : fmt::format("{:.4g}", score);
+  if (size >= 10 && size < 999'999.5) {
+    // Five digits, counted after rounding, but never fewer than the whole part has.
+    int decimals = 3;
+    for (double limit = 99.9995; decimals > 0 && size >= limit; limit *= 10) --decimals;
+    return fmt::format("{:.{}f}", score, decimals);
+  }
+  if (size >= 10) return fmt::format("{:.5g}", score);
+  return size == 0 || size >= 0.01 ? fmt::format("{:.4f}", score) : fmt::format("{:.4g}", score);
 }
 
 std::string count_of(std::int64_t count, std::string_view noun) {
