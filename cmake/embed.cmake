@@ -19,7 +19,8 @@ function(covey_embed)
   set(page src/report/page)
   covey_literal(html ${page} page.html)
   covey_literal(style ${page} page.css charts.css)
-  covey_literal(script ${page} elements.js scales.js chart.js ranking.js curves.js settings.js main.js)
+  covey_literal(script ${page} elements.js scales.js chart.js ranking.js curves.js settings.js
+    predictions.js main.js)
   file(CONFIGURE OUTPUT "${embedded}/report/page_files.h" @ONLY CONTENT [[
 // Written by cmake/embed.cmake.
 #pragma once

@@ -59,9 +59,33 @@ std::string curve_json(const Curve& curve, const std::set<std::string>& metrics)
       join(scores, ","));
 }
 
+Json class_json(const ClassDiagnostics& entry) {
+  Json json = {{"name", entry.name},
+               {"share", entry.share},
+               {"roc", entry.roc},
+               {"precision_recall", entry.precision_recall},
+               {"calibration", Json::array()},
+               {"thresholds", Json::array()}};
+  for (const CalibrationBin& bin : entry.calibration) {
+    json["calibration"].push_back(
+        {{"predicted", bin.predicted}, {"actual", bin.actual}, {"rows", bin.rows}});
+  }
+  for (const ThresholdScores& scores : entry.thresholds) {
+    json["thresholds"].push_back({{"threshold", scores.threshold},
+                                  {"precision", scores.precision},
+                                  {"recall", scores.recall},
+                                  {"specificity", scores.specificity}});
+  }
+  return json;
+}
+
+std::string without_markup(const Json& json) {
+  return join(split(formats::write_json(json), '<'), "\\u003c");
+}
+
 }  // namespace
 
-std::string chart_data(const Run& run, const Curves& curves) {
+std::string chart_data(const Run& run, const Curves& curves, const Diagnostics& diagnostics) {
   std::set<std::string> metrics;
   for (const Curve& curve : curves.curves) {
     for (const CurvePoint& point : curve.points) {
@@ -70,14 +94,21 @@ std::string chart_data(const Run& run, const Curves& curves) {
   }
   Json summary = {{"metric", run.metric},
                   {"baseline", run.baseline ? Json(*run.baseline) : Json()},
+                  {"has_mix", run.mix.has_value()},
                   {"keys", run.setting_keys},
                   {"metrics", metrics},
                   {"rows", Json::array()}};
   for (const Row& row : run.rows) summary["rows"].push_back(row_json(run, row));
   std::vector<std::string> lines;
   for (const Curve& curve : curves.curves) lines.push_back(curve_json(curve, metrics));
-  return fmt::format("{{\"run\":{},\n\"curves\":[{}]}}",
-                     join(split(formats::write_json(summary), '<'), "\\u003c"), join(lines, ",\n"));
+  Json classes = Json::array();
+  for (const ClassDiagnostics& entry : diagnostics.classes) classes.push_back(class_json(entry));
+  Json targets = Json::array();
+  for (const TargetDiagnostics& target : diagnostics.targets)
+    targets.push_back({{"name", target.name}, {"points", target.points}});
+  return fmt::format("{{\"run\":{},\n\"classes\":{},\n\"targets\":{},\n\"curves\":[{}]}}",
+                     without_markup(summary), without_markup(classes), without_markup(targets),
+                     join(lines, ",\n"));
 }
 
 }  // namespace covey::reporting

@@ -19,7 +19,7 @@ std::int64_t sum(const std::vector<std::int64_t>& counts) {
 
 std::string percent(std::int64_t part, std::int64_t whole) {
   if (whole == 0) return "–";
-  return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
+  return percent_text(static_cast<double>(part) / static_cast<double>(whole));
 }
 
 /// Shaded by the share of its row, so that rare classes show as clearly as common ones.

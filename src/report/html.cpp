@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/score_text.h"
 #include "base/wording.h"
 
 namespace covey::reporting {
@@ -36,14 +37,19 @@ std::string escape(std::string_view text) {
 std::string score_text(double score) { return std::isnan(score) ? "NaN" : format_score(score); }
 
 std::string score_html(const Row& row, const std::string& metric) {
-  std::string html = score_text(score_in(row.scores, metric));
-  if (const double deviation = score_in(row.deviations, metric); !std::isnan(deviation)) {
-    // To the same place as a usual score, unless that would leave no digit.
-    html += fmt::format(" <small>± {}</small>", deviation >= 1e-4 && deviation < 0.01
-                                                    ? fmt::format("{:.4f}", deviation)
-                                                    : score_text(deviation));
-  }
-  return html;
+  const double score = score_in(row.scores, metric);
+  const double deviation = score_in(row.deviations, metric);
+  if (std::isnan(score) || std::isnan(deviation)) return score_text(score);
+  const auto [mean_text, deviation_text] = format_spread(score, deviation);
+  return fmt::format("{} <small>± {}</small>", mean_text, deviation_text);
+}
+
+std::string percent_text(double share) {
+  return std::isnan(share) ? "–" : fmt::format("{:.1f}%", 100 * share);
+}
+
+std::string probability_text(double probability) {
+  return std::isnan(probability) ? "–" : fmt::format("{:.4g}", probability);
 }
 
 std::string ids_text(const Row& row) {

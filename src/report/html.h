@@ -19,6 +19,12 @@ std::string score_text(double score);
 /// A row's score, with its deviation if it has one.
 std::string score_html(const Row& row, const std::string& metric);
 
+/// A share as "12.5%", or a dash for NaN.
+std::string percent_text(double share);
+
+/// A threshold or a quantile as "0.25", or a dash for NaN.
+std::string probability_text(double probability);
+
 /// "0003", or for a run of trials "0003–0005".
 std::string ids_text(const Row& row);
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/wording.h"
 #include "report/html.h"
@@ -59,13 +60,87 @@ std::string winner_html(const Run& run, const Row& winner) {
   return html + "</dl>\n</div>\n";
 }
 
+/// The rows that have a share in the mix, largest first.
+std::vector<const Row*> rows_in_mix(const Run& run) {
+  std::vector<const Row*> rows;
+  for (const Row& row : run.rows) {
+    if (row.share > 0) rows.push_back(&row);
+  }
+  std::ranges::stable_sort(rows, std::greater(), &Row::share);
+  return rows;
+}
+
+std::string mix_heading(const Run& run) {
+  const std::vector<std::string>& trials = run.mix->trials;
+  if (trials.size() == 1) return fmt::format("Trial {} wins", trials[0]);
+  return fmt::format(
+      "A mix of {}{} wins", count_of(std::ssize(trials), "trial"),
+      run.is_grouped ? " from " + count_of(std::ssize(rows_in_mix(run)), "setting") : "");
+}
+
+/// The value of the run's only key, such as "name", or else the row's trials.
+std::string name_html(const Run& run, const Row& row) {
+  if (run.setting_keys.size() == 1 && row.settings.size() == 1) {
+    const auto& [key, value] = *row.settings.begin();
+    return escape(value.number ? key + " " + short_text(value) : value.text);
+  }
+  return (row.trials.size() == 1 ? "trial " : "trials ") + ids_text(row);
+}
+
+std::string shares_html(const Run& run) {
+  constexpr std::size_t kMostListed = 8;
+  const std::vector<const Row*> rows = rows_in_mix(run);
+  const std::span listed = std::span(rows).first(std::min(rows.size(), kMostListed));
+  std::string html = "<p id=\"shares\" class=\"facts\"><i>Shares in the mix:</i>";
+  for (const Row* row : listed) {
+    html += fmt::format(" <span><bdi>{}</bdi> <b>{}</b></span>", name_html(run, *row),
+                        percent_text(row->share));
+  }
+  if (rows.size() > listed.size())
+    html += fmt::format(" <i>and {} more</i>", with_commas(std::ssize(rows) - std::ssize(listed)));
+  return html + "</p>\n";
+}
+
+/// One of the mix's scores, above that of the `best` row, which may be null.
+std::string mix_card(const Run& run, const Row* best, const std::string& metric) {
+  const double score = score_in(run.mix->scores, metric);
+  std::vector<std::string> notes;
+  if (best != nullptr && best->scores.contains(metric))
+    notes.push_back("best setting: " + score_html(*best, metric));
+  if (metric == run.metric && run.baseline) notes.push_back(baseline_note(run, score));
+  return score_card(metric, score_text(score), join(notes, "<br>"));
+}
+
+/// The ranking metric's comes first, so that each card stands below the mix's of the same metric.
+std::string test_cards(const Run& run) {
+  const std::string first = "test_" + run.metric.substr(run.metric.find('_') + 1);
+  std::string html;
+  for (const auto& [name, score] : run.test)
+    html.insert(name == first ? 0 : html.size(), score_card(name, score_text(score)));
+  return html;
+}
+
+std::string mix_html(const Run& run, const Row* best) {
+  std::string html = shares_html(run) + "<dl id=\"scores\" class=\"cards\">\n";
+  html += mix_card(run, best, run.metric);
+  for (const auto& [name, score] : run.mix->scores) {
+    if (name != run.metric) html += mix_card(run, best, name);
+  }
+  html += "</dl>\n";
+  if (!run.test.empty()) html += "<dl id=\"test\" class=\"cards\">\n" + test_cards(run) + "</dl>\n";
+  return html;
+}
+
 }  // namespace
 
 std::string overview_html(const Run& run) {
   const auto found = std::ranges::find_if(run.rows, &Row::is_winner);
-  const Row* winner = found == run.rows.end() ? nullptr : &*found;
-  return fmt::format("<h1>{}</h1>\n{}{}", heading_of(winner), counts_html(run),
-                     winner != nullptr ? winner_html(run, *winner) : "");
+  const Row* best = found == run.rows.end() ? nullptr : &*found;
+  if (run.mix)
+    return fmt::format("<h1>{}</h1>\n{}{}", mix_heading(run), counts_html(run),
+                       mix_html(run, best));
+  return fmt::format("<h1>{}</h1>\n{}{}", heading_of(best), counts_html(run),
+                     best != nullptr ? winner_html(run, *best) : "");
 }
 
 }  // namespace covey::reporting

@@ -26,15 +26,19 @@ std::string fill(std::string_view page, const std::map<std::string_view, std::st
 std::string render(const std::filesystem::path& folder) {
   const Run run = read_run(folder);
   const Curves curves = read_curves(folder, run);
+  const Diagnostics diagnostics = read_diagnostics(folder);
   return fill(kPageHtml, {{"style", std::string(kPageStyle)},
                           {"script", std::string(kPageScript)},
                           {"metric", escape(run.metric)},
                           {"overview", overview_html(run)},
                           {"ranking", ranking_html(run)},
+                          {"classes", classes_html(diagnostics)},
+                          {"targets", targets_html(diagnostics)},
+                          {"importance", importance_html(diagnostics)},
                           {"curve_notes", curve_notes_html(curves)},
                           {"confusion", confusion_html(run)},
                           {"failures", failures_html(run)},
-                          {"data", chart_data(run, curves)}});
+                          {"data", chart_data(run, curves, diagnostics)}});
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "base/file.h"
-#include "formats/json.h"
+#include "report/json_fields.h"
 
 namespace covey::reporting {
 namespace {
@@ -15,43 +15,19 @@ namespace {
 using formats::Json;
 using Ids = std::vector<std::string>;
 
-constexpr int kFormat = 1;
+constexpr int kFormat = 2;
 constexpr double kNoScore = std::numeric_limits<double>::quiet_NaN();
-
-bool has(const Json& object, const char* key) {
-  return object.contains(key) && !object.at(key).is_null();
-}
-
-template <class T>
-std::optional<T> optional_at(const Json& object, const char* key) {
-  return has(object, key) ? std::optional(object.at(key).get<T>()) : std::nullopt;
-}
-
-/// Converting a float that is out of range, as `get` would, is undefined.
-std::int64_t count_from(const Json& count) {
-  if (!count.is_number_unsigned() || count.get<std::uint64_t>() > std::uint64_t{1} << 40)
-    fail<DataError>("the file is damaged: {:.40} is no count", formats::write_json(count));
-  return count.get<std::int64_t>();
-}
-
-std::optional<std::int64_t> count_at(const Json& object, const char* key) {
-  return has(object, key) ? std::optional(count_from(object.at(key))) : std::nullopt;
-}
 
 Scores scores_at(const Json& object, const char* key) {
   Scores scores;
   if (!has(object, key)) return scores;
   for (const auto& [name, score] : object.at(key).get_ref<const Json::object_t&>())
-    scores[name] = score.is_null() ? kNoScore : score.get<double>();
+    scores[name] = number_from(score);
   return scores;
 }
 
 const Json::object_t& settings_in(const Json& entry) {
   return entry.at("settings").get_ref<const Json::object_t&>();
-}
-
-const Json::array_t& list_at(const Json& object, const char* key) {
-  return object.at(key).get_ref<const Json::array_t&>();
 }
 
 /// What the entries of trials and of groups both have.
@@ -135,6 +111,27 @@ void mark_winner(std::vector<Row>& rows, const std::string& best) {
   winner->is_winner = true;
 }
 
+/// Also gives each row the sum of its trials' shares.
+Mix read_mix(const Json& entry, std::vector<Row>& rows) {
+  std::map<std::string_view, Row*> row_of;
+  for (Row& row : rows) {
+    for (const TrialRecord& trial : row.trials) row_of[trial.id] = &row;
+  }
+  Mix mix{.scores = scores_at(entry, "scores")};
+  for (const auto& [id, share] : scores_at(entry, "shares")) {
+    const auto found = row_of.find(id);
+    if (found == row_of.end())
+      fail<DataError>("the file is damaged: its mix's trial \"{}\" is not among its trials", id);
+    // A sum of parts may round to a little over 1.
+    if (std::isnan(share) || share < 0 || share > 1.001)
+      fail<DataError>("the file is damaged: trial {} has a share of {} in its mix", id, share);
+    found->second->share += share;
+    if (share > 0) mix.trials.push_back(id);
+  }
+  if (mix.trials.empty()) fail<DataError>("the file is damaged: its mix has no trials");
+  return mix;
+}
+
 std::vector<std::string> setting_keys_from(const Json& summary) {
   std::vector<std::string> keys;
   std::set<std::string_view> seen;
@@ -178,6 +175,7 @@ Run run_from(const Json& summary) {
   run.maximizes = goal ? *goal == "maximize" : !is_an_error(run.metric);
   if (has(summary, "confusion")) run.confusion = confusion_from(summary.at("confusion"));
   if (const auto best = optional_at<std::string>(summary, "best")) mark_winner(run.rows, *best);
+  if (has(summary, "mix")) run.mix = read_mix(summary.at("mix"), run.rows);
   rank(run, optional_at<Ids>(summary, "ranking").value_or(Ids()));
   return run;
 }

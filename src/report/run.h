@@ -49,7 +49,18 @@ struct Row {
   SettingValues settings;
   Scores scores;
   Scores deviations;
+  /// Whether it has the best trial. If the run has a mix, that wins, and this is only the best row.
   bool is_winner = false;
+  /// Its trials' part of the run's mix, from 0 to 1.
+  double share = 0;
+};
+
+/// A winner that is a weighted mean of trials.
+struct Mix {
+  /// On all held-out rows.
+  Scores scores;
+  /// The ids of those that have a share. There is at least one.
+  std::vector<std::string> trials;
 };
 
 struct ConfusionCounts {
@@ -64,6 +75,7 @@ struct Run {
   bool maximizes = true;
   std::optional<double> baseline;
   Scores test;
+  std::optional<Mix> mix;
   std::optional<ConfusionCounts> confusion;
   bool is_grouped = false;
   /// Best first.

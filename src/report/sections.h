@@ -5,6 +5,7 @@
 #include <string>
 
 #include "report/curves.h"
+#include "report/diagnostics.h"
 #include "report/run.h"
 
 namespace covey::reporting {
@@ -21,7 +22,12 @@ std::string curve_notes_html(const Curves& curves);
 std::string confusion_html(const Run& run);
 std::string failures_html(const Run& run);
 
+/// Each is empty if the diagnostics have nothing of the kind. The targets' has the quantiles too.
+std::string classes_html(const Diagnostics& diagnostics);
+std::string targets_html(const Diagnostics& diagnostics);
+std::string importance_html(const Diagnostics& diagnostics);
+
 /// The JSON that page/main.js draws from. It has no "<", so nothing in it can end its element.
-std::string chart_data(const Run& run, const Curves& curves);
+std::string chart_data(const Run& run, const Curves& curves, const Diagnostics& diagnostics);
 
 }  // namespace covey::reporting

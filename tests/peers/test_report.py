@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 
 METRIC = "validation_accuracy"
 RATE = "train.learning_rate"
+DASH = "\N{EN DASH}"
 HOSTILE = [
     "</script><script>window.ran = 1</script>",
     "<!--<script>",
@@ -66,6 +67,43 @@ def usual_trials():
     ]
 
 
+def write_folds(folder, settings, metrics=(), **more):
+    """Five folds of each of the `settings`, best first, with `metrics` beside the ranking one."""
+    trials = [trial(each, [0.8, 0.9], fold=fold) for each in settings for fold in range(5)]
+    groups = [
+        {"trials": [f"{len(trials) - 5 * place - 5 + fold:04}" for fold in range(5)]}
+        | {"status": "done", "settings": each}
+        | {"mean": dict.fromkeys([METRIC, *metrics], 0.9 - place / 100)}
+        | {"deviation": dict.fromkeys([METRIC, *metrics], 0.0012)}
+        for place, each in enumerate(settings)
+    ]
+    write_run(folder, trials, groups=groups, **more)
+
+
+def write_diagnostics(folder, **parts):
+    diagnostics = {"format": 1, "data": "test", "rows": 100, "is_weighted": False} | parts
+    (folder / "diagnostics.json").write_text(json.dumps(diagnostics))
+
+
+def class_entry(name, recall=0.8):
+    scores = {"flagged": 0.3, "precision": 0.6, "recall": recall, "specificity": 0.75, "f1": 0.5}
+    return {"name": name, "share": 0.2, "roc_auc": 0.9, "average_precision": 0.7} | {
+        "roc": [[0, 0], [0.25, recall], [1, 1]],
+        "precision_recall": [[0, 1], [recall, 0.6], [1, 0.2]],
+        "calibration": [{"predicted": p, "actual": p, "rows": 50} for p in (0.1, 0.7)],
+        "thresholds": [{"threshold": 0.5} | scores, dict.fromkeys(["threshold", *scores])],
+    }
+
+
+def all_diagnostics(names):
+    return {
+        "classes": [class_entry(name) for name in names],
+        "targets": [{"name": name, "points": [[1, 2], [3, 2.5]]} for name in names],
+        "quantiles": [{"quantile": 0.1, "below": 0.112}],
+        "importance": {"metric": names[0], "rows": 100, "columns": [[name, 1] for name in names]},
+    }
+
+
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
@@ -80,10 +118,10 @@ def show(browser, tmp_path):
     report = tmp_path / "report.html"
     pages, requests, complaints = [], [], []
 
-    def show(**options):
+    def show(width=1280, **options):
         command = Path(os.environ["COVEY_BUILD"]) / "covey"
         subprocess.run([command, "report", tmp_path], check=True)
-        page = browser.new_page(offline=True, viewport={"width": 1280, "height": 1600}, **options)
+        page = browser.new_page(offline=True, viewport={"width": width, "height": 1600}, **options)
         page.set_default_timeout(120_000)
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
@@ -228,7 +266,7 @@ def test_repeats_share_a_row_with_their_mean_and_deviation(show, tmp_path):
     ]
     write_run(tmp_path, trials, groups=groups, winner=["0002", "0003"])
     page = show()
-    assert texts(page, "#ranking td:nth-child(5)") == ["0.8500 ± 0.0500", "0.6500 ± 0.0500"]
+    assert texts(page, "#ranking td:nth-child(5)") == ["0.850 ± 0.050", "0.650 ± 0.050"]
     assert curves(page).locator(".winner").count() == 2
     assert page.locator("#settings .bar").count() == 2
 
@@ -274,6 +312,109 @@ def test_the_dark_scheme_is_dark(show, tmp_path):
     script = r"getComputedStyle(document.body).backgroundColor.match(/\d+/g).map(Number)"
     assert max(show(color_scheme="dark").evaluate(script)) < 50
     assert min(show(color_scheme="light").evaluate(script)) > 200
+
+
+def test_a_mix_shows_its_scores_and_the_share_of_each_setting(show, tmp_path):
+    mix = {"scores": {METRIC: 0.95}, "shares": {"0000": 0.25, "0001": 0.5, "0005": 0.25}}
+    settings = [{"name": name} for name in ("wide", "deep", "linear")]
+    write_folds(tmp_path, settings, format=2, mix=mix, test={"test_accuracy": 0.875})
+    page = show()
+    assert texts(page, "h1") == ["A mix of 3 trials from 2 settings wins"]
+    assert texts(page, "header dt + dd") == ["0.9500", "0.8750"]
+    assert "best setting: 0.9000 ± 0.0012" in page.inner_text("#scores")
+    assert texts(page, "#shares span") == ["linear 75.0%", "deep 25.0%"]
+    assert texts(page, "#ranking tr.winner .text") == ["deep", "linear"]
+    assert texts(page, "#curves .legend span") == ["best setting", "done"]
+    heading(page, "share").click()
+    assert texts(page, "#ranking td:nth-child(4)") == ["75.0%", "25.0%", DASH]
+
+
+def test_each_class_has_three_curves_and_thresholds_that_light_them(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    write_diagnostics(tmp_path, classes=[class_entry("cat"), class_entry("dog", recall=0.4)])
+    page = show()
+    page.get_by_label("Class").select_option("dog")
+    panel = page.locator(".class:visible")
+    assert texts(panel, "b") == ["dog"]
+    assert texts(panel, "figcaption") == ["ROC", "Precision and recall", "Calibration"]
+    assert panel.locator("svg .curve").count() == 3
+    assert texts(panel, "tbody td") == ["30.0%", "60.0%", "40.0%", "75.0%", "0.500", *DASH * 5]
+    roc = panel.locator("svg").first
+    square, (x, y) = roc.locator(".baseline").bounding_box(), centre(roc.locator(".point"))
+    assert (x - square["x"]) / square["width"] == pytest.approx(0.25, abs=0.02)
+    assert (y - square["y"]) / square["height"] == pytest.approx(1 - 0.4, abs=0.02)
+    page.mouse.move(x, y)
+    assert texts(page, "#tip h3") == ["Threshold 0.5"]
+    assert texts(panel, "tr.lit th") == ["0.5"]
+    assert panel.locator("svg .lit").count() == 2
+
+
+def test_a_residual_is_the_actual_value_minus_the_predicted_one(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    points = [[10, 12], [None, 5], [30, 25]]
+    write_diagnostics(tmp_path, targets=[{"name": "price", "points": points}])
+    page = show()
+    assert page.locator("#targets select").count() == 0
+    assert page.locator("#targets .point").count() == 2 * 2
+    residuals = page.locator("#targets svg").last
+    x, y = max(centre(point) for point in residuals.locator(".point").all())
+    assert y < centre(residuals.locator(".baseline"))[1]
+    page.mouse.move(x, y)
+    assert texts(page, "#tip p") == ["actual30", "predicted25", "residual5"]
+
+
+def test_diagnostics_with_no_numbers_or_equal_ones_still_have_a_page(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    blank = {"roc": [[None, None]], "precision_recall": [], "calibration": [], "share": None}
+    targets = [{"name": "constant", "points": [[3, 3]] * 2}, {"name": "none", "points": []}]
+    write_diagnostics(tmp_path, classes=[class_entry("yes") | blank], targets=targets)
+    page = show()
+    assert page.locator("#classes svg").count() == 0
+    assert page.locator("#targets .point").count() == 4
+    page.get_by_label("Target").select_option("none")
+    assert texts(page, "figure .note").count("There are no numbers for this.") == 3 + 2
+
+
+def test_the_tables_and_bars_of_diagnostics_need_no_javascript(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    importance = {"metric": "rmse", "rows": 100, "columns": [["carat", 4], ["cut", -1]]}
+    write_diagnostics(tmp_path, **all_diagnostics(["cat", "dog"]) | {"importance": importance})
+    page = show(java_script_enabled=False)
+    assert page.locator("#classes table:visible").count() == 2
+    assert texts(page, "#quantiles td:visible") == ["10.0%", "11.2%"]
+    gain, loss = (bar.bounding_box() for bar in page.locator("#importance td div").all())
+    assert gain["width"] == pytest.approx(4 * loss["width"], abs=1)
+    assert gain["x"] == pytest.approx(loss["x"] + loss["width"], abs=1)
+
+
+def test_the_names_in_diagnostics_run_nothing_and_show_verbatim(show, tmp_path):
+    write_run(tmp_path, usual_trials())
+    write_diagnostics(tmp_path, **all_diagnostics(HOSTILE))
+    page = show()
+    for selector in ("#classes option", "#classes b", "#targets option", "#importance th"):
+        assert texts(page, selector) == HOSTILE, selector
+    assert page.evaluate("window.ran") is None
+    assert page.locator("img, [autofocus]").count() == 0
+    assert page.locator("script").count() == 2
+
+
+MANY_KEYS = {RATE: 0.00123456, "model.layers.hidden.units": 1024, "train.batch_size": 128} | {
+    "train.optimizer": {"type": "sgd", "momentum": 0.9}
+}
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+@pytest.mark.parametrize("setting", [{"name": "piecewise_linear_embeddings"}, MANY_KEYS])
+def test_nothing_overflows_a_window_of_1300_pixels(show, tmp_path, setting, count):
+    names = ["accuracy", "balanced_accuracy", "average_precision", "loss", "roc_auc"][:count]
+    metrics = [f"{data}_{name}" for data in ("train", "validation") for name in names]
+    mix = {"scores": dict.fromkeys(metrics[count:], 0.95), "shares": {"0000": 1}}
+    write_folds(tmp_path, [setting] * 6, metrics, format=2, mix=mix)
+    write_diagnostics(tmp_path, **all_diagnostics(["a_long_name_" * 20, "short"]))
+    # A headless browser hides the scroll bars of the page and of the ranking, at 15 pixels each.
+    page = show(width=1300 - 2 * 15)
+    excess = "nodes => nodes.map(node => node.scrollWidth - node.clientWidth)"
+    assert set(page.locator("html, header, section, .scroll").evaluate_all(excess)) == {0}
 
 
 @pytest.mark.slow

@@ -25,6 +25,22 @@ constexpr const char* kSummary = R"({
     {"id": "0002", "status": "failed", "settings": {"sizes": [1, 2]}, "best_epoch": null,
      "metrics": {}, "error": "the loss is NaN"}]})";
 
+constexpr const char* kMix = R"({
+  "scores": {"validation_rmse": 2.125, "validation_mae": null},
+  "shares": {"0000": 0.75, "0001": 0.25}})";
+
+constexpr const char* kDiagnostics = R"({
+  "format": 1, "data": "test", "rows": 1200, "is_weighted": true,
+  "classes": [{"name": "yes", "share": 0.14, "roc_auc": 0.93, "average_precision": null,
+    "roc": [[0, 0], [0.25, null], [1, 1]], "precision_recall": [[0, 1], [1, 0.14]],
+    "calibration": [{"predicted": 0.04, "actual": 0.05, "rows": 89}],
+    "thresholds": [{"threshold": 0.1, "flagged": 0.3, "precision": null, "recall": 0.9,
+                    "specificity": 0.8, "f1": 0.55}]}],
+  "targets": [{"name": "price", "points": [[1, 2], [3, 2.5]]}],
+  "quantiles": [{"quantile": 0.1, "below": 0.112}],
+  "importance": {"metric": "rmse", "rows": 1000,
+                 "columns": [["carat", 30], ["depth", -0.001], ["cut", -10], ["x", null]]}})";
+
 class ReportTest : public testing::Test {
  protected:
   ReportTest() {
@@ -51,7 +67,16 @@ class ReportTest : public testing::Test {
     return render_text(changed.dump());
   }
 
+  /// Likewise, with the change in diagnostics.json.
+  std::string diagnose_with(const std::string& pointer, const Json& value) const {
+    Json changed = diagnostics;
+    changed[Json::json_pointer(pointer)] = value;
+    folder.write("diagnostics.json", changed.dump());
+    return render();
+  }
+
   Folder folder;
+  Json diagnostics = Json::parse(kDiagnostics);
   Json summary = Json::parse(kSummary);
 };
 
@@ -120,7 +145,7 @@ TEST_F(ReportTest, RefusesASummaryThatIsMissingDamagedOrNewer) {
   const std::string path = (folder / "results.json").string();
   EXPECT_ERROR(MissingFileError, render_report(folder.path()), path + ": there is no such file");
   EXPECT_ERROR(DataError, render_text("{\"format\": 1, "), path + ": the file is cut short");
-  EXPECT_ERROR(DataError, render_with("/format", 2), path + ": its format is 2");
+  EXPECT_ERROR(DataError, render_with("/format", 3), path + ": its format is 3");
   EXPECT_ERROR(DataError, render_with("/trials", 7), "damaged");
   EXPECT_ERROR(DataError, render_with("/trials/0/id", "../0"), "\"../0\" is no trial's id");
   EXPECT_ERROR(DataError, render_with("/trials/0/id", "0001"), "lists trial 0001 twice");
@@ -164,6 +189,97 @@ TEST_F(ReportTest, ThinsALongCurveButKeepsItsBestAndLastEpochs) {
   EXPECT_EQ(std::ranges::count(epochs, 123), 1);
   EXPECT_EQ(epochs.back(), 500);
   EXPECT_TRUE(contains(page, "Long curves skip epochs"));
+}
+
+TEST_F(ReportTest, ShowsAMixWithItsSharesAndTheBestSettingsScore) {
+  summary["format"] = 2;
+  const std::string page = render_with("/mix", Json::parse(kMix));
+  EXPECT_TRUE(contains(page, "<h1>A mix of 2 trials wins</h1>"));
+  EXPECT_TRUE(contains(page, "<dd>2.1250</dd><dd class=\"note\">best setting: 2.2500<br>against"));
+  EXPECT_TRUE(contains(page, "<dt>validation_mae</dt><dd>NaN</dd>"));
+  EXPECT_TRUE(contains(page, "<bdi>trial 0000</bdi> <b>75.0%</b></span> <span><bdi>trial 0001"));
+  EXPECT_TRUE(contains(page, "<tr class=\"winner\"><td data-value=\"2\">2</td><td>0000</td>"));
+  EXPECT_TRUE(contains(page, "<tr><td data-value=\"3\">"));
+}
+
+TEST_F(ReportTest, AddsUpTheSharesOfASettingsTrials) {
+  summary["mix"] = Json::parse(kMix);
+  const std::string page = render_with("/groups", Json::parse(R"([
+    {"trials": ["0000", "0001"], "status": "done", "settings": {"name": "<wide>"},
+     "mean": {"validation_rmse": 2.875}, "deviation": {"validation_rmse": 0.884}}])"));
+  EXPECT_TRUE(contains(page, "<h1>A mix of 2 trials from 1 setting wins</h1>"));
+  EXPECT_TRUE(contains(page, "<bdi>&lt;wide&gt;</bdi> <b>100.0%</b>"));
+  EXPECT_TRUE(contains(page, "best setting: 2.88 <small>± 0.88</small>"));
+}
+
+TEST_F(ReportTest, RefusesADamagedMix) {
+  summary["mix"] = Json::parse(kMix);
+  EXPECT_ERROR(DataError, render_with("/mix/shares", {{"0009", 1}}), "\"0009\" is not among");
+  EXPECT_ERROR(DataError, render_with("/mix/shares", {{"0000", -1}}), "has a share of -1");
+  EXPECT_ERROR(DataError, render_with("/mix/shares", {{"0000", nullptr}}), "has a share of nan");
+  EXPECT_ERROR(DataError, render_with("/mix/shares", Json::object()), "its mix has no trials");
+  EXPECT_ERROR(DataError, render_with("/mix/scores", "high"), "damaged");
+}
+
+TEST_F(ReportTest, HasNoSectionForDiagnosticsThatAreAbsent) {
+  const std::string page = render();
+  for (const char* id : {"id=\"classes\"", "id=\"targets\"", "id=\"importance\""})
+    EXPECT_FALSE(contains(page, id));
+  folder.write("diagnostics.json", R"({"format": 1, "data": "test", "rows": 5, "classes": []})");
+  EXPECT_EQ(render(), page);
+}
+
+TEST_F(ReportTest, WritesTheTablesOfTheDiagnosticsAndPassesOnTheirCurves) {
+  const std::string page = diagnose_with("/data", "validation");
+  EXPECT_TRUE(contains(page, "on 1,200 rows of validation data, with the rows' weights."));
+  EXPECT_TRUE(
+      contains(page, "0.1</th><td>30.0%</td><td>–</td><td>90.0%</td><td>80.0%</td><td>0.550"));
+  EXPECT_TRUE(contains(page, "0.1</th><td>10.0%</td><td>11.2%</td>"));
+  EXPECT_TRUE(contains(page, "The charts show 2 of them."));
+  EXPECT_EQ(data_in(page)["classes"][0]["roc"], diagnostics["classes"][0]["roc"]);
+  EXPECT_EQ(data_in(page)["targets"], diagnostics["targets"]);
+}
+
+TEST_F(ReportTest, DrawsImportanceFromZeroAndCountsTheColumnsThatItLeavesOut) {
+  std::string page = diagnose_with("/importance/rows", nullptr);
+  EXPECT_TRUE(
+      contains(page, R"(30.00</td><td><div class="done" style="--start:0.2500;--length:0.75)"));
+  EXPECT_TRUE(
+      contains(page, R"(-10.00</td><td><div class="pruned" style="--start:0.0000;--length:0.25)"));
+  EXPECT_TRUE(contains(page, "depth</bdi></th><td>0.00</td>"));
+  EXPECT_TRUE(contains(page, "x</bdi></th><td>NaN</td><td></td>"));
+  EXPECT_FALSE(contains(page, "covey explain"));
+  Json columns = Json::array();
+  for (int i = 1; i <= 5'000; ++i) columns.push_back({"c" + std::to_string(i), 0});
+  page = diagnose_with("/importance/columns", columns);
+  EXPECT_TRUE(contains(page, ">c20<"));
+  EXPECT_FALSE(contains(page, ">c21<"));
+  EXPECT_TRUE(contains(page, "And 4,980 more columns; <code>covey explain</code> lists all."));
+}
+
+TEST_F(ReportTest, KeepsTheNamesInTheDiagnosticsOutOfTheMarkup) {
+  const std::string text = "</script><!--<img src=x>{{script}}";
+  for (const char* pointer : {"/data", "/classes/0/name", "/targets/0/name", "/importance/metric",
+                              "/importance/columns/0/0"}) {
+    const std::string page = diagnose_with(pointer, text);
+    EXPECT_FALSE(contains(page, "<img")) << pointer;
+    EXPECT_FALSE(contains(page, "<!--")) << pointer;
+  }
+  EXPECT_EQ(data_in(diagnose_with("/classes/0/name", text))["classes"][0]["name"], text);
+  EXPECT_EQ(data_in(diagnose_with("/targets/0/name", text))["targets"][0]["name"], text);
+}
+
+TEST_F(ReportTest, RefusesDiagnosticsThatAreDamagedOrNewer) {
+  const std::string path = (folder / "diagnostics.json").string();
+  folder.write("diagnostics.json", "{\"format\": 1, ");
+  EXPECT_ERROR(DataError, render(), path + ": the file is cut short");
+  EXPECT_ERROR(DataError, diagnose_with("/format", 2), path + ": its format is 2");
+  EXPECT_ERROR(DataError, diagnose_with("/rows", -1), "-1 is no count");
+  EXPECT_ERROR(DataError, diagnose_with("/classes", 7), "damaged");
+  EXPECT_ERROR(DataError, diagnose_with("/classes/0/roc/0", {1, 2, 3}), "[1,2,3] is no pair");
+  EXPECT_ERROR(DataError, diagnose_with("/classes/0/thresholds/0", Json::object()), "damaged");
+  EXPECT_ERROR(DataError, diagnose_with("/targets/0/points/0/1", "two"), "damaged");
+  EXPECT_ERROR(DataError, diagnose_with("/importance/columns/0", "carat"), "is no pair");
 }
 
 }  // namespace

@@ -2,20 +2,26 @@
 /** Of the charts' text, in pixels. */
 const LETTER_WIDTH = 7;
 
+/** What the title of an axis takes, in pixels. */
+const TITLE_ROOM = 16;
+
 /** A pair of axes and the marks between them, drawn at the size at which they are shown. */
 class Chart {
   #marks = [];
   #outliers = 0;
 
-  constructor({ label, width, height, across, up }) {
+  /** `titles`, if given, names the axes `across` and `up`. */
+  constructor({ label, width, height, across, up, titles }) {
     const [, longest] = extent(up.ticks.map((tick) => tick.text.length));
-    const left = 12 + LETTER_WIDTH * Math.max(longest, 3);
-    this.box = { left, right: width - 8, top: 10, bottom: height - 24 };
+    const room = titles ? TITLE_ROOM : 0;
+    const left = room + 12 + LETTER_WIDTH * Math.max(longest, 3);
+    this.box = { left, right: width - 8, top: 10, bottom: height - 24 - room };
     this.across = across;
     this.up = up;
     const viewBox = `0 0 ${width} ${height}`;
     this.node = svg("svg", { width, height, viewBox, role: "img", "aria-label": label });
     this.#drawAxes();
+    if (titles) this.#drawTitles(titles);
   }
 
   x(value) {
@@ -56,11 +62,31 @@ class Chart {
     }
   }
 
-  drawBaseline(score) {
+  #drawTitles({ across, up }) {
+    const { left, right, top, bottom } = this.box;
+    this.#text((left + right) / 2, bottom + 19 + TITLE_ROOM, "middle", across);
+    const transform = `translate(11 ${(top + bottom) / 2}) rotate(-90)`;
+    this.node.append(svg("text", { transform, "text-anchor": "middle" }, up));
+  }
+
+  /** Joins pairs of a value across and a value up. `kind` is the line's class. */
+  drawLine(kind, pairs) {
+    const corner = ([across, up]) => `${this.x(across).toFixed(1)} ${this.place(up).y.toFixed(1)}`;
+    this.node.append(svg("path", { class: kind, d: `M${pairs.map(corner).join("L")}` }));
+  }
+
+  /** The line on which both axes have the same value. */
+  drawDiagonal(range) {
+    this.drawLine("baseline", range.map((value) => [value, value]));
+  }
+
+  /** Its label stands at the "start" or the "end" of the line. */
+  drawBaseline(score, anchor = "end") {
     if (score === null || this.place(score).beyond) return;
     const { y } = this.place(score);
     this.#rule("baseline", y);
-    this.#text(this.box.right - 2, y < 24 ? y + 13 : y - 5, "end", "baseline");
+    const x = anchor === "end" ? this.box.right - 2 : this.box.left + 12;
+    this.#text(x, y < 24 ? y + 13 : y - 5, anchor, "baseline");
   }
 
   /** A dot, or a cross where a trial stopped early, or an arrow for a score beyond the axis. */

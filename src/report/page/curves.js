@@ -8,11 +8,16 @@ function legendEntry(text, status, ink = "") {
   return entry;
 }
 
-function statusLegend(statuses) {
+/** Where a mix wins, the row that the charts stress is only the best of its parts. */
+function statusText(run, status) {
+  return status === "winner" && run.has_mix ? "best setting" : status;
+}
+
+function statusLegend(run, statuses) {
   const texts = { pruned: "pruned (×)", failed: "failed (×)" };
   return ["winner", "done", "pruned", "unfinished", "failed"]
     .filter((status) => statuses.includes(status))
-    .map((status) => legendEntry(texts[status] ?? status, status));
+    .map((status) => legendEntry(texts[status] ?? statusText(run, status), status));
 }
 
 function stoppedEarly(status) {
@@ -127,8 +132,8 @@ function setUpCurves(run, all, links) {
     const winners = run.rows.map((row) => row.status).filter((status) => status === "winner");
     const inks = colour.selectedIndex > 0 ? colouring(run, colour.selectedIndex - 1) : undefined;
     const others = curves.filter((curve) => run.rows[curve.row].status !== "winner");
-    const entries = inks?.legend ?? statusLegend(others.map((curve) => curve.status));
-    legend.replaceChildren(...statusLegend(winners), ...entries);
+    const entries = inks?.legend ?? statusLegend(run, others.map((curve) => curve.status));
+    legend.replaceChildren(...statusLegend(run, winners), ...entries);
     const options = { run, curves, links, inkOf: inks?.inkOf, showsAll: outliers.checked };
     figures.forEach((figure, i) => drawCurves(figure, menus[i].selectedIndex, options));
   });

@@ -18,9 +18,11 @@ function setUpConfusion() {
 
 // chart_data.cpp writes this. A row's `settings` follow `run.keys`, and a curve's `scores` follow
 // `run.metrics`. What is absent or not a number is null.
-const { run, curves } = JSON.parse(document.getElementById("data").textContent);
+const { run, classes, targets, curves } = JSON.parse(document.getElementById("data").textContent);
 const links = new Links();
 setUpRanking(links);
+setUpClasses(classes);
+setUpTargets(targets);
 setUpCurves(run, curves, links);
 setUpSettings(run, links);
 setUpConfusion();

@@ -34,7 +34,8 @@ function pointMark(chart, run, place, x) {
   }
   const radius = row.status === "winner" ? 6 : run.rows.length > 200 ? 2.5 : 4;
   node.append(chart.symbol(point, radius, stoppedEarly(row.status)));
-  const title = `${"deviation" in row ? "Trials" : "Trial"} ${row.name} (${row.status})`;
+  const status = statusText(run, row.status);
+  const title = `${"deviation" in row ? "Trials" : "Trial"} ${row.name} (${status})`;
   const describe = () => [title, [[run.metric, text], ...settingPairs(run, row)]];
   return { row: place, node, points: [point], describe };
 }
@@ -104,7 +105,7 @@ function setUpSettings(run, links) {
     section.append(html("p", { class: "note" }, note));
   }
   const [outliers, outlierLabel] = outlierSwitch();
-  const statuses = statusLegend(places.map((place) => run.rows[place].status));
+  const statuses = statusLegend(run, places.map((place) => run.rows[place].status));
   const figures = run.keys.map(() => html("figure"));
   const note = outlierNote();
   section.append(
