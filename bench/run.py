@@ -10,6 +10,8 @@ halving   the best score and the steps of a grid, with and without successive ha
 trials    the cost of a trial in sweeps of 100 and of 1,000 small ones
 growth    time and memory with ten times the streamed data, and the time to the first step
 csv       opening a table beside pandas, and an epoch of it beside one of arrays
+tables    the recipe on eight real tables, beside LightGBM and CatBoost
+unseen    the same on twelve tables that played no part in choosing the recipe
 photos    decoding and augmenting JPEG files on one core, beside torchvision
 heads     16 heads on one frozen ResNet-18, beside one head
 latency   of single predictions while jobs train on the same pool
@@ -23,6 +25,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -170,11 +173,11 @@ def trials(command: str, repeats: int) -> None:
         print(f"  {count:5,} trials   {1000 * cost:.1f} ms a trial   {peak:.0f} MB")
 
 
-def run_script(name: str, command: str, repeats: int) -> None:
+def run_script(name: str, command: str, repeats: int, arguments: Sequence[str] = ()) -> None:
     """Runs a benchmark that uses the Python package, which lies beside the command."""
     package = {"PYTHONPATH": str(Path(command).parent / "python")}
     subprocess.run(
-        [sys.executable, HERE / f"{name}.py", command, str(repeats)],
+        [sys.executable, HERE / f"{name}.py", command, str(repeats), *arguments],
         env=PEER_ENVIRONMENT | package,
         check=True,
     )
@@ -195,7 +198,9 @@ def main() -> None:
     workloads |= {
         name: partial(run_script, name) for name in ("photos", "heads", "latency", "growth")
     }
-    workloads["csv"] = partial(run_script, "tables")
+    workloads["csv"] = partial(run_script, "opening")
+    workloads["tables"] = partial(run_script, "tables", arguments=["eight"])
+    workloads["unseen"] = partial(run_script, "tables", arguments=["unseen"])
     parser = argparse.ArgumentParser(
         "scripts/bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

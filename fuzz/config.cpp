@@ -16,7 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     write_toml(root);
     if (Item* table = find(root, "model")) read_model(*table);
     if (Item* table = find(root, "train")) read_training(*table);
-    if (Item* table = find(root, "data")) read_data(*table, ".", "", false);
+    if (Item* table = find(root, "data")) read_data(*table, {"."}, "", false);
   } catch (const covey::Error&) {
     return 0;
   }

@@ -6,8 +6,8 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {
     for (const covey::ModelGraph& graph :
-         covey::decode_model_graphs({reinterpret_cast<const char*>(data), size}, {}))
-      covey::encode_model_graphs({&graph});
+         covey::decode_model_graphs({reinterpret_cast<const char*>(data), size}, {}).members)
+      covey::encode_model_graphs({{graph}});
   } catch (const covey::Error&) {
     return 0;
   }

@@ -81,6 +81,10 @@ class COVEY_API Source {
   /// split has a larger one than the whole.
   const text::Vocabulary& vocabulary() const;
 
+  /// How many ids the field "categories" of a table has, or 0. No part of a split has more than the
+  /// whole.
+  std::int64_t category_count() const;
+
   /// What was decided about it: how each column is treated, and what was skipped.
   const std::vector<std::string>& notes() const;
 

@@ -26,6 +26,14 @@ struct Halving {
   std::int64_t min_epochs = 1;
 };
 
+enum class Ensemble : std::uint8_t {
+  /// The best setting wins.
+  none,
+  /// The winner is a weighted mix of settings. It is built by adding, twenty times, the setting
+  /// that most improves the metric on held-out samples.
+  greedy,
+};
+
 struct FitOptions {
   /// Data to score each epoch on, or the share of the training data to set aside for that.
   std::variant<std::monostate, data::Source, double> validation = {};
@@ -86,6 +94,8 @@ struct FitOptions {
   std::optional<Device> device = std::nullopt;
   /// If above 0, `memory_limit` is also at most this share of the device's memory.
   double memory_share = 0;
+  /// A mix needs validation data or folds, and trials that have a `model`.
+  Ensemble ensemble = Ensemble::none;
 };
 
 /// Trains all trials at once, on one reading of the data for each epoch. A trial that throws,

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "covey/custom_op.h"
@@ -38,6 +39,24 @@ struct PredictOptions {
   std::function<void(const std::string&)> on_warning = nullptr;
 };
 
+struct ExplainOptions {
+  /// One of the model's. By default it is "rmse" if the model has that, and else "loss".
+  std::string metric = {};
+  /// At most this many rows are used, drawn at random; fewer, if they would take much memory.
+  std::int64_t rows = 10'000;
+  std::int64_t seed = 0;
+};
+
+/// How much a model relies on each column of a table.
+struct Importance {
+  std::string metric;
+  /// With no column shuffled, on so many rows.
+  double score = 0;
+  std::int64_t rows = 0;
+  /// How much worse the score is when a column's cells are shuffled among the rows, largest first.
+  std::vector<std::pair<std::string, double>> columns = {};
+};
+
 struct LoadOptions {
   /// The custom ops that the model uses, which are found by their names.
   std::vector<CustomOp> custom_ops = {};
@@ -64,6 +83,9 @@ class COVEY_API Model {
   /// names "0/hidden/weight", "1/hidden/weight" and so on. The average of one model is that model.
   static Model average(const std::vector<Model>& models);
 
+  /// The same, with each model counting as much as its share. Shares are above 0, at any scale.
+  static Model mix(const std::vector<Model>& models, const std::vector<double>& shares);
+
   /// For a model with one input and one output: a row of class probabilities, or of values, for
   /// each row of `x`. Give samples as training was given them: `u8` pixels are resized,
   /// normalised and scaled as they were then.
@@ -86,12 +108,20 @@ class COVEY_API Model {
   /// model; any that an objective does not compute from its outputs are the models' mean score.
   Metrics evaluate(const data::Source& source, const PredictOptions& options = {}) const;
 
+  /// For a model of a table, or of rows of numbers. Give it rows with targets that training has
+  /// not seen. Columns that tell the same can stand in for each other, and then each seems minor.
+  Importance explain(const data::Source& source, const ExplainOptions& options = {},
+                     const PredictOptions& predicting = {}) const;
+
   /// What `predict` needs, and what it gives.
   std::vector<data::Field> inputs() const;
   std::vector<data::Field> outputs() const;
 
   /// The class of each column of the output, if that holds class probabilities.
   const std::vector<std::string>& classes() const;
+
+  /// The quantile in each column of the output, if it was trained with `nn::QuantileLoss`.
+  const std::vector<double>& quantiles() const;
 
   /// That of its training text. It is an error if there was none.
   const text::Vocabulary& vocabulary() const;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,9 +23,54 @@ enum class OnError : std::uint8_t {
   skip,
 };
 
+// Codings of a column of numbers or dates. Each is fitted to the training rows.
+
+/// (value - mean) / deviation.
+struct StandardNumbers {
+  bool operator==(const StandardNumbers&) const = default;
+};
+
+/// The same, bent so that it never leaves -3 to 3.
+struct ClippedNumbers {
+  bool operator==(const ClippedNumbers&) const = default;
+};
+
+/// The share of training's values that are lower, scaled to a deviation of about 1.
+struct RankedNumbers {
+  bool operator==(const RankedNumbers&) const = default;
+};
+
+/// A number for each of `count` bins with equally many rows, which rises across its bin from -0.5
+/// to 0.5. A column with few different values gets fewer.
+struct BinnedNumbers {
+  std::int64_t count = 8;
+
+  bool operator==(const BinnedNumbers&) const = default;
+};
+
+using NumberCoding = std::variant<StandardNumbers, ClippedNumbers, RankedNumbers, BinnedNumbers>;
+
+/// One column of a table in memory.
+struct Column {
+  std::string name;
+  /// Numbers, of which NaN is empty; or UTF-8 text, which is read as the cells of a file are.
+  std::variant<std::vector<double>, std::vector<std::string>> values;
+};
+
+/// Columns whose types may say that they hold categories, as a DataFrame's can.
+struct Frame {
+  std::vector<Column> columns;
+  /// One for each column, or none. An option that names a column goes before this.
+  std::vector<bool> are_categorical = {};
+};
+
+/// Reads a file whose `format` is "parquet" or "excel".
+using ReadColumns =
+    std::function<Frame(const std::filesystem::path& path, const std::string& format)>;
+
 /// An option that does not apply to the format is an error. Data for a trained model needs none.
 struct OpenOptions {
-  /// The column or feature to predict, or several numeric ones.
+  /// The column or feature to predict, or several that hold numbers or yes/no labels.
   std::vector<std::string> target = {};
   /// Of two classes, the one that F1, ROC AUC and average precision are about; by default the
   /// later.
@@ -91,6 +137,24 @@ struct OpenOptions {
   /// What shows through the clear parts of picture files: "white", which is the default, "black",
   /// or "none" for the colours that the file has there.
   std::string background = {};
+
+  // How a table's columns are coded.
+
+  /// Each column of numbers or dates gets all of these; by default, `StandardNumbers`.
+  std::vector<NumberCoding> numbers = {};
+  /// Whether such a column also gets a 1 for an empty cell, if training has any.
+  bool flag_empty = false;
+  /// Whether a date also gets its month, weekday, day and time of day.
+  bool calendar = false;
+  /// If above 0, a column with more categories than this is not one-hot. It becomes an id in the
+  /// field "categories", for `nn::embed_categories`.
+  std::int64_t embed_above = 0;
+  /// The column that says how much each row counts in the loss and the metrics. It becomes the
+  /// field "weight".
+  std::string weight = {};
+
+  /// Covey has no reader of its own for Parquet and Excel files. The Python package gives one.
+  ReadColumns read_columns = nullptr;
 };
 
 /// Opens a data set, whose format is told from its contents. Inputs become the field "x" and

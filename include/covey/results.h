@@ -65,6 +65,8 @@ struct Group {
   /// Of their `metrics`, once all have some. One trial has no (sample standard) deviation.
   Metrics mean;
   Metrics deviation;
+  /// Its part of the winner, from 0 to 1, if that is a mix.
+  double share = 0;
 };
 
 namespace detail {
@@ -78,6 +80,12 @@ struct Outcome {
   std::size_t group_size = 1;
   bool timed_out = false;
   Metrics test = {};
+  /// The metrics that the first trial asks for.
+  std::vector<std::string> asked_metrics = {};
+  /// Of each trial, if the winner is a mix.
+  std::vector<double> shares = {};
+  Metrics mix = {};
+  NamedTensors held_out = {};
 };
 
 }  // namespace detail
@@ -113,7 +121,8 @@ class COVEY_API Results {
   /// The first trial of the ranking. It is an error if there is no winner.
   const TrialResult& best() const;
 
-  /// The winner: that trial's model, or with repeats or folds the average of its group's.
+  /// The winner: that trial's model, or with repeats or folds the average of its group's; or
+  /// the mix that `FitOptions::ensemble` asks for.
   Model model() const;
 
   /// The average of the first `count` trials of the ranking.
@@ -122,8 +131,18 @@ class COVEY_API Results {
   /// The winner's scores on the test data, if there was any, such as "test_accuracy".
   const Metrics& test() const { return outcome_.test; }
 
+  /// If the winner is a mix, its scores on all held-out samples, such as "validation_rmse". They
+  /// chose the mix, so they flatter it a little.
+  const Metrics& mix_scores() const { return outcome_.mix; }
+
+  /// For a table, for folds and for a mix: each validation sample, predicted by those of the
+  /// winner's models that did not train on it. "row" has its number in the data, "y" its target and
+  /// "prediction" the output; with folds there is "fold" too. Otherwise empty.
+  const NamedTensors& held_out() const { return outcome_.held_out; }
+
   /// For Covey's own use.
   explicit Results(detail::Outcome outcome);
+  const detail::Outcome& outcome() const { return outcome_; }
 
  private:
   detail::Outcome outcome_;

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "covey/export.h"
 #include "covey/fit.h"
+#include "covey/open.h"
 #include "covey/pretrained.h"
 
 namespace covey {
@@ -28,6 +31,8 @@ struct TrainOptions {
   models::Download download = nullptr;
   /// In place of the config's.
   std::optional<Device> device = std::nullopt;
+  /// As in `data::OpenOptions`.
+  data::ReadColumns read_columns = nullptr;
 };
 
 /// What `covey train` does: trains the sweep that a config file describes, into the run folder
@@ -35,6 +40,16 @@ struct TrainOptions {
 /// and before anything is written.
 COVEY_API Results train(const std::filesystem::path& config, const std::filesystem::path& out,
                         const TrainOptions& options = {});
+
+/// A file, or columns in memory.
+using TableSource = std::variant<std::filesystem::path, data::Frame>;
+
+/// What `covey train TABLE --target COLUMN` does: trains the recipe for tables, a few settings on
+/// folds, and mixes them. `options.set` changes keys of the recipe's config, which a run folder
+/// `out` keeps as "config.toml".
+COVEY_API Results train_table(TableSource table, const std::vector<std::string>& target,
+                              const std::optional<std::filesystem::path>& out = std::nullopt,
+                              const TrainOptions& options = {});
 
 /// The model in a folder that `Model::save` wrote, or the winner in a run folder.
 COVEY_API Model load(const std::filesystem::path& folder, const LoadOptions& options = {});

@@ -48,8 +48,8 @@ struct Trial {
   double clip_norm = 0;
   double clip_value = 0;
   /// Reported beside the loss and the usual metric: "accuracy", "top_5_accuracy" (or any other k),
-  /// "perplexity", "balanced_accuracy", "f1", "roc_auc", "average_precision", "mae", "rmse" or
-  /// "r2".
+  /// "perplexity", "balanced_accuracy", "f1", "roc_auc", "average_precision", "mae", "rmse",
+  /// "r2" or "coverage".
   std::vector<std::string> metrics = {};
   /// Instead of `model`, `loss` and `metrics`: any inputs, outputs, loss and metrics.
   ObjectiveFunction objective = nullptr;

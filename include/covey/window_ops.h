@@ -18,6 +18,8 @@ struct Size2d {
 
   std::int64_t height;
   std::int64_t width;
+
+  bool operator==(const Size2d&) const = default;
 };
 
 /// The cells added around an image before a window slides over it.

@@ -21,6 +21,8 @@ void bind_source(nb::module_& data) {
       .def_prop_ro("notes", &Source::notes, "How each column is treated, and what was skipped.")
       .def_prop_ro("warnings", &Source::warnings,
                    "Those of the notes that may make a result other than expected.")
+      .def_prop_ro("category_count", &Source::category_count,
+                   "How many ids the field 'categories' of a table has, or 0.")
       .def("vocabulary", &Source::vocabulary, released, "What the ids of its text stand for.")
       .def("read", &Source::read, "first"_a, "count"_a, released,
            "`count` samples from `first` on, as a dict of arrays, without random transforms.")
@@ -80,11 +82,12 @@ void bind_source(nb::module_& data) {
 void bind_open(nb::module_& data) {
   define(
       data, "open",
-      [](const std::filesystem::path& path, const data::OpenOptions& options) {
+      [](const std::filesystem::path& path, data::OpenOptions options) {
+        options.read_columns = read_columns;
         return without_gil([&] { return data::open(path, options); });
       },
-      "Opens a table, pictures, texts, LMDB, TFRecord, IDX, npz or npy, told apart by their\n"
-      "contents.\n\n"
+      "Opens a table (CSV, Parquet or Excel), pictures, texts, LMDB, TFRecord, IDX, npz or npy,\n"
+      "told apart by their contents.\n\n"
       "Inputs become the field 'x' and targets 'y'. The keywords are the keys of a config's\n"
       "[data]. Data for a trained model needs none of them.",
       "path"_a);
@@ -96,10 +99,10 @@ data::Source to_source(const SourceLike& given, const data::Preprocessing* train
   if (nb::isinstance<data::Source>(given)) return nb::cast<data::Source>(given);
   if (NamedArrays arrays; nb::try_cast(given, arrays)) return data::from_arrays(to_tensors(arrays));
   if (std::filesystem::path path; nb::try_cast(given, path))
-    return without_gil([&] { return data::open(path); });
+    return without_gil([&] { return data::open(path, {.read_columns = read_columns}); });
   if ((nb::isinstance<nb::tuple>(given) || nb::isinstance<nb::list>(given)) &&
       nb::len(given) == 2) {
-    if (is_data_frame(given[0].ptr())) return from_frame(given[0], given[1], training);
+    if (is_data_frame(given[0].ptr())) return from_frame_and_targets(given[0], given[1], training);
     return data::from_arrays(to_tensor(nb::borrow<ArrayLike>(given[0])),
                              to_tensor(nb::borrow<ArrayLike>(given[1])));
   }

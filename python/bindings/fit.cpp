@@ -75,17 +75,33 @@ Results fit_with(const std::vector<Trial>& trials, const SourceLike& train,
                    [&](const FitOptions& all) { return fit(trials, source, all); });
 }
 
+TrainOptions completed(const TrainKeywords& keywords) {
+  TrainOptions options{.download = download_from_hub, .read_columns = read_columns};
+  copy_options(keywords, options);
+  return options;
+}
+
 Results train_with(const std::filesystem::path& config, const std::filesystem::path& out,
                    const TrainKeywords& keywords) {
-  TrainOptions options{.download = download_from_hub};
-  copy_options(keywords, options);
-  return run_sweep(options, keywords.progress, true,
+  return run_sweep(completed(keywords), keywords.progress, true,
                    [&](const TrainOptions& all) { return train(config, out, all); });
+}
+
+Results train_table_with(const TableLike& given, const Patterns& target,
+                         const std::optional<std::filesystem::path>& out,
+                         const TrainKeywords& keywords) {
+  std::filesystem::path path;
+  TableSource table = nb::try_cast(given, path) ? TableSource(path) : to_columns(given);
+  return run_sweep(completed(keywords), keywords.progress, out.has_value(),
+                   [&](const TrainOptions& all) {
+                     return train_table(std::move(table), to_patterns(target), out, all);
+                   });
 }
 
 }  // namespace
 
 void bind_fit(nb::module_& module) {
+  bind_enum<Ensemble>(module, "Ensemble", "Whether a sweep's winner is a mix of its settings.");
   define(
       module, "fit", fit_with,
       "Trains all trials at once, on one reading of the data for each epoch.\n\n"
@@ -96,6 +112,7 @@ void bind_fit(nb::module_& module) {
       "'maximize'. `halving` is True or a Halving. Each trial is trained with `repeats` seeds, on\n"
       "each of `folds` folds. `out` is a run folder for checkpoints, models and a report, whose\n"
       "run `resume` goes on with. After `time_limit` seconds the best trial so far wins.\n"
+      "With `ensemble='greedy'` the winner is the mix of trials that does best on held-out data.\n"
       "`workers` is the number of cores, by default all; it never changes a result.\n"
       "`device` is 'cpu', 'cuda' or 'cuda:N'. Of its memory, the trials take at most\n"
       "`memory_limit` bytes and the share `memory_share`, where those are given.\n\n"
@@ -110,6 +127,14 @@ void bind_fit(nb::module_& module) {
          "What `covey train` does: trains the sweep of a config file into the run folder `out`.\n\n"
          "`set` changes keys of the config, as in ['train.epochs=5']. The rest is as in fit.",
          "config"_a, "out"_a);
+  define(
+      module, "train_table", train_table_with,
+      "What `covey train TABLE --target COLUMN` does: trains a few settings on folds, and mixes "
+      "them.\n\n"
+      "`table` is a path, or what data.from_columns takes. `set` changes keys of the recipe's "
+      "config,\n"
+      "as in ['data.ignore=notes']; a run folder `out` keeps that config. The rest is as in fit.",
+      "table"_a, "target"_a, "out"_a = nb::none());
   module.def("report", report, "folder"_a, nb::call_guard<WithoutGil>(),
              "Writes report.html into a run folder, as its run stands, and returns its path.");
 }

@@ -53,6 +53,13 @@ void bind_weighted_layers(nb::module_& nn) {
       "Normalises each entry of the last axis: by the batch's statistics in training, and else by "
       "moving ones.",
       "scope"_a, "x"_a);
+  nn.def("feature_scale", nn::feature_scale, "scope"_a, "x"_a,
+         "x times a learned number for each entry of the last axis, which starts at 1.");
+  define<kOneByPosition>(
+      nn, "embed_categories", nn::embed_categories,
+      "x, and after it an embedding of each id in a table's field 'categories'. `size` is the "
+      "table's\ncategory_count; if that is 0, this is x.",
+      "scope"_a, "x"_a, "size"_a);
   define(nn, "layer_norm", nn::layer_norm,
          "Normalises over the last axis, and then scales and shifts each entry of it.", "scope"_a,
          "x"_a);

@@ -60,7 +60,10 @@ bool is_columns(const Model& model, nb::handle given) {
 
 data::Source to_data(const Model& model, nb::handle given) {
   if (std::filesystem::path path; nb::try_cast(given, path))
-    return without_gil([&] { return data::open_like(model.state().graph().preprocessing, path); });
+    return without_gil([&] {
+      return data::open_like(model.state().graph().preprocessing, path,
+                             {.read_columns = read_columns});
+    });
   return is_columns(model, given)
              ? to_table(given)
              : to_source(nb::borrow<SourceLike>(given), &model.state().graph().preprocessing);
@@ -78,6 +81,26 @@ nb::typed<nb::dict, std::string, nb::any> forecast(const Model& model, const Sou
                                                       : nb::cast(std::get<1>(values));
   }
   return table;
+}
+
+struct ExplainKeywords : ExplainOptions, PredictOptions {};
+
+constexpr auto options_of(Of<ExplainKeywords>) {
+  return std::tuple_cat(
+      std::tuple(Option{"metric", &ExplainOptions::metric, kOptional},
+                 Option{"rows", &ExplainOptions::rows}, Option{"seed", &ExplainOptions::seed}),
+      rows_of<PredictOptions>());
+}
+
+nb::typed<nb::dict, std::string, double> explain(const Model& model, const SourceLike& given,
+                                                 const ExplainKeywords& keywords) {
+  const data::Source source = to_data(model, given);
+  const Importance importance = with_warnings(keywords, [&](const PredictOptions& options) {
+    return model.explain(source, keywords, options);
+  });
+  nb::dict columns;
+  for (const auto& [name, loss] : importance.columns) columns[nb::cast(name)] = loss;
+  return columns;
 }
 
 using NamedInputs = std::variant<data::Source, NamedTensors>;
@@ -156,12 +179,21 @@ void bind_model(nb::module_& module) {
          "For a model with a window: columns with the time and the targets of each forecast, "
          "also past the last row.",
          "source"_a);
+  define(
+      model, "explain", explain,
+      "How much worse `metric` is when each column is shuffled among the rows, largest first.\n\n"
+      "By default the metric is rmse, or else the loss. At most `rows` rows are used. Give it "
+      "rows\n"
+      "with targets that training has not seen.",
+      "source"_a);
   model
       .def_static(
           "load", load_with<Model::load>, "folder"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
           "Reads a folder that save wrote, such as a trial's. `custom_ops` are those that it uses.")
       .def_static("average", &Model::average, "models"_a,
                   "A model that predicts the mean of what these do.")
+      .def_static("mix", &Model::mix, "models"_a, "shares"_a,
+                  "The same, with each model counting as much as its share.")
       .def("save", &Model::save, "folder"_a, nb::call_guard<WithoutGil>(),
            "Writes model.json and weights.safetensors into a folder.")
       .def("to_bytes", to_bytes, "The same two files as one string of bytes.")
@@ -187,6 +219,8 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("outputs", &Model::outputs, "What predict gives.")
       .def_prop_ro("classes", &Model::classes,
                    "The class of each column of the output, if that holds class probabilities.")
+      .def_prop_ro("quantiles", &Model::quantiles,
+                   "The quantile in each column of the output, if it was trained for some.")
       .def("vocabulary", &Model::vocabulary, "That of its training text.")
       .def("weights", &Model::weights, "Copies of the weights and batch-norm statistics, by name.")
       .def("weights_by_position", &Model::weights_by_position,

@@ -41,5 +41,10 @@ NB_MODULE(covey, module) {
   bind_search(module);
   bind_fit(module);
   bind_jobs(module);
-  module.def("_run_command", covey::cli::run, "arguments"_a, nb::call_guard<WithoutGil>());
+  module.def(
+      "_run_command",
+      [](std::vector<std::string> arguments) {
+        return covey::cli::run(std::move(arguments), read_columns);
+      },
+      "arguments"_a, nb::call_guard<WithoutGil>());
 }

@@ -17,7 +17,12 @@ void bind_losses(nb::module_& nn) {
                                       "A trial's loss: see binary_cross_entropy.");
   bind_record<nn::SquaredError>(nn, "SquaredError", "A trial's loss: see squared_error.");
   bind_record<nn::AbsoluteError>(nn, "AbsoluteError", "A trial's loss: see absolute_error.");
+  bind_record<nn::QuantileLoss>(nn, "QuantileLoss",
+                                "A trial's loss: see quantile_loss. It takes one target.");
 
+  define(nn, "quantile_loss", nn::quantile_loss,
+         "The mean pinball loss of outputs [batch, quantiles] against targets [batch, 1].",
+         "outputs"_a, "targets"_a);
   define(nn, "cross_entropy", nn::cross_entropy,
          "The mean cross-entropy over the last axis, against i32 labels without that axis or f32 "
          "probabilities with it.",

@@ -51,6 +51,7 @@ void bind_group(nb::module_& module) {
       .def_ro("status", &Group::status, "Done only if all of them are.")
       .def_ro("mean", &Group::mean, "Of their metrics, once all have some.")
       .def_ro("deviation", &Group::deviation, "The sample standard deviation, if they are several.")
+      .def_ro("share", &Group::share, "Its part of the winner, from 0 to 1, if that is a mix.")
       .def("__repr__", [](nb::handle self) {
         return represent(self, {"settings", "trials", "status", "mean", "deviation"});
       });
@@ -91,10 +92,23 @@ void bind_results(nb::module_& module) {
                    "Whether the time limit left trials unfinished.")
       .def_prop_ro("test", &Results::test,
                    "The winner's scores on the test data, if there was any.")
+      .def_prop_ro("mix_scores", &Results::mix_scores,
+                   "If the winner is a mix, its scores on all held-out samples.")
+      .def(
+          "held_out",
+          [](const Results& results) {
+            NamedTensors copies;
+            for (const auto& [name, tensor] : results.held_out()) copies[name] = tensor.clone();
+            return copies;
+          },
+          "For a table, folds or a mix: 'row', 'y', 'prediction' and any 'fold' of each "
+          "validation\n"
+          "sample, as predicted by those of the winner's models that did not train on it.")
       .def_prop_ro("has_winner", &Results::has_winner, "Whether best and model have an answer.")
       .def("best", &Results::best, "The first trial of the ranking, if it has won.")
-      .def("model", &Results::model, nb::call_guard<WithoutGil>(),
-           "The winner: the best trial's model, or with repeats or folds its group's average.")
+      .def(
+          "model", &Results::model, nb::call_guard<WithoutGil>(),
+          "The winner: the best trial's model, its group's average, or the mix that was asked for.")
       .def("ensemble", &Results::ensemble, "count"_a, nb::call_guard<WithoutGil>(),
            "The average of the first `count` trials of the ranking.")
       .def(

@@ -102,6 +102,25 @@ struct Spelling<std::vector<double>>
   }
 };
 
+template <>
+struct Spelling<std::vector<data::NumberCoding>> {
+  using One = std::variant<std::string, data::BinnedNumbers>;
+  using Given = std::variant<std::string, data::BinnedNumbers, std::vector<One>>;
+  static data::NumberCoding take_one(const std::string& name) {
+    return choose(choices_of(Of<data::NumberCoding>()), "coding of numbers", name);
+  }
+  static data::NumberCoding take_one(const data::BinnedNumbers& bins) { return bins; }
+  static std::vector<data::NumberCoding> take(const Given& given) {
+    if (const auto* name = std::get_if<std::string>(&given)) return {take_one(*name)};
+    if (const auto* bins = std::get_if<data::BinnedNumbers>(&given)) return {*bins};
+    std::vector<data::NumberCoding> all;
+    for (const One& one : std::get<2>(given))
+      all.push_back(std::visit([](const auto& kind) { return take_one(kind); }, one));
+    return all;
+  }
+  static nb::object usual(const auto&) { return nb::tuple(); }
+};
+
 template <class Enum>
   requires std::is_enum_v<Enum>
 struct Spelling<Enum> {

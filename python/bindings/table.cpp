@@ -11,12 +11,27 @@
 namespace covey::python {
 namespace {
 
-data::Column to_column(nb::handle name, nb::handle values) {
-  if (nb::isinstance<nb::list>(values))
-    return {nb::cast<std::string>(name), nb::cast<std::vector<std::string>>(values)};
-  const Tensor tensor = to_tensor(nb::borrow<ArrayLike>(values));
-  const auto numbers = tensor.values<double>();
-  return {nb::cast<std::string>(name), std::vector<double>(numbers.begin(), numbers.end())};
+/// From what `covey._columns.as_columns` gives.
+data::Frame copies_of(nb::handle described) {
+  data::Frame frame;
+  for (const nb::handle given : described) {
+    data::Column& column =
+        frame.columns.emplace_back(data::Column{nb::cast<std::string>(given[0]), {}});
+    frame.are_categorical.push_back(nb::cast<bool>(given[2]));
+    if (nb::isinstance<nb::list>(given[1])) {
+      column.values = nb::cast<std::vector<std::string>>(given[1]);
+      continue;
+    }
+    const Tensor tensor = to_tensor(nb::borrow<ArrayLike>(given[1]));
+    const auto numbers = tensor.values<double>();
+    column.values = std::vector<double>(numbers.begin(), numbers.end());
+  }
+  return frame;
+}
+
+/// An Arrow stream may be read only once.
+nb::object as_frame(nb::handle table) {
+  return call_helper("covey._arrow", "as_frame", nb::make_tuple(table));
 }
 
 Tensor in_order(nb::handle frame, const std::vector<std::string>& names) {
@@ -26,24 +41,36 @@ Tensor in_order(nb::handle frame, const std::vector<std::string>& names) {
 
 }  // namespace
 
-bool is_data_frame(PyObject* object) { return PyObject_HasAttrString(object, "columns") != 0; }
+bool is_data_frame(PyObject* object) {
+  const auto has = [&](const char* name) { return PyObject_HasAttrString(object, name) != 0; };
+  // A single column may be a stream too.
+  return has("columns") || (has("__arrow_c_stream__") && !has("dtype") && !has("type"));
+}
+
+data::Frame to_columns(nb::handle table) {
+  return copies_of(call_helper("covey._columns", "as_columns", nb::make_tuple(as_frame(table))));
+}
+
+data::Frame read_columns(const std::filesystem::path& path, const std::string& format) {
+  const WithGil gil;
+  const nb::object read = call_helper("covey._files", "read_columns", nb::make_tuple(path, format));
+  if (nb::isinstance<nb::str>(read)) throw DataError(nb::cast<std::string>(read));
+  return copies_of(read);
+}
 
 data::Source to_table(nb::handle columns, const data::OpenOptions& options) {
-  std::vector<data::Column> copies;
-  const nb::object described = call_helper("covey._columns", "as_columns", nb::make_tuple(columns));
-  std::vector<bool> are_categorical;
-  for (const nb::handle column : described) {
-    copies.push_back(to_column(column[0], column[1]));
-    are_categorical.push_back(nb::cast<bool>(column[2]));
-  }
-  return data::from_typed_columns(std::move(copies), std::move(are_categorical), options);
+  return data::from_frame(to_columns(columns), options);
 }
 
 Tensor to_tensor_like(nb::handle frame, const data::Preprocessing& training) {
-  return in_order(frame, training.get<data::NamedColumns>().names);
+  return in_order(as_frame(frame), training.get<data::NamedColumns>().names);
 }
 
-data::Source from_frame(nb::handle frame, nb::handle targets, const data::Preprocessing* training) {
+data::Source from_frame_and_targets(nb::handle table, nb::handle given_targets,
+                                    const data::Preprocessing* training) {
+  const nb::object frame = as_frame(table);
+  const nb::object targets =
+      is_data_frame(given_targets.ptr()) ? as_frame(given_targets) : nb::borrow(given_targets);
   const bool is_table = training != nullptr
                             ? training->find<data::TableCoding>() != nullptr
                             : !nb::cast<bool>(call_helper("covey._columns", "is_array",
@@ -77,6 +104,9 @@ data::Source to_training_source(const SourceLike& given, const Trial& first) {
 }
 
 void bind_table(nb::module_& data) {
+  bind_record<data::BinnedNumbers>(
+      data, "BinnedNumbers",
+      "A coding for `numbers`: `count` piecewise-linear bins with equally many rows.");
   bind_enum<data::OnError>(data, "OnError", "What becomes of a damaged row, record or image.");
   define<Keywords{.without = data::kAllTopics & ~data::kTextsFormat.topics}>(
       data, "from_texts",
@@ -96,8 +126,9 @@ void bind_table(nb::module_& data) {
       [](const TableLike& columns, const data::OpenOptions& options) {
         return to_table(columns, options);
       },
-      "A table from a dict of lists or arrays, or from a pandas DataFrame, coded as a CSV file of "
-      "the same values is. None, NaN and NaT are empty cells. The options are those of `open`.",
+      "A table from a dict of lists or arrays, a pandas DataFrame, or anything with the Arrow C\n"
+      "stream interface, coded as a CSV file of the same values is.\n\nNone, NaN and NaT are empty "
+      "cells. The options are those of `open`.",
       "columns"_a);
 }
 

@@ -11,16 +11,21 @@ class TableLike : public nb::object {
                     is_anything)
 };
 
-// Call these with the GIL held.
+/// A `data::ReadColumns`, which takes the GIL.
+data::Frame read_columns(const std::filesystem::path& path, const std::string& format);
+
+// Call the others with the GIL held.
 
 bool is_data_frame(PyObject* object);
 
-/// Copies a dict of lists or arrays, or a pandas DataFrame.
+/// Copies a dict of lists or arrays, a pandas DataFrame or an Arrow stream.
+data::Frame to_columns(nb::handle table);
 data::Source to_table(nb::handle columns, const data::OpenOptions& options = {});
 
 /// A DataFrame and its targets: as a table, unless they are only finite numbers. With the
 /// preprocessing of `training`, as the same kind of source as that.
-data::Source from_frame(nb::handle frame, nb::handle targets, const data::Preprocessing* training);
+data::Source from_frame_and_targets(nb::handle frame, nb::handle targets,
+                                    const data::Preprocessing* training);
 
 /// A DataFrame as an array, with its columns in the order that they had in `training`.
 Tensor to_tensor_like(nb::handle frame, const data::Preprocessing& training);

@@ -21,6 +21,10 @@ class DataFrame(Protocol):
     def columns(self) -> Any: ...
 
 
+class Categories(list[Any]):
+    """A column whose type says that it holds categories."""
+
+
 def as_columns(table: Any) -> list[tuple[str, Values, bool]]:
     """Returns each column's name, its numbers (NaN if missing) or text ("" if missing), and
     whether its type says that it holds categories."""
@@ -36,7 +40,9 @@ def is_array(frame: Any, targets: Any) -> bool:
     """Whether a DataFrame and its targets are all finite numbers, and so can do without coding."""
     if not hasattr(frame, "items"):
         return True
-    if _is_categorical(targets) and not np.array_equal(targets, _bare(targets).codes):
+    if _is_categorical(targets) and not np.array_equal(
+        targets, getattr(_bare(targets), "codes", None)
+    ):
         return False
     if any(_is_categorical(column) for _, column in frame.items()):
         return False
@@ -91,7 +97,8 @@ def _bare(column: Any) -> Any:
 
 
 def _is_categorical(column: Any) -> bool:
-    return getattr(getattr(column, "dtype", None), "name", "") == "category"
+    dtype = getattr(column, "dtype", None)
+    return isinstance(column, Categories) or getattr(dtype, "name", "") == "category"
 
 
 def _as_values(name: str, column: Any) -> Values:

@@ -44,7 +44,7 @@ std::string list_differences(std::span<const std::string> missing,
 /// A byte count as "1.5 GB".
 std::string describe_bytes(double bytes);
 
-/// Four decimals, or as many digits where that would hide a small or a large score.
+/// Four decimals; or five digits from 10 up, and four digits for a small score.
 std::string format_score(double score);
 
 /// "1 trial" or "60,000 trials".

@@ -67,8 +67,16 @@ Commands declare(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", fmt::format("covey {}", version()));
   app.require_subcommand(1);
 
-  CLI::App& training = *app.add_subcommand("train", "Train the trials of a config, all at once");
-  training.add_option("CONFIG", arguments.config, "A TOML file")->required();
+  CLI::App& training = *app.add_subcommand(
+      "train", "Train the trials of a config all at once, or a model of a table");
+  training.add_option("CONFIG", arguments.config, "A TOML file; or with --target, a table")
+      ->required();
+  training
+      .add_option("--target", arguments.target, "The table's column to predict; may be repeated")
+      ->option_text("COLUMN")
+      ->allow_extra_args(false)
+      ->expected(1)
+      ->take_all();
   training.add_option("--out", arguments.out, "The folder for the run")
       ->option_text("DIR REQUIRED")
       ->required();
@@ -83,6 +91,18 @@ Commands declare(CLI::App& app, Arguments& arguments) {
   add_model_command(app, "predict", "Give class probabilities or values for each sample", arguments)
       .add_option("--out", arguments.out, "Where to write them (default: CSV on standard output)")
       ->option_text("FILE.csv|FILE.npy");
+
+  CLI::App& explaining = add_model_command(
+      app, "explain", "Say how much a model relies on each column of a table", arguments);
+  explaining.add_flag("--json", arguments.json, "Print JSON");
+  explaining
+      .add_option("--metric", arguments.explaining.metric,
+                  "The score to go by (default: rmse, or else loss)")
+      ->option_text("NAME");
+  explaining
+      .add_option("--rows", arguments.explaining.rows,
+                  "Use at most this many rows (default: 10000)")
+      ->option_text("N");
 
   CLI::App& inspecting =
       *app.add_subcommand("inspect", "Describe a data set, weights, a model or a config");
@@ -115,8 +135,9 @@ Commands declare(CLI::App& app, Arguments& arguments) {
       ->required();
   app.add_subcommand("devices", "List the devices, and say why CUDA cannot be used if it cannot")
       ->add_flag("--json", arguments.json, "Print JSON");
-  return {{"train", train},     {"report", report},   {"convert", convert}, {"evaluate", evaluate},
-          {"predict", predict}, {"inspect", inspect}, {"pack", pack},       {"devices", devices}};
+  return {{"train", train},       {"report", report},   {"convert", convert},
+          {"evaluate", evaluate}, {"predict", predict}, {"inspect", inspect},
+          {"pack", pack},         {"devices", devices}, {"explain", explain}};
 }
 
 /// CLI11 would report what is then missing, not what was misspelt.
@@ -140,9 +161,10 @@ void check_spelling(CLI::App& app, const Commands& commands,
   }
 }
 
-int parse_and_run(std::vector<std::string> words, Communicator& communicator) {
+int parse_and_run(std::vector<std::string> words, Communicator& communicator,
+                  const data::ReadColumns& read_columns) {
   CLI::App app("Covey trains many neural networks at once.", "covey");
-  Arguments arguments{words, &communicator};
+  Arguments arguments{words, &communicator, read_columns};
   const Commands commands = declare(app, arguments);
   if (words.empty()) {
     print_message(app.help());
@@ -166,9 +188,10 @@ Ending ended_by_error(int status) {
 
 }  // namespace
 
-Ending attempt(std::vector<std::string> arguments, Communicator& communicator) {
+Ending attempt(std::vector<std::string> arguments, Communicator& communicator,
+               const data::ReadColumns& read_columns) {
   try {
-    return {parse_and_run(std::move(arguments), communicator)};
+    return {parse_and_run(std::move(arguments), communicator, read_columns)};
   } catch (const WriteError&) {
     return ended_by_error(kFailed);
   } catch (const StoppedError&) {
@@ -180,9 +203,9 @@ Ending attempt(std::vector<std::string> arguments, Communicator& communicator) {
   }
 }
 
-int run(std::vector<std::string> arguments) {
+int run(std::vector<std::string> arguments, const data::ReadColumns& read_columns) {
   Communicator alone;
-  const Ending ending = attempt(std::move(arguments), alone);
+  const Ending ending = attempt(std::move(arguments), alone, read_columns);
   print_message(ending.message);
   return ending.status;
 }

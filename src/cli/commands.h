@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "backend/devices.h"
+#include "covey/model.h"
+#include "covey/open.h"
 #include "sweep/communicator.h"
 
 namespace covey::cli {
@@ -20,6 +22,7 @@ struct Arguments {
   /// All of it, as it was given.
   std::vector<std::string> words;
   Communicator* communicator = nullptr;
+  data::ReadColumns read_columns = nullptr;
 
   std::string config;
   std::string model;
@@ -29,6 +32,8 @@ struct Arguments {
   std::string preview;
   std::optional<std::string> device;
   std::vector<std::string> set;
+  std::vector<std::string> target;
+  ExplainOptions explaining;
   int workers = 0;
   std::int64_t ensemble = 0;
   std::int64_t batch_size = 0;
@@ -48,6 +53,7 @@ struct Arguments {
 int train(const Arguments& arguments);
 int evaluate(const Arguments& arguments);
 int predict(const Arguments& arguments);
+int explain(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int convert(const Arguments& arguments);
 int pack(const Arguments& arguments);

@@ -11,6 +11,7 @@
 #include "cli/terminal.h"
 #include "config/candidates.h"
 #include "config/data_settings.h"
+#include "config/recipe.h"
 #include "covey/train.h"
 #include "data/images/preview.h"
 #include "data/sample_reader.h"
@@ -139,7 +140,9 @@ Json describe(const Arguments& arguments) {
   if (std::error_code ignored; std::filesystem::equivalent(arguments.preview, path, ignored))
     fail<ArgumentError>("--preview {}: that is the data; choose another name", arguments.preview);
   if (strcasecmp(path.extension().c_str(), ".toml") == 0) {
-    const config::SweepConfig read = config::read_sweep(path, arguments.set);
+    config::ConfigText text = config::config_in_file(path, arguments.set, arguments.read_columns);
+    if (config::has_recipe(text)) config::write_out_recipe(text);
+    const config::SweepConfig read = config::read_sweep(std::move(text));
     const TrialList sweep = list_trials(config::open_candidates(read), read.options, nullptr);
     const TrainingData& data = *sweep.requests.front().data;
     write_preview(arguments, data.dataset().train, data.dataset().seed);
@@ -153,7 +156,8 @@ Json describe(const Arguments& arguments) {
   const bool is_model = holds_model_or_run(path);
   const bool is_onnx = strcasecmp(path.extension().c_str(), ".onnx") == 0;
   if (!is_model && !is_onnx && !formats::holds_weights(path)) {
-    const config::DataSettings settings = config::parse_data_settings(arguments.set);
+    const config::DataSettings settings =
+        config::parse_data_settings(arguments.set, arguments.read_columns);
     const data::Source source = settings.augmented(data::open(path, settings.options));
     write_preview(arguments, source, 0);
     return describe_data(source);

@@ -34,7 +34,8 @@ PredictOptions predict_options(const Arguments& arguments) {
 }
 
 data::Source open_for(const Model& model, const Arguments& arguments, bool with_targets) {
-  const config::DataSettings settings = config::parse_data_settings(arguments.set);
+  const config::DataSettings settings =
+      config::parse_data_settings(arguments.set, arguments.read_columns);
   std::vector<std::string> keys;
   for_each_option(settings.options, [&]<class Row>(const Row& row, const auto&) {
     if (Row::has(data::kForNewData)) keys.push_back(fmt::format("data.{}", row.name));

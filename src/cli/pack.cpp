@@ -15,7 +15,8 @@ int pack(const Arguments& arguments) {
   catch_signals();
   if (std::error_code ignored; std::filesystem::equivalent(arguments.out, arguments.data, ignored))
     fail<ArgumentError>("{}: that is the data; choose another name", arguments.out);
-  const config::DataSettings settings = config::parse_data_settings(arguments.set);
+  const config::DataSettings settings =
+      config::parse_data_settings(arguments.set, arguments.read_columns);
   const data::Source source = settings.augmented(data::open(arguments.data, settings.options));
   if (const auto recipe = data::preprocessing_of(source).find<data::ImageRecipe>();
       recipe && recipe->dtype != data::require_field(source, recipe->field).dtype) {

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <cmath>
 
-#include "base/dtype.h"
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/output_file.h"
@@ -14,63 +12,18 @@
 #include "formats/csv.h"
 #include "formats/npy.h"
 #include "models/model_state.h"
+#include "models/prediction_csv.h"
 
 namespace covey::cli {
 namespace {
 
 using formats::csv_cell;
 
-/// Whether the only output has the shape [rows, classes].
-bool gives_classes(const Model& model, const NamedTensors& outputs) {
-  const Shape& shape = outputs.begin()->second.shape();
-  return outputs.size() == 1 && shape.rank() == 2 && shape[1] == std::ssize(model.classes());
-}
-
-/// Whether the only output has a number for each target column of the training table.
-bool gives_columns(const Model& model, const NamedTensors& outputs) {
-  const auto table = model.state().graph().preprocessing.find<data::TableCoding>();
-  return table && outputs.size() == 1 && outputs.begin()->first == data::kTargetField &&
-         outputs.begin()->second.shape().slice(1).size() == std::ssize(table->targets);
-}
-
-std::string csv_header(const Model& model, const NamedTensors& outputs,
-                       const data::Source& source) {
-  std::vector<std::string> names = {data::id_name(source)};
-  if (gives_classes(model, outputs)) {
-    names.emplace_back("class");
-    for (const std::string& name : model.classes()) names.push_back("probability_" + name);
-  } else if (gives_columns(model, outputs)) {
-    for (const auto& column :
-         model.state().graph().preprocessing.find<data::TableCoding>()->targets)
-      names.push_back(column.name);
-  } else {
-    for (const auto& [name, tensor] : outputs) {
-      const std::int64_t width = tensor.shape().slice(1).size();
-      for (std::int64_t i = 0; i < width; ++i)
-        names.push_back(width == 1 ? name : fmt::format("{}_{}", name, i));
-    }
-  }
-  std::ranges::transform(names, names.begin(), csv_cell);
-  return join(names, ",") + "\n";
-}
-
 std::string to_csv(const Model& model, const NamedTensors& outputs, const data::Source& source) {
-  std::string text = csv_header(model, outputs, source);
-  for (std::int64_t row = 0; row < source.size(); ++row) {
-    text += csv_cell(data::id_of(source, row));
-    for (const auto& [name, tensor] : outputs) {
-      const Tensor cells = tensor.rows(row, 1);
-      if (gives_classes(model, outputs)) {
-        const auto scores = cells.values<float>();
-        const auto best = std::ranges::max_element(scores);
-        text += "," + (std::isnan(*best) ? "" : csv_cell(model.classes()[best - scores.begin()]));
-      }
-      with_element_type(cells.dtype(), [&]<class T>(T) {
-        for (const T value : cells.values<T>()) text += fmt::format(",{}", +value);
-      });
-    }
-    text += '\n';
-  }
+  const PredictionCsv csv(model, outputs);
+  std::string text = csv_cell(data::id_name(source)) + csv.header() + '\n';
+  for (std::int64_t row = 0; row < source.size(); ++row)
+    text += csv_cell(data::id_of(source, row)) + csv.cells(row) + '\n';
   return text;
 }
 
@@ -98,7 +51,8 @@ std::string predictions(const Model& model, const data::Source& source, bool as_
                         const PredictOptions& options) {
   const auto table = model.state().graph().preprocessing.find<data::TableCoding>();
   if (!as_npy && table && table->series && model.state().graph().target_kind)
-    return to_csv(model.forecast(source, options), table->targets.size());
+    return to_csv(model.forecast(source, options),
+                  std::max(table->targets.size(), model.quantiles().size()));
   const NamedTensors outputs = model.predict(source, options);
   return as_npy ? formats::encode_npy(outputs.begin()->second) : to_csv(model, outputs, source);
 }

@@ -7,10 +7,27 @@
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
+#include "config/recipe.h"
+#include "data/tables/cell_text.h"
 #include "sweep/display.h"
 
 namespace covey::cli {
 namespace {
+
+config::ConfigText config_of(const Arguments& arguments) {
+  const std::filesystem::path path = arguments.config;
+  const std::string ending =
+      data::folded((path.extension() == ".gz" ? path.stem() : path).extension().string());
+  if (arguments.target.empty()) {
+    if (ending == ".csv" || ending == ".tsv" || ending == ".parquet" || ending.starts_with(".xls"))
+      fail<ArgumentError>("{}: a table needs --target, the column to predict", arguments.config);
+    return config::config_in_file(path, arguments.set, arguments.read_columns);
+  }
+  if (ending == ".toml")
+    fail<ArgumentError>("--target is for a table; for a config, use --set data.target=COLUMN");
+  return config::config_for_table(path, arguments.target,
+                                  {.set = arguments.set, .read_columns = arguments.read_columns});
+}
 
 Results train_with_display(const Arguments& arguments) {
   const bool speaks = arguments.communicator->is_root();
@@ -23,9 +40,8 @@ Results train_with_display(const Arguments& arguments) {
   const auto on_warning = [&](const std::string& warning) {
     if (speaks) display.say("covey: " + warning);
   };
-  return covey::train(arguments.config, arguments.out,
-                      {.set = arguments.set,
-                       .resume = arguments.resume,
+  return covey::train(config_of(arguments), arguments.out,
+                      {.resume = arguments.resume,
                        .workers = arguments.workers,
                        .stop = stop.get_token(),
                        .on_progress = on_progress,
@@ -56,6 +72,13 @@ std::string resume_command(const Arguments& arguments) {
 }
 
 void print_winner(const Results& results, const Arguments& arguments) {
+  if (!results.mix_scores().empty()) {
+    return print_result(
+        fmt::format("The winner is that mix. {} shows how it does, and this uses it:\n  covey "
+                    "predict {} DATA\n",
+                    (std::filesystem::path(arguments.out) / "report.html").string(),
+                    shell_word(arguments.out)));
+  }
   const Group& winner = results.groups().front();
   const auto path = std::filesystem::path(arguments.out) / "trials" / ids_of(winner);
   const bool is_open = !results.timed_out() &&

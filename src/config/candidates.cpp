@@ -79,7 +79,7 @@ class ConfiguredTrial final : public Candidate {
 Candidates open_candidates(SweepConfig config, const models::Download& download,
                            data::Edition edition) {
   const auto opened =
-      std::make_shared<Opened>(Opened{Datasets(edition), Networks(config.folder, download),
+      std::make_shared<Opened>(Opened{Datasets(edition), Networks(config.context.folder, download),
                                       std::make_shared<Identity>(identity_of(config.space))});
   Candidates candidates;
   for (SettingConfig& setting : config.settings)

@@ -7,6 +7,8 @@
 #include "config/paths.h"
 #include "config/space.h"
 #include "config/toml.h"
+#include "covey/table.h"
+#include "data/open.h"
 
 namespace covey {
 
@@ -27,7 +29,8 @@ namespace {
 
 /// Lists the targets as numeric or categorical if the loss demands it, and returns which it did.
 std::string follow_loss(data::OpenOptions& options, const std::string& loss) {
-  const bool for_numbers = loss == "squared_error" || loss == "absolute_error";
+  const bool for_numbers =
+      loss == "squared_error" || loss == "absolute_error" || loss == "quantile";
   if (options.target.size() != 1 || (!for_numbers && loss != "cross_entropy")) return "";
   const auto lists = [&](const std::vector<std::string>& names) {
     return std::ranges::find(names, options.target[0]) != names.end();
@@ -52,8 +55,9 @@ Item whole_path(const Section& section, std::string_view key, const std::filesys
 
 }  // namespace
 
-DataConfig read_data(Item& table, const std::filesystem::path& folder, const std::string& loss,
+DataConfig read_data(Item& table, const DataContext& context, const std::string& loss,
                      bool has_folds) {
+  const std::filesystem::path& folder = context.folder;
   Section section(table, "in [data]");
   if (has_folds) {
     std::erase_if(*table.as<Table>(), [](const Entry& entry) {
@@ -61,7 +65,7 @@ DataConfig read_data(Item& table, const std::filesystem::path& folder, const std
              (entry.key == "validation" && entry.item.as<std::string>() == nullptr);
     });
   }
-  DataConfig config;
+  DataConfig config{.options = {.read_columns = context.read_columns}, .columns = context.columns};
   read_options(section, config);
   if (Item* mean = section.optional("mean_file")) whole_path(section, "mean_file", folder, *mean);
   read_options(section, config.options);
@@ -70,12 +74,13 @@ DataConfig read_data(Item& table, const std::filesystem::path& folder, const std
     Item copy = *augment;
     read_augment(copy);  // For its errors.
   }
-  Item* train = section.required("train");
+  Item* train = context.columns ? nullptr : section.required("train");
   Item* validation = section.optional("validation");
   Item* test = section.optional("test");
   section.finish();
 
-  config.train = whole_path(section, "train", folder, *train);
+  config.train = train != nullptr ? whole_path(section, "train", folder, *train)
+                                  : Item{std::string(), table.origin};
   if (test != nullptr) config.test = whole_path(section, "test", folder, *test);
   if (validation == nullptr || turns_off(*validation)) return config;
   if (has_folds || config.fold) {
@@ -93,17 +98,25 @@ data::Source DataSettings::augmented(const data::Source& source) const {
   return augment.empty() ? source : data::transform(source, augment);
 }
 
-DataSettings parse_data_settings(const std::vector<std::string>& assignments) {
+data::Source DataConfig::open_train(data::Edition edition) const {
+  return at_place(train.origin, [&] {
+    return columns ? data::from_frame(*columns, options)
+                   : data::open_in(edition, *train.as<std::string>(), options);
+  });
+}
+
+DataSettings parse_data_settings(const std::vector<std::string>& assignments,
+                                 const data::ReadColumns& read_columns) {
   Item root{Table{{"data", {Table(), "--set"}}}, "--set"};
   Space space(root);
   for (const std::string& assignment : assignments) {
     if (!assignment.starts_with("data."))
       fail<ArgumentError>("--set {}: only keys of data apply here, as in data.on_error=skip",
                           assignment);
-    space.apply(assignment, root);
+    space.apply(parse_assignment(assignment), root);
   }
   Section section(*find(root, "data"), "in [data]");
-  DataSettings settings;
+  DataSettings settings{{.read_columns = read_columns}, {}};
   read_options(section, settings.options);
   if (Item* augment = section.optional("augment")) settings.augment = read_augment(*augment);
   section.finish();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,11 +13,20 @@
 
 namespace covey::config {
 
+/// What [data] needs from whoever has the config.
+struct DataContext {
+  /// What its paths are relative to.
+  std::filesystem::path folder = {};
+  data::ReadColumns read_columns = nullptr;
+  /// A table in memory, in the place of "train"; or null.
+  std::shared_ptr<const data::Frame> columns = nullptr;
+};
+
 /// What [data] says, but for "augment", to which pretrained weights may add. No file has been
 /// opened. Items keep their origins, for messages.
 struct DataConfig {
   /// Whole paths.
-  Item train;
+  Item train = {};
   std::optional<Item> test = std::nullopt;
   /// A whole path, or a share.
   std::optional<Item> validation = std::nullopt;
@@ -29,11 +39,16 @@ struct DataConfig {
   std::int64_t seed = 0;
   bool shuffle = true;
   data::SplitMethod split = data::SplitMethod::automatic;
+
+  /// As in `DataContext`.
+  std::shared_ptr<const data::Frame> columns = nullptr;
+
+  data::Source open_train(data::Edition edition) const;
 };
 
-/// Also makes the paths in `table`, which are relative to `folder`, whole. The type of the `loss`,
+/// Also makes the paths in `table` whole. The type of the `loss`,
 /// if one is given, decides whether a column of whole numbers holds classes.
-DataConfig read_data(Item& table, const std::filesystem::path& folder, const std::string& loss,
+DataConfig read_data(Item& table, const DataContext& context, const std::string& loss,
                      bool has_folds);
 
 /// The keys of [data] that say how one file is read, as the command line gives them.
@@ -46,6 +61,7 @@ struct DataSettings {
 };
 
 /// From "data.KEY=VALUE".
-DataSettings parse_data_settings(const std::vector<std::string>& assignments);
+DataSettings parse_data_settings(const std::vector<std::string>& assignments,
+                                 const data::ReadColumns& read_columns = nullptr);
 
 }  // namespace covey::config

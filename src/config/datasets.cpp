@@ -48,7 +48,9 @@ std::shared_ptr<DataSplits> Datasets::splits_of(const DataConfig& config, Item& 
   std::shared_ptr<DataSplits>& made = splits_[config.kind_of_target + inline_text(table)];
   if (made) return made;
   const std::string key = config.kind_of_target + how_files_are_read(table);
-  const data::Source source = open(config.train, config.options, key);
+  const std::string name = key + *config.train.as<std::string>();
+  if (!sources_.contains(name)) sources_.emplace(name, config.open_train(edition_));
+  const data::Source source = sources_.at(name);
   const data::Source train = at_place(table.origin, [&] { return settings.augmented(source); });
   Validation validation;
   if (config.validation && config.validation->as<double>() != nullptr) {

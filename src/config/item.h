@@ -39,6 +39,9 @@ struct Entry {
 /// Null if `table` is no table, or lacks the key.
 Item* find(Item& table, std::string_view key);
 
+/// Takes the key out, if `table` is a table that has it.
+void erase(Item& table, std::string_view key);
+
 /// Replaces the key's item, or adds one at the end.
 Item& put(Item& table, std::string_view key, Item item);
 

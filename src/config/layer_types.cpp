@@ -64,8 +64,17 @@ LayerFunction read_pooling(Section& layer) {
   return build;
 }
 
-LayerFunction read_flatten(Section&) {
-  return [](const Scope& scope, const Value& x, Flow&) { return nn::flatten(scope, x); };
+template <auto Build>
+LayerFunction read_keyless_layer(Section&) {
+  return [](const Scope& scope, const Value& x, Flow&) { return Build(scope, x); };
+}
+
+LayerFunction read_embed_categories(Section& layer) {
+  nn::CategoryOptions options;
+  read_options(layer, options);
+  return [=](const Scope& scope, const Value& x, Flow& flow) {
+    return nn::embed_categories(scope, x, flow.sizes.categories, options);
+  };
 }
 
 LayerFunction read_activation(Section& layer) {
@@ -160,7 +169,7 @@ constexpr auto kLayerTypes =
         {"global_max_pool", read_global_pooling<nn::global_max_pool, nn::masked_max_pool>},
         {"global_average_pool",
          read_global_pooling<nn::global_average_pool, nn::masked_average_pool>},
-        {"flatten", read_flatten},
+        {"flatten", read_keyless_layer<nn::flatten>},
         {"reshape", read_reshape},
         {"activation", read_activation},
         {"batch_norm", read_plain<nn::batch_norm>},
@@ -180,6 +189,8 @@ constexpr auto kLayerTypes =
         {"positional_encoding", read_with_lengths<nn::positional_encoding>},
         {"attention", read_plain<nn::attention>},
         {"transformer", read_plain<nn::transformer>},
+        {"feature_scale", read_keyless_layer<nn::feature_scale>},
+        {"embed_categories", read_embed_categories},
     });
 
 }  // namespace

@@ -19,6 +19,8 @@ struct DataSizes {
   std::function<std::int64_t(std::optional<std::int64_t>)> ids;
   /// Whether there are columns beside a text. They join once the time axis has ended.
   bool has_features = false;
+  /// How many ids a table's embedded columns have.
+  std::int64_t categories = 0;
 };
 
 /// What goes from layer to layer beside the value.

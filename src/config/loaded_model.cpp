@@ -74,7 +74,8 @@ DataSizes sizes_of(const std::shared_ptr<TrainingData>& data, const nn::Loss& lo
   const auto table = data::preprocessing_of(data->dataset().train).find<data::TableCoding>();
   return {[data, loss] { return outputs_needed(loss, data->targets()); },
           [data](std::optional<std::int64_t> given) { return data->id_count(given); },
-          table && table->has_features_aside() && !table->features.empty()};
+          table && table->has_features_aside() && !table->features.empty(),
+          data->dataset().train.category_count()};
 }
 
 /// Whether "y" has the time axis of "x".

@@ -33,6 +33,8 @@ ModelConfig read_model(Item& table) {
   model.has_onnx = !optional_text(section, "onnx").empty();
   model.has_weights = !optional_text(section, "weights").empty();
   section.optional("freeze");
+  if (const Item* recipe = section.optional("recipe"))
+    fail<ArgumentError>("{}: model.recipe cannot be swept", recipe->origin);
   Item* layers = model.has_base() ? section.optional("layers") : section.required("layers");
   section.finish();
   if (model.has_onnx && !model.architecture.empty())

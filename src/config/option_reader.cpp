@@ -88,6 +88,10 @@ void ValueReader::read(std::vector<std::string>& value) const {
 
 void ValueReader::read(std::vector<double>& value) const { value = read_each<double>(*this); }
 
+void ValueReader::read(std::vector<data::NumberCoding>& value) const {
+  value = read_each<data::NumberCoding>(*this);
+}
+
 void ValueReader::read(Shape& value) const {
   const std::vector sizes = read_each<std::int64_t>(*this);
   if (sizes.empty() || sizes.size() > 3) section.refuse(item, key, "[height, width, channels]");

@@ -33,6 +33,7 @@ struct ValueReader {
   /// These take one value for a list of one, or for all sides.
   void read(std::vector<std::string>& value) const;
   void read(std::vector<double>& value) const;
+  void read(std::vector<data::NumberCoding>& value) const;
   void read(Shape& value) const;
   void read(Size2d& value) const;
   void read(Padding& value) const;

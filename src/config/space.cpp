@@ -53,6 +53,19 @@ search::Distribution read_distribution(const std::string& key, Item item) {
   return distribution;
 }
 
+/// A dotted key that is not in quotes arrives as nested tables. One with a type is a value.
+void add_dotted(const std::string& key, Item item, Table& keys) {
+  if (item.as<Table>() == nullptr || find(item, "type") != nullptr)
+    return keys.push_back({key, item});
+  for (const auto& [part, inner] : *item.as<Table>())
+    add_dotted(fmt::format("{}.{}", key, part), inner, keys);
+}
+
+void require_sweepable(const std::string& key, const std::string& origin) {
+  if (split(key, '.').front() == "sweep" || key == "format")
+    fail<ArgumentError>("{}: \"{}\" cannot differ between trials", origin, key);
+}
+
 Item drawn_item(const Item& values, const Setting& drawn) {
   if (const auto* list = values.as<Array>()) return (*list)[std::get<std::int64_t>(drawn)];
   return std::visit([&](const auto& value) { return Item{value, values.origin}; }, drawn);
@@ -109,8 +122,50 @@ void Space::take_tables(Item& root) {
       fail<ArgumentError>("{}: sweep.{} must be a table of keys and lists", table->origin, name);
     (name == "random" ? random_ : grid_).clear();
     for (const auto& [key, values] : *table->as<Table>()) add(key, values, name == "random");
-    std::erase_if(*sweep->as<Table>(), [&](const Entry& entry) { return entry.key == name; });
+    erase(*sweep, name);
   }
+  if (const Item* list = sweep != nullptr ? find(*sweep, "portfolio") : nullptr) {
+    take_portfolio(*list);
+    erase(*sweep, "portfolio");
+  }
+}
+
+void Space::take_portfolio(const Item& list) {
+  const auto is_table = [](const Item& item) { return item.as<Table>() != nullptr; };
+  if (list.as<Array>() == nullptr || !std::ranges::all_of(*list.as<Array>(), is_table))
+    fail<ArgumentError>("{}: sweep.portfolio must be a list of tables of keys", list.origin);
+  portfolio_.clear();
+  std::vector<Table> settings;
+  for (const Item& setting : *list.as<Array>()) {
+    Table& keys = settings.emplace_back();
+    for (const auto& [key, value] : *setting.as<Table>()) add_dotted(key, value, keys);
+    for (const auto& [key, value] : keys) {
+      if (key == "name" && value.as<std::string>() == nullptr)
+        fail<ArgumentError>("{}: a setting's name must be text", value.origin);
+      if (key == "device")
+        fail<ArgumentError>("{}: the device cannot be swept; all trials of a run share one",
+                            value.origin);
+      require_sweepable(key, value.origin);
+      refuse_twice(key, value.origin);
+    }
+  }
+  portfolio_ = std::move(settings);
+}
+
+void Space::refuse_twice(const std::string& key, const std::string& origin) const {
+  const auto has_it = [&](const Table& keys) {
+    return std::ranges::count(keys, key, &Entry::key) > 0;
+  };
+  if (has_it(grid_) || has_it(random_) || std::ranges::any_of(portfolio_, has_it))
+    fail<ArgumentError>("{}: \"{}\" is in the search twice", origin, key);
+}
+
+void Space::restore(Item& root) const {
+  Array portfolio;
+  for (const Table& setting : portfolio_) portfolio.push_back({setting, root.origin});
+  if (!grid_.empty()) set_key(root, "sweep.grid", {grid_, root.origin});
+  if (!random_.empty()) set_key(root, "sweep.random", {random_, root.origin});
+  if (!portfolio.empty()) set_key(root, "sweep.portfolio", {portfolio, root.origin});
 }
 
 void Space::add(const std::string& key, const Item& values, bool is_random) {
@@ -127,12 +182,8 @@ void Space::add(const std::string& key, const Item& values, bool is_random) {
         place, inline_text(values),
         is_random ? R"(, or such as { type = "log_uniform", low = 1e-4, high = 0.1 })" : "");
   }
-  if (split(key, '.').front() == "sweep" || key == "format")
-    fail<ArgumentError>("{}: \"{}\" cannot differ between trials", values.origin, key);
-  for (const Table* keys : {&grid_, &random_}) {
-    if (std::ranges::find(*keys, key, &Entry::key) != keys->end())
-      fail<ArgumentError>("{}: \"{}\" is in the search twice", values.origin, key);
-  }
+  require_sweepable(key, values.origin);
+  refuse_twice(key, values.origin);
   Item& added = (is_random ? random_ : grid_).emplace_back(Entry{key, values}).item;
   if (is_drawn) return;
   std::set<std::string> seen;
@@ -140,20 +191,28 @@ void Space::add(const std::string& key, const Item& values, bool is_random) {
                 [&](const Item& value) { return !seen.insert(canonical_text(value)).second; });
 }
 
-void Space::apply(std::string_view assignment, Item& root) {
+Entry parse_assignment(std::string_view assignment) {
   const std::string origin = fmt::format("--set {}", assignment.substr(0, 80));
   const std::size_t equals = assignment.find('=');
   if (equals == std::string_view::npos)
     fail<ArgumentError>("{}: expected KEY=VALUE, such as train.epochs=5", origin);
   std::string key(trimmed(assignment.substr(0, equals)));
   std::erase(key, '"');
-  const Item value = parse_value(trimmed(assignment.substr(equals + 1)), origin);
+  return {key, parse_value(trimmed(assignment.substr(equals + 1)), origin)};
+}
 
+void Space::apply(Entry assignment, Item& root) {
+  std::string& key = assignment.key;
+  const Item& value = assignment.item;
   const bool is_random = key.starts_with("sweep.random.");
   const bool is_swept = is_random || key.starts_with("sweep.grid.");
   if (is_swept) key.erase(0, key.find('.', key.find('.') + 1) + 1);
   for (Table* keys : {&grid_, &random_})
     std::erase_if(*keys, [&](const Entry& entry) { return entry.key == key; });
+  for (Table& keys : portfolio_)
+    std::erase_if(keys, [&](const Entry& entry) {
+      return entry.key == key || entry.key.starts_with(key + ".");
+    });
   if (is_swept) return add(key, value, is_random);
   set_key(root, key, value);
   assigned_.push_back({key, value});
@@ -161,7 +220,7 @@ void Space::apply(std::string_view assignment, Item& root) {
 }
 
 std::size_t Space::grid_size() const {
-  std::size_t count = 1;
+  std::size_t count = std::max<std::size_t>(portfolio_.size(), 1);
   for (const auto& [key, values] : grid_) {
     count *= values.as<Array>()->size();
     if (count > kMostTrials)
@@ -180,7 +239,8 @@ std::vector<Item> Space::settings(std::size_t most, std::int64_t seed) const {
        search::random(distributions, static_cast<std::int64_t>(most), seed)) {
     for (std::size_t index = 0; index < combinations && all.size() < most; ++index) {
       Table chosen;
-      std::size_t stride = combinations;
+      std::size_t stride = combinations / std::max<std::size_t>(portfolio_.size(), 1);
+      if (!portfolio_.empty()) chosen = portfolio_[index / stride];
       for (const auto& [key, values] : grid_) {
         const Array& list = *values.as<Array>();
         stride /= list.size();
@@ -198,6 +258,8 @@ void Space::apply_setting(const Item& setting, Item& root) const {
   const Table& chosen = *setting.as<Table>();
   // "train.optimizer" must be set before "train.optimizer.momentum", or it would undo that.
   Table outer_first = chosen;
+  if (!portfolio_.empty())
+    std::erase_if(outer_first, [](const Entry& entry) { return entry.key == "name"; });
   std::ranges::copy_if(assigned_, std::back_inserter(outer_first), [&](const Entry& entry) {
     return std::ranges::any_of(
         chosen, [&](const Entry& outer) { return entry.key.starts_with(outer.key + "."); });
@@ -205,6 +267,16 @@ void Space::apply_setting(const Item& setting, Item& root) const {
   std::ranges::stable_sort(outer_first, {},
                            [](const Entry& entry) { return std::ranges::count(entry.key, '.'); });
   for (const auto& [key, value] : outer_first) set_key(root, key, value);
+}
+
+Item Space::labels_of(Item setting) const {
+  if (portfolio_.empty() || find(setting, "name") == nullptr) return setting;
+  for (const Table& keys : portfolio_) {
+    for (const Entry& entry : keys) {
+      if (entry.key != "name") erase(setting, entry.key);
+    }
+  }
+  return setting;
 }
 
 }  // namespace covey::config

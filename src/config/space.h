@@ -15,35 +15,48 @@ std::string canonical_text(const Item& item);
 /// needed, and a name such as optimizer = "sgd" becomes a table with that type.
 void set_key(Item& root, std::string_view key, const Item& value);
 
-/// The keys of [sweep.grid], each with its list of values, and of [sweep.random], each with a list
-/// or a distribution.
+/// The key and the value of "key=value".
+Entry parse_assignment(std::string_view assignment);
+
+/// The keys of [sweep.grid], each with its list of values; those of [sweep.random], each with a
+/// list or a distribution; and the whole settings of [[sweep.portfolio]].
 class Space {
  public:
-  /// Takes both tables out of `root`.
+  /// Takes all three out of `root`.
   explicit Space(Item& root);
 
-  /// Applies "key=value" to `root`, where it takes the key out of the search, or to either table.
-  void apply(std::string_view assignment, Item& root);
+  /// Sets a key in `root`, which takes it out of the search; or in the grid or the random search.
+  void apply(Entry assignment, Item& root);
+
+  /// Puts all three back.
+  void restore(Item& root) const;
 
   const Table& grid() const { return grid_; }
   const Table& random() const { return random_; }
 
-  /// Of the grid: 1 for no keys.
+  /// Of the grid, for each setting of the portfolio: 1 for no keys.
   std::size_t grid_size() const;
 
-  /// A table for each setting: the whole grid, its last key changing fastest, for one draw after
-  /// another. There are `most` at most.
+  /// A table for each setting: the whole grid, its last key changing fastest, for each of the
+  /// portfolio's, for one draw after another. There are `most` at most.
   std::vector<Item> settings(std::size_t most, std::int64_t seed) const;
 
   /// Puts a setting's values into `root`.
   void apply_setting(const Item& setting, Item& root) const;
 
+  /// What tells the setting from the others: its values, or for those of the portfolio its name.
+  Item labels_of(Item setting) const;
+
  private:
+  void take_portfolio(const Item& list);
+  void refuse_twice(const std::string& key, const std::string& origin) const;
   void take_tables(Item& root);
   void add(const std::string& key, const Item& values, bool is_random);
 
   Table grid_;
   Table random_;
+  /// Each has dotted keys, and may have a "name".
+  std::vector<Table> portfolio_;
   /// What `apply` has set, which must be set again where a setting replaces what holds it.
   Table assigned_;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "config/option_reader.h"
-#include "train/supervised.h"
+#include "train/named_metrics.h"
 #include "train/trial_graph.h"
 
 namespace covey::config {
@@ -24,7 +24,7 @@ Strategy take_strategy(Item& root, const Space& space) {
   if (find(root, "sweep") == nullptr) put(root, "sweep", {Table(), root.origin});
   Item& table = *find(root, "sweep");
   Section sweep(table, "in [sweep]");
-  for (const char* read_elsewhere : {"grid", "random"}) sweep.optional(read_elsewhere);
+  for (const char* read_elsewhere : {"grid", "random", "portfolio"}) sweep.optional(read_elsewhere);
   Strategy strategy;
   read_options(sweep, strategy.options);
   if (const std::string& metric = strategy.options.metric; !metric.empty()) {

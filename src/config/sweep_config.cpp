@@ -59,34 +59,40 @@ std::string read_device(Item& root, const Space& space) {
 }
 
 SettingConfig read_setting(const Item& root, const Item& values, const SweepConfig& sweep) {
-  SettingConfig setting{root, values};
+  SettingConfig setting{root, sweep.space.labels_of(values)};
   Item& text = setting.root;
   sweep.space.apply_setting(values, text);
   // Where a trial is computed is no part of what it is.
-  std::erase_if(*text.as<Table>(), [](const Entry& entry) { return entry.key == "device"; });
+  erase(text, "device");
   check_top(text);
   setting.model = read_model(*find(text, "model"));
   setting.training = read_training(*find(text, "train"));
   setting.training.trial.seed = *find(text, "seed")->as<std::int64_t>();
-  setting.training.trial.settings = as_settings(values);
+  setting.training.trial.settings = as_settings(setting.settings);
   setting.data =
-      read_data(*find(text, "data"), sweep.folder, setting.training.loss, sweep.options.folds > 0);
+      read_data(*find(text, "data"), sweep.context, setting.training.loss, sweep.options.folds > 0);
   return setting;
 }
 
 }  // namespace
 
-SweepConfig read_sweep(const std::filesystem::path& path,
-                       const std::vector<std::string>& assignments) {
-  Item root = read_toml(path);
+ConfigText config_in_file(const std::filesystem::path& path,
+                          const std::vector<std::string>& assignments,
+                          const data::ReadColumns& read_columns) {
+  return {read_toml(path), assignments, {path.parent_path(), read_columns}};
+}
+
+SweepConfig read_sweep(ConfigText config) {
+  Item& root = config.root;
   Space space(root);
-  for (const std::string& assignment : assignments) space.apply(assignment, root);
+  for (const std::string& assignment : config.assignments)
+    space.apply(parse_assignment(assignment), root);
   Item first = root;
   space.apply_setting(space.settings(1, 0).front(), first);
   check_top(first);  // A newer format explains whatever else is unknown.
   const Strategy strategy = take_strategy(root, space);
-  SweepConfig sweep{path.parent_path(), space,          {},
-                    strategy.options,   strategy.notes, read_device(root, space)};
+  SweepConfig sweep{config.context,   space,          {},
+                    strategy.options, strategy.notes, read_device(root, space)};
   for (const Item& values : strategy.settings)
     sweep.settings.push_back(read_setting(root, values, sweep));
   return sweep;

@@ -25,8 +25,7 @@ struct SettingConfig {
 };
 
 struct SweepConfig {
-  /// What its paths are relative to.
-  std::filesystem::path folder;
+  DataContext context;
   Space space;
   std::vector<SettingConfig> settings;
   /// Its metric, halving, repeats, folds, limits and checkpoints.
@@ -36,9 +35,19 @@ struct SweepConfig {
   std::string device;
 };
 
-/// Reads and checks a config, with each "key=value" of `assignments` applied. It opens no other
-/// file.
-SweepConfig read_sweep(const std::filesystem::path& path,
-                       const std::vector<std::string>& assignments);
+/// A config that is yet to be checked.
+struct ConfigText {
+  Item root;
+  /// Each a "key=value" to apply to it.
+  std::vector<std::string> assignments = {};
+  DataContext context = {};
+};
+
+ConfigText config_in_file(const std::filesystem::path& path,
+                          const std::vector<std::string>& assignments,
+                          const data::ReadColumns& read_columns = nullptr);
+
+/// Checks it, and opens no file. Any recipe must have been written out.
+SweepConfig read_sweep(ConfigText config);
 
 }  // namespace covey::config

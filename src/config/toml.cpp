@@ -125,6 +125,16 @@ std::string line_of(const Entry& entry) {
   return text + "]\n";
 }
 
+/// A list of tables that are too long for a line each.
+std::string sections_of(std::string_view name, const Array& tables) {
+  std::string text;
+  for (const Item& table : tables) {
+    text += fmt::format("\n[[{}]]\n", name);
+    for (const Entry& entry : *table.as<Table>()) text += line_of(entry);
+  }
+  return text;
+}
+
 }  // namespace
 
 Item read_toml(const std::filesystem::path& path) {
@@ -142,9 +152,13 @@ Item read_toml(const std::filesystem::path& path) {
   return root;
 }
 
+Item parse_toml(std::string_view text, const std::string& origin) {
+  return parse(text, [&](std::size_t) { return origin; });
+}
+
 Item parse_value(std::string_view text, const std::string& origin) {
   try {
-    Item document = parse(fmt::format("value = {}", text), [&](std::size_t) { return origin; });
+    Item document = parse_toml(fmt::format("value = {}", text), origin);
     if (document.as<Table>()->size() == 1) return *find(document, "value");
   } catch (const ArgumentError&) {
     if (text.find_first_of("[{\"'") == 0) throw;
@@ -158,7 +172,15 @@ std::string write_toml(const Item& root) {
   for (const Entry& entry : *root.as<Table>()) {
     if (const auto* table = entry.item.as<Table>()) {
       sections += fmt::format("\n[{}]\n", key_text(entry.key));
-      for (const Entry& member : *table) sections += line_of(member);
+      std::string lists;
+      for (const Entry& member : *table) {
+        if (entry.key == "sweep" && member.key == "portfolio") {
+          lists += sections_of("sweep.portfolio", *member.item.as<Array>());
+        } else {
+          sections += line_of(member);
+        }
+      }
+      sections += lists;
     } else {
       keys += line_of(entry);
     }

@@ -11,6 +11,9 @@ namespace covey::config {
 /// Errors are `ArgumentError`s that start with the file and the line.
 Item read_toml(const std::filesystem::path& path);
 
+/// A document that Covey has made. All of it comes from `origin`.
+Item parse_toml(std::string_view text, const std::string& origin);
+
 /// `text` as a TOML value, or as a string if it is none and does not look meant as one.
 Item parse_value(std::string_view text, const std::string& origin);
 

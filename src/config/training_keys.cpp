@@ -4,6 +4,7 @@
 
 #include "config/option_reader.h"
 #include "nn/schedule_factor.h"
+#include "train/named_metrics.h"
 #include "train/supervised.h"
 
 namespace covey::config {

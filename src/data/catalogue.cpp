@@ -6,6 +6,7 @@
 #include "data/images/image_files.h"
 #include "data/modality.h"
 #include "data/records/records.h"
+#include "data/tables/columns.h"
 #include "data/tables/csv_table.h"
 #include "data/text/text_files.h"
 
@@ -15,6 +16,7 @@ namespace {
 /// Those that are sure of their files come before those that take whatever is left.
 constexpr auto kOpeners = std::array{
     Opener{"LMDB", try_lmdb},
+    Opener{"", try_column_file},
     Opener{"TFRecord", try_tfrecords},
     Opener{"IDX, npz, npy", try_array_file},
     Opener{"", try_text_files},

@@ -112,6 +112,7 @@ class MappedReader final : public DerivedReader {
       field.shape = was->shape;
     }
     if (keeps_targets(source, function)) schema.preprocessing = inner.preprocessing.of_targets();
+    schema.preprocessing.mean_weight = inner.preprocessing.mean_weight;
     schema.preprocessing.before_map = std::make_shared<Preprocessing>(inner.preprocessing);
     return Source(std::make_shared<MappedReader>(source, function, std::move(schema)));
   }

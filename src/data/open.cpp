@@ -53,13 +53,8 @@ Source open_checked(const Location& location) {
 void refuse_unused_options(const Source& source, const OpenOptions& options) {
   const OpenOptions defaults;
   const unsigned topics = format_of(source).topics;
-  for_each_option(options, [&]<class Row, class Type>(const Row& row, const Type& value) {
-    if constexpr (std::same_as<Type, std::optional<Size2d>>) {
-      if (!value) return;
-    } else if (value == row.in(defaults)) {
-      return;
-    }
-    if ((Row::kTraits & kAllTopics & ~topics) == 0) return;
+  for_each_option(options, [&]<class Row>(const Row& row, const auto& value) {
+    if (value == row.in(defaults) || (Row::kTraits & kAllTopics & ~topics) == 0) return;
     // Only its cells tell whether a table names pictures.
     if (Row::has(kAboutPixels | kAboutPictures) && (topics & kAboutCells.kBits) != 0 &&
         channels_in(preprocessing_of(source)) != 0)

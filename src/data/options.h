@@ -81,6 +81,18 @@ constexpr auto options_of(Of<Window>) {
                     Option{"stride", &Window::stride, kCount});
 }
 
+constexpr Names<NumberCoding, 4> choices_of(Of<NumberCoding>) {
+  return {{{"standard", StandardNumbers()},
+           {"clipped", ClippedNumbers()},
+           {"rank", RankedNumbers()},
+           {"bins", BinnedNumbers()}}};
+}
+
+constexpr auto options_of(Of<BinnedNumbers>) {
+  return std::tuple(Option{"count", &BinnedNumbers::count, Bounds{1, 256}});
+}
+
+/// `read_columns` is for whoever opens a file to give, and has no row.
 constexpr auto options_of(Of<OpenOptions>) {
   using Open = OpenOptions;
   const auto time = []<class Options>(Options& options) { return TimeColumns<Options>{options}; };
@@ -108,7 +120,12 @@ constexpr auto options_of(Of<OpenOptions>) {
       Option{"header", &Open::header, kOptional | kAboutDelimiters | kForNewData},
       Option{"date_format", &Open::date_format, kOptional | kAboutColumns | kForNewData},
       Option{"image", &Open::image, kOptional | kAboutCells},
-      Option{"background", &Open::background, kOptional | kAboutPictures});
+      Option{"background", &Open::background, kOptional | kAboutPictures},
+      Option{"numbers", &Open::numbers, kOptional | kAboutCells},
+      Option{"flag_empty", &Open::flag_empty, kOptional | kAboutCells},
+      Option{"calendar", &Open::calendar, kOptional | kAboutCells},
+      Option{"embed_above", &Open::embed_above, kCountOrZero, kOptional | kAboutCells},
+      Option{"weight", &Open::weight, kOptional | kAboutCells});
 }
 
 }  // namespace covey::data

@@ -26,6 +26,8 @@ Json preprocessing_to_json(const Preprocessing& preprocessing) {
   write("positive_label", &Preprocessing::positive_label);
   write("target_means", &Preprocessing::target_means);
   write("target_deviations", &Preprocessing::target_deviations);
+  write("labels", &Preprocessing::has_labels);
+  write("mean_weight", &Preprocessing::mean_weight);
   for (const Modality* modality : modalities()) modality->save(preprocessing, json);
   if (preprocessing.before_map)
     json["before_map"] = preprocessing_to_json(*preprocessing.before_map);
@@ -39,6 +41,8 @@ Preprocessing preprocessing_from_json(const Json& json) {
   read("positive_label", preprocessing.positive_label);
   read("target_means", preprocessing.target_means);
   read("target_deviations", preprocessing.target_deviations);
+  read("labels", preprocessing.has_labels);
+  read("mean_weight", preprocessing.mean_weight);
   for (const Modality* modality : modalities()) modality->load(json, preprocessing);
   if (json.contains("before_map"))
     preprocessing.before_map =

@@ -27,6 +27,10 @@ class Preprocessing {
   /// (y - mean) / deviation.
   std::vector<double> target_means;
   std::vector<double> target_deviations;
+  /// Whether each number of "y" is a label, 0 or 1, of which a sample may have several.
+  bool has_labels = false;
+  /// Of the training samples, if they have the field "weight"; or else 0.
+  double mean_weight = 0;
   /// Of the source that a user's function was mapped over, if one was.
   std::shared_ptr<const Preprocessing> before_map;
 

@@ -177,6 +177,12 @@ inline constexpr std::string_view kTargetField = "y";
 /// The other columns of a table with text.
 inline constexpr std::string_view kFeaturesField = "features";
 
+/// The ids of a table's embedded columns.
+inline constexpr std::string_view kCategoriesField = "categories";
+
+/// How much each sample counts, if the source's `Preprocessing` has a `mean_weight`.
+inline constexpr std::string_view kWeightField = "weight";
+
 inline const std::string& name_of(const Source& source) {
   return source.reader().description().name;
 }

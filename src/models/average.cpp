@@ -2,35 +2,35 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "base/integers.h"
 #include "base/wording.h"
 #include "base/workers.h"
-#include "covey/ops.h"
 #include "data/preprocessing.h"
 #include "data/records/records.h"
 #include "data/sample_reader.h"
-#include "data/tables/coding.h"
 #include "formats/json.h"
-#include "models/model_state.h"
-#include "nn/scoreboard.h"
+#include "models/output_scorer.h"
+#include "models/prediction_csv.h"
 
 namespace covey {
 namespace {
 
-/// Keeps the inputs that take an average's outputs apart from the data's fields.
-constexpr std::string_view kOutputPrefix = "averaged ";
-
 /// Adds in doubles, and in the members' order whichever of them share a reading.
-NamedTensors mean_of(const std::vector<NamedTensors>& outputs) {
+NamedTensors mean_of(const std::vector<NamedTensors>& outputs, std::vector<double> shares) {
+  shares.resize(outputs.size(), 1);
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   NamedTensors means;
   for (const auto& [name, first] : outputs.front()) {
     std::vector<double> sums(first.size());
-    for (const NamedTensors& each : outputs)
-      std::ranges::transform(sums, each.at(name).values<float>(), sums.begin(), std::plus());
-    for (double& sum : sums) sum /= static_cast<double>(outputs.size());
+    for (std::size_t member = 0; member < outputs.size(); ++member) {
+      std::ranges::transform(sums, outputs[member].at(name).values<float>(), sums.begin(),
+                             [&](double sum, float value) { return sum + shares[member] * value; });
+    }
+    for (double& sum : sums) sum /= total;
     means[name] = Tensor(first.shape(), sums).to(DType::f32);
   }
   return means;
@@ -52,75 +52,11 @@ std::string reading_of(const Model& model) {
 
 /// The columns or features that it was trained to predict, if they have names.
 std::string targets_of(const Model& model) {
-  const data::Preprocessing& preprocessing = model.state().graph().preprocessing;
-  std::vector<std::string> names = preprocessing.get<data::RecordFeatures>().target;
-  if (const auto table = preprocessing.find<data::TableCoding>()) {
-    for (const data::ColumnCoding& column : table->targets) names.push_back(column.name);
-  }
-  return join(names);
+  const ModelGraph& graph = model.state().graph();
+  return join(graph.preprocessing.get<data::RecordFeatures>().target) + join(target_names(graph));
 }
 
-/// The logits or values that would make `model` give `output`.
-Value raw_output_for(const ModelGraph& model, const Value& output) {
-  const auto safe_log = [](const Value& probability) { return log(maximum(probability, 1e-37)); };
-  if (edge_of(model.raw_output) == edge_of(model.outputs.begin()->second)) return output;
-  if (model.target_kind == data::TargetKind::numbers) {
-    return (output - target_scale(output.graph(), model.preprocessing.target_means)) /
-           target_scale(output.graph(), model.preprocessing.target_deviations);
-  }
-  if (model.target_kind != data::TargetKind::probabilities) return safe_log(output);
-  const Shape sample = model.raw_output.shape().slice(1);
-  if (sample.size() > 1) return safe_log(output) - safe_log(1 - output);
-  const Value signs = output.graph().constant(Tensor({2}, {-1.0F, 1.0F}));
-  return reshape(sum(safe_log(output) * signs, {1}), Shape{kAny}.joined(sample));
-}
-
-/// Those of `model`'s metrics that can be had from its outputs, which become inputs.
-ModelGraph scoring_graph(const ModelGraph& model) {
-  Replacements replacements;
-  for (const auto& entry : model.outputs) {
-    const bool has_raw = !model.raw_output.empty();
-    replacements[edge_of(has_raw ? model.raw_output : entry.second)] = [&, has_raw](
-                                                                           const Graph& graph) {
-      const Value output =
-          graph.input(std::string(kOutputPrefix) + entry.first, DType::f32, entry.second.shape());
-      return has_raw ? raw_output_for(model, output) : output;
-    };
-  }
-  ModelGraph scoring = extract_model_graph(model, nullptr, replacements);
-  scoring.outputs.clear();
-  scoring.raw_output = {};
-  std::erase_if(scoring.metrics, [&](const auto& entry) {
-    const ModelGraph alone{.graph = scoring.graph, .metrics = {entry}};
-    return std::ranges::any_of(ancestors(alone.roots()),
-                               [](const Node* node) { return node->op == Op::variable; });
-  });
-  return extract_model_graph(scoring);
-}
-
-Metrics score_outputs(const ModelState& first, const NamedTensors& outputs,
-                      const data::Source& source, const PredictOptions& options) {
-  const ModelState scorer(std::make_shared<const ModelGraph>(scoring_graph(first.graph())), {});
-  if (scorer.graph().metrics.empty()) return {};
-  std::vector<data::Field> fields =
-      scorer.inputs_of(nn::Scoreboard(scorer.graph().metrics).values());
-  std::erase_if(fields,
-                [](const data::Field& field) { return field.name.starts_with(kOutputPrefix); });
-  const ModelState::Read read = first.checked_reading(first.prepare(source), fields);
-  return scorer.score(source.size(), options,
-                      [&](std::int64_t start, std::int64_t count, const Pool& pool) {
-                        NamedTensors batch = read(start, count, pool);
-                        for (const auto& [name, output] : outputs)
-                          batch[std::string(kOutputPrefix) + name] = output.rows(start, count);
-                        return batch;
-                      });
-}
-
-}  // namespace
-
-Model Model::average(const std::vector<Model>& models) {
-  if (models.empty()) fail<ArgumentError>("an average needs one model or more");
-  if (models.size() == 1) return models[0];
+void require_alike(const std::vector<Model>& models) {
   const std::string outputs = data::describe_fields(models[0].outputs());
   for (const Model& model : models) {
     if (!model.state().members().empty())
@@ -132,6 +68,8 @@ Model Model::average(const std::vector<Model>& models) {
     if (const std::string own = targets_of(model), first = targets_of(models[0]);
         own != first && !own.empty() && !first.empty())
       fail<ArgumentError>("models of the targets {} and of {} cannot be averaged", first, own);
+    if (model.quantiles() != models[0].quantiles())
+      fail<ArgumentError>("models of different quantiles cannot be averaged");
     if (model.classes() != models[0].classes()) {
       fail<ArgumentError>("models of the classes {} and of {} cannot be averaged",
                           join(models[0].classes()), join(model.classes()));
@@ -142,20 +80,45 @@ Model Model::average(const std::vector<Model>& models) {
       fail<ShapeError>("the output \"{}\" is {}, which cannot be averaged", output.name,
                        output.dtype);
   }
-  return Model(std::make_shared<ModelState>(models));
 }
 
-NamedTensors predict_average(const std::vector<Model>& members, const NamedTensors& inputs,
+}  // namespace
+
+Model Model::average(const std::vector<Model>& models) {
+  if (models.empty()) fail<ArgumentError>("an average needs one model or more");
+  if (models.size() == 1) return models[0];
+  require_alike(models);
+  return Model(std::make_shared<ModelState>(models, std::vector<double>()));
+}
+
+Model Model::mix(const std::vector<Model>& models, const std::vector<double>& shares) {
+  if (shares.size() != models.size()) {
+    fail<ArgumentError>("a mix of {} needs as many shares, not {}",
+                        count_of(std::ssize(models), "model"), shares.size());
+  }
+  for (const double share : shares) kPositive.check("a share", share);
+  if (models.size() < 2) return average(models);
+  require_alike(models);
+  return Model(std::make_shared<ModelState>(models, shares));
+}
+
+std::vector<Model> members_or_itself(const Model& model) {
+  return model.state().members().empty() ? std::vector{model} : model.state().members();
+}
+
+NamedTensors predict_average(const ModelState& average, const NamedTensors& inputs,
                              const PredictOptions& options) {
+  const std::vector<Model>& members = average.members();
   const PredictOptions shared = on_one_pool(options);
   std::vector<NamedTensors> outputs(members.size());
   std::ranges::transform(members, outputs.begin(),
                          [&](const Model& member) { return member.predict(inputs, shared); });
-  return mean_of(outputs);
+  return mean_of(outputs, average.shares());
 }
 
-NamedTensors predict_average(const std::vector<Model>& members, const data::Source& source,
+NamedTensors predict_average(const ModelState& average, const data::Source& source,
                              const PredictOptions& options) {
+  const std::vector<Model>& members = average.members();
   const PredictOptions shared = on_one_pool(options);
   struct Reading {
     ModelState::Read read;
@@ -187,7 +150,7 @@ NamedTensors predict_average(const std::vector<Model>& members, const data::Sour
         }
       }
     });
-    for (const auto& [name, mean] : mean_of(outputs)) {
+    for (const auto& [name, mean] : mean_of(outputs, average.shares())) {
       std::copy_n(mean.bytes(), mean.byte_size(),
                   means[name].rows(batches.first(batch), rows).mutable_bytes());
     }
@@ -195,19 +158,20 @@ NamedTensors predict_average(const std::vector<Model>& members, const data::Sour
   return means;
 }
 
-Metrics evaluate_average(const std::vector<Model>& members, const data::Source& source,
+Metrics evaluate_average(const ModelState& average, const data::Source& source,
                          const PredictOptions& options) {
   const PredictOptions shared = on_one_pool(options);
-  const ModelState& first = members[0].state();
-  Metrics scores = score_outputs(first, predict_average(members, source, shared), source, shared);
+  const ModelState& first = average.members()[0].state();
+  const NamedTensors outputs = predict_average(average, source, shared);
+  const OutputScorer scorer(first.graph());
+  Metrics scores =
+      scorer.score(outputs, first.checked_reading(first.prepare(source), scorer.fields()), shared);
   if (scores.size() == first.graph().metrics.size()) return scores;
   Metrics means;
-  for (const Model& member : members) {
-    const Metrics own = member.evaluate(source, shared);
-    for (const auto& [name, metric] : first.graph().metrics) {
-      means[name] +=
-          own.contains(name) ? own.at(name) / static_cast<double>(members.size()) : std::nan("");
-    }
+  for (std::size_t member = 0; member < average.members().size(); ++member) {
+    const Metrics own = average.members()[member].evaluate(source, shared);
+    for (const auto& [name, metric] : first.graph().metrics)
+      means[name] += own.contains(name) ? own.at(name) * average.share_of(member) : std::nan("");
   }
   scores.merge(means);
   return scores;

@@ -1,20 +1,22 @@
 #pragma once
 
-// What a model that is an average of `members` does.
+// What a model that is an average of others does.
 
 #include <vector>
 
-#include "covey/model.h"
+#include "models/model_state.h"
 
 namespace covey {
 
-NamedTensors predict_average(const std::vector<Model>& members, const NamedTensors& inputs,
+std::vector<Model> members_or_itself(const Model& model);
+
+NamedTensors predict_average(const ModelState& average, const NamedTensors& inputs,
                              const PredictOptions& options);
 
-NamedTensors predict_average(const std::vector<Model>& members, const data::Source& source,
+NamedTensors predict_average(const ModelState& average, const data::Source& source,
                              const PredictOptions& options);
 
-Metrics evaluate_average(const std::vector<Model>& members, const data::Source& source,
+Metrics evaluate_average(const ModelState& average, const data::Source& source,
                          const PredictOptions& options);
 
 }  // namespace covey

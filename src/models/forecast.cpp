@@ -4,6 +4,7 @@
 #include "data/tables/coding.h"
 #include "data/tables/forecasts.h"
 #include "models/model_state.h"
+#include "models/prediction_csv.h"
 
 namespace covey {
 
@@ -17,7 +18,9 @@ std::vector<data::Column> Model::forecast(const data::Source& source,
   const NamedTensors outputs = predict(windows, options);
   const std::int64_t rows = windows.size() * series.window.horizon;
   const auto found = outputs.find(std::string(data::kTargetField));
-  if (found == outputs.end() || found->second.size() != rows * std::ssize(table->targets))
+  std::vector<std::string> names = target_names(state_->graph());
+  if (!quantiles().empty()) names = quantile_names(state_->graph());
+  if (found == outputs.end() || found->second.size() != rows * std::ssize(names))
     fail<ShapeError>(
         "a forecast needs an output \"y\" with each target of each step of the horizon");
 
@@ -42,11 +45,11 @@ std::vector<data::Column> Model::forecast(const data::Source& source,
     columns.push_back({series.time == "step" || series.group == "step" ? "steps_ahead" : "step",
                        std::move(steps)});
   const Tensor numbers = found->second.to(DType::f64);
-  for (std::size_t target = 0; target < table->targets.size(); ++target) {
+  for (std::size_t target = 0; target < names.size(); ++target) {
     std::vector<double> values(rows);
     for (std::int64_t row = 0; row < rows; ++row)
-      values[row] = numbers.values<double>()[row * table->targets.size() + target];
-    columns.push_back({table->targets[target].name, std::move(values)});
+      values[row] = numbers.values<double>()[row * names.size() + target];
+    columns.push_back({names[target], std::move(values)});
   }
   return columns;
 }

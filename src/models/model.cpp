@@ -11,7 +11,7 @@
 #include "data/text/vocabularies.h"
 #include "formats/weight_files.h"
 #include "models/average.h"
-#include "models/model_state.h"
+#include "models/output_scorer.h"
 #include "nn/scoreboard.h"
 #include "runtime/weights.h"
 
@@ -71,6 +71,8 @@ std::vector<data::Field> Model::outputs() const {
 
 const std::vector<std::string>& Model::classes() const { return state_->graph().classes; }
 
+const std::vector<double>& Model::quantiles() const { return state_->graph().quantiles; }
+
 const text::Vocabulary& Model::vocabulary() const {
   return data::vocabulary_of(state_->graph().preprocessing);
 }
@@ -94,8 +96,9 @@ NamedTensors Model::weights_by_position() const {
 std::string Model::summary() const {
   std::string layers = state_->graph().graph.scope().summary();
   if (state_->members().empty()) return layers;
-  return fmt::format("The average of {} models, of which this is the first:\n{}",
-                     state_->members().size(), layers);
+  return fmt::format("The {} of {} models, of which this is the first:\n{}",
+                     state_->shares().empty() ? "average" : "mix", state_->members().size(),
+                     layers);
 }
 
 Model Model::end_with(std::string_view path) const {
@@ -160,25 +163,19 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
     for (const auto& [name, tensor] : inputs) fetched[name] = tensor.to(Device::cpu());
     return predict(fetched, settled);
   }
-  if (!state_->members().empty()) return predict_average(state_->members(), inputs, settled);
+  if (!state_->members().empty()) return predict_average(*state_, inputs, settled);
   if (const auto recipe = state_->graph().preprocessing.find<data::ImageRecipe>()) {
     require_colour_batch(inputs, recipe->field, this->inputs());
     return predict(as_raw_source(inputs, *recipe), settled);
   }
-  return state_->predict(first_tensor.shape()[0], settled,
-                         [&](std::int64_t first, std::int64_t count, const Pool&) {
-                           NamedTensors batch;
-                           for (const auto& [name, tensor] : inputs)
-                             batch[name] = tensor.rows(first, count);
-                           return batch;
-                         });
+  return state_->predict(first_tensor.shape()[0], settled, reading_from(inputs));
 }
 
 NamedTensors Model::predict(const data::Source& source, const PredictOptions& options) const {
   const PredictOptions settled = state_->completed(options);
   const data::Source samples = state_->as_samples(source, true);
   const data::Source prepared = warned_of(state_->prepare(samples), settled);
-  if (!state_->members().empty()) return predict_average(state_->members(), samples, settled);
+  if (!state_->members().empty()) return predict_average(*state_, samples, settled);
   const ModelState::Read read = state_->checked_reading(prepared, inputs());
   return at_place(data::name_of(samples),
                   [&] { return state_->predict(samples.size(), settled, read); });
@@ -191,7 +188,7 @@ Metrics Model::evaluate(const data::Source& source, const PredictOptions& option
   const ModelGraph& graph = state_->graph();
   if (graph.metrics.empty())
     fail<ArgumentError>("a model that was cut with end_with has no loss to evaluate");
-  if (!state_->members().empty()) return evaluate_average(state_->members(), samples, settled);
+  if (!state_->members().empty()) return evaluate_average(*state_, samples, settled);
   const ModelState::Read read =
       state_->checked_reading(prepared, state_->inputs_of(nn::Scoreboard(graph.metrics).values()));
   return at_place(data::name_of(samples),

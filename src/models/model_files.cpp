@@ -38,13 +38,13 @@ struct Files {
 };
 
 std::string encode_graph(const ModelState& model) {
-  std::vector<const ModelGraph*> graphs = {&model.graph()};
+  ModelGraphs graphs{{model.graph()}, model.shares()};
   for (const Model& member : model.members() | std::views::drop(1))
-    graphs.push_back(&member.state().graph());
+    graphs.members.push_back(member.state().graph());
   return encode_model_graphs(graphs);
 }
 
-std::vector<ModelGraph> decode_graph(std::string_view text, const LoadOptions& options) {
+ModelGraphs decode_graph(std::string_view text, const LoadOptions& options) {
   try {
     return decode_model_graphs(text, options.custom_ops);
   } catch (const ArgumentError& error) {
@@ -52,11 +52,11 @@ std::vector<ModelGraph> decode_graph(std::string_view text, const LoadOptions& o
   }
 }
 
-Model with_weights(const std::vector<ModelGraph>& graphs, std::string_view bytes) {
+Model with_weights(const ModelGraphs& graphs, std::string_view bytes) {
   const NamedTensors weights = formats::decode_safetensors(bytes);
   std::vector<Model> members;
-  for (const ModelGraph& graph : graphs) {
-    const std::string prefix = graphs.size() == 1 ? "" : fmt::format("{}/", members.size());
+  for (const ModelGraph& graph : graphs.members) {
+    const std::string prefix = graphs.members.size() == 1 ? "" : fmt::format("{}/", members.size());
     NamedTensors own;
     for (auto next = weights.lower_bound(prefix);
          next != weights.end() && next->first.starts_with(prefix); ++next)
@@ -64,7 +64,7 @@ Model with_weights(const std::vector<ModelGraph>& graphs, std::string_view bytes
     members.emplace_back(
         std::make_shared<ModelState>(std::make_shared<const ModelGraph>(graph), std::move(own)));
   }
-  return Model::average(members);
+  return graphs.shares.empty() ? Model::average(members) : Model::mix(members, graphs.shares);
 }
 
 }  // namespace

@@ -34,6 +34,8 @@ struct ModelGraph {
   Value raw_output = {};
   /// How many samples it computes at a time, unless it is told.
   std::int64_t batch_size = kUsualPredictBatch;
+  /// What the columns of its output stand for, if they are quantiles.
+  std::vector<double> quantiles = {};
 
   /// The outputs and the metrics' values.
   std::vector<Edge> roots() const;
@@ -52,12 +54,18 @@ ModelGraph extract_model_graph(const ModelGraph& model,
                                const std::function<Tensor(const Node&)>& value_of = nullptr,
                                const Replacements& replacements = {});
 
-/// The text of "model.json", for graphs that were extracted or decoded: one, or an average's.
-std::string encode_model_graphs(const std::vector<const ModelGraph*>& models);
+/// What "model.json" holds: one graph, or those of an average's members.
+struct ModelGraphs {
+  std::vector<ModelGraph> members;
+  /// One for each, or none if they count the same.
+  std::vector<double> shares = {};
+};
+
+/// For graphs that were extracted or decoded.
+std::string encode_model_graphs(const ModelGraphs& models);
 
 /// Builds new graphs. Every node passes its shape rule again, so a damaged file cannot mislead a
 /// kernel.
-std::vector<ModelGraph> decode_model_graphs(std::string_view text,
-                                            const std::vector<CustomOp>& custom_ops);
+ModelGraphs decode_model_graphs(std::string_view text, const std::vector<CustomOp>& custom_ops);
 
 }  // namespace covey

@@ -190,6 +190,7 @@ ModelGraph decode_document(const Json& document, const std::vector<CustomOp>& cu
   }
   model.preprocessing = data::preprocessing_from_json(document.at("preparation"));
   model.batch_size = document.value("batch_size", model.batch_size);
+  model.quantiles = document.value("quantiles", model.quantiles);
   if (model.batch_size < 1) fail<DataError>("the file is damaged: its batch_size is below 1");
   const Decoder decoder(document.at("nodes"), custom_ops, model);
   // One that was trained on arrays takes picture files too.
@@ -232,6 +233,7 @@ std::string encode_document(const ModelGraph& model) {
         {{"name", layer.path}, {"type", layer.kind}, {"output", encoder.reference(layer.output)}});
   }
   document["batch_size"] = model.batch_size;
+  if (!model.quantiles.empty()) document["quantiles"] = model.quantiles;
   if (!model.raw_output.empty())
     document["raw_output"] = encoder.reference(graph.edge(model.raw_output));
   if (model.target_kind) document["targets"] = name_of(kTargetKinds, *model.target_kind);
@@ -255,23 +257,25 @@ std::string encode_document(const ModelGraph& model) {
 
 }  // namespace
 
-std::string encode_model_graphs(const std::vector<const ModelGraph*>& models) {
-  if (models.size() == 1) return encode_document(*models[0]);
-  std::vector<std::string> members(models.size());
-  std::ranges::transform(models, members.begin(),
-                         [](const ModelGraph* model) { return encode_document(*model); });
-  return fmt::format("{{\"format\":{},\"average\":[\n{}]}}\n", kFormat, join(members, ","));
+std::string encode_model_graphs(const ModelGraphs& models) {
+  if (models.members.size() == 1) return encode_document(models.members[0]);
+  std::vector<std::string> members(models.members.size());
+  std::ranges::transform(models.members, members.begin(), encode_document);
+  const std::string shares =
+      models.shares.empty() ? ""
+                            : fmt::format("\"shares\":{},", formats::write_json(models.shares));
+  return fmt::format("{{\"format\":{},{}\"average\":[\n{}]}}\n", kFormat, shares,
+                     join(members, ","));
 }
 
-std::vector<ModelGraph> decode_model_graphs(std::string_view text,
-                                            const std::vector<CustomOp>& custom_ops) {
+ModelGraphs decode_model_graphs(std::string_view text, const std::vector<CustomOp>& custom_ops) {
   return formats::read_json(text, [&](const Json& document) {
     formats::require_format(document, kFormat);
-    if (!document.contains("average")) return std::vector{decode_document(document, custom_ops)};
-    std::vector<ModelGraph> models;
+    if (!document.contains("average")) return ModelGraphs{{decode_document(document, custom_ops)}};
+    ModelGraphs models{{}, document.value("shares", std::vector<double>())};
     for (const Json& member : document.at("average"))
-      models.push_back(decode_document(member, custom_ops));
-    if (models.size() < 2) fail<DataError>("the file is damaged: its average lacks models");
+      models.members.push_back(decode_document(member, custom_ops));
+    if (models.members.size() < 2) fail<DataError>("the file is damaged: its average lacks models");
     return models;
   });
 }

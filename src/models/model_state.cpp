@@ -1,6 +1,7 @@
 #include "models/model_state.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/bounds.h"
 #include "base/fail.h"
@@ -94,12 +95,19 @@ ModelState::ModelState(std::shared_ptr<const ModelGraph> graph, NamedTensors wei
   check_weights(graph_->graph, weights_);
 }
 
-ModelState::ModelState(std::vector<Model> members)
-    : graph_(members.front().state().graph_), members_(std::move(members)) {
+ModelState::ModelState(std::vector<Model> members, std::vector<double> shares)
+    : graph_(members.front().state().graph_),
+      members_(std::move(members)),
+      shares_(std::move(shares)) {
   for (std::size_t index = 0; index < members_.size(); ++index) {
     for (const auto& [name, weight] : members_[index].state().weights_)
       weights_[fmt::format("{}/{}", index, name)] = weight;
   }
+}
+
+double ModelState::share_of(std::size_t member) const {
+  if (shares_.empty()) return 1 / static_cast<double>(std::max<std::size_t>(members_.size(), 1));
+  return shares_[member] / std::accumulate(shares_.begin(), shares_.end(), 0.0);
 }
 
 std::vector<Value> ModelState::output_values() const {

@@ -22,10 +22,16 @@ class ModelState {
   ModelState(std::shared_ptr<const ModelGraph> graph, NamedTensors weights);
 
   /// An average, which has the graph of its first member and is run through its members alone.
-  explicit ModelState(std::vector<Model> members);
+  ModelState(std::vector<Model> members, std::vector<double> shares);
 
   /// None unless it is an average.
   const std::vector<Model>& members() const { return members_; }
+
+  /// How much each member counts, at any scale; or none if they count the same.
+  const std::vector<double>& shares() const { return shares_; }
+
+  /// The part of the whole that a member has.
+  double share_of(std::size_t member) const;
 
   const ModelGraph& graph() const { return *graph_; }
   const std::shared_ptr<const ModelGraph>& shared_graph() const { return graph_; }
@@ -76,6 +82,7 @@ class ModelState {
   std::shared_ptr<const ModelGraph> graph_;
   NamedTensors weights_;
   std::vector<Model> members_;
+  std::vector<double> shares_;
   mutable std::mutex mutex_;
   /// By the device's name. Made at the first call, since most models of a sweep never get one.
   mutable std::map<std::string, OnDevice> devices_;

@@ -78,6 +78,11 @@ Value dense(const Scope& scope, const Value& x, const DenseOptions& options) {
   });
 }
 
+Value feature_scale(const Scope& scope, const Value& x) {
+  return layer(scope, "feature_scale",
+               [&] { return x * scope.variable("scale", {width_of(x)}, ones()); });
+}
+
 Value conv2d(const Scope& scope, const Value& x, const Conv2dOptions& options) {
   return layer(scope, "conv2d", [&] { return convolution<covey::conv2d>(scope, x, options); });
 }

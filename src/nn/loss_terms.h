@@ -10,10 +10,24 @@ namespace covey::nn {
 struct LossTerms {
   Value sum;
   Value weight;
+  /// What `sum` adds up, with a row for each sample, and whether it is then negated.
+  Value summands = {};
+  bool is_negated = false;
+  /// What `weight` adds up, unless all samples count the same in it.
+  Value counts = {};
 
   /// 0 if the weight is.
   Value mean() const;
+
+  /// With each sample counting as much as its entry of `weights` [batch] says.
+  LossTerms weighted_by(const Value& weights) const;
 };
+
+/// `weights` [batch] for each element of `batch`.
+Value for_each_element(const Value& weights, const Value& batch);
+
+/// Whether each label is among the `k` highest scores.
+Value top_k_hits(const Value& scores, const Value& labels, std::int64_t k);
 
 /// The sum and the number of `values`' elements.
 LossTerms terms_of(const Value& values);
@@ -23,6 +37,10 @@ LossTerms loss_terms(const Value& logits, const Value& targets, const CrossEntro
 LossTerms loss_terms(const Value& logits, const Value& targets, const BinaryCrossEntropy& options);
 LossTerms loss_terms(const Value& outputs, const Value& targets, const SquaredError& options);
 LossTerms loss_terms(const Value& outputs, const Value& targets, const AbsoluteError& options);
+LossTerms loss_terms(const Value& outputs, const Value& targets, const QuantileLoss& options);
+
+/// The position of the quantile that stands for a plain prediction.
+std::int64_t nearest_to_median(const std::vector<double>& quantiles);
 
 /// `targets` as `f32`, checked now and in every run to have the shape of `outputs`.
 Value matching_targets(const Value& outputs, const Value& targets);

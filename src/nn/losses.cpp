@@ -1,5 +1,8 @@
 #include "covey/nn/losses.h"
 
+#include <algorithm>
+#include <cmath>
+#include <functional>
 #include <limits>
 
 #include "base/axis.h"
@@ -33,7 +36,20 @@ std::int64_t class_count(const Value& scores) {
 
 Value LossTerms::mean() const { return sum / maximum(weight, std::numeric_limits<float>::min()); }
 
-LossTerms terms_of(const Value& values) { return {sum(values), element_count(values)}; }
+LossTerms LossTerms::weighted_by(const Value& weights) const {
+  const auto total = [&](const Value& batch) {
+    return covey::sum(batch * for_each_element(weights, batch));
+  };
+  return {is_negated ? -total(summands) : total(summands),
+          counts.empty() ? weight * covey::mean(weights) : total(counts)};
+}
+
+Value for_each_element(const Value& weights, const Value& batch) {
+  const Shape ones(std::vector<std::int64_t>(batch.shape().rank() - 1, 1));
+  return broadcast_like(reshape_samples(weights, ones), batch);
+}
+
+LossTerms terms_of(const Value& values) { return {sum(values), element_count(values), values}; }
 
 Value matching_targets(const Value& outputs, const Value& targets) {
   if (!compatible(outputs.shape(), targets.shape())) {
@@ -79,16 +95,19 @@ LossTerms loss_terms(const Value& padded_logits, const Value& padded_targets,
                                            : logits.graph().constant(1);
   shares = fill_padding(shares, lengths);
   if (!lengths.empty()) weight = cast(sum(lengths), DType::f32);
+  Value counts;
   if (!options.class_weights.empty()) {
     const Value class_weights = logits.graph().constant(Tensor({classes}, options.class_weights));
     shares = shares * class_weights;
-    if (has_labels) weight = sum(fill_padding(exact, lengths) * class_weights);
+    if (has_labels) counts = fill_padding(exact, lengths) * class_weights;
+    if (has_labels) weight = sum(counts);
   }
   // A class that is ruled out, by a logit of -infinity, and is not wanted costs 0 rather than NaN.
   const Value log_probabilities = log_softmax(logits);
   const Value ruled_out = equal(log_probabilities, -std::numeric_limits<double>::infinity());
-  return {-sum(shares * select(logical_and(ruled_out, equal(shares, 0)), 0, log_probabilities)),
-          weight};
+  const Value summands =
+      shares * select(logical_and(ruled_out, equal(shares, 0)), 0, log_probabilities);
+  return {-sum(summands), weight, summands, true, counts};
 }
 
 LossTerms loss_terms(const Value& logits, const Value& targets, const BinaryCrossEntropy& options) {
@@ -108,6 +127,30 @@ LossTerms loss_terms(const Value& outputs, const Value& targets, const SquaredEr
 
 LossTerms loss_terms(const Value& outputs, const Value& targets, const AbsoluteError&) {
   return terms_of(abs(outputs - matching_targets(outputs, targets)));
+}
+
+LossTerms loss_terms(const Value& outputs, const Value& targets, const QuantileLoss& options) {
+  const std::vector<double>& quantiles = options.quantiles;
+  for (const double quantile : quantiles) kBetweenZeroAndOne.check("a quantile", quantile);
+  if (quantiles.empty() ||
+      std::ranges::adjacent_find(quantiles, std::greater_equal()) != quantiles.end())
+    fail<ArgumentError>("quantiles must be one number or more, in rising order");
+  const Shape row{std::ssize(quantiles)};
+  if (outputs.shape().slice(1) != row) {
+    fail<ShapeError>("{} quantiles need as many outputs for each sample, but there are {}",
+                     quantiles.size(), outputs.shape());
+  }
+  const Value errors = matching_targets(slice(outputs, 1, 0, 1), targets) - outputs;
+  return terms_of(errors * outputs.graph().constant(Tensor(row, quantiles)) + relu(-errors));
+}
+
+std::int64_t nearest_to_median(const std::vector<double>& quantiles) {
+  const auto distance = [](double quantile) { return std::abs(quantile - 0.5); };
+  return std::ranges::min_element(quantiles, {}, distance) - quantiles.begin();
+}
+
+Value quantile_loss(const Value& outputs, const Value& targets, const QuantileLoss& options) {
+  return at_place("quantile_loss", [&] { return loss_terms(outputs, targets, options).mean(); });
 }
 
 Value cross_entropy(const Value& logits, const Value& targets, const CrossEntropy& options) {

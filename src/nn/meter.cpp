@@ -5,12 +5,16 @@
 #include "base/axis.h"
 #include "base/fail.h"
 #include "covey/nn/metrics.h"
+#include "nn/cuts.h"
 #include "nn/tally.h"
 
 namespace covey::nn {
 namespace {
 
 using detail::Tally;
+using RowWeights = std::span<const float>;
+
+double weight_at(RowWeights weights, std::size_t row) { return weights.empty() ? 1 : weights[row]; }
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
@@ -62,7 +66,7 @@ class MeanTally final : public Tally {
  public:
   explicit MeanTally(detail::MetricKind kind) : kind_(kind) {}
 
-  void add(const Tensor& sum, const Tensor& weight) override {
+  void add(const Tensor& sum, const Tensor& weight, RowWeights) override {
     sum_ += sum.item();
     weight_ += weight.item();
   }
@@ -91,16 +95,18 @@ class ConfusionTally final : public Tally {
  public:
   explicit ConfusionTally(bool f1) : f1_(f1) {}
 
-  void add(const Tensor& scores, const Tensor& labels) override {
+  void add(const Tensor& scores, const Tensor& labels, RowWeights weights) override {
     classes_.resize(row_width(scores, labels.reshape({labels.size()}), std::ssize(classes_)));
     std::span<const float> rest = scores.values<float>();
+    std::size_t row = 0;
     for (const std::int32_t label : labels.values<std::int32_t>()) {
+      const double weight = weight_at(weights, row++);
       if (label < 0 || label >= std::ssize(classes_))
         fail<DataError>("a metric was given the label {}", label);
       const auto predicted = std::ranges::max_element(rest.first(classes_.size())) - rest.begin();
-      classes_[label].actual += 1;
-      classes_[predicted].predicted += 1;
-      if (predicted == label) classes_[label].correct += 1;
+      classes_[label].actual += weight;
+      classes_[predicted].predicted += weight;
+      if (predicted == label) classes_[label].correct += weight;
       rest = rest.subspan(classes_.size());
     }
   }
@@ -129,9 +135,10 @@ class ConfusionTally final : public Tally {
 /// Keeps every score, for the exact area under the ROC or the precision-recall curve.
 class RankingTally final : public Tally {
  public:
-  explicit RankingTally(bool roc) : roc_(roc) {}
+  RankingTally(bool roc, bool is_weighted) : roc_(roc), is_weighted_(is_weighted) {}
 
-  void add(const Tensor& scores, const Tensor& labels) override {
+  void add(const Tensor& scores, const Tensor& labels, RowWeights weights) override {
+    weights_.insert(weights_.end(), weights.begin(), weights.end());
     classes_ = row_width(scores, labels.reshape({labels.size()}), classes_);
     const auto new_scores = scores.values<float>();
     const auto new_labels = labels.values<std::int32_t>();
@@ -147,6 +154,7 @@ class RankingTally final : public Tally {
   std::vector<double> state() const override {
     std::vector<double> numbers = {static_cast<double>(classes_)};
     numbers.insert(numbers.end(), labels_.begin(), labels_.end());
+    numbers.insert(numbers.end(), weights_.begin(), weights_.end());
     numbers.insert(numbers.end(), scores_.begin(), scores_.end());
     return numbers;
   }
@@ -154,56 +162,50 @@ class RankingTally final : public Tally {
   void restore(std::span<const double> state) override {
     require_state(!state.empty() && state[0] >= 0 && state[0] < static_cast<double>(state.size()));
     classes_ = static_cast<std::int64_t>(state[0]);
-    require_state((state.size() - 1) % (classes_ + 1) == 0);
-    const auto labels = state.subspan(1, (state.size() - 1) / (classes_ + 1));
+    const std::size_t row = classes_ + (is_weighted_ ? 2 : 1);
+    require_state((state.size() - 1) % row == 0);
+    const auto labels = state.subspan(1, (state.size() - 1) / row);
+    const auto weights = state.subspan(1 + labels.size(), is_weighted_ ? labels.size() : 0);
     labels_.assign(labels.begin(), labels.end());
-    scores_.assign(labels.end(), state.end());
+    weights_.assign(weights.begin(), weights.end());
+    scores_.assign(weights.end(), state.end());
   }
 
  private:
   double area(std::int64_t positive_class) const {
-    std::vector<std::pair<float, bool>> ranked(labels_.size());
-    for (std::size_t i = 0; i < ranked.size(); ++i) {
-      ranked[i] = {scores_[i * classes_ + positive_class], labels_[i] == positive_class};
+    std::vector<RankedSample> samples(labels_.size());
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      samples[i] = {scores_[i * classes_ + positive_class], labels_[i] == positive_class,
+                    static_cast<float>(weight_at(weights_, i))};
     }
-    std::ranges::sort(ranked, std::greater());
-    double hits = 0;
-    double misses = 0;
-    double total = 0;
-    for (std::size_t next = 0; next < ranked.size();) {  // Equal scores are one point of the curve.
-      double new_hits = 0;
-      double new_misses = 0;
-      for (const float score = ranked[next].first;
-           next < ranked.size() && ranked[next].first == score; ++next) {
-        (ranked[next].second ? new_hits : new_misses) += 1;
-      }
-      hits += new_hits;
-      misses += new_misses;
-      total += roc_ ? new_misses * (hits - new_hits / 2) : new_hits * hits / (hits + misses);
-    }
-    return total / (roc_ ? hits * misses : hits);
+    const Cuts cuts(std::move(samples));
+    return roc_ ? cuts.roc_auc() : cuts.average_precision();
   }
 
   bool roc_;
+  bool is_weighted_;
   std::int64_t classes_ = 0;
   std::vector<float> scores_;
   std::vector<std::int32_t> labels_;
+  std::vector<float> weights_;
 };
 
 /// Welford's update keeps the variance exact for targets with a large mean.
 class R2Tally final : public Tally {
  public:
-  void add(const Tensor& errors, const Tensor& targets) override {
+  void add(const Tensor& errors, const Tensor& targets, RowWeights weights) override {
     columns_.resize(row_width(errors, targets, row_width(targets, errors, std::ssize(columns_))));
     const auto error = errors.values<float>();
     const auto target = targets.values<float>();
     for (std::size_t i = 0; i < target.size(); ++i) {
       Column& column = columns_[i % columns_.size()];
       const double distance = target[i] - column.mean;
-      column.count += 1;
-      column.mean += distance / column.count;
-      column.spread += distance * (target[i] - column.mean);
-      column.squared_error += static_cast<double>(error[i]) * error[i];
+      const double weight = weight_at(weights, i / columns_.size());
+      if (weight == 0) continue;
+      column.count += weight;
+      column.mean += weight * distance / column.count;
+      column.spread += weight * distance * (target[i] - column.mean);
+      column.squared_error += weight * error[i] * error[i];
     }
   }
 
@@ -228,14 +230,14 @@ class R2Tally final : public Tally {
   std::vector<Column> columns_;
 };
 
-std::unique_ptr<Tally> make_tally(detail::MetricKind kind) {
+std::unique_ptr<Tally> make_tally(detail::MetricKind kind, bool is_weighted) {
   switch (kind) {
     case detail::MetricKind::balanced_accuracy:
     case detail::MetricKind::f1:
       return std::make_unique<ConfusionTally>(kind == detail::MetricKind::f1);
     case detail::MetricKind::roc_auc:
     case detail::MetricKind::average_precision:
-      return std::make_unique<RankingTally>(kind == detail::MetricKind::roc_auc);
+      return std::make_unique<RankingTally>(kind == detail::MetricKind::roc_auc, is_weighted);
     case detail::MetricKind::r2: return std::make_unique<R2Tally>();
     default: return std::make_unique<MeanTally>(kind);
   }
@@ -243,20 +245,26 @@ std::unique_ptr<Tally> make_tally(detail::MetricKind kind) {
 
 }  // namespace
 
-Meter::Meter(const Metric& metric) : kind_(metric.kind), tally_(make_tally(kind_)) {}
+Meter::Meter(const Metric& metric)
+    : kind_(metric.kind),
+      is_weighted_(metric.values.size() == 3),
+      tally_(make_tally(kind_, is_weighted_)) {}
 
 Meter::Meter(Meter&& other) noexcept = default;
 Meter& Meter::operator=(Meter&& other) noexcept = default;
 Meter::~Meter() = default;
 
 void Meter::add(std::span<const Tensor> batch) {
-  if (batch.size() != 2)
-    fail<ArgumentError>("a meter takes a metric's 2 values, but was given {}", batch.size());
-  tally_->add(batch[0], batch[1]);
+  if (const std::size_t count = is_weighted_ ? 3 : 2; batch.size() != count)
+    fail<ArgumentError>("a meter takes a metric's {} values, but was given {}", count,
+                        batch.size());
+  if (is_weighted_ && batch[2].shape() != batch[0].shape().slice(0, 1))
+    fail<ShapeError>("a metric was given weights of shape {}, not one a row", batch[2].shape());
+  tally_->add(batch[0], batch[1], is_weighted_ ? batch[2].values<float>() : RowWeights());
 }
 
 double Meter::value() const { return tally_->value(); }
 
-void Meter::reset() { tally_ = make_tally(kind_); }
+void Meter::reset() { tally_ = make_tally(kind_, is_weighted_); }
 
 }  // namespace covey::nn

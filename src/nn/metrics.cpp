@@ -1,5 +1,5 @@
 // Every metric has two values: a sum and a weight; scores and labels, with one row for each
-// sample; or errors and targets, likewise.
+// sample; or errors and targets, likewise. Those of rows may have the rows' weights as a third.
 
 #include "covey/nn/metrics.h"
 
@@ -61,14 +61,16 @@ Metric accuracy(const Value& scores, const Value& labels) {
   return share_of(equal(argmax(scores), checked));
 }
 
+Value top_k_hits(const Value& scores, const Value& labels, std::int64_t k) {
+  kCount.check("k", k);
+  const Value own = sum(select(label_mask(scores, labels), scores, 0), {-1}, true);
+  const Value earlier = class_numbers(scores) < expand_dims(cast(labels, DType::i32), -1);
+  const Value ahead = logical_not(select(earlier, scores < own, scores <= own));
+  return sum(cast(ahead, DType::i32), {-1}) < static_cast<double>(k);
+}
+
 Metric top_k_accuracy(const Value& scores, const Value& labels, std::int64_t k) {
-  return at_place("top_k_accuracy", [&] {
-    kCount.check("k", k);
-    const Value own = sum(select(label_mask(scores, labels), scores, 0), {-1}, true);
-    const Value earlier = class_numbers(scores) < expand_dims(cast(labels, DType::i32), -1);
-    const Value ahead = logical_not(select(earlier, scores < own, scores <= own));
-    return share_of(sum(cast(ahead, DType::i32), {-1}) < static_cast<double>(k));
-  });
+  return at_place("top_k_accuracy", [&] { return share_of(top_k_hits(scores, labels, k)); });
 }
 
 Metric balanced_accuracy(const Value& scores, const Value& labels) {

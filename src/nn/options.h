@@ -91,6 +91,10 @@ constexpr auto options_of(Of<EmbeddingOptions>) {
                     Option{"weight_initializer", &Kind::weight_initializer}.by_default("uniform"));
 }
 
+constexpr auto options_of(Of<CategoryOptions>) {
+  return std::tuple(Option{"units", &CategoryOptions::units, kCount});
+}
+
 constexpr auto options_of(Of<RecurrentOptions>) {
   using Kind = RecurrentOptions;
   return std::tuple(
@@ -125,12 +129,13 @@ constexpr auto options_of(Of<TransformerOptions>) {
 
 // Losses. A config's class weights are a key of [train], which may be "balanced".
 
-inline Names<Loss, 5> choices_of(Of<Loss>) {
+inline Names<Loss, 6> choices_of(Of<Loss>) {
   return {{{"cross_entropy", CrossEntropy()},
            {"sequence_cross_entropy", SequenceCrossEntropy()},
            {"binary_cross_entropy", BinaryCrossEntropy()},
            {"squared_error", SquaredError()},
-           {"absolute_error", AbsoluteError()}}};
+           {"absolute_error", AbsoluteError()},
+           {"quantile", QuantileLoss()}}};
 }
 
 template <OneOf<CrossEntropy, SequenceCrossEntropy> Kind>
@@ -141,6 +146,10 @@ constexpr auto options_of(Of<Kind>) {
 
 constexpr auto options_of(Of<BinaryCrossEntropy>) {
   return std::tuple(Option{"class_weights", &BinaryCrossEntropy::class_weights, kNoKey});
+}
+
+constexpr auto options_of(Of<QuantileLoss>) {
+  return std::tuple(Option{"quantiles", &QuantileLoss::quantiles, kBetweenZeroAndOne});
 }
 
 // Optimizers.

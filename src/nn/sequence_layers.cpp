@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "data/sample_reader.h"
 #include "graph/graph_state.h"
 #include "graph/ops/internal_ops.h"
 #include "nn/weighted.h"
@@ -29,6 +30,17 @@ Value embedding(const Scope& scope, const Value& ids, const EmbeddingOptions& op
       fail<ShapeError>("takes i32 ids, but was given {} {}", ids.dtype(), ids.shape());
     return gather(
         scope.variable("weight", {options.size, options.units}, options.weight_initializer), ids);
+  });
+}
+
+Value embed_categories(const Scope& scope, const Value& x, std::int64_t size,
+                       const CategoryOptions& options) {
+  return layer(scope, "embed_categories", [&] {
+    check_bounds(options);
+    kCountOrZero.check("size", size);
+    if (size == 0) return x;
+    const Value weight = scope.variable("weight", {size, options.units}, uniform());
+    return concat({x, covey::flatten(gather(weight, scope.field(data::kCategoriesField)))}, 1);
   });
 }
 

@@ -15,7 +15,8 @@ class Tally {
   Tally& operator=(const Tally&) = delete;
   virtual ~Tally() = default;
 
-  virtual void add(const Tensor& first, const Tensor& second) = 0;
+  /// `weights` are those of the rows, or none if they count the same.
+  virtual void add(const Tensor& first, const Tensor& second, std::span<const float> weights) = 0;
   virtual double value() const = 0;
 
   /// All that it has gathered, as checkpoints store it, and back.

@@ -41,7 +41,7 @@ Tensor constant_output(const nn::Loss& loss, const data::Survey& targets, const 
 std::optional<double> score_baseline(const Trial& trial, const TrialGraph& built,
                                      TrainingData& data, const Pool& pool) {
   if (!trial.model || std::holds_alternative<nn::LossFunction>(trial.loss) ||
-      masks_steps(trial.loss))
+      masks_steps(trial.loss) || predicts_quantiles(trial.loss))
     return std::nullopt;
   const data::Survey& targets = data.targets().front();
   const Shape shape = built.model.raw_output.shape().slice(1);
@@ -60,9 +60,11 @@ std::optional<double> score_baseline(const Trial& trial, const TrialGraph& built
   const data::Field& input = data::require_field(source, data::kInputField);
   const Tensor blank(input.dtype, BatchSize{std::min(built.batch_size, source.size()), 1}.shape_of(
                                       built.model.inputs.at(input.name)));
+  std::vector<std::string> fields = {std::string(data::kTargetField)};
+  if (data::find_field(source, data::kWeightField) != nullptr)
+    fields.emplace_back(data::kWeightField);
   const auto read = [&](std::int64_t first, std::int64_t count, const Pool& workers) {
-    NamedTensors batch =
-        data::read_samples(source, first, count, {std::string(data::kTargetField)}, &workers);
+    NamedTensors batch = data::read_samples(source, first, count, fields, &workers);
     batch[input.name] = blank.rows(0, count);
     return batch;
   };

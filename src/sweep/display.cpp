@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/score_text.h"
 #include "base/text_table.h"
 #include "base/wording.h"
 
@@ -35,10 +36,22 @@ std::set<std::string> differing_keys(const std::vector<Labelled>& all) {
   return keys;
 }
 
-/// The ranking metric, and the loss on the same data.
-std::vector<std::string> shown_metrics(const std::string& metric) {
-  const std::string loss = metric.substr(0, metric.find('_')) + "_loss";
-  return metric == loss ? std::vector{metric} : std::vector{metric, loss};
+/// The ranking metric; and on the same data, the others that were asked for and the loss.
+std::vector<std::string> shown_metrics(const Results& results) {
+  std::vector<std::string> shown = {results.metric()};
+  std::vector<std::string> others = results.outcome().asked_metrics;
+  others.emplace_back("loss");
+  for (const std::string& name : others) {
+    const std::string full = shown[0].substr(0, shown[0].find('_') + 1) + name;
+    if (std::ranges::count(shown, full) == 0) shown.push_back(full);
+  }
+  return shown;
+}
+
+std::string list_scores(const Metrics& scores) {
+  std::vector<std::string> parts;
+  for (const auto& [name, score] : scores) parts.push_back(name + " " + format_score(score));
+  return join(parts);
 }
 
 std::string format_duration(double seconds) {
@@ -80,13 +93,22 @@ TextRow row_of(const Group& group, const Results& results) {
       group.trials, [&](std::size_t index) { return results[index].status == Status::failed; });
   if (failed != group.trials.end()) return {"failed: " + results[*failed].error};
   if (!group.mean.empty()) {
-    for (const std::string& metric : shown_metrics(results.metric())) {
+    for (const std::string& metric : shown_metrics(results)) {
+      if (!group.mean.contains(metric)) {
+        row.emplace_back("-");
+        continue;
+      }
       row.push_back(format_score(group.mean.at(metric)));
-      if (!group.deviation.empty()) row.back() += " +- " + format_score(group.deviation.at(metric));
+      if (group.deviation.empty()) continue;
+      const auto [mean, deviation] =
+          format_spread(group.mean.at(metric), group.deviation.at(metric));
+      row.back() = fmt::format("{} +- {}", mean, deviation);
     }
     if (group.trials.size() == 1)
       row.push_back(std::to_string(results[group.trials[0]].best_epoch));
   }
+  if (!group.mean.empty() && !results.mix_scores().empty())
+    row.push_back(group.share > 0 ? fmt::format("{:.0f}%", 100 * group.share) : "-");
   if (group.status != Status::done) row.push_back(to_string(group.status));
   return row;
 }
@@ -115,11 +137,12 @@ std::string ids_of(const Group& group) {
 std::string to_string(const Results& results) {
   const bool has_groups = results.groups().size() < results.size();
   const std::set<std::string> keys = differing_keys(results.groups());
-  const std::vector<std::string> metrics = shown_metrics(results.metric());
+  const std::vector<std::string> metrics = shown_metrics(results);
   std::vector<TextRow> rows = {{"rank", has_groups ? "trials" : "trial"}};
   rows[0].insert(rows[0].end(), keys.begin(), keys.end());
   rows[0].insert(rows[0].end(), metrics.begin(), metrics.end());
   if (!has_groups) rows[0].emplace_back("best_epoch");
+  if (!results.mix_scores().empty()) rows[0].emplace_back("share");
   rows[0].emplace_back();
   for (const Group& group : results.groups()) {
     const bool is_ranked =
@@ -135,10 +158,11 @@ std::string to_string(const Results& results) {
     text += fmt::format("Always guessing the majority or the mean scores {}.\n",
                         format_score(*baseline));
   }
-  std::vector<std::string> scores;
-  for (const auto& [name, score] : results.test())
-    scores.push_back(name + " " + format_score(score));
-  return scores.empty() ? text : fmt::format("{}The winner has {}.\n", text, join(scores));
+  if (!results.mix_scores().empty())
+    text += fmt::format("The mix has {}.\n", list_scores(results.mix_scores()));
+  if (!results.test().empty())
+    text += fmt::format("The winner has {}.\n", list_scores(results.test()));
+  return text;
 }
 
 std::string to_string(const Progress& progress) {

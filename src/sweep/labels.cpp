@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "data/tables/number_parts.h"
 #include "train/supervised.h"
 
 namespace covey {
@@ -49,8 +50,11 @@ std::vector<std::string> notes_of(const std::vector<std::shared_ptr<TrainingData
   std::vector<std::string> lines;
   std::set<std::vector<std::string>> said;
   for (const TrainingData* each : speakers_among(data, folds)) {
-    if (const auto [notes, is_new] = said.insert(each->notes()); is_new)
-      lines.insert(lines.end(), notes->begin(), notes->end());
+    const std::vector<std::string> notes = each->notes();
+    // Settings that only code their numbers in other ways would repeat every column.
+    std::vector<std::string> gist = notes;
+    for (std::string& line : gist) line = line.substr(0, line.find(data::kCodedAs));
+    if (said.insert(gist).second) lines.insert(lines.end(), notes.begin(), notes.end());
   }
   return lines;
 }

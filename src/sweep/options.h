@@ -25,6 +25,10 @@ constexpr auto options_of(Of<Halving>) {
                     Option{"min_epochs", &Halving::min_epochs, kCount});
 }
 
+constexpr Names<Ensemble, 2> choices_of(Of<Ensemble>) {
+  return {{{"none", Ensemble::none}, {"greedy", Ensemble::greedy}}};
+}
+
 /// It is given by whoever starts a run, and changes no result.
 inline constexpr auto kOfTheCall = kNoKey | kNotCompared;
 
@@ -70,6 +74,7 @@ constexpr auto options_of(Of<FitOptions>) {
                         std::tuple(Option{"halving", &Kind::halving, kOptional},
                                    Option{"repeats", &Kind::repeats, Bounds{1, kMostTrials}},
                                    Option{"folds", &Kind::folds, Bounds{2, kMostTrials}, kOptional},
+                                   Option{"ensemble", &Kind::ensemble, kOptional | kNotCompared},
                                    Option{"out", &Kind::out, kOptional | kOfTheCall},
                                    Option{"checkpoint_interval", &Kind::checkpoint_interval,
                                           kPositive, kSeconds | kNotCompared},

@@ -7,6 +7,7 @@
 #include "base/bounds.h"
 #include "base/names.h"
 #include "nn/goal.h"
+#include "sweep/winning_trials.h"
 
 namespace covey {
 namespace {
@@ -58,6 +59,8 @@ Results::Results(detail::Outcome outcome) : outcome_(std::move(outcome)) {
   };
   for (std::size_t first = 0; first < size(); first += outcome_.group_size)
     groups_.push_back(group_of(std::span(outcome_.trials).subspan(first, outcome_.group_size)));
+  for (std::size_t index = 0; index < outcome_.shares.size(); ++index)
+    groups_[index / outcome_.group_size].share += outcome_.shares[index];
   std::ranges::stable_sort(groups_, [&](const Group& a, const Group& b) {
     return tier_of(a) != tier_of(b) ? tier_of(a) < tier_of(b) : is_better(a.mean, b.mean);
   });
@@ -91,9 +94,25 @@ const TrialResult& Results::best() const {
 
 Model Results::model() const {
   best();
+  return model_of(*this, winning_trials(*this));
+}
+
+std::vector<std::size_t> winning_trials(const Results& results) {
+  std::vector<std::size_t> trials;
+  for (const Group& group : results.groups()) {
+    if (group.share > 0) trials.insert(trials.end(), group.trials.begin(), group.trials.end());
+  }
+  return trials.empty() ? results.groups()[0].trials : trials;
+}
+
+Model model_of(const Results& results, const std::vector<std::size_t>& trials) {
   std::vector<Model> models;
-  for (const std::size_t index : groups_[0].trials) models.push_back((*this)[index].model());
-  return Model::average(models);
+  std::vector<double> shares;
+  for (const std::size_t index : trials) {
+    models.push_back(results[index].model());
+    if (!results.outcome().shares.empty()) shares.push_back(results.outcome().shares[index]);
+  }
+  return shares.empty() ? Model::average(models) : Model::mix(models, shares);
 }
 
 Model Results::ensemble(std::int64_t count) const {

@@ -5,8 +5,10 @@
 #include <numeric>
 
 #include "base/fail.h"
+#include "sweep/greedy.h"
 #include "sweep/halving.h"
 #include "sweep/labels.h"
+#include "sweep/winner.h"
 
 namespace covey {
 
@@ -19,7 +21,9 @@ Sweep::Sweep(const Candidates& candidates, FitOptions options, Communicator& com
       standings_(trials_.take_first_outcome()),
       store_(make_checkpoint_store(folder, communicator.is_root(),
                                    trials_.fits_in_memory(communicator))),
-      trainer_(options_, communicator, trials_, *store_, standings_) {}
+      trainer_(options_, communicator, trials_, *store_, standings_) {
+  if (options_.ensemble == Ensemble::greedy) require_mixable(trials_, standings_.outcome);
+}
 
 void Sweep::claim_folder() {
   const bool is_on_gpu = trials_.is_on_gpu();
@@ -33,8 +37,9 @@ void Sweep::claim_folder() {
   }
 }
 
-Results Sweep::run() {
+Results Sweep::run(const std::string& config) {
   if (folder_ != nullptr) claim_folder();
+  if (writes_summary() && !config.empty()) folder_->write_config(config);
   if (options_.on_note)
     std::ranges::for_each(notes_of(trials_.data(), options_.folds), options_.on_note);
   if (options_.on_warning)
@@ -138,16 +143,13 @@ Results Sweep::conclude() {
   if (results.has_winner() && results.best().status == Status::pruned && options_.on_warning)
     options_.on_warning("every setting that halving kept has failed, so a pruned one wins");
 
-  std::optional<Confusion> confusion;
+  Findings findings;
   if (results.has_winner() && (is_complete || outcome.timed_out)) {
-    RankTrainer::Trials winners;
-    for (const std::size_t index : results.groups()[0].trials) winners.push_back(trials_[index]);
-    outcome.test = score_on_test(results, winners);
-    if (folder_ != nullptr) confusion = confusion_of(results, winners);
-    if (!outcome.test.empty()) results = results_so_far();
+    findings = examine_winner(outcome, trials_, options_.ensemble, folder_ != nullptr);
+    results = results_so_far();
   }
   if (folder_ != nullptr) {
-    folder_->write_summary(results, confusion);
+    folder_->write_summary(results, findings);
     folder_->write_report();
   }
   return results;

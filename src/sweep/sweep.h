@@ -17,7 +17,8 @@ class Sweep {
   Sweep(const Candidates& candidates, FitOptions options, Communicator& communicator,
         RunFolder* folder);
 
-  Results run();
+  /// `config` is the text of one for the folder to keep, or "".
+  Results run(const std::string& config = "");
 
  private:
   /// Whether this rank writes the files of the run as a whole.

@@ -5,9 +5,11 @@
 #include "base/integers.h"
 #include "base/workers.h"
 #include "data/images/decoding.h"
+#include "data/tables/coding.h"
 #include "nn/schedule_factor.h"
 #include "sweep/baseline.h"
 #include "sweep/options.h"
+#include "sweep/winner.h"
 
 namespace covey {
 namespace {
@@ -26,10 +28,21 @@ bool trains_on_at_zero(const TrialRequest& request) {
          cosine->steps <= request.schedule_epochs * steps;
 }
 
-bool overlooks_columns(const ModelGraph& model) {
-  const auto features = model.inputs.find(std::string(data::kFeaturesField));
-  return data::channels_in(model.preprocessing) != 0 && features != model.inputs.end() &&
-         std::ranges::count(ancestors(model.roots()), edge_of(features->second).node) == 0;
+bool overlooks(const ModelGraph& model, std::string_view field) {
+  const auto input = model.inputs.find(std::string(field));
+  return input != model.inputs.end() &&
+         std::ranges::count(ancestors(model.roots()), edge_of(input->second).node) == 0;
+}
+
+/// Empty unless the model leaves some of a table's columns unread.
+std::string overlooked_columns(const ModelGraph& model) {
+  if (data::channels_in(model.preprocessing) != 0 && overlooks(model, data::kFeaturesField)) {
+    return "the model takes the table's pictures as x, and never reads its other columns, which "
+           "are the field \"features\"; join those, or list the column of pictures in ignore";
+  }
+  if (model.preprocessing.find<data::TableCoding>() && overlooks(model, data::kCategoriesField))
+    return "the model never reads the table's embedded columns; give it the layer embed_categories";
+  return "";
 }
 
 /// Called while the error of building a trial is being handled.
@@ -58,6 +71,7 @@ TrialSet::TrialSet(const TrialList& list, const FitOptions& options,
                         ? static_cast<double>(supply_.environment.memory_limit)
                         : spare_bytes(*supply_.environment.backend, communicator)) {
   outcome_.metric = list.ranking.full_name();
+  outcome_.asked_metrics = list.requests.front().trial.metrics;
   outcome_.group_size = group_size_of(options);
   const auto callbacks =
       std::make_shared<TrialCallbacks>(TrialCallbacks{options.on_step, options.on_epoch});
@@ -93,11 +107,9 @@ std::unique_ptr<BuiltTrial> TrialSet::build(const TrialRequest& request, const R
   if (baselines_.empty()) outcome_.goal = trial->graph.goal();
   if (!baselines_.contains(request.data.get())) {
     check_test_data(*trial);
-    if (overlooks_columns(trial->graph.model)) {
-      warnings_.emplace_back(
-          "the model takes the table's pictures as x, and never reads its other columns, which "
-          "are the field \"features\"; join those, or list the column of pictures in ignore");
-    }
+    if (std::string warning = overlooked_columns(trial->graph.model);
+        !warning.empty() && std::ranges::count(warnings_, warning) == 0)
+      warnings_.push_back(std::move(warning));
     baselines_[request.data.get()] =
         score_baseline(request.trial, trial->graph, *request.data, supply_.pool);
   }

@@ -1,35 +1,28 @@
 #include "sweep/winner.h"
 
-#include <algorithm>
-
 #include "base/integers.h"
+#include "data/tables/coding.h"
 #include "models/model_state.h"
+#include "sweep/diagnostics.h"
+#include "sweep/greedy.h"
+#include "sweep/winning_trials.h"
 
 namespace covey {
 namespace {
 
-constexpr std::int64_t kMostClasses = 200;
-constexpr std::int64_t kMostTrainingSamples = 10'000;
-
-PredictOptions where_trained(const BuiltTrial& trial) {
-  return {.pool = trial.supply.pool, .device = trial.backend().device()};
+/// Whether its output is a row of numbers that is short enough to keep for each sample.
+bool gives_short_rows(const ModelGraph& model) {
+  constexpr std::int64_t kMostOutputs = 200;
+  if (model.raw_output.empty()) return false;
+  const Shape row = model.outputs.begin()->second.shape().slice(1);
+  return row.rank() <= 1 && row.is_known() && row.size() <= kMostOutputs &&
+         model.inputs.at(std::string(data::kTargetField)).shape().slice(1).is_known();
 }
 
-void count_pairs(const Model& model, const data::Source& source, const PredictOptions& options,
-                 Confusion& confusion) {
-  const Tensor scores = model.predict(source, options).begin()->second;
-  const data::Source prepared = model.state().prepare(source);
-  const Tensor targets = data::read_samples(prepared, 0, source.size(),
-                                            {std::string(data::kTargetField)}, &*options.pool)
-                             .begin()
-                             ->second.to(DType::f32);
-  const auto class_of = [](const Tensor& row) -> std::size_t {
-    const auto values = row.values<float>();
-    if (values.size() > 1) return std::ranges::max_element(values) - values.begin();
-    return values[0] > 0.5 ? std::max<std::size_t>(1, static_cast<std::size_t>(values[0])) : 0;
-  };
-  for (std::int64_t row = 0; row < source.size(); ++row)
-    ++confusion.counts.at(class_of(targets.rows(row, 1))).at(class_of(scores.rows(row, 1)));
+/// A part of the training data of a model that had no other.
+Exam on_training_data(const Model& model, const data::Source& train) {
+  constexpr std::int64_t kMostSamples = 10'000;
+  return {model, train.shard(divide_up(train.size(), kMostSamples), 0)};
 }
 
 }  // namespace
@@ -42,42 +35,46 @@ void check_test_data(const BuiltTrial& trial) {
   data::survey(*test, data::kTargetField).require(*model.target_kind, std::ssize(model.classes));
 }
 
-Metrics score_on_test(const Results& results, const std::vector<const BuiltTrial*>& winners) {
-  const std::optional<data::Source>& test = winners[0]->data->test();
-  Metrics scores;
-  if (!test) return scores;
-  for (const auto& [name, score] : results.model().evaluate(*test, where_trained(*winners[0])))
-    scores["test_" + name] = score;
-  return scores;
-}
+Findings examine_winner(detail::Outcome& outcome, const TrialSet& trials, Ensemble ensemble,
+                        bool wanted) {
+  if (ensemble == Ensemble::greedy) {
+    Mix mix = choose_mix(Results(outcome), trials);
+    outcome.shares = std::move(mix.shares);
+    outcome.mix = std::move(mix.scores);
+  }
+  const Results results(outcome);
+  const std::vector<std::size_t> winners = winning_trials(results);
+  const BuiltTrial& first = *trials[winners[0]];
+  const ModelGraph& graph = first.graph.model;
+  const PredictOptions options = first.predict_options();
+  const std::optional<data::Source>& test = first.data->test();
+  if (test) {
+    for (const auto& [name, score] : results.model().evaluate(*test, options))
+      outcome.test["test_" + name] = score;
+  }
+  if (!gives_short_rows(graph)) return {};
 
-std::optional<Confusion> confusion_of(const Results& results,
-                                      const std::vector<const BuiltTrial*>& winners) {
-  const ModelGraph& graph = winners[0]->graph.model;
-  const std::int64_t classes = std::ssize(graph.classes);
-  if (classes == 0 || classes > kMostClasses || graph.outputs.begin()->second.shape().rank() != 2)
-    return std::nullopt;
-  const PredictOptions options = where_trained(*winners[0]);
-  const TrainingData& first = *winners[0]->data;
-  Confusion confusion{"test", graph.classes,
-                      std::vector(classes, std::vector<std::int64_t>(classes))};
-  if (first.test()) {
-    count_pairs(results.model(), *first.test(), options, confusion);
-    return confusion;
+  const bool has_validation = first.data->dataset().validation.has_value();
+  const bool keeps_held_out =
+      has_validation && (ensemble != Ensemble::none || results[winners[0]].fold ||
+                         graph.preprocessing.find<data::TableCoding>());
+  std::optional<Predictions> predictions;
+  if (keeps_held_out || (wanted && has_validation && !test))
+    predictions.emplace(held_out_exams(results, trials, winners), options);
+  if (keeps_held_out) outcome.held_out = predictions->to_tensors();
+  if (!wanted) return {};
+
+  Findings findings{.held_out = keeps_held_out ? predictions->to_csv() : ""};
+  if (test) predictions.emplace(std::vector{Exam{results.model(), *test}}, options);
+  if (predictions) {
+    const std::string data = test ? "test" : "validation";
+    findings.confusion = confusion_of(*predictions, data);
+    findings.diagnostics = diagnostics_json(*predictions, data, options);
+  } else if (!graph.classes.empty()) {
+    const Exam exam = on_training_data(results.model(), first.data->dataset().train);
+    findings.confusion = confusion_of(Predictions({exam}, options), "training");
   }
-  confusion.data = first.dataset().validation ? "validation" : "training";
-  std::map<const TrainingData*, std::vector<Model>> folds;
-  for (const BuiltTrial* trial : winners)
-    folds[trial->data.get()].push_back(results[trial->index].model());
-  for (const auto& [fold, models] : folds) {
-    const data::Dataset& dataset = fold->dataset();
-    count_pairs(Model::average(models),
-                dataset.validation
-                    ? *dataset.validation
-                    : dataset.train.shard(divide_up(dataset.train.size(), kMostTrainingSamples), 0),
-                options, confusion);
-  }
-  return confusion;
+  return findings;
 }
 
 }  // namespace covey

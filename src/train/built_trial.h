@@ -68,6 +68,10 @@ struct BuiltTrial {
   std::shared_ptr<const TrialCallbacks> callbacks = std::make_shared<TrialCallbacks>();
 
   const Backend& backend() const { return *supply.environment.backend; }
+  /// For its model to run where it has trained.
+  PredictOptions predict_options() const {
+    return {.pool = supply.pool, .device = backend().device()};
+  }
   std::int64_t train_size() const { return data->dataset().train.size(); }
 };
 

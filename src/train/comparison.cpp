@@ -78,6 +78,24 @@ Comparison compare(const nn::BinaryCrossEntropy& loss, const Value& logits, cons
       .target_kind = data::TargetKind::probabilities};
 }
 
+/// No predicted quantile is below an earlier one. The loss takes the outputs as they are, so that
+/// one that falls behind still gets a gradient.
+Comparison compare(const nn::QuantileLoss& loss, const Value& output, const Value& target) {
+  const auto wanted = fitted(cast(target, DType::f32), {1});
+  if (!wanted)
+    fail<ShapeError>("quantiles are for one target, but there are {}", sample_of(target));
+  const nn::LossTerms terms = nn::loss_terms(output, *wanted, loss);
+  std::vector<Value> columns;
+  for (std::int64_t i = 0; i < output.shape()[1]; ++i) {
+    const Value own = slice(output, 1, i, i + 1);
+    columns.push_back(i == 0 ? own : maximum(columns.back(), own));
+  }
+  return {.prediction = concat(columns, 1),
+          .wanted = *wanted,
+          .loss = terms,
+          .quantiles = loss.quantiles};
+}
+
 template <class NumericLoss>
 Comparison compare(const NumericLoss& loss, const Value& output, const Value& target) {
   const Value wanted = fitted_to(output, target);
@@ -137,7 +155,7 @@ Comparison compare_standardised(const nn::Loss& loss, const Value& output, const
         output.shape(), targets);
   }
   result.prediction = result.prediction * deviation + mean;
-  if (!result.wanted.empty()) result.wanted = fitted_to(output, target);
+  if (!result.wanted.empty()) result.wanted = fitted_to(result.wanted, target);
   return result;
 }
 

@@ -18,6 +18,10 @@ struct Comparison {
   data::TargetKind target_kind = data::TargetKind::numbers;
   /// If only the steps within them count.
   Value lengths = {};
+  /// Of the samples, unless they count the same. `loss` does not know of them.
+  Value weights = {};
+  /// What the columns of the prediction stand for, under that loss.
+  std::vector<double> quantiles = {};
 };
 
 inline Shape sample_of(const Value& batch) { return batch.shape().slice(1); }

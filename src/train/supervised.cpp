@@ -1,91 +1,21 @@
 #include "train/supervised.h"
 
 #include <algorithm>
-#include <charconv>
-#include <optional>
 
-#include "base/names.h"
+#include "base/fail.h"
 #include "data/sample_reader.h"
 #include "graph/graph_state.h"
 #include "graph/ops/internal_ops.h"
 #include "models/pixels.h"
-#include "train/comparison.h"
+#include "train/named_metrics.h"
 
 namespace covey {
 namespace {
 
 using Surveys = std::vector<data::Survey>;
-using MetricFunction = nn::Metric (*)(const Value&, const Value&);
-
-enum class Compares : std::uint8_t { numbers, scores, probabilities };
-
-struct MetricRecipe {
-  /// Null for the loss, perplexity and top-k accuracy.
-  MetricFunction make;
-  Compares compares;
-};
-
-constexpr Names<MetricRecipe, 11> kMetrics = {
-    {{"loss", {nullptr, Compares::numbers}},
-     {"accuracy", {nn::accuracy, Compares::scores}},
-     {"top_5_accuracy", {nullptr, Compares::scores}},
-     {"perplexity", {nullptr, Compares::scores}},
-     {"balanced_accuracy", {nn::balanced_accuracy, Compares::scores}},
-     {"f1", {nn::f1, Compares::scores}},
-     {"roc_auc", {nn::roc_auc, Compares::probabilities}},
-     {"average_precision", {nn::average_precision, Compares::probabilities}},
-     {"mae", {nn::mae, Compares::numbers}},
-     {"rmse", {nn::rmse, Compares::numbers}},
-     {"r2", {nn::r2, Compares::numbers}}}};
-
-/// The k of "top_k_accuracy".
-std::optional<std::int64_t> top_k_of(std::string_view name) {
-  if (!name.starts_with("top_")) return std::nullopt;
-  std::int64_t k = 0;
-  const char* end = name.data() + name.size();
-  const std::string_view rest(std::from_chars(name.data() + 4, end, k).ptr, end);
-  return k > 0 && rest == "_accuracy" ? std::optional(k) : std::nullopt;
-}
-
-nn::Metric accuracy_of_steps(std::string_view name, const Comparison& comparison) {
-  if (name != "accuracy")
-    fail<ArgumentError>(
-        "{} would count padding; sequence_cross_entropy has only loss, accuracy and perplexity",
-        name);
-  const Value hits = cast(equal(argmax(comparison.scores), comparison.labels), DType::f32);
-  return nn::weighted_mean(sum(fill_padding(hits, comparison.lengths)), sum(comparison.lengths),
-                           nn::Goal::maximize);
-}
-
-nn::Metric make_metric(std::string_view name, const Comparison& comparison) {
-  const std::optional<std::int64_t> k = top_k_of(name);
-  const MetricRecipe recipe =
-      k ? MetricRecipe{nullptr, Compares::scores} : choose(kMetrics, "metric", name);
-  if (name == "loss") return nn::weighted_mean(comparison.loss.sum, comparison.loss.weight);
-  const bool takes_classes = recipe.compares != Compares::numbers;
-  if ((takes_classes ? comparison.labels : comparison.wanted).empty()) {
-    fail<ArgumentError>("the metric {} is for {}, which this loss does not predict", name,
-                        takes_classes ? "classes" : "numbers");
-  }
-  if (name == "perplexity") {
-    const bool has_logits = comparison.target_kind != data::TargetKind::probabilities;
-    return nn::perplexity(has_logits ? comparison.scores : log(comparison.scores),
-                          comparison.labels, comparison.lengths);
-  }
-  if (!comparison.lengths.empty()) return accuracy_of_steps(name, comparison);
-  if (k) return nn::top_k_accuracy(comparison.scores, comparison.labels, *k);
-  if (!takes_classes) return recipe.make(comparison.prediction, comparison.wanted);
-  return recipe.make(
-      recipe.compares == Compares::scores ? comparison.scores : comparison.probabilities,
-      comparison.labels);
-}
 
 bool classifies(const nn::Loss& loss) {
   return applies_softmax(loss) || std::holds_alternative<nn::BinaryCrossEntropy>(loss);
-}
-
-bool is_about_one_class(std::string_view metric) {
-  return metric == "f1" || metric == "roc_auc" || metric == "average_precision";
 }
 
 void check_loss_fits_classes(const nn::Loss& loss, const data::Survey& targets) {
@@ -120,6 +50,26 @@ Value run_model(const Trial& trial, const Scope& scope, const NamedValues& input
   return output;
 }
 
+/// Empty if the samples count the same.
+Value sample_weights(const nn::Loss& loss, const NamedValues& inputs,
+                     const data::Preprocessing& preprocessing) {
+  const auto weights = inputs.find(std::string(data::kWeightField));
+  if (preprocessing.mean_weight == 0 || weights == inputs.end()) return {};
+  if (std::holds_alternative<nn::LossFunction>(loss) || masks_steps(loss)) {
+    fail<ArgumentError>(
+        "this loss cannot weigh samples; write an objective, which gets the field \"weight\"");
+  }
+  return weights->second;
+}
+
+/// Weights are taken against their mean in all the data. Against the batch's own, a batch of light
+/// samples would pull as hard as one of heavy samples.
+Value batch_loss(const Comparison& comparison, const data::Preprocessing& preprocessing) {
+  if (comparison.weights.empty()) return comparison.loss.mean();
+  const Value scaled = comparison.weights / preprocessing.mean_weight;
+  return nn::LossTerms{comparison.loss.weighted_by(scaled).sum, comparison.loss.weight}.mean();
+}
+
 }  // namespace
 
 bool learns_standardised(const nn::Loss& loss, const data::Survey& targets) {
@@ -130,19 +80,24 @@ bool masks_steps(const nn::Loss& loss) {
   return std::holds_alternative<nn::SequenceCrossEntropy>(loss);
 }
 
+bool predicts_quantiles(const nn::Loss& loss) {
+  return std::holds_alternative<nn::QuantileLoss>(loss);
+}
+
 bool applies_softmax(const nn::Loss& loss) {
   return std::holds_alternative<nn::CrossEntropy>(loss) || masks_steps(loss);
 }
 
 nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets) {
   if (!std::holds_alternative<std::monostate>(loss)) return loss;
+  if (targets.preprocessing.has_labels) return nn::BinaryCrossEntropy{};
   if (targets.field.dtype == DType::f32 || targets.field.dtype == DType::u8)
     return nn::SquaredError{};
   return nn::CrossEntropy{};
 }
 
 std::string usual_metric(const nn::Loss& loss, const data::Survey& targets) {
-  if (std::holds_alternative<nn::LossFunction>(loss)) return "loss";
+  if (std::holds_alternative<nn::LossFunction>(loss) || predicts_quantiles(loss)) return "loss";
   if (!classifies(loss)) return "rmse";
   if (masks_steps(loss)) return "accuracy";
   const bool by_column = applies_softmax(loss) && targets.has_a_column_per_class();
@@ -151,6 +106,7 @@ std::string usual_metric(const nn::Loss& loss, const data::Survey& targets) {
 }
 
 std::int64_t outputs_needed(const nn::Loss& loss, const Surveys& targets) {
+  if (predicts_quantiles(loss)) return std::ssize(std::get<nn::QuantileLoss>(loss).quantiles);
   const Shape& shape = targets[0].field.shape;
   if (!applies_softmax(loss) || targets[0].has_a_column_per_class()) {
     return shape.rank() == 0 ? 1 : shape[-1];
@@ -172,10 +128,6 @@ std::int64_t outputs_needed(const nn::Loss& loss, const Surveys& targets) {
   return static_cast<std::int64_t>(highest) + 1;
 }
 
-void require_metric_name(std::string_view name) {
-  if (!top_k_of(name)) choose(kMetrics, "metric", name);
-}
-
 Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedValues& inputs,
                             const Surveys& targets) {
   const Value& input = inputs.at(std::string(data::kInputField));
@@ -184,7 +136,7 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
   const Value& target = inputs.at(std::string(data::kTargetField));
   const data::Preprocessing& preprocessing = targets[0].preprocessing;
   check_loss_fits_classes(loss, targets[0]);
-  const Comparison comparison = [&] {
+  Comparison comparison = [&] {
     if (masks_steps(loss))
       return compare_steps(std::get<nn::SequenceCrossEntropy>(loss), output, target,
                            sequence_length(input));
@@ -192,18 +144,24 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
                ? compare_standardised(loss, output, target, preprocessing)
                : compare_under(loss, output, target);
   }();
+  // Labels that are 0 and 1 may be scored as numbers too.
+  if (preprocessing.has_labels && comparison.target_kind == data::TargetKind::probabilities)
+    comparison.wanted = target;
+  comparison.weights = sample_weights(loss, inputs, preprocessing);
   const bool swaps = preprocessing.positive_label == 0 && !comparison.labels.empty() &&
                      comparison.scores.shape()[-1] == 2;
 
-  Supervised built{
-      {{{std::string(data::kTargetField), comparison.prediction}}, comparison.loss.mean()},
-      output,
-      {},
-      comparison.target_kind};
+  Supervised built{{{{std::string(data::kTargetField), comparison.prediction}},
+                    batch_loss(comparison, preprocessing)},
+                   output,
+                   {},
+                   comparison.target_kind,
+                   comparison.quantiles};
   for (const data::Survey& survey : targets) survey.require(built.target_kind, output.shape()[-1]);
   std::vector<std::string> names = trial.metrics;
   names.insert(names.end(), {"loss", usual_metric(loss, targets[0])});
   if (classifies(loss)) names.emplace_back("accuracy");
+  if (predicts_quantiles(loss)) names.emplace_back("coverage");
   for (const std::string& name : names) {
     if (!built.objective.metrics.contains(name))
       built.objective.metrics[name] = make_metric(

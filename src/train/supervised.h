@@ -3,7 +3,6 @@
 // The short form of a trial: a model from "x" to "y", a loss, and metrics by name.
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "covey/trial.h"
@@ -17,6 +16,8 @@ nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets);
 /// Whether padded steps are left out.
 bool masks_steps(const nn::Loss& loss);
 
+bool predicts_quantiles(const nn::Loss& loss);
+
 /// Whether the model's outputs are the logits of classes that exclude each other.
 bool applies_softmax(const nn::Loss& loss);
 
@@ -26,15 +27,13 @@ std::string usual_metric(const nn::Loss& loss, const data::Survey& targets);
 /// How many units a model's last layer needs.
 std::int64_t outputs_needed(const nn::Loss& loss, const std::vector<data::Survey>& targets);
 
-/// Throws, with the nearest name, unless `Trial::metrics` may hold `name`.
-void require_metric_name(std::string_view name);
-
 struct Supervised {
   Objective objective;
   /// The model's own output: logits or values.
   Value raw_output;
   std::vector<std::string> classes;
   data::TargetKind target_kind;
+  std::vector<double> quantiles;
 };
 
 /// Builds the model on `inputs`, which are not yet scaled, and checks the targets against its

@@ -153,6 +153,7 @@ class Builder {
       built_.model.classes = std::move(supervised.classes);
       built_.model.target_kind = supervised.target_kind;
       built_.model.raw_output = supervised.raw_output;
+      built_.model.quantiles = std::move(supervised.quantiles);
       return std::move(supervised.objective);
     }
     Objective general = build_general(trial_, scope, built_.model.inputs);

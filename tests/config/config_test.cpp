@@ -104,7 +104,8 @@ class Config : public CommandTest {
  protected:
   std::vector<TrialRequest> read(const std::vector<std::string>& assignments = {},
                                  const std::string& name = "sweep.toml") const {
-    const config::SweepConfig sweep = config::read_sweep(folder / name, assignments);
+    const config::SweepConfig sweep =
+        config::read_sweep(config::config_in_file(folder / name, assignments));
     return list_trials(config::open_candidates(sweep), sweep.options, nullptr).requests;
   }
 };
@@ -127,8 +128,8 @@ TEST_F(Config, AnAssignmentWithinASweptTableHolds) {
 
 TEST_F(Config, IsReadAndCheckedWithoutItsData) {
   std::filesystem::remove(folder / "data.npz");
-  const config::SweepConfig sweep =
-      config::read_sweep(folder / "sweep.toml", {"sweep.folds=3", "train.optimizer=sgd"});
+  const config::SweepConfig sweep = config::read_sweep(
+      config::config_in_file(folder / "sweep.toml", {"sweep.folds=3", "train.optimizer=sgd"}));
   ASSERT_EQ(sweep.settings.size(), 4U);
   EXPECT_EQ(sweep.options.folds, 3);
   EXPECT_TRUE(std::holds_alternative<nn::Sgd>(sweep.settings[3].training.trial.optimizer));

@@ -52,7 +52,8 @@ TEST(Search, RefusesEmptyRanges) {
 class ConfigSearch : public CommandTest {
  protected:
   std::vector<TrialRequest> read(const std::vector<std::string>& assignments = {}) const {
-    const config::SweepConfig sweep = config::read_sweep(folder / "sweep.toml", assignments);
+    const config::SweepConfig sweep =
+        config::read_sweep(config::config_in_file(folder / "sweep.toml", assignments));
     return list_trials(config::open_candidates(sweep), sweep.options, nullptr).requests;
   }
 };

@@ -114,6 +114,10 @@ struct LayerNormOptions {
 COVEY_API Value layer_norm(const Scope& scope, const Value& x,
                            const LayerNormOptions& options = {});
 
+/// x times "scale", which has a number for each entry of the last axis and starts at 1. As a first
+/// layer with a high learning rate, it lets a model turn the columns of a table up and down.
+COVEY_API Value feature_scale(const Scope& scope, const Value& x);
+
 struct DropoutOptions {
   /// The share that is dropped.
   double rate = 0.5;

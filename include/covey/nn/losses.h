@@ -50,12 +50,22 @@ COVEY_API Value squared_error(const Value& outputs, const Value& targets);
 struct AbsoluteError {};
 COVEY_API Value absolute_error(const Value& outputs, const Value& targets);
 
+struct QuantileLoss {
+  /// In rising order. As a trial's loss it takes one target, and an output for each of these.
+  std::vector<double> quantiles = {0.1, 0.5, 0.9};
+};
+
+/// The pinball loss of `outputs` [batch, quantiles] against `targets` [batch, 1]: with e = target -
+/// output, the larger of q e and (q - 1) e. It is least where the share q of targets lies below.
+COVEY_API Value quantile_loss(const Value& outputs, const Value& targets,
+                              const QuantileLoss& options = {});
+
 /// A loss of the caller's own: a scalar, the mean over the batch.
 using LossFunction = std::function<Value(Value outputs, Value targets)>;
 
-/// A trial's choice of loss. Left open, it is squared error for `f32` targets and else
-/// cross-entropy.
+/// A trial's choice of loss. Left open, it is binary cross-entropy for a table's yes/no
+/// labels, squared error for other `f32` targets, and else cross-entropy.
 using Loss = std::variant<std::monostate, CrossEntropy, SequenceCrossEntropy, BinaryCrossEntropy,
-                          SquaredError, AbsoluteError, LossFunction>;
+                          SquaredError, AbsoluteError, LossFunction, QuantileLoss>;
 
 }  // namespace covey::nn

@@ -91,6 +91,7 @@ class COVEY_API Meter {
 
  private:
   detail::MetricKind kind_;
+  bool is_weighted_;
   std::unique_ptr<detail::Tally> tally_;
 };
 

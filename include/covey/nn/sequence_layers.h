@@ -23,6 +23,17 @@ struct EmbeddingOptions {
 /// a `DataError`.
 COVEY_API Value embedding(const Scope& scope, const Value& ids, const EmbeddingOptions& options);
 
+struct CategoryOptions {
+  /// For each column.
+  std::int64_t units = 8;
+};
+
+/// `x` [batch, features], and after it an `embedding` of each id in the field "categories", which
+/// has a table's embedded columns. `size` is the table's `category_count`; if that is 0, this is
+/// `x`.
+COVEY_API Value embed_categories(const Scope& scope, const Value& x, std::int64_t size,
+                                 const CategoryOptions& options = {});
+
 /// A score for each id: a dense layer whose weight is that of the layer in the scope `embedding`,
 /// transposed, and which declares only "bias".
 COVEY_API Value tied_dense(const Scope& scope, const Value& x, const Scope& embedding);

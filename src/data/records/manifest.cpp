@@ -28,8 +28,12 @@ Manifest parse_document(const Json& document) {
   document.at("positive_label").get_to(preprocessing.positive_label);
   document.at("target_means").get_to(preprocessing.target_means);
   document.at("target_deviations").get_to(preprocessing.target_deviations);
-  if (document.contains("table"))
-    preprocessing.edit<TableCoding>() = table_coding_from_json(document.at("table"));
+  if (document.contains("table")) {
+    const TableCoding& coding = preprocessing.edit<TableCoding>() =
+        table_coding_from_json(document.at("table"));
+    preprocessing.has_labels = coding.has_labels;
+    if (coding.weight) preprocessing.mean_weight = coding.weight->mean;
+  }
 
   const std::vector<Field>& fields = manifest.fields;
   const auto target = std::ranges::find(fields, kTargetField, &Field::name);

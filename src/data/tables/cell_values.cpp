@@ -21,7 +21,8 @@ std::string cell_name(std::string_view text, const BoundColumn& column) {
       "data.on_error = \"skip\"";
   if (column.is_target)
     remedy = "correct it, or list the column in data.categorical if it holds classes";
-  if (column.is_fixed) remedy = column.is_target ? "correct it" : "correct it or empty it";
+  if (column.is_fixed || column.is_weight)
+    remedy = column.is_target ? "correct it" : "correct it or empty it";
   fail<DataError>("{} is not {}; {}", cell_name(text, column), what, remedy);
 }
 
@@ -30,9 +31,9 @@ void allow_missing(std::string_view text, const BoundColumn& column) {
   const bool may_be_class = !text.empty() && column.coding.kind == ColumnKind::category &&
                             !column.coding.is_numbered && !column.is_fixed;
   fail<DataError>(
-      "the target {} is {}; fill it in, {}or set data.on_error = \"skip\" to go on "
+      "the {} {} is {}; fill it in, {}or set data.on_error = \"skip\" to go on "
       "without such rows",
-      in_quotes(column.coding.name),
+      column.is_weight ? "weight" : "target", in_quotes(column.coding.name),
       text.empty() ? "empty" : in_quotes(text) + ", which means empty",
       may_be_class ? "list the column in data.categorical if that is a class, " : "");
 }
@@ -71,6 +72,7 @@ double number_of(std::string_view text, const BoundColumn& column) {
   const double number = choose_number(readings, text, column);
   if (std::abs(number) > std::numeric_limits<float>::max())
     refuse(text, column, "a finite number within the range of f32");
+  if (column.is_weight && number < 0) refuse(text, column, "a weight of 0 or more");
   return number;
 }
 

@@ -31,6 +31,8 @@ struct BoundColumn {
   bool is_fixed = false;
   /// Whether it was fitted to another table, in which "1234" may have been "01234".
   bool is_from_elsewhere = false;
+  /// Of the rows' weights, which are read as a target is, and must not be negative.
+  bool is_weight = false;
 };
 
 /// Of any kind but a category. NaN if a feature is missing; a missing target is an error.

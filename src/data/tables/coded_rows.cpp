@@ -28,26 +28,11 @@ std::string as_plain_number(std::string_view text) {
   return number && *number < 1e15 && *number == std::floor(*number) ? category_of(*number) : "";
 }
 
-/// Turns a column's numbers into those of a sample.
-class Scale {
- public:
-  explicit Scale(const BoundColumn& column) {
-    if (column.is_target) return;
-    filling_ = column.coding.mean;
-    if (!column.coding.is_standardised()) return;
-    mean_ = column.coding.mean;
-    deviation_ = column.coding.deviation;
-  }
-
-  double operator()(double number) const {
-    return deviation_ > 0 ? ((std::isnan(number) ? filling_ : number) - mean_) / deviation_ : 0;
-  }
-
- private:
-  double filling_ = NAN;
-  double mean_ = 0;
-  double deviation_ = 1;
-};
+/// A target stays in its own units, and has nothing to stand for an empty cell.
+std::vector<NumberPart> parts_of(const BoundColumn& column) {
+  if (column.is_target) return {{.knots = {0, 1}, .filling = NAN}};
+  return column.coding.all_parts();
+}
 
 bool fits_f32(double number) { return std::abs(number) <= std::numeric_limits<float>::max(); }
 
@@ -84,12 +69,28 @@ CodedRows::CodedRows(const Table& table, std::span<const BoundColumn> columns)
       is_bad_(table.bad_rows(columns)),
       records_(most_bytes_in_memory()) {
   std::vector<std::vector<std::int32_t>> places;
+  std::int32_t ids = 0;
   for (const BoundColumn& column : columns) {
-    places.push_back(places_in_coding(column, *typed_[places.size()]));
-    width_ += widths_.emplace_back(column.is_target ? 1 : column.coding.width());
+    const std::size_t index = places.size();
+    const ColumnCoding& coding = column.coding;
+    places.push_back(places_in_coding(column, *typed_[index]));
+    if (coding.kind != ColumnKind::category) {
+      for (const NumberPart& part : parts_of(column)) slots_.push_back({index, part, part.width()});
+    } else {
+      slots_.push_back({index, std::nullopt, column.is_target ? 1 : coding.width()});
+    }
+    if (!coding.is_embedded) continue;
+    slots_.back().first_id = ids;
+    ids += static_cast<std::int32_t>(coding.places());
   }
-  const std::int64_t cells = std::ssize(columns);
-  const Pieces blocks = blocks_of(columns.size(), std::ssize(is_bad_));
+  for (const Slot& slot : slots_) {
+    width_ += slot.width;
+    const bool is_class = columns_[slot.column].is_target;
+    is_plain_ = is_plain_ && (slot.part ? slot.part->kind != NumberPart::Kind::bins : is_class);
+  }
+  is_plain_ = is_plain_ && width_ == std::ssize(slots_);
+  const std::int64_t cells = std::ssize(slots_);
+  const Pieces blocks = blocks_of(slots_.size(), std::ssize(is_bad_));
   records_.reserve(std::ssize(is_bad_) * cells * std::int64_t{sizeof(float)});
   const Pool pool = pool_for(blocks.count());
   std::vector<Block> round(std::min<std::int64_t>(4 * pool.workers(), blocks.count()));
@@ -108,28 +109,28 @@ CodedRows::CodedRows(const Table& table, std::span<const BoundColumn> columns)
 
 void CodedRows::code_block(std::int64_t first, std::int64_t count,
                            std::span<const std::vector<std::int32_t>> places, Block& block) const {
-  const std::size_t stride = columns_.size();
+  const std::size_t stride = slots_.size();
   block.cells.resize(count * stride);
   block.bad_rows.clear();
   std::vector<double> values(count);
   for (std::size_t i = 0; i < stride; ++i) {
-    const BoundColumn& column = columns_[i];
-    typed_[i]->read(first, values);
+    const auto& [index, part, width, first_id] = slots_[i];
+    const BoundColumn& column = columns_[index];
+    typed_[index]->read(first, values);
     float* cells = &block.cells[i];
-    if (column.coding.kind == ColumnKind::category) {
-      const auto others = static_cast<std::int32_t>(widths_[i] - 1);
+    if (!part) {
+      const auto others = static_cast<std::int32_t>(column.coding.categories.size());
       for (std::int64_t row = 0; row < count; ++row) {
-        const std::int32_t place = place_for(values[row], places[i]);
+        const std::int32_t place = place_for(values[row], places[index]);
         if (place == kNoPlace && column.is_target) block.bad_rows.push_back(first + row);
         cells[row * stride] = std::bit_cast<float>(place == kNoPlace ? others : place);
       }
       continue;
     }
-    const Scale scale(column);
+    part->pack(values);
     for (std::int64_t row = 0; row < count; ++row) {
-      const double number = scale(values[row]);
-      if (!fits_f32(number)) block.bad_rows.push_back(first + row);
-      cells[row * stride] = fits_f32(number) ? static_cast<float>(number) : 0;
+      if (!fits_f32(values[row])) block.bad_rows.push_back(first + row);
+      cells[row * stride] = fits_f32(values[row]) ? static_cast<float>(values[row]) : 0;
     }
   }
 }
@@ -141,25 +142,30 @@ bool CodedRows::is_of(std::span<const BoundColumn> columns) const {
   });
 }
 
-void CodedRows::read(std::int64_t row, std::byte* destination) const {
+void CodedRows::read(std::int64_t row, std::byte* numbers, std::byte* ids) const {
   if (is_bad_[row]) refuse(row);
+  std::vector<float> unwanted(numbers == nullptr ? width_ : 0);
+  float* x = numbers == nullptr ? unwanted.data() : reinterpret_cast<float*>(numbers);
   // The record goes to the end of the room, so that each cell is read before it is written over.
-  const std::size_t spare = width_ - columns_.size();
-  const std::size_t bytes = columns_.size() * sizeof(float);
-  records_.read(row * static_cast<std::int64_t>(bytes),
-                {destination + spare * sizeof(float), bytes});
-  if (spare > 0) spread_categories(reinterpret_cast<float*>(destination));
+  const std::span record(x + width_ - slots_.size(), slots_.size());
+  records_.read(row * static_cast<std::int64_t>(record.size_bytes()),
+                std::as_writable_bytes(record));
+  if (!is_plain_) spread(x, reinterpret_cast<std::int32_t*>(ids));
 }
 
-void CodedRows::spread_categories(float* x) const {
-  const float* record = x + width_ - columns_.size();
-  for (const std::int64_t width : widths_) {
+void CodedRows::spread(float* x, std::int32_t* ids) const {
+  const float* record = x + width_ - slots_.size();
+  for (const auto& [column, part, width, first_id] : slots_) {
     const float cell = *record++;
-    if (width == 1) {
-      *x = cell;
+    const auto place = std::bit_cast<std::int32_t>(cell);
+    if (part) {
+      part->unpack(cell, x);
+    } else if (first_id) {
+      *x = place == std::ssize(columns_[column].coding.categories) ? 1 : 0;
+      if (ids != nullptr) *ids++ = *first_id + place;
     } else {
       std::fill_n(x, width, 0.0F);
-      x[std::bit_cast<std::int32_t>(cell)] = 1;
+      x[place] = 1;
     }
     x += width;
   }
@@ -168,11 +174,13 @@ void CodedRows::spread_categories(float* x) const {
 void CodedRows::refuse(std::int64_t row) const {
   table_.check_row(row, columns_);
   const std::string place = table_.rows->place_of(row);
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    const ColumnCoding& coding = columns_[i].coding;
+  for (const Slot& slot : slots_) {
+    const ColumnCoding& coding = columns_[slot.column].coding;
     double value = 0;
-    typed_[i]->read(row, {&value, 1});
-    if (coding.kind != ColumnKind::category && !fits_f32(Scale(columns_[i])(value))) {
+    typed_[slot.column]->read(row, {&value, 1});
+    double packed = value;
+    if (slot.part) slot.part->pack({&packed, 1});
+    if (slot.part && !fits_f32(packed)) {
       fail<DataError>("{}: {} in column {} is too far from the training rows' mean of {} for f32",
                       place, value, in_quotes(coding.name), coding.mean);
     }

@@ -6,6 +6,7 @@
 
 #include "base/names.h"
 #include "data/arrays/sliding_windows.h"
+#include "data/sample_reader.h"
 #include "data/tables/cell_text.h"
 #include "formats/json_integers.h"
 
@@ -24,6 +25,19 @@ void require(bool holds, std::string_view problem) {
   if (!holds) fail<DataError>("the file is damaged: its table {}", problem);
 }
 
+Json part_to_json(const NumberPart& part) {
+  Json json = {{"kind", covey::name_of(kPartKinds, part.kind)}};
+  if (!part.knots.empty()) json.update({{"knots", part.knots}, {"filling", part.filling}});
+  if (!part.levels.empty()) json["levels"] = part.levels;
+  return json;
+}
+
+NumberPart part_from_json(const Json& json) {
+  return {choose(kPartKinds, "coding", json.at("kind").get<std::string>()),
+          json.value("knots", std::vector<double>()), json.value("levels", std::vector<double>()),
+          json.value("filling", 0.0)};
+}
+
 Json columns_to_json(const std::vector<ColumnCoding>& columns) {
   Json list = Json::array();
   for (const ColumnCoding& column : columns) {
@@ -33,6 +47,7 @@ Json columns_to_json(const std::vector<ColumnCoding>& columns) {
     if (column.kind == ColumnKind::category) {
       json["categories"] = column.categories;
       json["numbered"] = column.is_numbered;
+      if (column.is_embedded) json["embedded"] = true;
     } else {
       json["mean"] = column.mean;
       json["deviation"] = column.deviation;
@@ -41,6 +56,7 @@ Json columns_to_json(const std::vector<ColumnCoding>& columns) {
       if (!column.date_format.empty()) json["date_format"] = column.date_format;
       if (!column.unit.empty()) json["unit"] = column.unit;
       if (column.range) json["range"] = *column.range;
+      for (const NumberPart& part : column.parts) json["parts"].push_back(part_to_json(part));
     }
   }
   return list;
@@ -55,6 +71,7 @@ ColumnCoding column_from_json(const Json& json) {
   if (column.kind == ColumnKind::category) {
     column.categories = json.at("categories").get<std::vector<std::string>>();
     column.is_numbered = json.at("numbered").get<bool>();
+    column.is_embedded = json.value("embedded", false);
     require(std::set(column.categories.begin(), column.categories.end()).size() ==
                 column.categories.size(),
             "has a category twice in column " + in_quotes(column.name));
@@ -68,6 +85,12 @@ ColumnCoding column_from_json(const Json& json) {
     if (json.contains("range")) column.range = json.at("range").get<std::pair<double, double>>();
     require(std::isfinite(column.mean) && std::isfinite(column.deviation) && column.deviation >= 0,
             "has an impossible mean or deviation in column " + in_quotes(column.name));
+    for (const Json& entry : json.value("parts", Json::array())) {
+      const NumberPart& part = column.parts.emplace_back(part_from_json(entry));
+      require(part.is_sound() &&
+                  (part.kind <= NumberPart::Kind::empty || column.kind == ColumnKind::date),
+              "has an impossible coding of column " + in_quotes(column.name));
+    }
   }
   return column;
 }
@@ -143,6 +166,33 @@ SeriesCoding series_from_json(const Json& json) {
 
 }  // namespace
 
+std::vector<NumberPart> ColumnCoding::all_parts() const {
+  if (!parts.empty()) return parts;
+  return {{.knots = {is_standardised() ? mean : 0, is_standardised() ? deviation : 1},
+           .filling = mean}};
+}
+
+std::int64_t ColumnCoding::width() const {
+  if (kind == ColumnKind::category) return is_embedded ? 1 : places();
+  std::int64_t sum = parts.empty() ? 1 : 0;
+  for (const NumberPart& part : parts) sum += part.width();
+  return sum;
+}
+
+std::int64_t TableCoding::embedded_count() const {
+  return std::ranges::count_if(features, &ColumnCoding::is_embedded);
+}
+
+std::int64_t TableCoding::category_count() const {
+  std::int64_t sum = 0;
+  for (const ColumnCoding& column : features) sum += column.is_embedded ? column.places() : 0;
+  return sum;
+}
+
+std::string TableCoding::features_field() const {
+  return std::string(has_features_aside() ? kFeaturesField : kInputField);
+}
+
 std::int64_t TableCoding::width() const {
   std::int64_t sum = 0;
   for (const ColumnCoding& column : features) sum += column.width();
@@ -158,6 +208,8 @@ Json table_coding_to_json(const TableCoding& coding) {
   if (coding.series) json["series"] = series_to_json(*coding.series);
   if (!coding.image.empty()) json["image"] = coding.image;
   if (coding.unnamed_columns > 0) json["unnamed_columns"] = coding.unnamed_columns;
+  if (coding.has_labels) json["labels"] = true;
+  if (coding.weight) json["weight"] = columns_to_json({*coding.weight})[0];
   return json;
 }
 
@@ -171,13 +223,18 @@ TableCoding table_coding_from_json(const Json& json) {
   coding.image = json.value("image", "");
   if (json.contains("unnamed_columns"))
     coding.unnamed_columns = integer_at(json, "unnamed_columns");
+  coding.has_labels = json.value("labels", false);
+  if (json.contains("weight")) coding.weight = column_from_json(json.at("weight"));
+  require(!coding.weight || (coding.weight->kind == ColumnKind::number && coding.weight->mean > 0),
+          "has impossible weights");
+  require(!coding.series || coding.embedded_count() == 0, "has windows over embedded columns");
   require(!coding.features.empty() || coding.has_features_aside() || coding.series,
           "has no features");
   require(coding.image.empty() || !(coding.text || coding.series),
           "has pictures beside text or windows");
   require(!coding.series || !(coding.text || coding.targets.empty() || coding.has_classes()),
           "has windows over text, or without numbers to forecast");
-  const auto is_number = [](const ColumnCoding& one) { return one.kind == ColumnKind::number; };
+  const auto is_number = [](const ColumnCoding& one) { return one.kind != ColumnKind::category; };
   require(coding.has_classes() ? coding.targets.size() == 1 && !coding.targets[0].categories.empty()
                                : std::ranges::all_of(coding.targets, is_number),
           "has targets that are neither numbers nor one column of classes");

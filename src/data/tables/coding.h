@@ -12,6 +12,7 @@
 #include "covey/data.h"
 #include "covey/text.h"
 #include "data/preprocessing.h"
+#include "data/tables/number_parts.h"
 #include "data/tables/time_step.h"
 
 namespace covey::data {
@@ -45,18 +46,28 @@ struct ColumnCoding {
   /// The lowest and the highest value in training, if they are known.
   std::optional<std::pair<double, double>> range = std::nullopt;
 
+  /// If there are any, they take the place of the one standardised number.
+  std::vector<NumberPart> parts = {};
+  /// Whether its categories are ids in a field of their own. In "x" it then has only a 1 for any
+  /// other value.
+  bool is_embedded = false;
+
   bool is_standardised() const { return kind <= ColumnKind::clock; }
 
+  /// Of a category: its one-hot places, or its ids.
+  std::int64_t places() const { return std::ssize(categories) + 1; }
+
+  /// Of any other feature: `parts`, or the one that stands for having none.
+  std::vector<NumberPart> all_parts() const;
+
   /// How many numbers of "x" it makes as a feature.
-  std::int64_t width() const {
-    return kind == ColumnKind::category ? std::ssize(categories) + 1 : 1;
-  }
+  std::int64_t width() const;
 
   /// Whether they give the same numbers for the same values.
   bool operator==(const ColumnCoding& other) const {
-    return std::tie(name, kind, mean, deviation, categories, is_numbered) ==
+    return std::tie(name, kind, mean, deviation, categories, is_numbered, parts, is_embedded) ==
            std::tie(other.name, other.kind, other.mean, other.deviation, other.categories,
-                    other.is_numbered);
+                    other.is_numbered, other.parts, other.is_embedded);
   }
 };
 
@@ -91,7 +102,7 @@ struct SeriesCoding {
 struct TableCoding {
   /// In the order of "x".
   std::vector<ColumnCoding> features;
-  /// None, one of categories, or any count of numbers.
+  /// None, one of categories, or any count of numbers or labels.
   std::vector<ColumnCoding> targets = {};
   /// The column that names rows in predictions, or "".
   std::string id = {};
@@ -102,8 +113,18 @@ struct TableCoding {
   std::string image = {};
   /// How many columns the training file had, if it had no header.
   std::int64_t unnamed_columns = 0;
+  /// Whether the targets are several labels, each 0 or 1.
+  bool has_labels = false;
+  std::optional<ColumnCoding> weight = std::nullopt;
 
   std::int64_t width() const;
+
+  /// How many of the features are embedded, and how many ids those have together.
+  std::int64_t embedded_count() const;
+  std::int64_t category_count() const;
+
+  /// The field that holds the coded features.
+  std::string features_field() const;
 
   /// Whether "x" is text or a picture, so that the features have a field of their own.
   bool has_features_aside() const { return text || !image.empty(); }

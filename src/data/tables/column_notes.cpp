@@ -44,8 +44,9 @@ std::string describe_scale(const ColumnCoding& coding) {
                      unit.empty() ? "" : " " + unit);
 }
 
-TextRow describe_target(const BoundColumn& column) {
+TextRow describe_target(const BoundColumn& column, bool is_label) {
   const ColumnCoding& coding = column.coding;
+  if (is_label) return {"target", fmt::format("a label, which {:.1f}% have", 100 * coding.mean)};
   if (coding.kind != ColumnKind::category) return {"target", "a number; " + describe_scale(coding)};
   const bool was_guessed = coding.is_numbered && !column.is_literal && !column.is_fixed;
   return {"target",
@@ -59,13 +60,13 @@ TextRow describe_categories(const BoundColumn& column, const ColumnStatistics& s
   const ColumnCoding& coding = column.coding;
   const std::int64_t others = others_in(column, statistics).cells;
   std::string text =
-      fmt::format("one-hot, {} and a place for others: {}",
+      fmt::format("{}, {} and a place for others: {}", coding.is_embedded ? "embedded" : "one-hot",
                   count_of(std::ssize(coding.categories), "value"), list_categories(coding));
   if (others > 0 && column.is_fixed)
     text += fmt::format("; {} with others", count_of(others, "cell"));
   if (others > 0 && !column.is_fixed) {
     text += fmt::format("; only the {} commonest are kept, which leaves {} with others",
-                        kMostCategories, count_of(others, "cell"));
+                        coding.categories.size(), count_of(others, "cell"));
   }
   if (statistics.missing > 0) text += "; " + count_of(statistics.missing, "empty cell");
   if (!survey.mixture.empty()) text += "; it holds " + survey.mixture;
@@ -93,8 +94,12 @@ TextRow describe_feature(const BoundColumn& column, const ColumnStatistics& stat
   if (coding.deviation == 0) row[1] = "never varies in training, so it is always 0";
   if (coding.kind == ColumnKind::boolean)
     row = {"boolean", fmt::format("0 or 1, mean {:.6g}", coding.mean)};
-  if (statistics.missing > 0)
-    row[1] += fmt::format("; {} filled with the mean", count_of(statistics.missing, "empty cell"));
+  if (!coding.parts.empty() && (coding.deviation > 0 || coding.parts.size() > 1))
+    row[1] += std::string(kCodedAs) + describe_parts(coding.parts);
+  if (statistics.missing > 0) {
+    row[1] += fmt::format("; {}{}", count_of(statistics.missing, "empty cell"),
+                          coding.parts.empty() ? " filled with the mean" : "");
+  }
   return row;
 }
 
@@ -104,10 +109,11 @@ std::string surprise_in(const BoundColumn& column, const ColumnStatistics& stati
   if (coding.kind == ColumnKind::category) {
     const Others others = others_in(column, statistics);
     if (others.cells == 0) return "";
-    return fmt::format(
-        "{} with categories that training {}: {}", count_of(others.cells, "cell"),
-        coding.categories.size() < kMostCategories ? "never saw" : "saw seldom or never",
-        list_some(others.categories));
+    return fmt::format("{} with categories that training {}: {}", count_of(others.cells, "cell"),
+                       coding.categories.size() < kMostCategories && !coding.is_embedded
+                           ? "never saw"
+                           : "saw seldom or never",
+                       list_some(others.categories));
   }
   if (statistics.rows > 1 && statistics.missing == statistics.rows)
     return "only empty cells, for which training's mean stands";
@@ -133,7 +139,7 @@ std::vector<std::string> describe_columns(const Table& table, const ColumnRoles&
   if (roles.image) treatments[*roles.image] = {"picture", "the files that it names"};
   for (const auto& [index, reason] : roles.left_out) treatments[index] = {"left out", reason};
   for (const BoundColumn& target : roles.targets)
-    treatments[target.index] = describe_target(target);
+    treatments[target.index] = describe_target(target, roles.has_labels);
   for (std::size_t i = 0; i < roles.features.size(); ++i) {
     const std::size_t index = roles.features[i].index;
     treatments[index] =

@@ -89,7 +89,7 @@ bool are_parsed_alike(const BoundColumn& one, const BoundColumn& other) {
   const auto key = [](const BoundColumn& column) {
     const ColumnCoding& coding = column.coding;
     return std::tie(column.index, coding.kind, coding.is_numbered, coding.unit, column.notation,
-                    column.is_target, column.is_literal);
+                    column.is_target, column.is_literal, column.is_weight);
   };
   // Only while classes are being fitted is a word among numbered ones an error.
   return key(one) == key(other) &&

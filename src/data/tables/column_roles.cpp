@@ -20,6 +20,7 @@ struct Uses {
   bool time = false;
   bool text = false;
   bool image = false;
+  bool weight = false;
   /// Whether rows are cut into windows.
   bool in_series = false;
 };
@@ -39,6 +40,7 @@ std::vector<Uses> find_uses(const Table& table) {
   mark("categorical", &Uses::categorical, options.categorical);
   mark("numeric", &Uses::numeric, options.numeric);
   if (!options.id.empty()) mark("id", &Uses::id, {options.id});
+  if (!options.weight.empty()) mark("weight", &Uses::weight, {options.weight});
   if (!options.group.empty()) mark("group", &Uses::group, {options.group});
   if (!options.time.empty()) mark("time", &Uses::time, {options.time});
   if (!options.time_of_day.empty()) mark("time_of_day", &Uses::time, {options.time_of_day});
@@ -59,6 +61,7 @@ void check_uses(const Uses& uses, const std::string& table, const std::string& c
   refuse_if(uses.target && uses.ignore, "target and ignore");
   refuse_if(uses.target && uses.id, "target and id");
   refuse_if(uses.target && uses.group, "target and group");
+  refuse_if(uses.target && uses.weight, "target and weight");
   refuse_if(uses.text && uses.target, "text and target");
   refuse_if(uses.text && uses.ignore, "text and ignore");
   refuse_if(uses.text && uses.categorical, "text and categorical");
@@ -75,6 +78,7 @@ void check_uses(const Uses& uses, const std::string& table, const std::string& c
 /// Empty unless an option keeps the column from being a feature.
 std::string use_besides_feature(const Uses& uses) {
   if (uses.id) return "the id";
+  if (uses.weight) return "the weight of each row";
   if (uses.group) return "the group";
   if (uses.time && uses.in_series) return "the time";
   return uses.ignore ? "ignored" : "";
@@ -118,6 +122,37 @@ BoundColumn bind(const Table& table, std::size_t index, ColumnKind kind) {
   return {coding, index, survey.notation};
 }
 
+BoundColumn bind_feature(const Table& table, std::size_t index, const Uses& uses) {
+  BoundColumn column = bind(table, index, kind_of_feature(uses, table.survey().columns[index]));
+  // By all rows, so that every part of a split has the same fields.
+  if (const std::int64_t most = table.options.embed_above;
+      most > 0 && column.coding.kind == ColumnKind::category)
+    column.coding.is_embedded = std::ssize(table.typed({&column, 1})[0]->categories) > most;
+  return column;
+}
+
+BoundColumn bind_weight(const Table& table, std::size_t index) {
+  BoundColumn column = bind(table, index, ColumnKind::number);
+  column.is_target = column.is_weight = true;
+  return column;
+}
+
+/// Whether a target has only yes and no, or 0 and 1.
+bool is_label(const ColumnSurvey& survey, const Uses& uses) {
+  if (uses.numeric || uses.in_series) return false;
+  if (survey.content == Content::booleans) return true;
+  return survey.has_labels && survey.as_numbers &&
+         std::ranges::none_of(survey.as_numbers->values(),
+                              [](double value) { return value < 0 || value > 1; });
+}
+
+BoundColumn bind_label(const Table& table, std::size_t index) {
+  const bool has_words = table.survey().columns[index].content == Content::booleans;
+  BoundColumn column = bind(table, index, has_words ? ColumnKind::boolean : ColumnKind::number);
+  column.is_target = true;
+  return column;
+}
+
 BoundColumn bind_target(const Table& table, std::size_t index, const Uses& uses) {
   const ColumnSurvey& survey = table.survey().columns[index];
   const std::string name = in_quotes(table.header.name(index));
@@ -135,8 +170,10 @@ BoundColumn bind_target(const Table& table, std::size_t index, const Uses& uses)
   const bool has_classes = uses.categorical || (!uses.numeric && !uses.in_series &&
                                                 (has_words || (survey.has_labels && is_alone)));
   if (has_classes && !is_alone) {
-    fail<ArgumentError>("{}: the target {} holds classes, but several targets must all be numbers",
-                        table.name(), name);
+    fail<ArgumentError>(
+        "{}: the target {} holds classes, but several targets must all be numbers, or all be yes "
+        "or no",
+        table.name(), name);
   }
   const ColumnKind numeric = has_times ? ColumnKind::clock : ColumnKind::number;
   BoundColumn column = bind(table, index, has_classes ? ColumnKind::category : numeric);
@@ -184,7 +221,7 @@ void plan_features(const Table& table, const std::vector<Uses>& uses, ColumnRole
       }
       roles.left_out[index] = std::move(reason);
     } else {
-      roles.features.push_back(bind(table, index, kind_of_feature(own, survey)));
+      roles.features.push_back(bind_feature(table, index, own));
       warn_of_mixture(name, own, survey, roles);
     }
   }
@@ -253,8 +290,15 @@ ColumnRoles assign_roles(const Table& table) {
   for (const std::string& name : options.text) roles.text.push_back(header.require("text", name));
   if (roles.features.empty() && roles.text.empty() && !roles.image && !options.window)
     refuse_no_features(table, roles);
+  roles.has_labels = targets.size() > 1 && table.edition != Edition::first &&
+                     std::ranges::all_of(targets, [&](std::size_t index) {
+                       return is_label(table.survey().columns[index], uses[index]);
+                     });
+  if (const auto weight = options.weight.empty() ? std::nullopt : header.find(options.weight))
+    roles.weights = {bind_weight(table, *weight)};
   for (const std::size_t index : targets) {
-    roles.targets.push_back(bind_target(table, index, uses[index]));
+    roles.targets.push_back(roles.has_labels ? bind_label(table, index)
+                                             : bind_target(table, index, uses[index]));
     warn_of_mixture(header.name(index), uses[index], table.survey().columns[index], roles);
   }
   return roles;
@@ -309,6 +353,10 @@ ColumnRoles match_columns(const Table& table, const TableCoding& coding, bool is
   if (has_targets) {
     for (const ColumnCoding& target : coding.targets) roles.targets.push_back(match(target, true));
   }
+  roles.has_labels = coding.has_labels;
+  if (const auto weight = coding.weight ? header.find(coding.weight->name) : std::nullopt;
+      weight && surveys[*weight].filled > 0)
+    roles.weights.emplace_back(match(*coding.weight, true)).is_weight = true;
   match_id(table, coding, roles);
   return roles;
 }

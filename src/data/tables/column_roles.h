@@ -23,6 +23,10 @@ struct ColumnRoles {
   std::optional<std::size_t> image = std::nullopt;
   std::optional<std::size_t> id = std::nullopt;
   std::vector<std::string> warnings = {};
+  /// None or one.
+  std::vector<BoundColumn> weights = {};
+  /// As in `TableCoding`.
+  bool has_labels = false;
 };
 
 /// Decides by the options and by what the columns hold. Means and categories are left to be fitted.

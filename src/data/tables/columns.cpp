@@ -1,4 +1,4 @@
-// Tables in memory.
+// Tables that come as columns: from memory, or from a file that another library reads.
 
 #include "data/tables/columns.h"
 
@@ -18,9 +18,10 @@ std::int64_t length_of(const Column& column) {
   return std::visit([](const auto& values) { return std::ssize(values); }, column.values);
 }
 
-Rows::Description describe(const std::vector<Column>& columns) {
+/// Adds the names and the length of `columns`.
+Rows::Description describe(Rows::Description description, const std::vector<Column>& columns) {
   if (columns.empty()) fail<ArgumentError>("a table needs at least one column");
-  Rows::Description description{"the columns", kColumnsFormat, {}, length_of(columns[0])};
+  description.count = length_of(columns[0]);
   for (const Column& column : columns) {
     if (length_of(column) != description.count) {
       fail<ShapeError>("column {} has {}, but column {} has {}", in_quotes(column.name),
@@ -35,11 +36,11 @@ Rows::Description describe(const std::vector<Column>& columns) {
 
 class ColumnRows final : public Rows {
  public:
-  ColumnRows(std::vector<Column> columns, std::vector<bool> are_categorical, char decimal_mark)
-      : Rows(describe(columns)),
-        columns_(std::move(columns)),
-        are_categorical_(std::move(are_categorical)),
-        decimal_mark_(decimal_mark) {}
+  ColumnRows(Description origin, Frame frame, const OpenOptions& options)
+      : Rows(describe(std::move(origin), frame.columns)),
+        columns_(std::move(frame.columns)),
+        are_categorical_(std::move(frame.are_categorical)),
+        decimal_mark_(options.decimal == "," ? ',' : '.') {}
 
   void read(std::int64_t row, std::vector<std::string>& cells) const override {
     std::string buffer;
@@ -60,10 +61,12 @@ class ColumnRows final : public Rows {
     return numbers != nullptr ? numbers->data() : nullptr;
   }
 
-  bool is_categorical(std::size_t column) const override { return are_categorical_[column]; }
+  bool is_categorical(std::size_t column) const override {
+    return column < are_categorical_.size() && are_categorical_[column];
+  }
 
   std::string place_of(std::int64_t row) const override {
-    return fmt::format("the columns: row {}", row);
+    return fmt::format("{}: row {}", description().name, row);
   }
 
  private:
@@ -81,20 +84,48 @@ class ColumnRows final : public Rows {
   char decimal_mark_;
 };
 
+/// Null for any other. A workbook is an archive, like other Office documents, so its name counts.
+const Format* column_format_of(const Location& location) {
+  if (!location.is_file()) return nullptr;
+  const std::string& start = location.start();
+  if (start.starts_with("PAR1\x15")) return &kParquetFormat;
+  const bool is_archive = start.starts_with("PK\x03\x04") || start.starts_with("\xD0\xCF\x11\xE0");
+  const std::string ending = folded(location.path.extension().string());
+  return is_archive && (ending.starts_with(".xls") || ending == ".ods") ? &kExcelFormat : nullptr;
+}
+
 }  // namespace
 
-Source from_typed_columns(std::vector<Column> columns, std::vector<bool> are_categorical,
-                          const OpenOptions& options) {
+std::optional<Source> try_column_file(const Location& location) {
+  const Format* format = column_format_of(location);
+  if (format == nullptr) return std::nullopt;
+  const OpenOptions& options = location.options;
+  if (!options.read_columns) {
+    fail<DataError>(
+        "{}: this is {}, which only Covey's Python package and its command read; get those with "
+        "pip install '.[{}]' in Covey's folder, or save the table as CSV",
+        location.name(),
+        format == &kExcelFormat ? "an Excel workbook or another spreadsheet" : "a Parquet file",
+        format->name);
+  }
+  const Rows::Description origin{location.name(), *format, {}, 0, location.path.parent_path()};
+  const auto rows = at_place(location.name(), [&] {
+    return std::make_shared<ColumnRows>(
+        origin, options.read_columns(location.path, std::string(format->name)), options);
+  });
+  return open_table(rows, options);
+}
+
+Source from_frame(Frame frame, const OpenOptions& options) {
   if (!options.delimiter.empty() || !options.encoding.empty() || options.header)
     fail<ArgumentError>("delimiter, encoding and header are for files, not for columns in memory");
-  const auto rows = std::make_shared<ColumnRows>(std::move(columns), std::move(are_categorical),
-                                                 options.decimal == "," ? ',' : '.');
+  const auto rows = std::make_shared<ColumnRows>(
+      Rows::Description{"the columns", kColumnsFormat, {}}, std::move(frame), options);
   return with_options(open_table(rows, options), options);
 }
 
 Source from_columns(std::vector<Column> columns, const OpenOptions& options) {
-  std::vector<bool> none(columns.size());
-  return from_typed_columns(std::move(columns), std::move(none), options);
+  return from_frame({std::move(columns)}, options);
 }
 
 }  // namespace covey::data

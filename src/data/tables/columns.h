@@ -1,19 +1,20 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
 #include "covey/table.h"
 #include "data/format.h"
+#include "data/location.h"
 #include "data/options.h"
 
 namespace covey::data {
 
 inline constexpr Format kColumnsFormat{"columns",
                                        (kAboutColumns | kAboutCells | kAboutWords).kBits};
+inline constexpr Format kParquetFormat{"parquet", kColumnsFormat.topics};
+inline constexpr Format kExcelFormat{"excel", kColumnsFormat.topics};
 
-/// `from_columns`, where the types of some columns say that they hold categories, as a DataFrame's
-/// can. An option that names such a column goes before that.
-Source from_typed_columns(std::vector<Column> columns, std::vector<bool> are_categorical,
-                          const OpenOptions& options);
+/// Parquet and Excel files, which the options' `read_columns` reads.
+std::optional<Source> try_column_file(const Location& location);
 
 }  // namespace covey::data

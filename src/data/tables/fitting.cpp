@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "base/random.h"
 #include "base/wording.h"
 #include "base/workers.h"
 
@@ -47,17 +48,28 @@ void add_up(ColumnStatistics& statistics, std::span<const double> numbers) {
       sum_of(numbers, [mean](double one) { return (one - mean) * (one - mean); });
 }
 
-std::vector<double> values_at(const TypedColumn& typed, std::span<const std::int64_t> rows,
-                              bool are_all) {
-  std::vector<double> values = typed.values();
-  if (are_all) return values;
+std::vector<double> values_at(std::span<const double> values, std::span<const std::int64_t> rows) {
   std::vector<double> chosen(rows.size());
   std::ranges::transform(rows, chosen.begin(), [&](std::int64_t row) { return values[row]; });
   return chosen;
 }
 
+/// Evenly spaced ones, shuffled.
+std::vector<std::int64_t> sample_among(std::span<const std::int64_t> rows) {
+  constexpr std::size_t kMostRows = 1000;
+  std::vector<std::int64_t> sample(std::min(rows.size(), kMostRows));
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = rows[i * rows.size() / sample.size()];
+  shuffle(sample, 0);
+  return sample;
+}
+
+double deviation_of(const ColumnStatistics& statistics) {
+  const auto count = static_cast<double>(statistics.rows - statistics.missing);
+  return count > 0 ? std::sqrt(statistics.sum_of_squares / count) : 0;
+}
+
 void gather_numbers(ColumnStatistics& statistics, const BoundColumn& column,
-                    std::vector<double> numbers, Edition edition) {
+                    std::vector<double> numbers, const Table& table) {
   double lowest = HUGE_VAL;
   double highest = -HUGE_VAL;
   bool has_missing = false;
@@ -73,10 +85,17 @@ void gather_numbers(ColumnStatistics& statistics, const BoundColumn& column,
   statistics.missing = statistics.rows - std::ssize(numbers);
   statistics.lowest = lowest;
   statistics.highest = highest;
-  (edition == Edition::first ? add_up_by_welford : add_up)(statistics, numbers);
-
+  (table.edition == Edition::first ? add_up_by_welford : add_up)(statistics, numbers);
+  if (!column.coding.is_standardised() || column.is_target) return;
+  if (!column.is_fixed) {
+    if (!asks_for_parts(table.options)) return;
+    statistics.parts = fit_parts({std::move(numbers), statistics.mean, deviation_of(statistics),
+                                  has_missing, column.coding.kind == ColumnKind::date},
+                                 table.options);
+    return;
+  }
   const auto [low, high] = range_of(column.coding);
-  if (!column.is_fixed || !column.coding.is_standardised() || low > high) return;
+  if (low > high) return;
   statistics.far_out = std::ranges::count_if(
       numbers, [floor = low - (high - low), ceiling = high + (high - low)](double number) {
         return number < floor || number > ceiling;
@@ -96,11 +115,12 @@ void count_categories(ColumnStatistics& statistics, std::span<const double> valu
   statistics.missing = counts.back();
 }
 
-std::vector<std::string> commonest(const ColumnStatistics& statistics, std::size_t most) {
+std::vector<std::string> commonest(const ColumnStatistics& statistics, std::size_t most,
+                                   std::int64_t fewest_rows) {
   const std::vector<std::string>& all = statistics.typed->categories;
   std::vector<std::pair<std::int64_t, std::string_view>> ranked;
   for (std::size_t i = 0; i < statistics.counts.size(); ++i) {
-    if (statistics.counts[i] > 0)
+    if (statistics.counts[i] >= fewest_rows)
       ranked.emplace_back(-statistics.counts[i], i < all.size() ? std::string_view(all[i]) : "");
   }
   std::ranges::sort(ranked);
@@ -111,15 +131,24 @@ std::vector<std::string> commonest(const ColumnStatistics& statistics, std::size
   return categories;
 }
 
+struct ChosenRows {
+  std::span<const std::int64_t> all;
+  bool are_the_whole_table;
+  std::span<const std::int64_t> sample;
+};
+
 ColumnStatistics gather_one(const BoundColumn& column, const TypedColumn& typed,
-                            std::span<const std::int64_t> rows, bool are_all, Edition edition) {
-  ColumnStatistics statistics{&typed, std::ssize(rows)};
+                            const ChosenRows& rows, const Table& table) {
+  ColumnStatistics statistics{&typed, std::ssize(rows.all)};
+  std::vector<double> values = typed.values();
+  if (!column.is_fixed) statistics.sample = values_at(values, rows.sample);
   if (column.coding.kind == ColumnKind::category) {
     // The first edition counts only so many categories of a feature, as they come.
-    count_categories(statistics, typed.values(), rows,
-                     edition != Edition::first || column.is_target);
+    count_categories(statistics, values, rows.all,
+                     table.edition != Edition::first || column.is_target);
   } else {
-    gather_numbers(statistics, column, values_at(typed, rows, are_all), edition);
+    if (!rows.are_the_whole_table) values = values_at(values, rows.all);
+    gather_numbers(statistics, column, std::move(values), table);
   }
   return statistics;
 }
@@ -138,12 +167,13 @@ std::vector<ColumnStatistics> gather(const Table& table, std::span<const BoundCo
   std::vector<ColumnStatistics> all(columns.size());
   const bool are_all = std::ssize(rows) == table.rows->description().count &&
                        std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end();
+  const std::vector<std::int64_t> sample = sample_among(rows);
   // Each thread holds a whole column twice.
   constexpr int kMostThreads = 4;
   const bool is_small = rows.size() * columns.size() < kCellsWorthThreads;
   const Pool pool({.workers = is_small ? 1 : std::min(Pool().workers(), kMostThreads)});
   pool.state().for_each_tile(std::ssize(columns), [&](std::int64_t i, int) {
-    all[i] = gather_one(columns[i], *typed[i], rows, are_all, table.edition);
+    all[i] = gather_one(columns[i], *typed[i], {rows, are_all, sample}, table);
   });
   return all;
 }
@@ -151,18 +181,23 @@ std::vector<ColumnStatistics> gather(const Table& table, std::span<const BoundCo
 void fit_column(BoundColumn& column, const ColumnStatistics& statistics) {
   ColumnCoding& coding = column.coding;
   if (coding.kind != ColumnKind::category) {
-    const auto count = static_cast<double>(statistics.rows - statistics.missing);
     const auto& [decimal, order, format] = column.notation;
     coding.had_decimal_comma = decimal == Rows::Decimal::comma;
     if (order == DateOrder::day_first || order == DateOrder::month_first)
       coding.had_day_first = order == DateOrder::day_first;
     coding.date_format = format;
     coding.mean = statistics.mean;
-    coding.deviation = count > 0 ? std::sqrt(statistics.sum_of_squares / count) : 0;
-    if (count > 0) coding.range = {statistics.lowest, statistics.highest};
+    coding.deviation = deviation_of(statistics);
+    coding.parts = statistics.parts;
+    if (statistics.missing < statistics.rows)
+      coding.range = {statistics.lowest, statistics.highest};
     return;
   }
-  coding.categories = commonest(statistics, column.is_target ? kMostClasses + 1 : kMostCategories);
+  // Those of a single row go to the id for others, which is then trained too.
+  coding.categories =
+      coding.is_embedded
+          ? commonest(statistics, kMostEmbeddedCategories, 2)
+          : commonest(statistics, column.is_target ? kMostClasses + 1 : kMostCategories, 1);
   if (std::ssize(coding.categories) > kMostClasses) {
     fail<DataError>("the target {} has more than the limit of {} classes", in_quotes(coding.name),
                     with_commas(kMostClasses));

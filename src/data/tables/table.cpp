@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "data/options.h"
 #include "data/tables/coded_rows.h"
 #include "data/tables/column_parsing.h"
 #include "data/tables/picture_column.h"
@@ -88,7 +89,7 @@ std::vector<bool> Table::bad_rows(std::span<const BoundColumn> columns) const {
     if (!columns[i].is_target) continue;
     const std::vector<double> values = all[i]->values();
     for (std::size_t row = 0; row < values.size(); ++row) {
-      if (std::isnan(values[row])) are_bad[row] = true;
+      if (std::isnan(values[row]) || (columns[i].is_weight && values[row] < 0)) are_bad[row] = true;
     }
   }
   return are_bad;
@@ -144,6 +145,13 @@ Source open_table(std::shared_ptr<const Rows> rows, const OpenOptions& options) 
     fail<ArgumentError>("{}: a window needs a target, the column to forecast", name);
   if (!options.image.empty() && (options.window || !options.text.empty()))
     fail<ArgumentError>("{}: pictures go with neither text nor a window", name);
+  if (options.window && (options.embed_above != 0 || !options.weight.empty()))
+    fail<ArgumentError>("{}: a window goes with neither embed_above nor weight", name);
+  kCountOrZero.check("embed_above", options.embed_above);
+  for (const NumberCoding& coding : options.numbers) {
+    if (const auto* bins = std::get_if<BinnedNumbers>(&coding))
+      at_place("bins", [&] { check_bounds(*bins); });
+  }
   if (!options.time_of_day.empty() && options.time.empty())
     fail<ArgumentError>("{}: time_of_day needs time, the column with the dates", name);
   auto table = std::make_shared<const Table>(std::move(rows), options);

@@ -53,6 +53,11 @@ void explain_missing_columns(const Source& source) {
 const Modality kTableModality{save_coding, load_coding, require_coding, inherit_coding,
                               explain_missing_columns};
 
+std::int64_t Source::category_count() const {
+  const auto coding = preprocessing_of(*this).find<TableCoding>();
+  return coding ? coding->category_count() : 0;
+}
+
 Preprocessing preprocessing_for(const std::shared_ptr<const TableCoding>& coding) {
   Preprocessing preprocessing;
   for (const ColumnCoding& target : coding->targets) {
@@ -63,6 +68,8 @@ Preprocessing preprocessing_for(const std::shared_ptr<const TableCoding>& coding
       preprocessing.target_deviations.push_back(target.deviation > 0 ? target.deviation : 1);
     }
   }
+  preprocessing.has_labels = coding->has_labels;
+  if (coding->weight) preprocessing.mean_weight = coding->weight->mean;
   preprocessing.set(coding);
   return preprocessing;
 }

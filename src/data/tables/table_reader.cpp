@@ -9,6 +9,7 @@
 #include "data/tables/coded_rows.h"
 #include "data/tables/coding.h"
 #include "data/tables/column_notes.h"
+#include "data/tables/leaks.h"
 #include "data/tables/picture_column.h"
 #include "data/tables/row_keys.h"
 #include "data/text/text_columns.h"
@@ -69,24 +70,25 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
   void read(const Visit& visit, std::span<std::byte* const> destinations) const override {
     if (!schema().is_cheap) return SampleReader::read(visit, destinations);
     const std::int64_t row = number_of(visit.index);
-    if (destinations[0] != nullptr) features().read(row, destinations[0]);
-    if (destinations.size() > 1 && destinations[1] != nullptr) targets().read(row, destinations[1]);
+    const auto room_for = [&](std::optional<std::size_t> field) {
+      return field ? destinations[*field] : nullptr;
+    };
+    read_cells(row, {room_for(layout_.features), room_for(layout_.ids), room_for(layout_.weight),
+                     room_for(layout_.target)});
   }
 
   Sample fetch(const Visit& visit, const Wanted& wanted) const override {
     const std::vector<Field>& fields = schema().fields;
     const std::int64_t row = number_of(visit.index);
     Sample sample(fields.size());
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      if (!wanted[i]) continue;
-      if (fields[i].name == kInputField && !schema().is_cheap) {
-        sample[i] = text_or_picture(row);
-        continue;
-      }
-      sample[i].tensor = Tensor::uninitialized(fields[i].dtype, fields[i].shape);
-      (fields[i].name == kTargetField ? targets() : features())
-          .read(row, sample[i].tensor.mutable_bytes());
-    }
+    if (layout_.aside && wanted[*layout_.aside]) sample[*layout_.aside] = text_or_picture(row);
+    const auto room_for = [&](std::optional<std::size_t> field) -> std::byte* {
+      if (!field || !wanted[*field]) return nullptr;
+      sample[*field].tensor = Tensor::uninitialized(fields[*field].dtype, fields[*field].shape);
+      return sample[*field].tensor.mutable_bytes();
+    };
+    read_cells(row, {room_for(layout_.features), room_for(layout_.ids), room_for(layout_.weight),
+                     room_for(layout_.target)});
     return sample;
   }
 
@@ -150,8 +152,32 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
   }
 
  private:
-  const CodedRows& features() const { return features_.of(*table_, roles_.features); }
-  const CodedRows& targets() const { return targets_.of(*table_, roles_.targets); }
+  /// Where each field is among all, if it is there.
+  struct Layout {
+    std::optional<std::size_t> features, ids, weight, target;
+    /// Text or a picture.
+    std::optional<std::size_t> aside;
+  };
+
+  /// Null for what is not wanted.
+  struct Rooms {
+    std::byte* features;
+    std::byte* ids;
+    std::byte* weight;
+    std::byte* target;
+  };
+
+  void read_cells(std::int64_t row, const Rooms& rooms) const {
+    if (rooms.features != nullptr || rooms.ids != nullptr)
+      features_.of(*table_, roles_.features).read(row, rooms.features, rooms.ids);
+    if (rooms.target != nullptr) targets_.of(*table_, roles_.targets).read(row, rooms.target);
+    if (rooms.weight == nullptr) return;
+    if (roles_.weights.empty()) {
+      *reinterpret_cast<float*>(rooms.weight) = 1;
+    } else {
+      weights_.of(*table_, roles_.weights).read(row, rooms.weight);
+    }
+  }
 
   const std::optional<std::size_t>& id_column() const {
     schema();
@@ -215,7 +241,7 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
     return {coding, gatherer.describe(coding.vocabulary)};
   }
 
-  /// Fits the columns to `statistics`, which are those of its features and then its targets.
+  /// Fits the columns to `statistics`, which are those of its features, targets and weights.
   std::shared_ptr<const TableCoding> fit(std::span<const ColumnStatistics> statistics,
                                          std::optional<TextCoding> text) const {
     auto coding = std::make_shared<TableCoding>(TableCoding{.text = std::move(text)});
@@ -226,6 +252,14 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
         (column.is_target ? coding->targets : coding->features).push_back(column.coding);
       }
     }
+    coding->has_labels = roles_.has_labels;
+    for (BoundColumn& column : roles_.weights) {
+      fit_column(column, *next++);
+      coding->weight = column.coding;
+      if (column.coding.mean == 0)
+        fail<DataError>("{}: the weight {} is zero in all rows", description().name,
+                        in_quotes(column.coding.name));
+    }
     if (roles_.id) coding->id = table_->header.name(*roles_.id);
     if (roles_.image) coding->image = table_->header.name(*roles_.image);
     if (table_->options.header == false)
@@ -233,20 +267,30 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
     return coding;
   }
 
+  /// In the order of their names. Also sets `layout_`.
   std::vector<Field> fields_for(const TableCoding& coding) const {
     std::vector<Field> fields;
-    if (!coding.has_features_aside()) {
-      fields.push_back({std::string(kInputField), DType::f32, {coding.width()}});
-    } else if (coding.width() > 0) {
-      fields.push_back({std::string(kFeaturesField), DType::f32, {coding.width()}});
+    const auto add = [&](std::string_view name, DType dtype, const Shape& shape) {
+      fields.push_back({std::string(name), dtype, shape});
+      return fields.size() - 1;
+    };
+    if (coding.embedded_count() > 0)
+      layout_.ids = add(kCategoriesField, DType::i32, {coding.embedded_count()});
+    if (coding.has_features_aside() && coding.width() > 0)
+      layout_.features = add(kFeaturesField, DType::f32, {coding.width()});
+    if (coding.weight && !roles_.targets.empty())
+      layout_.weight = add(kWeightField, DType::f32, {});
+    if (coding.text) {
+      layout_.aside = add(kInputField, DType::i32, {kAny});
+    } else if (pictures_) {
+      layout_.aside = add(kInputField, pictures_->fields()[0].dtype, pictures_->fields()[0].shape);
+    } else {
+      layout_.features = add(kInputField, DType::f32, {coding.width()});
     }
-    if (coding.text) fields.push_back({std::string(kInputField), DType::i32, {kAny}});
-    if (pictures_) fields.push_back(pictures_->fields()[0]);
     if (roles_.targets.empty()) return fields;
-    fields.push_back(
-        coding.has_classes()
-            ? Field{std::string(kTargetField), DType::i32, {}}
-            : Field{std::string(kTargetField), DType::f32, {std::ssize(roles_.targets)}});
+    layout_.target = coding.has_classes()
+                         ? add(kTargetField, DType::i32, {})
+                         : add(kTargetField, DType::f32, {std::ssize(roles_.targets)});
     return fields;
   }
 
@@ -260,7 +304,10 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
                     : assign_roles(*table_);
     // A prediction reads no targets, so bad ones must not keep it from starting.
     std::vector<BoundColumn> columns = roles_.features;
-    if (!given_) columns.insert(columns.end(), roles_.targets.begin(), roles_.targets.end());
+    if (!given_) {
+      columns.insert(columns.end(), roles_.targets.begin(), roles_.targets.end());
+      columns.insert(columns.end(), roles_.weights.begin(), roles_.weights.end());
+    }
     const Indices rows = sound_rows(columns);
     const std::vector<ColumnStatistics> statistics = gather(*table_, columns, rows);
     auto [text, text_treatment] = gather_text();
@@ -286,6 +333,11 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
     schema.warn(table_->rows->warnings());
     schema.note(describe_columns(*table_, roles_, statistics, text_treatment));
     schema.warn(roles_.warnings);
+    if (!given_ && !table_->options.window) schema.warn(describe_leaks(roles_, statistics));
+    if (coding->weight && roles_.weights.empty() && !roles_.targets.empty()) {
+      schema.warn({fmt::format("there are no weights {}, so all rows count the same in scores",
+                               in_quotes(coding->weight->name))});
+    }
     if (is_from_elsewhere) schema.warn(describe_surprises(roles_, statistics));
     return schema;
   }
@@ -310,11 +362,13 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
   std::optional<Preprocessing> given_;
   /// Set with the schema, under its lock.
   mutable ColumnRoles roles_;
+  mutable Layout layout_;
   mutable std::shared_ptr<const TableCoding> coding_;
   mutable std::optional<Source> pictures_;
 
   mutable LazyRows features_;
   mutable LazyRows targets_;
+  mutable LazyRows weights_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 // Moves the numeric part of a model's preprocessing into its graph, and describes the rest.
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/file.h"
 #include "covey/onnx.h"
@@ -10,10 +9,12 @@
 #include "data/images/recipe.h"
 #include "data/images/tones.h"
 #include "data/sample_reader.h"
-#include "data/tables/cell_text.h"
 #include "data/tables/coding.h"
 #include "formats/json.h"
+#include "models/average.h"
 #include "models/model_state.h"
+#include "models/onnx/mixing.h"
+#include "models/onnx/raw_table.h"
 #include "models/onnx/translation.h"
 #include "models/pixels.h"
 
@@ -22,35 +23,6 @@ namespace {
 
 Value constant_of(const Graph& graph, const std::vector<double>& numbers) {
   return graph.constant({{std::ssize(numbers)}, numbers});
-}
-
-/// A window's past targets come after its features.
-std::vector<data::ColumnCoding> input_columns(const data::TableCoding& coding) {
-  std::vector<data::ColumnCoding> columns = coding.features;
-  if (!coding.series) return columns;
-  for (data::ColumnCoding target : coding.targets) {
-    if (target.deviation == 0) target.deviation = 1;
-    columns.push_back(std::move(target));
-  }
-  return columns;
-}
-
-/// Numbers and dates in their own units, with NaN for an empty cell.
-Value standardise_columns(const Value& raw, const data::TableCoding& coding) {
-  std::vector<double> fills;
-  std::vector<double> means;
-  std::vector<double> scales;
-  for (const data::ColumnCoding& column : input_columns(coding)) {
-    const bool is_scaled = column.is_standardised();
-    const double scale = column.deviation > 0 ? 1 / column.deviation : 0;
-    fills.insert(fills.end(), column.width(), column.mean);
-    means.insert(means.end(), column.width(), is_scaled ? column.mean : 0);
-    scales.insert(scales.end(), column.width(), is_scaled ? scale : 1);
-  }
-  const Graph graph = raw.graph();
-  const Value filled = select(equal(raw, raw), raw, constant_of(graph, fills));
-  const Value centred = filled - constant_of(graph, means);
-  return centred * constant_of(graph, scales);
 }
 
 Value standardise_images(const Value& x) {
@@ -119,11 +91,11 @@ std::optional<DType> stored_dtype(const data::ImageRecipe* recipe, const std::st
   return dtype;
 }
 
-ModelGraph with_preprocessing(const ModelGraph& model) {
+ModelGraph with_preprocessing(const ModelGraph& model, const RawTable& raw) {
   const data::Preprocessing& preprocessing = model.preprocessing;
   const auto recipe = preprocessing.find<data::ImageRecipe>();
   const auto table = preprocessing.find<data::TableCoding>();
-  Replacements replacements;
+  Replacements replacements = table ? raw.coding_for(model) : Replacements();
   for (const auto& entry : model.inputs) {
     const std::string& name = entry.first;
     const Value& input = entry.second;
@@ -131,11 +103,6 @@ ModelGraph with_preprocessing(const ModelGraph& model) {
       check_order(transforms_for(name, recipe.get()));
       replacements[edge_of(input)] = [&, dtype](const Graph& graph) {
         return apply_tones(graph.input(name, *dtype, input.shape()), *recipe, name);
-      };
-    } else if (table &&
-               name == (table->has_features_aside() ? data::kFeaturesField : data::kInputField)) {
-      replacements[edge_of(input)] = [&](const Graph& graph) {
-        return standardise_columns(graph.input(name, DType::f32, input.shape()), *table);
       };
     }
   }
@@ -152,55 +119,27 @@ std::map<std::string, std::string> describe(const ModelGraph& model) {
     std::erase_if(geometry.transforms, data::rescales_values);
     metadata["transforms"] = formats::write_json(data::recipe_to_json(geometry).at("transforms"));
   }
-  if (const auto coding = model.preprocessing.find<data::TableCoding>()) {
-    std::vector<std::string> columns;
-    for (const data::ColumnCoding& column : input_columns(*coding)) {
-      for (const std::string& category : column.categories)
-        columns.push_back(column.name + "=" + category);
-      columns.push_back(column.name + (column.kind == data::ColumnKind::category ? "=*" : ""));
-    }
-    if (!columns.empty()) metadata["columns"] = formats::write_json(columns);
-    if (coding->text) {
-      metadata["vocabulary"] = formats::write_json(coding->text->vocabulary.words());
-      metadata["max_length"] = std::to_string(coding->text->max_length);
-    }
-  }
   return metadata;
-}
-
-/// Covey standardises in doubles, but the file is given raw values as `f32`.
-std::vector<std::string> precision_warnings(const data::TableCoding& coding) {
-  constexpr double kLargestShareOfDeviation = 1e-3;
-  std::vector<std::string> warnings;
-  for (const data::ColumnCoding& column : input_columns(coding)) {
-    const auto mean = static_cast<float>(std::abs(column.mean));
-    const double step = std::nextafter(mean, HUGE_VALF) - mean;
-    if (!column.is_standardised() || column.deviation == 0 ||
-        step <= kLargestShareOfDeviation * column.deviation)
-      continue;
-    warnings.push_back(
-        fmt::format("f32 holds the values of column {} only in steps of {:.3g}, and their "
-                    "deviation is {:.3g}, so "
-                    "the ONNX file will not give what the model does; subtract a start from them "
-                    "and train again",
-                    data::in_quotes(column.name), step, column.deviation));
-  }
-  return warnings;
 }
 
 }  // namespace
 
 void write_onnx(const std::filesystem::path& path, const Model& model,
                 const WriteOnnxOptions& options) {
-  const ModelState& state = model.state();
-  if (!state.members().empty())
-    fail<ArgumentError>("an average of models cannot be written as ONNX; take one trial's model");
-  formats::OnnxFile file = onnx::translate(with_preprocessing(state.graph()), state.weights());
-  file.metadata = describe(state.graph());
+  const std::vector<Model> members = members_or_itself(model);
+  const RawTable table(members);
+  std::vector<formats::OnnxFile> files;
+  std::vector<double> shares;
+  for (const Model& member : members) {
+    const ModelState& state = member.state();
+    shares.push_back(model.state().share_of(files.size()));
+    files.push_back(onnx::translate(with_preprocessing(state.graph(), table), state.weights()));
+    files.back().metadata = describe(state.graph());
+  }
+  formats::OnnxFile file = onnx::mix_files(std::move(files), shares);
+  file.metadata.merge(table.describe());
   write_file(path, formats::encode_onnx(file));
-  if (const auto table = state.graph().preprocessing.find<data::TableCoding>();
-      table && options.on_warning)
-    std::ranges::for_each(precision_warnings(*table), options.on_warning);
+  if (options.on_warning) std::ranges::for_each(table.precision_warnings(), options.on_warning);
 }
 
 }  // namespace covey::models

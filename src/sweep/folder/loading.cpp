@@ -20,18 +20,30 @@ namespace {
 using formats::Json;
 using Ids = std::vector<std::string>;
 
-Ids winner_of(const Json& summary) {
+/// Some of a run's trials, with a share for each if they are a mix.
+struct Chosen {
+  Ids ids;
+  std::vector<double> shares = {};
+};
+
+using Choose = std::function<Chosen(const Json& summary)>;
+
+Chosen winner_of(const Json& summary) {
   if (summary.at("best").is_null()) {
     fail<DataError>(
         "the run has no winner, since none of its trials is done; resume it, or give the folder of "
         "a trial that has a model so far");
   }
   const Ids winner = summary.value("winner", Ids());
-  return winner.size() > 1 ? winner : Ids{summary.at("best").get<std::string>()};
+  if (!summary.contains("mix") || winner.empty())
+    return {winner.size() > 1 ? winner : Ids{summary.at("best").get<std::string>()}};
+  Chosen mix{winner};
+  for (const std::string& id : winner) mix.shares.push_back(summary.at("mix").at("shares").at(id));
+  return mix;
 }
 
 /// As `Results::ensemble` picks them.
-Ids best_of(const Json& summary, std::int64_t count) {
+Chosen best_of(const Json& summary, std::int64_t count) {
   std::set<std::string> finished;
   for (const Json& trial : summary.at("trials")) {
     const Json& status = trial.at("status");
@@ -46,13 +58,10 @@ Ids best_of(const Json& summary, std::int64_t count) {
                         count_of(std::ssize(ids), "trial"));
   }
   ids.resize(count);
-  return ids;
+  return {ids};
 }
 
-using Folders = std::vector<std::filesystem::path>;
-
-Folders find_trials(const std::filesystem::path& folder,
-                    const std::function<Ids(const Json&)>& choose_ids) {
+Chosen find_trials(const std::filesystem::path& folder, const Choose& choose_ids) {
   const std::filesystem::path path = folder / folder_names::kSummary;
   if (!is_present(folder)) fail<MissingFileError>("{}: there is no such folder", folder.string());
   if (!std::filesystem::is_directory(folder)) {
@@ -62,33 +71,35 @@ Folders find_trials(const std::filesystem::path& folder,
     fail<MissingFileError>("{}: holds no run and no model; a trial has its model once it is done",
                            folder.string());
   }
-  const Ids ids = at_place(path.string(), [&] {
+  Chosen chosen = at_place(path.string(), [&] {
     return formats::read_json(read_file(path), [&](const Json& summary) {
       formats::require_format(summary, kSummaryFormat);
       return choose_ids(summary);
     });
   });
-  Folders trials;
-  for (const std::string& id : ids) {
+  for (const std::string& id : chosen.ids) {
     if (id.empty() || id.find_first_not_of("0123456789") != std::string::npos)
       fail<DataError>("{}: the file is damaged: \"{}\" is no trial's id", path.string(), id);
-    trials.push_back(folder / folder_names::kTrials / id);
   }
-  return trials;
+  return chosen;
 }
 
 Model load_trials(const std::filesystem::path& folder, const LoadOptions& options,
-                  const std::function<Ids(const Json&)>& choose_ids) {
+                  const Choose& choose_ids) {
+  const Chosen chosen = find_trials(folder, choose_ids);
   std::vector<Model> models;
-  for (const auto& trial : find_trials(folder, choose_ids))
-    models.push_back(Model::load(trial, options));
-  return at_place(folder.string(), [&] { return Model::average(models); });
+  for (const std::string& id : chosen.ids)
+    models.push_back(Model::load(folder / folder_names::kTrials / id, options));
+  return at_place(folder.string(), [&] {
+    return chosen.shares.empty() ? Model::average(models) : Model::mix(models, chosen.shares);
+  });
 }
 
 }  // namespace
 
 std::filesystem::path winner_or_itself(const std::filesystem::path& path) {
-  return is_present(path / folder_names::kSummary) ? find_trials(path, winner_of).front() : path;
+  if (!is_present(path / folder_names::kSummary)) return path;
+  return path / folder_names::kTrials / find_trials(path, winner_of).ids.front();
 }
 
 Model load(const std::filesystem::path& folder, const LoadOptions& options) {

@@ -9,6 +9,8 @@ inline constexpr const char* kManifest = "run.json";
 inline constexpr const char* kSummary = "results.json";
 inline constexpr const char* kTable = "results.csv";
 inline constexpr const char* kReport = "report.html";
+inline constexpr const char* kDiagnostics = "diagnostics.json";
+inline constexpr const char* kHeldOut = "held_out.csv";
 inline constexpr const char* kTrials = "trials";
 
 inline constexpr const char* kConfig = "config.toml";

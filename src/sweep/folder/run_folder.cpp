@@ -112,6 +112,10 @@ void RunFolder::begin(std::vector<Description> trials, bool is_on_gpu) {
   lock_.emplace(folder_ / names::kLock).join();
 }
 
+void RunFolder::write_config(const std::string& text) const {
+  update_file(folder_ / names::kConfig, text);
+}
+
 std::filesystem::path RunFolder::folder_of(std::size_t trial) const {
   return folder_ / names::kTrials / trial_id(trial);
 }
@@ -197,9 +201,17 @@ std::function<Model()> RunFolder::model_of(const BuiltTrial& trial) const {
   };
 }
 
-void RunFolder::write_summary(const Results& results, const std::optional<Confusion>& confusion) {
+void RunFolder::write_summary(const Results& results, const Findings& findings) {
   const auto start = std::chrono::steady_clock::now();
-  update_file(folder_ / names::kSummary, summary_json(results, configs_, confusion));
+  // Those of an earlier winner must not outlast it.
+  for (const auto& [name, text] : {std::pair(names::kDiagnostics, &findings.diagnostics),
+                                   std::pair(names::kHeldOut, &findings.held_out)}) {
+    std::error_code ignored;
+    if (!text->empty()) update_file(folder_ / name, *text);
+    if (text->empty() && is_present(folder_ / names::kSummary))
+      std::filesystem::remove(folder_ / name, ignored);
+  }
+  update_file(folder_ / names::kSummary, summary_json(results, configs_, findings.confusion));
   update_file(folder_ / names::kTable, summary_csv(results));
   // It grows with the trials, and must not take a growing share of the time.
   const auto now = std::chrono::steady_clock::now();

@@ -8,9 +8,10 @@
 
 #include "base/file_lock.h"
 #include "sweep/communicator.h"
+#include "sweep/findings.h"
 #include "sweep/folder/manifest.h"
 #include "sweep/trial_config.h"
-#include "sweep/winner.h"
+#include "train/built_trial.h"
 #include "train/checkpoint.h"
 
 namespace covey {
@@ -45,6 +46,9 @@ class RunFolder {
   /// ranks call it together.
   void begin(std::vector<Description> trials, bool is_on_gpu);
 
+  /// Writes the config that a recipe has made. Call it on the root, after `begin`.
+  void write_config(const std::string& text) const;
+
   /// Of a run that is resumed, until `begin`.
   bool was_on_gpu() const { return manifest_.was_on_gpu; }
 
@@ -61,7 +65,7 @@ class RunFolder {
 
   /// Whether it has not been written for a while.
   bool summary_is_due() const { return std::chrono::steady_clock::now() > next_summary_; }
-  void write_summary(const Results& results, const std::optional<Confusion>& confusion = {});
+  void write_summary(const Results& results, const Findings& findings = {});
   void write_report() const;
 
  private:

@@ -9,6 +9,7 @@
 #include "formats/json.h"
 #include "nn/goal.h"
 #include "sweep/display.h"
+#include "sweep/winning_trials.h"
 
 namespace covey {
 namespace {
@@ -61,11 +62,12 @@ std::string summary_json(const Results& results,
                          const std::optional<Confusion>& confusion) {
   const bool has_winner = results.has_winner();
   const std::optional<double> baseline = results.baseline();
-  Json summary = {{"format", kSummaryFormat},
+  const std::vector<double>& shares = results.outcome().shares;
+  Json summary = {{"format", shares.empty() ? 1 : kSummaryFormat},
                   {"metric", results.metric()},
                   {"goal", name_of(nn::kGoals, results.goal())},
                   {"best", has_winner ? Json(trial_id(results.best().index)) : Json()},
-                  {"winner", has_winner ? list_ids(results.groups()[0].trials) : Json::array()},
+                  {"winner", has_winner ? list_ids(winning_trials(results)) : Json::array()},
                   {"baseline", baseline ? Json(*baseline) : Json()},
                   {"timed_out", results.timed_out()},
                   {"test", results.test().empty() ? Json() : Json(results.test())},
@@ -82,6 +84,11 @@ std::string summary_json(const Results& results,
                                    {"mean", group.mean},
                                    {"deviation", group.deviation}});
     }
+  }
+  if (!shares.empty()) {
+    summary["mix"]["scores"] = results.mix_scores();
+    for (const std::size_t index : winning_trials(results))
+      summary["mix"]["shares"][trial_id(index)] = shares[index];
   }
   summary["confusion"] = nullptr;
   if (confusion) {
@@ -121,6 +128,8 @@ std::string summary_csv(const Results& results) {
       add("mean_" + results.metric(), cell_of(group.mean, results.metric()));
       add("deviation_" + results.metric(), cell_of(group.deviation, results.metric()));
     }
+    if (!results.mix_scores().empty())
+      add("share", fmt::format("{}", results.outcome().shares[trial.index]));
     add("error", trial.error);
     text += (place == 0 ? join(header, ",") + "\n" : "") + join(row, ",") + "\n";
   }

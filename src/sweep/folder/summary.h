@@ -6,12 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "covey/results.h"
+#include "sweep/findings.h"
 #include "sweep/trial_config.h"
-#include "sweep/winner.h"
 
 namespace covey {
 
-inline constexpr int kSummaryFormat = 1;
+/// The second is only written for a mix, which a reader of the first would take for an average.
+inline constexpr int kSummaryFormat = 2;
 
 /// `configs` has each trial's, or null.
 std::string summary_json(const Results& results,

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "covey/results.h"
+
+namespace covey {
+
+/// The indices of those that the winner is made of, with the best setting's first.
+std::vector<std::size_t> winning_trials(const Results& results);
+
+/// The average of some of those, or their mix.
+Model model_of(const Results& results, const std::vector<std::size_t>& trials);
+
+}  // namespace covey
