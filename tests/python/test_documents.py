@@ -90,15 +90,26 @@ def test_a_pages_links_lead_somewhere(page):
 
 def test_the_guide_leads_from_a_table_to_predictions(tmp_path):
     page = ROOT / "docs" / "guide.md"
-    months = np.random.default_rng(0).integers(1, 60, 300)
-    rows = [f"c{i},{each},{'ab'[i % 2]},{each < 20}" for i, each in enumerate(months)]
-    (tmp_path / "customers.csv").write_text("\n".join(["customer_id,months,plan,churn", *rows]))
-    (tmp_path / "new_customers.csv").write_text("customer_id,plan,months\nnew,a,2\nold,b,55")
+    months = np.random.default_rng(0).integers(1, 60, 150)
+    rows = [
+        f"c{i},{each},{'ab'[i % 2]},{i % 7},{'yes' if each < 20 else 'no'}"
+        for i, each in enumerate(months)
+    ]
+    for name, part in (("customers.csv", rows[:120]), ("later_customers.csv", rows[120:])):
+        (tmp_path / name).write_text("\n".join(["customer_id,months,plan,calls,churn", *part]))
+    (tmp_path / "new_customers.csv").write_text(
+        "customer_id,plan,months,calls\nnew,a,2,4\nold,b,55,0"
+    )
     (tmp_path / "churn.toml").write_text(*snippets(page, "toml"))
     environment = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}
-    run("sh", "-ec", "".join(snippets(page, "sh")), cwd=tmp_path, env=environment)
+    printed = run("sh", "-ec", "".join(snippets(page, "sh")), cwd=tmp_path, env=environment)
+    (shown,) = re.findall(r"^rank .*", page.read_text(), re.MULTILINE)
+    headings = [line.split() for line in printed.splitlines() if line.startswith("rank ")]
+    assert headings[0] == shown.split()
+    assert next(name for name in headings[-1] if "validation" in name) == "validation_roc_auc"
+    assert re.search(r"^column +importance\nmonths ", printed, re.MULTILINE)
     predictions = (tmp_path / "predictions.csv").read_text().lower().splitlines()[1:]
-    assert [row.split(",")[:2] for row in predictions] == [["new", "true"], ["old", "false"]]
+    assert [row.split(",")[:2] for row in predictions] == [["new", "yes"], ["old", "no"]]
     assert run(sys.executable, "-c", *snippets(page, "py"), cwd=tmp_path)
 
 
