@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -131,6 +132,7 @@ def run_recipe(task: Task, command: str) -> Outcome:
 
 def main(command: str, group: str) -> None:
     print(f"{'':24}   rows  LightGBM  CatBoost     Covey  ratio  CPU s: CatBoost, Covey")
+    warnings.filterwarnings("ignore", ".*categories that training")
     ratios, cat_seconds, own_seconds = [], 0.0, 0.0
     for line in TABLES[group]:
         name, *columns = line.split()

@@ -1,9 +1,11 @@
 """Takes in anything with the Arrow C stream interface, as of pyarrow, Polars or DuckDB."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import nanoarrow
+import nanoarrow.iterator
 import numpy as np
 from numpy.typing import NDArray
 
@@ -47,7 +49,18 @@ def as_frame(table: Any) -> Any:
     rows = nanoarrow.Array(table)
     if rows.schema.type != nanoarrow.Type.STRUCT:
         raise TypeError(f"expected a table, but this {type(table).__name__} is one column")
-    return Frame((column.schema.name, _values_of(column)) for column in rows.iter_children())
+    columns = [(column.schema.name, column) for column in rows.iter_children()]
+    if unusable := [name for name, column in columns if not _has_cells(column.schema)]:
+        message = f"left out the columns {unusable}, which hold lists, records or bytes"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    # Of nanoseconds, which Python's dates lack.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", nanoarrow.iterator.LossyConversionWarning)
+        return Frame((name, _values_of(column)) for name, column in columns if name not in unusable)
+
+
+def _has_cells(schema: nanoarrow.Schema) -> bool:
+    return schema.n_fields == 0 and "BINARY" not in schema.type.name
 
 
 def _values_of(column: nanoarrow.Array) -> Any:

@@ -21,25 +21,28 @@ def read_columns(path: Path, kind: str) -> list[tuple[str, Values, bool]] | str:
 def _read_parquet(path: Path) -> Any:
     from pyarrow import parquet  # noqa: PLC0415 - It is an extra.
 
-    table = parquet.ParquetFile(path).read()
+    table = parquet.read_table(path) if path.is_dir() else parquet.ParquetFile(path).read()
     # An index that pandas has stored without a name is no column of the user's.
     index = [name for name in table.column_names if name.startswith("__index_level_")]
     return as_frame(table.drop_columns(index))
 
 
 def _read_sheet(path: Path) -> Frame:
-    from python_calamine import CalamineWorkbook  # noqa: PLC0415 - It is an extra.
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum  # noqa: PLC0415 - It is an extra.
 
     workbook = CalamineWorkbook.from_path(path)
-    sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+    shown = [each for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+    sheets = {each.name: workbook.get_sheet_by_name(each.name) for each in shown}
     names = [name for name, sheet in sheets.items() if sheet.height > 0]
     if not names:
         raise ValueError("all its sheets are empty")
     if len(names) > 1:
         _warn(f"{path}: of its {len(names)} sheets, the first is read, {names[0]!r}")
     rows = [row for row in sheets[names[0]].to_python() if _filled(row) > 0]
-    widest = max(map(_filled, rows))
-    first = next(index for index, row in enumerate(rows) if 2 * _filled(row) > widest)
+    # A header's first cell may be empty, above the rows' names.
+    counts = [_filled(row[1:]) for row in rows]
+    enough = 0.8 * max(counts)
+    first = next(index for index, count in enumerate(counts) if count >= enough)
     if first > 0:
         _warn(f"{path}: the sparse rows above its header are skipped")
     header = [

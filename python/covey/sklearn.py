@@ -1,6 +1,7 @@
 """The recipe for tables, as estimators of scikit-learn. It needs scikit-learn 1.6 or later."""
 
 import json
+import re
 import warnings
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 import covey
 from covey._arrow import Frame, as_frame
+from covey._columns import as_columns
 
 __all__ = ["CoveyClassifier", "CoveyRegressor"]
 
@@ -39,13 +41,13 @@ class _TableModel(BaseEstimator):  # type: ignore[misc]
         tags.target_tags.multi_output = True
         return tags
 
-    def _columns_of(self, X: Any, *, reset: bool) -> tuple[list[tuple[str, Any]], bool]:
-        """Returns the columns under training's names, and whether X is an array of numbers."""
+    def _columns_of(self, X: Any, *, reset: bool) -> list[tuple[str, Any]]:
+        """Returns the columns under the names that they had in training."""
         if not hasattr(X, "columns") and not hasattr(X, "__arrow_c_stream__"):
             array = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite="allow-nan")
             if reset:
                 self._names = [f"x{index}" for index in range(array.shape[1])]
-            return list(zip(self._names, array.T, strict=True)), array.dtype.kind in "fiu"
+            return list(zip(self._names, array.T, strict=True))
         labels, columns = zip(*as_frame(X).items(), strict=True)
         names = list(map(str, labels))
         # scikit-learn cannot tell the names of every stream, so they are checked here too.
@@ -59,44 +61,38 @@ class _TableModel(BaseEstimator):  # type: ignore[misc]
                 self.feature_names_in_ = np.array(names, object)
         elif hasattr(self, "feature_names_in_") and names != self._names:
             raise ValueError(f"the columns are {names}, but fit had {self._names}")
-        return list(zip(self._names, columns, strict=True)), False
+        return list(zip(self._names, columns, strict=True))
 
-    def _train(self: _Self, X: Any, y: NDArray[Any], sample_weight: Any, loss: str) -> _Self:
-        """`y` has a column for each target."""
-        items, is_numbers = self._columns_of(X, reset=True)
-        check_consistent_length(items[0][1], y)
-        # Longer than any of the user's, whatever their letter case.
-        stem = "_" * max(map(len, self._names))
-        targets = [f"{stem}y{index}" for index in range(y.shape[1])]
-        items += zip(targets, y.T, strict=True)
+    def _train(self: _Self, X: Any, y: Frame, sample_weight: Any, loss: str) -> _Self:
+        items = self._columns_of(X, reset=True)
+        check_consistent_length(items[0][1], *(column for _, column in y.items()))
         keys: dict[str, Any] = {"data.on_error": "fail", "train.loss": loss, "seed": self._seed()}
         keys["data.seed"] = keys["seed"]
-        if is_numbers:
-            keys["data.numeric"] = self._names
+        # Even those that look like ids: in scikit-learn, the caller has chosen the features.
+        keys["data.numeric"] = _columns_of_numbers(Frame(items))
+        for name, column in y.items():
+            items.append((_unlike(items, name), column))
+        targets = [name for name, _ in items[len(self._names) :]]
         if loss == "squared_error":
-            keys["data.numeric"] = keys.get("data.numeric", []) + targets
+            keys["data.numeric"] += targets
         if sample_weight is not None:
-            keys["data.weight"] = f"{stem}weight"
-            items.append((keys["data.weight"], _checked_weights(sample_weight, len(y))))
+            keys["data.weight"] = _unlike(items, "sample_weight")
+            items.append((keys["data.weight"], _checked_weights(sample_weight, len(items[0][1]))))
         if self.max_epochs is not None:
             keys["train.epochs"] = int(self.max_epochs)
         if self.time_limit is not None:
             keys["sweep.time_limit"] = float(self.time_limit)
         changes = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()]
-        try:
-            results = covey.train_table(
-                Frame(items), targets, set=changes, workers=self._cores(), progress=False
-            )
-        except TypeError as error:
-            message = f"the X argument must be a table of strings, numbers and dates: {error}"
-            raise TypeError(message) from error
+        results = covey.train_table(
+            Frame(items), targets, set=changes, workers=self._cores(), progress=False
+        )
         self.model_ = results.model()
         self.scores_ = results.mix_scores
         return self
 
     def _outputs(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
-        items, _ = self._columns_of(X, reset=False)
+        items = self._columns_of(X, reset=False)
         return np.asarray(self.model_.predict(Frame(items), threads=self._cores()), np.float64)
 
     def _seed(self) -> int:
@@ -110,6 +106,48 @@ class _TableModel(BaseEstimator):  # type: ignore[misc]
         return int(
             self.n_jobs if self.n_jobs > 0 else max(covey.Pool().workers + 1 + self.n_jobs, 1)
         )
+
+
+def _unlike(items: list[tuple[str, Any]], name: str) -> str:
+    """Returns `name`, made to differ from those of `items` in more than letter case."""
+    taken = {each.strip().casefold() for each, _ in items}
+    while name.strip().casefold() in taken:
+        name += "_"
+    return name
+
+
+def _columns_of_numbers(frame: Frame) -> list[str]:
+    try:
+        columns = as_columns(frame)
+    except TypeError as error:
+        message = f"the X argument must be a table of strings, numbers and dates: {error}"
+        raise TypeError(message) from error
+    return [
+        name
+        for name, values, is_categorical in columns
+        if name.strip() and isinstance(values, np.ndarray) and not is_categorical
+    ]
+
+
+def _as_targets(given: Any, values: NDArray[Any]) -> Frame:
+    """Returns the columns of `values`, under the names that they have in `given`, or as y."""
+    columns = values.reshape(len(values), -1).T
+    names = list(getattr(given, "columns", [getattr(given, "name", None)]))
+    if len(names) != len(columns) or not all(
+        isinstance(name, str) and name.strip() for name in names
+    ):
+        names = ["y"] if len(columns) == 1 else [f"y_{index}" for index in range(len(columns))]
+    return Frame(zip(names, columns, strict=True))
+
+
+def _class_names(classes: NDArray[Any]) -> list[str]:
+    """Returns their own spellings if a table keeps all of those as they are, and else numbers."""
+    names = list(map(str, classes))
+    are_plain = all(
+        re.fullmatch(r"0|-?[1-9]\d{0,8}|[A-Za-z][\w.+-]*( [\w.+-]+)*", name, re.ASCII)
+        for name in names
+    )
+    return names if are_plain else list(map(str, range(len(names))))
 
 
 def _checked_weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
@@ -164,23 +202,30 @@ class CoveyClassifier(ClassifierMixin, _TableModel):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "CoveyClassifier":
         """Trains it. `y` has a class for each row, or a column of 0 and 1 for each label."""
-        y = _checked_targets(y, None)
-        check_classification_targets(y)
-        self._label_type = y.dtype if type_of_target(y) == "multilabel-indicator" else None
+        values = _checked_targets(y, None)
+        check_classification_targets(values)
+        self._label_type = (
+            values.dtype if type_of_target(values) == "multilabel-indicator" else None
+        )
         if self._label_type is not None:
-            self.classes_ = np.arange(y.shape[1])
+            self.classes_ = np.arange(values.shape[1])
             return self._train(
-                X, (y == y.max()).astype(float), sample_weight, "binary_cross_entropy"
+                X, _as_targets(y, (values > 0) * 1), sample_weight, "binary_cross_entropy"
             )
-        self.classes_, labels = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        self.classes_, labels = np.unique(column_or_1d(values, warn=True), return_inverse=True)
         if len(self.classes_) == 1:
             raise ValueError("y has only one class, so there is nothing to learn")
-        return self._train(X, labels[:, None], sample_weight, "cross_entropy")
+        names = _class_names(self.classes_)
+        self._train(X, _as_targets(y, np.array(names)[labels]), sample_weight, "cross_entropy")
+        self._order = [self.model_.classes.index(name) for name in names]
+        return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Returns the probability of each of `classes_`, or of each label."""
         outputs = self._outputs(X)
-        return outputs if self._label_type is not None else outputs / outputs.sum(1, keepdims=True)
+        if self._label_type is not None:
+            return outputs
+        return np.asarray(outputs[:, self._order] / outputs.sum(1, keepdims=True))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Returns the likeliest class, or for each label whether it is likelier than not."""
@@ -195,9 +240,9 @@ class CoveyRegressor(RegressorMixin, _TableModel):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "CoveyRegressor":
         """Trains the recipe. `y` has a number for each row, or a row of numbers."""
-        y = _checked_targets(y, np.float64)
-        self._is_flat = y.ndim == 1
-        return self._train(X, y.reshape(len(y), -1), sample_weight, "squared_error")
+        values = _checked_targets(y, np.float64)
+        self._is_flat = values.ndim == 1
+        return self._train(X, _as_targets(y, values), sample_weight, "squared_error")
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Returns numbers in the shape that `y` had."""

@@ -19,7 +19,8 @@ config::ConfigText config_of(const Arguments& arguments) {
   const std::string ending =
       data::folded((path.extension() == ".gz" ? path.stem() : path).extension().string());
   if (arguments.target.empty()) {
-    if (ending == ".csv" || ending == ".tsv" || ending == ".parquet" || ending.starts_with(".xls"))
+    if (ending == ".csv" || ending == ".tsv" || ending == ".parquet" || ending == ".ods" ||
+        ending.starts_with(".xls"))
       fail<ArgumentError>("{}: a table needs --target, the column to predict", arguments.config);
     return config::config_in_file(path, arguments.set, arguments.read_columns);
   }

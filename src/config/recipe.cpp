@@ -16,8 +16,10 @@ constexpr const char* kOrigin = "the recipe";
 Table changes_in(const ConfigText& config) {
   Table changes;
   for (const auto& [section, table] : *config.root.as<Table>()) {
-    if (table.as<Table>() == nullptr) changes.push_back({section, table});
-    if (table.as<Table>() == nullptr) continue;
+    if (table.as<Table>() == nullptr) {
+      changes.push_back({section, table});
+      continue;
+    }
     for (const auto& [name, value] : *table.as<Table>()) {
       const std::string key = fmt::format("{}.{}", section, name);
       if ((key != "sweep.grid" && key != "sweep.random") || value.as<Table>() == nullptr) {
@@ -40,8 +42,22 @@ Item changed(Item root, const Table& changes) {
   return root;
 }
 
-/// What the changes say of the data, with the recipe's way of reading it.
+/// Those that a change implies, since a key of the recipe's makes sense only beside another.
+Table consequences_of(const Table& changes) {
+  const auto has = [&](std::string_view key) {
+    return std::ranges::count(changes, key, &Entry::key) > 0;
+  };
+  Table implied;
+  if (has("model.layers")) implied.push_back({"train.learning_rate_scale", {Table(), kOrigin}});
+  // Other optimizers add it to the gradient, where so much would stop all learning.
+  if (has("train.optimizer") || has("train.optimizer.type"))
+    implied.push_back({"train.weight_decay", {0.0, kOrigin}});
+  return implied;
+}
+
+/// The recipe for the data that the changes name, read as they say.
 Item recipe_for(Table changes, const ConfigText& config, std::vector<std::string>& warnings) {
+  const Table implied = consequences_of(changes);
   std::erase_if(changes, [](const Entry& change) {
     return !change.key.starts_with("data.") && !change.key.starts_with("train.loss");
   });
@@ -52,10 +68,9 @@ Item recipe_for(Table changes, const ConfigText& config, std::vector<std::string
   const DataConfig data = read_data(table, config.context, loss, false);
   if (data.options.target.empty())
     fail<ArgumentError>("{}: the recipe needs data.target, the column to predict", table.origin);
-  const TableFacts facts =
-      facts_of(data.open_train(data::Edition::latest), data.validation || data.fold, loss);
+  const TableFacts facts = facts_of(data, loss);
   warnings = facts.warnings;
-  return parse_toml(table_recipe(facts), kOrigin);
+  return changed(parse_toml(table_recipe(facts), kOrigin), implied);
 }
 
 /// Limits and the device are those of each call.

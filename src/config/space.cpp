@@ -61,6 +61,21 @@ void add_dotted(const std::string& key, Item item, Table& keys) {
     add_dotted(fmt::format("{}.{}", key, part), inner, keys);
 }
 
+/// Sets a key such as "model.layers.out.units" in each setting that has a value for what holds it.
+/// Returns whether all of them have.
+bool set_within(std::vector<Table>& settings, const Entry& assignment) {
+  std::size_t count = 0;
+  for (Table& keys : settings) {
+    for (auto& [outer, value] : keys) {
+      if (!assignment.key.starts_with(outer + ".")) continue;
+      set_key(value, assignment.key.substr(outer.size() + 1), assignment.item);
+      ++count;
+      break;
+    }
+  }
+  return count > 0 && count == settings.size();
+}
+
 void require_sweepable(const std::string& key, const std::string& origin) {
   if (split(key, '.').front() == "sweep" || key == "format")
     fail<ArgumentError>("{}: \"{}\" cannot differ between trials", origin, key);
@@ -214,6 +229,7 @@ void Space::apply(Entry assignment, Item& root) {
       return entry.key == key || entry.key.starts_with(key + ".");
     });
   if (is_swept) return add(key, value, is_random);
+  if (set_within(portfolio_, assignment)) return;
   set_key(root, key, value);
   assigned_.push_back({key, value});
   take_tables(root);
@@ -267,6 +283,24 @@ void Space::apply_setting(const Item& setting, Item& root) const {
   std::ranges::stable_sort(outer_first, {},
                            [](const Entry& entry) { return std::ranges::count(entry.key, '.'); });
   for (const auto& [key, value] : outer_first) set_key(root, key, value);
+}
+
+std::vector<std::string> Space::overridden_in(Item& root) const {
+  std::vector<std::string> warnings;
+  if (portfolio_.empty()) return warnings;
+  for (const Entry& entry : portfolio_.front()) {
+    Item* item = &root;
+    for (const std::string& part : split(entry.key, '.'))
+      item = item != nullptr ? find(*item, part) : nullptr;
+    const auto has_it = [&](const Table& keys) {
+      return std::ranges::count(keys, entry.key, &Entry::key) > 0;
+    };
+    if (item == nullptr || !std::ranges::all_of(portfolio_, has_it)) continue;
+    warnings.push_back(fmt::format(
+        "{}: {} has no effect, since every setting of sweep.portfolio has its own; change those",
+        item->origin, entry.key));
+  }
+  return warnings;
 }
 
 Item Space::labels_of(Item setting) const {

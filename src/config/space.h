@@ -44,6 +44,9 @@ class Space {
   /// Puts a setting's values into `root`.
   void apply_setting(const Item& setting, Item& root) const;
 
+  /// A warning for each key of `root` that all settings of the portfolio replace.
+  std::vector<std::string> overridden_in(Item& root) const;
+
   /// What tells the setting from the others: its values, or for those of the portfolio its name.
   Item labels_of(Item setting) const;
 

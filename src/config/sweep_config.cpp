@@ -91,8 +91,9 @@ SweepConfig read_sweep(ConfigText config) {
   space.apply_setting(space.settings(1, 0).front(), first);
   check_top(first);  // A newer format explains whatever else is unknown.
   const Strategy strategy = take_strategy(root, space);
-  SweepConfig sweep{config.context,   space,          {},
-                    strategy.options, strategy.notes, read_device(root, space)};
+  SweepConfig sweep{config.context,           space,          {},
+                    strategy.options,         strategy.notes, read_device(root, space),
+                    space.overridden_in(root)};
   for (const Item& values : strategy.settings)
     sweep.settings.push_back(read_setting(root, values, sweep));
   return sweep;

@@ -33,6 +33,7 @@ struct SweepConfig {
   std::vector<std::string> notes;
   /// Its name. No trial's config has it.
   std::string device;
+  std::vector<std::string> warnings = {};
 };
 
 /// A config that is yet to be checked.

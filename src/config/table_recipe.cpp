@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "base/fail.h"
 #include "base/wording.h"
-#include "data/sample_reader.h"
+#include "data/sample_keys.h"
 #include "data/survey.h"
 #include "data/tables/cell_text.h"
 #include "data/tables/coding.h"
@@ -17,6 +18,7 @@ namespace {
 using Task = TableFacts::Task;
 
 constexpr std::int64_t kFewestRows = 10;
+constexpr std::int64_t kFewRows = 100;
 constexpr std::int64_t kUsualFolds = 5;
 
 Task task_of(const data::TableCoding& coding, const std::string& loss) {
@@ -39,15 +41,8 @@ void require_varying_targets(const data::Source& table, const data::TableCoding&
                                        : fmt::format("{}", target.mean));
 }
 
-std::vector<std::string> warnings_about(const data::Source& table) {
-  constexpr std::int64_t kFewRows = 100;
-  std::vector<std::string> warnings;
-  if (table.size() < kFewRows) {
-    warnings.push_back(
-        fmt::format("{}: with only {}, the model will be rough, and its scores largely luck",
-                    data::name_of(table), count_of(table.size(), "row")));
-  }
-  if (table.classes().empty()) return warnings;
+/// Throws if the classes are too rare to learn. Returns a warning, or "".
+std::string check_classes(const data::Source& table) {
   std::vector<std::string> rare;
   std::int64_t lone = 0;
   for (const auto& [label, count] : data::survey(table, data::kTargetField).counts) {
@@ -62,21 +57,47 @@ std::vector<std::string> warnings_about(const data::Source& table) {
         "numbers, list it in data.numeric",
         data::name_of(table));
   }
-  if (!rare.empty()) {
-    warnings.push_back(fmt::format(
-        "{}: the model will hardly learn, and the scores say little of, classes as rare as {}",
-        data::name_of(table), list_some(rare)));
+  if (std::ssize(table.classes()) - lone < 2) {
+    fail<DataError>(
+        "{}: only one class has two rows or more, so no other can be both learnt and checked: {}",
+        data::name_of(table), list_some(rare));
   }
-  return warnings;
+  return rare.empty()
+             ? ""
+             : "the model will hardly learn, and the scores say little of, classes as rare as " +
+                   list_some(rare);
+}
+
+/// Whole numbers may be codes of classes, or counts and ratings. Codes are seldom over ten.
+void settle_whole_numbers(const data::ColumnCoding& target, TableFacts& facts) {
+  constexpr std::size_t kMostCodes = 10;
+  if (!target.is_numbered || facts.task != Task::classes) return;
+  facts.has_counts = target.categories.size() > kMostCodes;
+  if (facts.has_counts) facts.task = Task::numbers;
+  facts.warnings.push_back(fmt::format(
+      "the target {} has {} whole numbers, which are taken for {}; for {}, list it in data.{}",
+      data::in_quotes(target.name), target.categories.size(),
+      facts.has_counts ? "amounts" : "classes", facts.has_counts ? "classes" : "amounts",
+      facts.has_counts ? "categorical" : "numeric"));
+}
+
+std::int64_t folds_for(const data::Source& table) {
+  constexpr std::int64_t kManyRows = 200'000;
+  const std::int64_t usual = table.size() < kManyRows ? kUsualFolds : 3;
+  const std::vector<double> groups = data::split_keys(table, data::SplitMethod::group);
+  if (groups.empty()) return usual;
+  return std::clamp<std::int64_t>(std::ssize(std::set(groups.begin(), groups.end())), 2, usual);
 }
 
 /// One member of the portfolio. Tables differ in how much of the target is noise and in how many
 /// columns matter, and no one network does well on all of them.
 struct Member {
   std::string_view name;
-  /// For each column of numbers, beside its rank and its clipped value.
+  /// For each column of numbers: whether it has its clipped value beside its rank, and its bins.
+  bool clips;
   std::int64_t bins;
-  std::int64_t units;
+  int depth;
+  int units;
   std::string_view activation;
   double dropout;
   double learning_rate;
@@ -84,14 +105,18 @@ struct Member {
   /// The factor on the learning rate of the columns' scales. Weight decay grows with it, so a high
   /// one turns off the columns that do not help.
   double scale_rate;
-  /// Its epochs, as a share of `usual_epochs`.
+  /// Its epochs, as a share of `usual_epochs`: for most tables, and for large ones, which have less
+  /// to gain from what guards against noise.
   double length;
+  double length_if_large;
 };
 
+/// In the order in which they train, so that a time limit cuts the costly ones.
 constexpr auto kMembers = std::to_array<Member>({
-    {"selective", 16, 128, "silu", 0.1, 6e-3, 0.1, 20, 0.5},
-    {"smooth", 0, 64, "silu", 0.1, 6e-3, 0.1, 6, 0.5},
-    {"detailed", 48, 128, "relu", 0, 3e-3, 0.02, 3, 1},
+    {"selective", true, 16, 2, 128, "silu", 0.1, 6e-3, 0.1, 20, 0.5, 0.5},
+    {"smooth", true, 0, 2, 64, "silu", 0.1, 6e-3, 0.1, 6, 0.5, 0},
+    {"detailed", true, 48, 2, 128, "relu", 0, 3e-3, 0.02, 3, 1, 1},
+    {"deep", false, 48, 3, 128, "silu", 0.1, 6e-3, 0.05, 2, 1, 0.5},
 });
 
 std::int64_t batch_size_for(std::int64_t rows) {
@@ -106,51 +131,57 @@ double usual_epochs(std::int64_t rows) {
   return std::clamp(40 * std::min(std::pow(scale, 0.25), 3.5 * std::pow(scale, 0.7)), 4.0, 100.0);
 }
 
-/// A wide table gets fewer bins, since the first layer would be most of the work.
+/// A wide table gets fewer, since the first layer would be most of the work.
 std::string numbers_for(const Member& member, const TableFacts& facts) {
   constexpr std::int64_t kMostBins = 1'500;
+  if (facts.number_columns > kMostBins) return member.clips ? R"("clipped")" : R"("rank")";
   const std::int64_t bins =
       std::min(member.bins, kMostBins / std::max<std::int64_t>(facts.number_columns, 1));
-  if (facts.number_columns > kMostBins) return R"("clipped")";
-  if (bins < 3) return R"(["clipped", "rank"])";
-  return fmt::format(R"(["clipped", "rank", {{ type = "bins", count = {} }}])", bins);
+  return fmt::format(R"([{}"rank"{}])", member.clips ? R"("clipped", )" : "",
+                     bins < 3 ? "" : fmt::format(R"(, {{ type = "bins", count = {} }})", bins));
 }
 
+std::string layers_of(const Member& member) {
+  std::string text =
+      R"({ type = "feature_scale", name = "scale" }, { type = "embed_categories", name = "categories" },)";
+  for (int layer = 1; layer <= member.depth; ++layer) {
+    text +=
+        fmt::format(R"({{ type = "dense", name = "hidden_{}", units = {}, activation = "{}" }},)",
+                    layer, member.units, member.activation);
+    if (member.dropout > 0)
+      text += fmt::format(R"({{ type = "dropout", name = "drop_{}", rate = {} }},)", layer,
+                          member.dropout);
+  }
+  return text +
+         R"({ type = "dense", name = "out", units = "outputs", weight_initializer = "zeros" })";
+}
+
+/// Empty if it is left out.
 std::string setting_for(const Member& member, const TableFacts& facts) {
-  std::string text = fmt::format(R"(
+  constexpr std::int64_t kLargeTable = 30'000;
+  constexpr std::int64_t kLeastPatience = 5;
+  const double length = facts.rows < kLargeTable ? member.length : member.length_if_large;
+  const std::int64_t epochs = std::llround(length * usual_epochs(facts.rows));
+  if (epochs == 0) return "";
+  // A short schedule is at its best near its end, but a long one may have learnt the noise early.
+  const std::int64_t patience =
+      member.length < 1
+          ? 0
+          : std::max<std::int64_t>(std::llround(0.3 * static_cast<double>(epochs)), kLeastPatience);
+  return fmt::format(R"(
 [[sweep.portfolio]]
 name = "{}"
 data.numbers = {}
+model.layers = [{}]
 train.epochs = {}
+train.patience = {}
 train.learning_rate = {}
-train.weight_decay = {}
 train.learning_rate_scale.scale = {}
+train.weight_decay = {}
 )",
-                                 member.name, numbers_for(member, facts),
-                                 std::llround(member.length * usual_epochs(facts.rows)),
-                                 member.learning_rate, member.weight_decay, member.scale_rate);
-  for (const int layer : {1, 2}) {
-    text += fmt::format(R"(model.layers.hidden_{0}.units = {1}
-model.layers.hidden_{0}.activation = "{2}"
-model.layers.drop_{0}.rate = {3}
-)",
-                        layer, member.units, member.activation, member.dropout);
-  }
-  return text;
+                     member.name, numbers_for(member, facts), layers_of(member), epochs, patience,
+                     member.learning_rate, member.scale_rate, member.weight_decay);
 }
-
-constexpr std::string_view kRecipeModel = R"(
-[model]
-layers = [
-  { type = "feature_scale", name = "scale" },
-  { type = "embed_categories", name = "categories", units = 8 },
-  { type = "dense", name = "hidden_1", units = 128, activation = "relu" },
-  { type = "dropout", name = "drop_1", rate = 0.1 },
-  { type = "dense", name = "hidden_2", units = 128, activation = "relu" },
-  { type = "dropout", name = "drop_2", rate = 0.1 },
-  { type = "dense", name = "out", units = "outputs", weight_initializer = "zeros" },
-]
-)";
 
 /// The metric that ranks and mixes, and those that are shown beside it. Classes go by their loss,
 /// which rewards good probabilities and is less noisy than a count of right answers.
@@ -159,14 +190,15 @@ std::pair<std::string_view, std::string_view> metrics_for(Task task) {
     case Task::two_classes:
     case Task::labels: return {"loss", R"("roc_auc", "accuracy")"};
     case Task::classes: return {"loss", R"("accuracy")"};
-    case Task::numbers: return {"rmse", R"("mae", "r2")"};
+    case Task::numbers: return {"rmse", R"("rmse", "mae", "r2")"};
     default: return {"loss", R"("coverage", "mae")"};
   }
 }
 
 }  // namespace
 
-TableFacts facts_of(const data::Source& table, bool has_validation, const std::string& loss) {
+TableFacts facts_of(const DataConfig& config, const std::string& loss) {
+  const data::Source table = config.open_train(data::Edition::latest);
   const auto coding = data::preprocessing_of(table).find<data::TableCoding>();
   if (!coding || coding->has_features_aside() || coding->series) {
     fail<ArgumentError>(
@@ -179,22 +211,32 @@ TableFacts facts_of(const data::Source& table, bool has_validation, const std::s
                     count_of(table.size(), "sample"), kFewestRows);
   }
   require_varying_targets(table, *coding);
-  return {task_of(*coding, loss),
-          table.size(),
-          std::ranges::count_if(coding->features, &data::ColumnCoding::is_standardised),
-          coding->width(),
-          has_validation,
-          warnings_about(table)};
+  TableFacts facts{task_of(*coding, loss), table.size(),
+                   std::ranges::count_if(coding->features, &data::ColumnCoding::is_standardised),
+                   config.validation || config.fold ? 0 : folds_for(table)};
+  if (loss.empty() && std::ranges::count(config.options.categorical, config.options.target[0]) == 0)
+    settle_whole_numbers(coding->targets[0], facts);
+  if (coding->has_classes() && !facts.has_counts) {
+    if (std::string warning = check_classes(table); !warning.empty())
+      facts.warnings.push_back(std::move(warning));
+  }
+  if (facts.rows < kFewRows) {
+    facts.warnings.push_back(
+        fmt::format("with only {}, the model will be rough, and its scores largely luck",
+                    count_of(facts.rows, "row")));
+  }
+  for (std::string& warning : facts.warnings)
+    warning = fmt::format("{}: {}", data::name_of(table), warning);
+  return facts;
 }
 
 std::string table_recipe(const TableFacts& facts) {
-  constexpr std::int64_t kManyRows = 200'000;
   const auto [metric, shown] = metrics_for(facts.task);
   const std::int64_t batch_size = batch_size_for(facts.rows);
   std::string text =
-      fmt::format(R"({}{}
+      fmt::format(R"({}
 [train]
-optimizer = {{ type = "adamw", beta2 = 0.95 }}
+{}optimizer = {{ type = "adamw", beta2 = 0.95 }}
 schedule = {{ type = "cosine", warmup_steps = {} }}
 batch_size = {}
 metrics = [{}]
@@ -203,10 +245,9 @@ metrics = [{}]
 metric = "{}"
 ensemble = "greedy"
 )",
-                  kRecipeReading, kRecipeModel,
+                  kRecipeReading, facts.has_counts ? "loss = \"squared_error\"\n" : "",
                   std::min<std::int64_t>(facts.rows / batch_size, 200), batch_size, shown, metric);
-  if (!facts.has_validation)
-    text += fmt::format("folds = {}\n", facts.rows < kManyRows ? kUsualFolds : 3);
+  if (facts.folds > 0) text += fmt::format("folds = {}\n", facts.folds);
   for (const Member& member : kMembers) text += setting_for(member, facts);
   return text;
 }

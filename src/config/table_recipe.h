@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "covey/data.h"
+#include "config/data_settings.h"
 
 namespace covey::config {
 
@@ -24,18 +24,19 @@ struct TableFacts {
 
   Task task;
   std::int64_t rows;
-  /// How many columns hold numbers or dates, and how many numbers a row is coded as with one for
-  /// each of those.
+  /// How many columns hold numbers or dates.
   std::int64_t number_columns;
-  std::int64_t width;
-  /// Whether the user has said what is held out.
-  bool has_validation;
+  /// 0 if the user has said what is held out.
+  std::int64_t folds;
+  /// Whether a target of whole numbers, which a table alone would take for classes, is taken for
+  /// numbers.
+  bool has_counts = false;
   std::vector<std::string> warnings = {};
 };
 
-/// Of a `table` that was opened as `kRecipeReading` says. `loss` is the type that the user asks
-/// for, or "". Throws if nothing sensible can be learnt from it.
-TableFacts facts_of(const data::Source& table, bool has_validation, const std::string& loss);
+/// Opens the table. `loss` is the type that the user asks for, or "". Throws if nothing sensible
+/// can be learnt from it.
+TableFacts facts_of(const DataConfig& config, const std::string& loss);
 
 /// The text of a config, without the table's path and target.
 std::string table_recipe(const TableFacts& facts);

@@ -28,9 +28,12 @@ std::string apply_recipe(config::ConfigText& config,
   }
   const std::vector<std::string> warnings = config::write_out_recipe(config, kept);
   if (options.on_warning) std::ranges::for_each(warnings, options.on_warning);
-  return "# What the recipe for tables chose. Change it as you like, and give it to covey "
-         "train.\n" +
-         config::write_toml(config.root);
+  return fmt::format(
+      "# What the recipe for tables chose. Change it as you like, and give it to covey "
+      "train.\n{}{}",
+      config.context.columns ? "# The table was in memory, so first name a file as data.train.\n"
+                             : "",
+      config::write_toml(config.root));
 }
 
 }  // namespace
@@ -51,6 +54,7 @@ Results train(config::ConfigText config, const std::optional<std::filesystem::pa
   if (!options.device) running.device = open_device(read.device, communicator.rank_on_machine());
 
   const std::vector<std::string> notes = read.notes;
+  if (options.on_warning) std::ranges::for_each(read.warnings, options.on_warning);
   const data::Edition edition = folder ? folder->edition() : data::Edition::latest;
   Sweep sweep(config::open_candidates(std::move(read), options.download, edition), running,
               communicator, folder ? &*folder : nullptr);

@@ -19,23 +19,6 @@
 namespace covey {
 namespace {
 
-/// Adds in doubles, and in the members' order whichever of them share a reading.
-NamedTensors mean_of(const std::vector<NamedTensors>& outputs, std::vector<double> shares) {
-  shares.resize(outputs.size(), 1);
-  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  NamedTensors means;
-  for (const auto& [name, first] : outputs.front()) {
-    std::vector<double> sums(first.size());
-    for (std::size_t member = 0; member < outputs.size(); ++member) {
-      std::ranges::transform(sums, outputs[member].at(name).values<float>(), sums.begin(),
-                             [&](double sum, float value) { return sum + shares[member] * value; });
-    }
-    for (double& sum : sums) sum /= total;
-    means[name] = Tensor(first.shape(), sums).to(DType::f32);
-  }
-  return means;
-}
-
 PredictOptions on_one_pool(PredictOptions options) {
   kCount.check("batch_size", options.batch_size);
   options.pool = resolve_pool(options.pool, "threads", options.threads);
@@ -100,6 +83,23 @@ Model Model::mix(const std::vector<Model>& models, const std::vector<double>& sh
   if (models.size() < 2) return average(models);
   require_alike(models);
   return Model(std::make_shared<ModelState>(models, shares));
+}
+
+NamedTensors mean_of(const std::vector<NamedTensors>& outputs, std::vector<double> shares) {
+  shares.resize(outputs.size(), 1);
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  NamedTensors means;
+  for (const auto& [name, first] : outputs.front()) {
+    std::vector<double> sums(first.size());
+    for (std::size_t member = 0; member < outputs.size(); ++member) {
+      if (shares[member] == 0) continue;
+      std::ranges::transform(sums, outputs[member].at(name).values<float>(), sums.begin(),
+                             [&](double sum, float value) { return sum + shares[member] * value; });
+    }
+    for (double& sum : sums) sum /= total;
+    means[name] = Tensor(first.shape(), sums).to(DType::f32);
+  }
+  return means;
 }
 
 std::vector<Model> members_or_itself(const Model& model) {

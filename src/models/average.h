@@ -8,6 +8,9 @@
 
 namespace covey {
 
+/// Adds in doubles, and in order. Without `shares`, all count the same.
+NamedTensors mean_of(const std::vector<NamedTensors>& outputs, std::vector<double> shares);
+
 std::vector<Model> members_or_itself(const Model& model);
 
 NamedTensors predict_average(const ModelState& average, const NamedTensors& inputs,

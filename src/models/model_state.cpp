@@ -145,6 +145,8 @@ data::Source ModelState::prepare(const data::Source& source, bool for_forecasts)
   const bool takes_pictures = shape.rank() == 3 && (shape[2] == 1 || shape[2] == 3);
   // Image files are made to fit even if the model was trained on arrays, or on files of one size.
   data::Preprocessing wanted = graph_->preprocessing;
+  for (const Model& member : members_)
+    data::widen_coding(wanted, member.state().graph().preprocessing);
   if (for_forecasts) wanted.edit<data::TableUse>().is_for_forecasts = true;
   if (takes_pictures && data::channels_in(wanted) == 0)
     wanted.edit<data::PictureDecoding>().channels = shape[2];

@@ -45,7 +45,8 @@ class ModelState {
   /// The inputs that `values` depend on.
   std::vector<data::Field> inputs_of(const std::vector<Value>& values) const;
 
-  /// `source` as this model's training data was: with its columns, classes and image size.
+  /// `source` as this model's training data was: with its columns, classes and image size. An
+  /// average's is good for its targets and its warnings, and each member prepares it again.
   data::Source prepare(const data::Source& source, bool for_forecasts = false) const;
 
   /// `source`, cut into windows if the model takes those. Its size is then that of the outputs.

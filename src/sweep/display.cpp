@@ -155,11 +155,12 @@ std::string to_string(const Results& results) {
   }
   std::string text = format_table(rows);
   if (const std::optional<double> baseline = results.baseline()) {
-    text += fmt::format("Always guessing the majority or the mean scores {}.\n",
-                        format_score(*baseline));
+    text += fmt::format("Always guessing the majority or the mean scores {} in {}.\n",
+                        format_score(*baseline), results.metric());
   }
   if (!results.mix_scores().empty())
-    text += fmt::format("The mix has {}.\n", list_scores(results.mix_scores()));
+    text += fmt::format("On all held-out samples, the mix has {}.\n",
+                        list_scores(results.mix_scores()));
   if (!results.test().empty())
     text += fmt::format("The winner has {}.\n", list_scores(results.test()));
   return text;

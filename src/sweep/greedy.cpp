@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "data/sample_reader.h"
+#include "models/average.h"
 #include "models/output_scorer.h"
 #include "models/prediction_csv.h"
 #include "nn/goal.h"
@@ -51,17 +52,6 @@ std::vector<const Group*> contenders_in(const Results& results) {
   return groups;
 }
 
-/// The mean of the `outputs`, each taken as often as `picks` says.
-Tensor mix_of(const std::vector<Tensor>& outputs, const std::vector<double>& picks, double total) {
-  std::vector<double> sums(outputs[0].size());
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (picks[i] == 0) continue;
-    std::ranges::transform(sums, outputs[i].values<float>(), sums.begin(),
-                           [&](double sum, float value) { return sum + picks[i] / total * value; });
-  }
-  return Tensor(outputs[0].shape(), sums).to(DType::f32);
-}
-
 }  // namespace
 
 void require_mixable(const TrialSet& trials, const detail::Outcome& outcome) {
@@ -77,8 +67,7 @@ void require_mixable(const TrialSet& trials, const detail::Outcome& outcome) {
         model.raw_output.shape().rank() != 2) {
       fail<ArgumentError>(
           "a greedy ensemble needs trials with a model, not an objective, that gives a row of "
-          "numbers "
-          "for each sample");
+          "numbers for each sample");
     }
     const BuiltTrial& first = *firsts.try_emplace(result.fold, trial).first->second;
     if (const std::string_view difference = difference_between(first, *trial);
@@ -94,12 +83,13 @@ Mix choose_mix(const Results& results, const TrialSet& trials) {
   const BuiltTrial& leader = *trials[groups[0]->trials[0]];
   const PredictOptions options = leader.predict_options();
   const Predictions first(held_out_exams(results, trials, groups[0]->trials), options);
-  std::vector<Tensor> outputs = {first.outputs};
+  const std::string& name = first.graph().outputs.begin()->first;
+  std::vector<NamedTensors> outputs = {{{name, first.outputs}}};
   for (const Group* group : std::span(groups).subspan(1))
-    outputs.push_back(Predictions(held_out_exams(results, trials, group->trials), options).outputs);
+    outputs.push_back(
+        {{name, Predictions(held_out_exams(results, trials, group->trials), options).outputs}});
 
   const std::string& metric = leader.graph.ranking.metric;
-  const std::string& name = first.graph().outputs.begin()->first;
   const OutputScorer scorer(first.graph(), metric);
   if (scorer.metrics().empty())
     fail<ArgumentError>("{} needs more than a model's output, so it cannot choose a mix", metric);
@@ -111,8 +101,7 @@ Mix choose_mix(const Results& results, const TrialSet& trials) {
     double chosen_score = NAN;
     for (std::size_t i = 0; i < groups.size(); ++i) {
       ++picks[i];
-      const double score =
-          scorer.score({{name, mix_of(outputs, picks, count)}}, first.truth, options).at(metric);
+      const double score = scorer.score(mean_of(outputs, picks), first.truth, options).at(metric);
       --picks[i];
       if (!nn::is_better(score, chosen_score, results.goal())) continue;
       chosen = i;
@@ -130,10 +119,13 @@ Mix choose_mix(const Results& results, const TrialSet& trials) {
     for (const std::size_t index : groups[i]->trials)
       mix.shares[index] = best_picks[i] / total / static_cast<double>(groups[i]->trials.size());
   }
-  for (const auto& [own, score] :
-       OutputScorer(first.graph())
-           .score({{name, mix_of(outputs, best_picks, total)}}, first.truth, options))
-    mix.scores[std::string(kValidationPrefix) + own] = score;
+  Metrics scores =
+      OutputScorer(first.graph()).score(mean_of(outputs, best_picks), first.truth, options);
+  // It is in the units of one fold's deviation.
+  if (!first.graph().preprocessing.target_means.empty() &&
+      first.graph().target_kind == data::TargetKind::numbers && metric != "loss")
+    scores.erase("loss");
+  for (const auto& [own, score] : scores) mix.scores[std::string(kValidationPrefix) + own] = score;
   return mix;
 }
 

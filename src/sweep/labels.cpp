@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/fail.h"
+#include "base/wording.h"
 #include "data/tables/number_parts.h"
 #include "train/supervised.h"
 
@@ -48,13 +50,19 @@ Settings settings_of(const Trial& trial) {
 std::vector<std::string> notes_of(const std::vector<std::shared_ptr<TrainingData>>& data,
                                   std::int64_t folds) {
   std::vector<std::string> lines;
+  constexpr std::int64_t kMostNotes = 200;
   std::set<std::vector<std::string>> said;
   for (const TrainingData* each : speakers_among(data, folds)) {
     const std::vector<std::string> notes = each->notes();
     // Settings that only code their numbers in other ways would repeat every column.
     std::vector<std::string> gist = notes;
     for (std::string& line : gist) line = line.substr(0, line.find(data::kCodedAs));
-    if (said.insert(gist).second) lines.insert(lines.end(), notes.begin(), notes.end());
+    if (!said.insert(gist).second) continue;
+    const std::int64_t shown = std::min(std::ssize(notes), kMostNotes);
+    lines.insert(lines.end(), notes.begin(), notes.begin() + shown);
+    if (shown < std::ssize(notes))
+      lines.push_back(fmt::format("  and {} more, which covey inspect shows",
+                                  count_of(std::ssize(notes) - shown, "line")));
   }
   return lines;
 }

@@ -104,13 +104,16 @@ std::string Predictions::to_csv() const {
   const PredictionCsv predictions(model, {{model.outputs()[0].name, outputs}});
   const Tensor targets = truth.at(std::string(data::kTargetField)).to(DType::f32);
   const std::int64_t width = targets.size() / size();
+  const auto weights = truth.find(std::string(data::kWeightField));
+  const bool is_weighted = weights != truth.end();
   const bool has_names = width == 1 && !graph().preprocessing.classes.empty();
   std::string text = formats::csv_cell(data::id_name(exams[0].source)) +
-                     (exams[0].fold ? ",fold" : "") + header_of_targets(graph(), width) +
-                     predictions.header() + '\n';
+                     (exams[0].fold ? ",fold" : "") + (is_weighted ? ",weight" : "") +
+                     header_of_targets(graph(), width) + predictions.header() + '\n';
   for (const auto& [number, exam, index, row] : in_order_of_data(exams)) {
     text += formats::csv_cell(data::id_of(exam->source, index));
     if (exam->fold) text += fmt::format(",{}", *exam->fold);
+    if (is_weighted) text += fmt::format(",{}", weights->second.values<float>()[row]);
     for (const float target : targets.values<float>().subspan(row * width, width)) {
       text += ',';
       text += has_names ? formats::csv_cell(

@@ -88,6 +88,8 @@ const TrialResult& Results::best() const {
   if (has_winner()) return (*this)[ranking_[0]];
   const auto failed = std::ranges::find(*this, Status::failed, &TrialResult::status);
   const std::string_view what = outcome_.group_size > 1 ? "setting" : "trial";
+  if (failed == end() && timed_out())
+    fail<Error>("no {} is done: the time limit came before any had a score", what);
   if (failed == end()) fail<Error>("no {} is done", what);
   fail<Error>("no {} is done; trial {} failed: {}", what, failed->index, failed->error);
 }

@@ -83,7 +83,8 @@ Comparison compare(const nn::BinaryCrossEntropy& loss, const Value& logits, cons
 Comparison compare(const nn::QuantileLoss& loss, const Value& output, const Value& target) {
   const auto wanted = fitted(cast(target, DType::f32), {1});
   if (!wanted)
-    fail<ShapeError>("quantiles are for one target, but there are {}", sample_of(target));
+    fail<ShapeError>("quantiles are for one target, but each sample has targets of shape {}",
+                     sample_of(target));
   const nn::LossTerms terms = nn::loss_terms(output, *wanted, loss);
   std::vector<Value> columns;
   for (std::int64_t i = 0; i < output.shape()[1]; ++i) {

@@ -161,6 +161,7 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
   std::vector<std::string> names = trial.metrics;
   names.insert(names.end(), {"loss", usual_metric(loss, targets[0])});
   if (classifies(loss)) names.emplace_back("accuracy");
+  if (preprocessing.has_labels && !comparison.wanted.empty()) names.emplace_back("rmse");
   if (predicts_quantiles(loss)) names.emplace_back("coverage");
   for (const std::string& name : names) {
     if (!built.objective.metrics.contains(name))

@@ -155,6 +155,14 @@ const std::vector<data::Survey>& TrainingData::targets() {
   std::vector<data::Survey> surveys;
   for (const data::Source& source : sources()) {
     data::require_finite(source, data::require_field(source, data::kInputField));
+    if (data::preprocessing_of(source).mean_weight > 0 &&
+        data::find_field(source, data::kWeightField) != nullptr &&
+        data::survey(source, data::kWeightField).highest.value == 0) {
+      fail<DataError>(
+          "{}: all {} that are held out have the weight 0, so they cannot be scored; leave out "
+          "rows without weight",
+          data::name_of(source), count_of(source.size(), "sample"));
+    }
     surveys.push_back(data::survey(source, data::kTargetField));
   }
   return targets_ = std::move(surveys);

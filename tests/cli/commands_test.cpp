@@ -14,7 +14,9 @@ TEST_F(Command, TrainWritesTheRunFolderAndARankedTable) {
   ASSERT_EQ(outcome.status, 0);
   EXPECT_TRUE(outcome.out.starts_with(
       "rank  trial  model.layers.hidden.units  train.learning_rate  validation_accuracy"));
-  EXPECT_TRUE(contains(outcome.out, "Always guessing the majority or the mean scores 0.3333."));
+  EXPECT_TRUE(
+      contains(outcome.out,
+               "Always guessing the majority or the mean scores 0.3333 in validation_accuracy."));
   EXPECT_TRUE(contains(outcome.err, "trial 0003 epoch 3"));
   EXPECT_EQ(folder.list("run/trials"), (Names{"0000", "0001", "0002", "0003"}));
   Names files = folder.list("run/trials/0002");

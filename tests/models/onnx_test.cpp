@@ -141,8 +141,6 @@ TEST_F(OnnxFiles, OfATrainedModelPredictWhatItDoes) {
     const Model model = fit({{.model = convolutional_model}}, source)[0].model();
     models::write_onnx(path, model);
     EXPECT_TRUE(close(numbers(run(models::Onnx(path), pixels)), numbers(model.predict(pixels))));
-    EXPECT_ERROR(ArgumentError, models::write_onnx(path, Model::average({model, model})),
-                 "average");
   }
 }
 

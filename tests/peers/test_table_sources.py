@@ -82,7 +82,32 @@ def test_arrows_own_types_keep_their_meaning():
         data.from_columns(stream["price"])
 
 
+def test_columns_without_cells_are_left_out():
+    with pytest.warns(RuntimeWarning, match=r"\['tags', 'blob'\]"):
+        table = data.from_columns(
+            pa.table({"a": [1.5, 3], "tags": [[1], []], "blob": [b"\xff"] * 2})
+        )
+    assert table.read(0, 2)["x"].tolist() == [[-1], [1]]
+
+
+def write_report(frame, path):
+    with pd.ExcelWriter(path) as writer:
+        frame[:3].to_excel(writer, sheet_name="lists")
+        frame.to_excel(writer, sheet_name="rows", index=False, startrow=2)
+        writer.book["lists"].sheet_state = "hidden"
+        writer.book.active = 1
+        writer.book["rows"]["A1"], writer.book["rows"]["C1"] = "Customers", 2024
+
+
+def write_parts(frame, path):
+    path.mkdir()
+    frame[:90].to_parquet(path / "part-0.parquet", index=False)
+    frame[90:].to_parquet(path / "part-1.parquet", index=False)
+
+
 WRITERS = {
+    "report.xlsx": write_report,
+    "parts.parquet": write_parts,
     "pandas.parquet": lambda frame, path: frame.set_axis(frame.index[::-1] ** 2).to_parquet(path),
     "polars.parquet": lambda frame, path: pl.from_pandas(frame).write_parquet(path),
     "plain.xlsx": lambda frame, path: frame.to_excel(path, index=False),
@@ -90,6 +115,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*above its header")
 @pytest.mark.parametrize("name", WRITERS)
 def test_parquet_and_excel_files_open(name, tmp_path):
     WRITERS[name](make_frame(), tmp_path / name)
@@ -134,6 +160,18 @@ def test_the_estimators_refuse_columns_in_another_order():
     assert model.predict(features.to_reader()).shape == (200,)
     with pytest.raises(ValueError, match="but fit had"):
         model.predict(features.select([1, 0]).to_reader())
+
+
+@pytest.mark.filterwarnings("ignore:.*gives the target")
+def test_an_estimators_model_keeps_names_and_columns_that_look_like_ids():
+    frame = pd.DataFrame({"store_id": np.arange(200), "noise": make_frame().rate})
+    size = pd.Series(np.where(frame.store_id < 90, "small", "big"), name="size")
+    model = CoveyClassifier().fit(frame, size)
+    assert model.score(frame, size) > 0.95
+    assert model.model_.classes == ["big", "small"]
+    assert next(iter(model.model_.explain(frame.join(size)))) == "store_id"
+    odd = size.map({"small": " 1", "big": "1"})
+    assert CoveyClassifier().fit(frame, odd).score(frame, odd) > 0.95
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas], ids=["pandas", "polars"])

@@ -91,6 +91,28 @@ def test_it_resumes_after_its_time_limit_by_the_config_that_it_kept(tmp_path):
     )
 
 
+def test_a_change_reaches_every_setting_and_one_that_reaches_none_is_warned_of(tmp_path):
+    train(tmp_path, houses(), *QUICK, "--set", "model.layers.hidden_1.units=7")
+    firsts = [
+        covey.load(trial).weights()["hidden_1/bias"] for trial in tmp_path.glob("run/trials/*")
+    ]
+    assert {bias.shape for bias in firsts} == {(7,)}
+    config = tmp_path / "run" / "config.toml"
+    config.write_text(config.read_text().replace("[train]", "[train]\nlearning_rate = 1e-9"))
+    with pytest.warns(RuntimeWarning, match="train.learning_rate has no effect"):
+        covey.train(config, tmp_path / "edited")
+    own = 'model.layers=[{ type = "dense", units = "outputs" }]'
+    assert train(tmp_path, houses(), *QUICK, "--set", own, out="own").returncode == 0
+
+
+def test_a_mix_is_not_surprised_by_what_any_of_its_folds_saw(tmp_path):
+    train(tmp_path, houses().assign(street=[*"vwxyz", *["main"] * 295]), *QUICK)
+    assert (
+        "never saw"
+        not in attempt([BUILD / "covey", "predict", "run", "houses.csv"], cwd=tmp_path).stderr
+    )
+
+
 def test_a_config_in_its_way_is_not_overwritten(tmp_path):
     (tmp_path / "config.toml").write_text("mine")
     assert "never overwritten" in train(tmp_path, houses(), out=".").stderr
@@ -104,11 +126,10 @@ def test_a_config_in_its_way_is_not_overwritten(tmp_path):
         (lambda frame: frame[:5], 2, "needs 10 or more"),
         (lambda frame: frame.assign(price="high"), 2, 'is "high" in every row'),
         (lambda frame: frame.assign(price=2.5), 2, "is 2.5 in every row"),
-        (
-            lambda frame: frame.assign(price=["odd"] + ["usual"] * 299),
-            0,
-            'as rare as "odd" (1 row)',
-        ),
+        (lambda frame: frame.assign(price=["odd"] + ["usual"] * 299), 2, "only one class has two"),
+        (lambda frame: frame.assign(price=["odd", "a"] + ["a", "b"] * 149), 0, 'as "odd" (1 row)'),
+        (lambda frame: frame.assign(price=(frame.age * 15).round()), 0, "taken for amounts"),
+        (lambda frame: frame.assign(price=(frame.age * 4).round()), 0, "taken for classes"),
         (
             lambda frame: frame.assign(price=[f"p{i}" for i in range(300)]),
             2,

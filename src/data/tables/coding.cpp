@@ -87,8 +87,7 @@ ColumnCoding column_from_json(const Json& json) {
             "has an impossible mean or deviation in column " + in_quotes(column.name));
     for (const Json& entry : json.value("parts", Json::array())) {
       const NumberPart& part = column.parts.emplace_back(part_from_json(entry));
-      require(part.is_sound() &&
-                  (part.kind <= NumberPart::Kind::empty || column.kind == ColumnKind::date),
+      require(part.is_sound() && (!part.is_of_calendar() || column.kind == ColumnKind::date),
               "has an impossible coding of column " + in_quotes(column.name));
     }
   }

@@ -148,6 +148,10 @@ struct TableUse {
 /// `coding`, with the classes or the scaling of its targets.
 Preprocessing preprocessing_for(const std::shared_ptr<const TableCoding>& coding);
 
+/// Gives the table in `own`, if there is one, the categories and the ranges that `other` has seen
+/// too, so that those are no surprise in new rows.
+void widen_coding(Preprocessing& own, const Preprocessing& other);
+
 nlohmann::ordered_json table_coding_to_json(const TableCoding& coding);
 
 /// Call it within `formats::read_json`. A coding that fitting cannot have given is a `DataError`.

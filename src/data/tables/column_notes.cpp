@@ -46,7 +46,10 @@ std::string describe_scale(const ColumnCoding& coding) {
 
 TextRow describe_target(const BoundColumn& column, bool is_label) {
   const ColumnCoding& coding = column.coding;
-  if (is_label) return {"target", fmt::format("a label, which {:.1f}% have", 100 * coding.mean)};
+  if (is_label)
+    return {"target",
+            fmt::format("a label, which {:.1f}% have; to predict a number, list it in data.numeric",
+                        100 * coding.mean)};
   if (coding.kind != ColumnKind::category) return {"target", "a number; " + describe_scale(coding)};
   const bool was_guessed = coding.is_numbered && !column.is_literal && !column.is_fixed;
   return {"target",

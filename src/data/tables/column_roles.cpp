@@ -171,8 +171,8 @@ BoundColumn bind_target(const Table& table, std::size_t index, const Uses& uses)
                                                 (has_words || (survey.has_labels && is_alone)));
   if (has_classes && !is_alone) {
     fail<ArgumentError>(
-        "{}: the target {} holds classes, but several targets must all be numbers, or all be yes "
-        "or no",
+        "{}: the target {} holds classes, but several targets must all be numbers, or all be "
+        "labels: yes/no, true/false or 1/0",
         table.name(), name);
   }
   const ColumnKind numeric = has_times ? ColumnKind::clock : ColumnKind::number;
@@ -262,6 +262,24 @@ void match_id(const Table& table, const TableCoding& coding, ColumnRoles& roles)
   roles.warnings.push_back(fmt::format("there is no id column {}, so rows go by their numbers{}",
                                        in_quotes(wanted),
                                        spare.empty() ? "" : "; " + suggest(wanted, spare)));
+}
+
+/// The column that the options name, or else training's, if it holds something.
+void match_weight(const Table& table, const TableCoding& coding, ColumnRoles& roles) {
+  const std::string& asked = table.options.weight;
+  if (!coding.weight) {
+    if (!asked.empty())
+      roles.warnings.emplace_back("the model was trained without weights, so its scores take none");
+    return;
+  }
+  const auto index = table.header.find(asked.empty() ? coding.weight->name : asked);
+  if (index && table.survey().columns[*index].filled > 0) {
+    roles.weights = {bind_weight(table, *index)};
+  } else if (!roles.targets.empty()) {
+    roles.warnings.push_back(
+        fmt::format("there are no weights {}, so all rows count the same in scores",
+                    in_quotes(coding.weight->name)));
+  }
 }
 
 }  // namespace
@@ -354,9 +372,7 @@ ColumnRoles match_columns(const Table& table, const TableCoding& coding, bool is
     for (const ColumnCoding& target : coding.targets) roles.targets.push_back(match(target, true));
   }
   roles.has_labels = coding.has_labels;
-  if (const auto weight = coding.weight ? header.find(coding.weight->name) : std::nullopt;
-      weight && surveys[*weight].filled > 0)
-    roles.weights.emplace_back(match(*coding.weight, true)).is_weight = true;
+  match_weight(table, coding, roles);
   match_id(table, coding, roles);
   return roles;
 }

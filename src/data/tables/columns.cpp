@@ -86,6 +86,9 @@ class ColumnRows final : public Rows {
 
 /// Null for any other. A workbook is an archive, like other Office documents, so its name counts.
 const Format* column_format_of(const Location& location) {
+  // Spark and its kin write a table as a folder of parts.
+  if (location.kind == Location::Kind::folder && location.path.extension() == ".parquet")
+    return &kParquetFormat;
   if (!location.is_file()) return nullptr;
   const std::string& start = location.start();
   if (start.starts_with("PAR1\x15")) return &kParquetFormat;

@@ -42,7 +42,9 @@ std::vector<double> quantiles_of(const std::vector<double>& sorted, std::int64_t
   std::vector<double> knots;
   for (std::int64_t i = 0; i <= spans; ++i)
     knots.push_back(sorted[(2 * i * (std::ssize(sorted) - 1) + spans) / (2 * spans)]);
-  knots.erase(std::ranges::unique(knots).begin(), knots.end());
+  // 0.1 + 0.2 is 0.3.
+  const auto are_same = [](double a, double b) { return b - a <= 1e-12 * std::abs(b); };
+  knots.erase(std::ranges::unique(knots, are_same).begin(), knots.end());
   return knots;
 }
 
@@ -85,13 +87,13 @@ void NumberPart::pack(std::span<double> values) const {
     for (double& value : values) value = function(value);
   };
   if (kind == Kind::empty) return each([](double value) { return std::isnan(value) ? 1.0 : 0.0; });
-  if (kind > Kind::empty) {
+  if (is_of_calendar()) {
     const double nothing = width() > 1 ? -1 : 0;
     return each(
         [&](double days) { return std::isnan(days) ? nothing : calendar_part(kind, days); });
   }
   const auto filled = [own = filling](double value) { return std::isnan(value) ? own : value; };
-  if (kind <= Kind::clipped) {
+  if (is_scaled()) {
     each([&, mean = knots[0], deviation = knots[1]](double value) {
       return deviation > 0 ? (filled(value) - mean) / deviation : 0;
     });
@@ -122,8 +124,8 @@ void NumberPart::unpack(float packed, float* x) const {
 }
 
 bool NumberPart::is_sound() const {
-  if (kind >= Kind::empty) return knots.empty() && levels.empty();
-  if (kind <= Kind::clipped) return knots.size() == 2 && knots[1] >= 0 && levels.empty();
+  if (!is_scaled() && !is_piecewise()) return knots.empty() && levels.empty();
+  if (is_scaled()) return knots.size() == 2 && knots[1] >= 0 && levels.empty();
   return knots.size() >= 2 &&
          std::ranges::adjacent_find(knots, std::greater_equal()) == knots.end() &&
          levels.size() == (kind == Kind::rank ? knots.size() : 0);
@@ -141,7 +143,7 @@ std::vector<NumberPart> fit_parts(FilledCells cells, const OpenOptions& options)
            cells.values.end();
   };
   std::vector<NumberPart> parts;
-  if (varies(std::identity())) {
+  if (!cells.values.empty() && quantiles_of(cells.values, 1).size() > 1) {
     for (const NumberCoding& coding : options.numbers) parts.push_back(fit_part(coding, cells));
   }
   if (parts.empty()) parts.push_back(fit_part(StandardNumbers(), cells));

@@ -36,6 +36,11 @@ struct NumberPart {
   /// What stands for an empty cell, in those four.
   double filling = 0;
 
+  /// Whether it is "standard" or "clipped"; "rank" or "bins"; or a part of a date.
+  bool is_scaled() const { return kind == Kind::standard || kind == Kind::clipped; }
+  bool is_piecewise() const { return kind == Kind::rank || kind == Kind::bins; }
+  bool is_of_calendar() const { return !is_scaled() && !is_piecewise() && kind != Kind::empty; }
+
   std::int64_t width() const;
 
   /// Replaces each value by one number that stands for all `width` of its own. NaN is an empty

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <set>
+
 #include "base/fail.h"
 #include "base/wording.h"
 #include "data/lineage.h"
@@ -56,6 +59,24 @@ const Modality kTableModality{save_coding, load_coding, require_coding, inherit_
 std::int64_t Source::category_count() const {
   const auto coding = preprocessing_of(*this).find<TableCoding>();
   return coding ? coding->category_count() : 0;
+}
+
+void widen_coding(Preprocessing& own, const Preprocessing& other) {
+  const auto coding = own.find<TableCoding>();
+  const auto seen = other.find<TableCoding>();
+  if (!coding || !seen || coding == seen || coding->features.size() != seen->features.size())
+    return;
+  auto next = seen->features.begin();
+  for (ColumnCoding& column : own.edit<TableCoding>().features) {
+    const ColumnCoding& more = *next++;
+    if (more.name != column.name || more.kind != column.kind) continue;
+    const std::set<std::string> known(column.categories.begin(), column.categories.end());
+    std::ranges::copy_if(more.categories, std::back_inserter(column.categories),
+                         [&](const std::string& name) { return !known.contains(name); });
+    if (column.range && more.range)
+      column.range = {std::min(column.range->first, more.range->first),
+                      std::max(column.range->second, more.range->second)};
+  }
 }
 
 Preprocessing preprocessing_for(const std::shared_ptr<const TableCoding>& coding) {

@@ -278,8 +278,7 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
       layout_.ids = add(kCategoriesField, DType::i32, {coding.embedded_count()});
     if (coding.has_features_aside() && coding.width() > 0)
       layout_.features = add(kFeaturesField, DType::f32, {coding.width()});
-    if (coding.weight && !roles_.targets.empty())
-      layout_.weight = add(kWeightField, DType::f32, {});
+    if (coding.weight) layout_.weight = add(kWeightField, DType::f32, {});
     if (coding.text) {
       layout_.aside = add(kInputField, DType::i32, {kAny});
     } else if (pictures_) {
@@ -334,10 +333,6 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
     schema.note(describe_columns(*table_, roles_, statistics, text_treatment));
     schema.warn(roles_.warnings);
     if (!given_ && !table_->options.window) schema.warn(describe_leaks(roles_, statistics));
-    if (coding->weight && roles_.weights.empty() && !roles_.targets.empty()) {
-      schema.warn({fmt::format("there are no weights {}, so all rows count the same in scores",
-                               in_quotes(coding->weight->name))});
-    }
     if (is_from_elsewhere) schema.warn(describe_surprises(roles_, statistics));
     return schema;
   }

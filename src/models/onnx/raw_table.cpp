@@ -109,8 +109,7 @@ Value part_of(const Value& cells, const NumberPart& part) {
   const Value is_filled = equal(cells, cells);
   if (part.kind == NumberPart::Kind::empty) return 1 - cast(is_filled, DType::f32);
   const Value value = select(is_filled, cells, part.filling);
-  if (part.kind > NumberPart::Kind::empty)
-    return calendar_part(part.kind, value) * cast(is_filled, DType::f32);
+  if (part.is_of_calendar()) return calendar_part(part.kind, value) * cast(is_filled, DType::f32);
   if (part.kind == NumberPart::Kind::bins) return ramps(value, part.knots) - 0.5;
   if (part.kind == NumberPart::Kind::rank) {
     std::vector<double> rises(part.levels.size() - 1);
@@ -122,6 +121,13 @@ Value part_of(const Value& cells, const NumberPart& part) {
   if (part.kind == NumberPart::Kind::standard) return standard;
   const Value bounded = clip(standard, -1e9, 1e9);  // Its square must be finite.
   return bounded / sqrt(1 + square(bounded / data::kClipLimit));
+}
+
+/// Whether two knots are within some hundred steps of `f32`.
+bool has_narrow_span(const NumberPart& part) {
+  const auto are_close = [](double a, double b) { return b - a < 1e-5 * std::abs(b); };
+  return part.is_piecewise() &&
+         std::ranges::adjacent_find(part.knots, are_close) != part.knots.end();
 }
 
 }  // namespace
@@ -263,6 +269,12 @@ std::vector<std::string> RawTable::precision_warnings() const {
           "f32 holds the times of column {} only in steps of {:.2g} minutes, so the ONNX file will "
           "differ a little from the model",
           data::in_quotes(column.name), step * 24 * 60));
+    }
+    if (std::ranges::any_of(column.parts, has_narrow_span)) {
+      warnings.push_back(
+          fmt::format("column {} has values so close together that f32 can hardly tell their ranks "
+                      "or bins apart, so the ONNX file will differ from the model for those",
+                      data::in_quotes(column.name)));
     }
     if (!column.is_standardised() || column.deviation == 0 ||
         step <= kLargestShareOfDeviation * column.deviation)

@@ -69,7 +69,7 @@ TEST(Codings, RefuseWeightsThatAreNegativeEmptyOrAllZero) {
   EXPECT_ERROR(DataError, open({0, 0}), "zero in all rows");
 }
 
-TEST(Leaks, AreFoundInNumbersCategoriesAndEmptyCellsButNotInASortedTable) {
+TEST(GiveAways, AreFoundInNumbersCategoriesAndEmptyCellsButNotInASortedTable) {
   Numbers y;
   Numbers honest;
   Numbers refund;
