@@ -41,7 +41,7 @@ def is_array(frame: Any, targets: Any) -> bool:
     if not hasattr(frame, "items"):
         return True
     if _is_categorical(targets) and not np.array_equal(
-        targets, getattr(_bare(targets), "codes", None)
+        targets, getattr(_bare(targets), "codes", ())
     ):
         return False
     if any(_is_categorical(column) for _, column in frame.items()):

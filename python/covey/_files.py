@@ -13,7 +13,8 @@ def read_columns(path: Path, kind: str) -> list[tuple[str, Values, bool]] | str:
     try:
         return as_columns(_read_parquet(path) if kind == "parquet" else _read_sheet(path))
     except ImportError as error:
-        return f"reading it needs {error.name}; pip install '.[{kind}]' in Covey's folder gets that"
+        remedy = f"pip install '.[{kind}]' in Covey's folder gets that"
+        return f"this is a table in {kind.title()}'s format, which needs {error.name}; {remedy}"
     except Exception as error:  # Each library has its own for a damaged file.
         return f"it cannot be read: {error}"
 

@@ -187,6 +187,9 @@ std::int64_t affordable_rows(const std::vector<Exam>& exams, const data::TableCo
   constexpr double kMostProducts = 2e10;
   constexpr std::int64_t kMostRows = 2000;
   constexpr std::int64_t kFewestRows = 100;
+  // Each model codes the whole table again, however few of its rows are shuffled.
+  constexpr std::int64_t kLargestExam = 50'000;
+  if (exams[0].source.size() > kLargestExam) return 0;
   double weights = 0;
   for (const auto& [name, weight] : exams[0].model.state().weights())
     weights += static_cast<double>(weight.size());

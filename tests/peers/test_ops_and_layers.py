@@ -225,6 +225,13 @@ LOSSES = {
     ),
     "squared_error": (nn.squared_error, F.mse_loss, MATRIX * 2),
     "absolute_error": (nn.absolute_error, F.l1_loss, MATRIX * 2),
+    "quantile_loss": (
+        lambda x, t: nn.quantile_loss(x, t, quantiles=[0.2, 0.7]),
+        lambda x, t: torch.maximum(
+            (t - x) * torch.tensor([0.2, 0.7]), (x - t) * torch.tensor([0.8, 0.3])
+        ).mean(),
+        [(9, 2), (9, 1)],
+    ),
 }
 
 
@@ -341,6 +348,7 @@ LAYERS = {
         lambda x, w, b: (x @ w + b) @ w.T,
         MATRIX,
     ),
+    "feature_scale": (nn.feature_scale, lambda x, scale: x * scale, MATRIX),
     "layer_norm": (nn.layer_norm, lambda x, g, b: F.layer_norm(x, (7,), g, b), CUBE),
     "embedding": (embedded, lambda x, w: x + F.embedding(torch.tensor(LABELS), w), [(7, 5)]),
     "tied_dense": (
@@ -391,4 +399,6 @@ def test_no_op_layer_or_loss_is_left_out():
 
     random = {f"random_{kind}{like}" for kind in ("uniform", "normal") for like in ("", "_like")}
     assert functions_of(cv, ") -> covey.Value\n") == names(OPS) | random
-    assert functions_of(nn, ") -> covey.Value\n") == names(LAYERS | LOSSES) | SEQUENCE_LAYERS
+    # It takes a table's field, so test_table_models.py has it.
+    elsewhere = SEQUENCE_LAYERS | {"embed_categories"}
+    assert functions_of(nn, ") -> covey.Value\n") == names(LAYERS | LOSSES) | elsewhere

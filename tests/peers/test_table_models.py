@@ -44,10 +44,12 @@ def coded(values, **options):
     return data.from_columns({"a": values}, **options).read(0, len(values))["x"]
 
 
-def test_ranks_are_scipys_even_beside_a_huge_outlier():
-    values = np.append(np.random.default_rng(0).lognormal(0, 2, 5000), 1e30)
+# A span of 64, and for many rows also the error of the sample that the spans come from.
+@pytest.mark.parametrize(("count", "bound"), [(5000, 1 / 63), (150_000, 1 / 63 + 0.004)])
+def test_ranks_are_scipys_even_beside_a_huge_outlier(count, bound):
+    values = np.append(np.random.default_rng(0).lognormal(0, 2, count), 1e30)
     shares = coded(values, numbers="rank")[:, 0] / 12**0.5 + 0.5
-    np.testing.assert_allclose(shares, rankdata(values) / len(values), atol=1 / 63)
+    np.testing.assert_allclose(shares, rankdata(values) / len(values), atol=bound)
 
 
 def test_bins_rise_between_numpys_quantiles():
@@ -150,6 +152,24 @@ def test_the_quantile_loss_is_scikit_learns():
         for own, q in zip(outputs.T, (0.2, 0.7), strict=True)
     ]
     assert covey.Session(graph).run(loss) == pytest.approx(np.mean(expected))
+
+
+def test_embedded_categories_are_rows_of_one_weight_after_the_numbers():
+    frame, signal = make_frame()
+    table = data.from_columns(frame.assign(y=signal), target="y", embed_above=3)
+
+    def network(scope, x):
+        x = nn.embed_categories(scope / "rows", x, table.category_count, 3)
+        return nn.dense(scope / "out", x, 1)
+
+    model = covey.fit([covey.Trial(network)], table).model()
+    samples = table.read(0, table.size)
+    rows = model.weights()["rows/weight"][samples["categories"]].reshape(-1, 6)
+    np.testing.assert_array_equal(
+        model.end_with("rows").predict(frame), np.hstack([samples["x"], rows])
+    )
+    with pytest.warns(RuntimeWarning, match="never reads the table's embedded columns"):
+        covey.fit([covey.Trial(linear(1))], table)
 
 
 def test_yes_no_targets_are_labels():

@@ -86,7 +86,7 @@ def test_reprs_say_what_matters():
 
 
 def test_every_public_cpp_function_and_class_has_a_python_name():
-    only_in_cpp = {"Shape", "Tensor", "size_of", "to_string", "version"}
+    only_in_cpp = {"Shape", "Tensor", "from_frame", "size_of", "to_string", "version"}
     headers = list((ROOT / "include" / "covey").rglob("*.h"))
     assert len(headers) > 20
     for header in headers:

@@ -83,7 +83,7 @@ def test_a_frame_of_numbers_stays_an_array_whose_columns_go_by_name():
 
 def test_new_rows_are_matched_with_care_and_warned_of(tmp_path, recwarn):
     codes = ["01234", "AB12", "00077", "AB12"] * 100
-    columns = {"key": range(400), "code": codes, "size": NOISE, "y": NOISE * 2}
+    columns = {"key": range(400), "code": codes, "size": NOISE, "y": NOISE + NOISE[::-1]}
     model = fitted(data.from_columns(columns, target="y", id="key"))
     written = model.predict({"code": ["01234", "00077"], "size": [0, 0]})["y"]
     np.testing.assert_array_equal(model.predict({"code": [1234, 77], "size": [0, 0]})["y"], written)

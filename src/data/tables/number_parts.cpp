@@ -6,6 +6,7 @@
 #include <functional>
 #include <numbers>
 
+#include "base/random.h"
 #include "base/wording.h"
 
 namespace covey::data {
@@ -35,6 +36,18 @@ double calendar_part(PartKind kind, double days) {
     case PartKind::time_sine: return std::sin(angle);
     default: return std::cos(angle);
   }
+}
+
+/// Keeps the lowest, the highest, and one at random from each stretch of the others. That moves a
+/// quantile by far less than a span, and spares sorting millions.
+void thin_out(std::vector<double>& values) {
+  constexpr std::size_t kMostSorted = 1 << 16;
+  if (values.size() <= kMostSorted) return;
+  const auto [lowest, highest] = std::ranges::minmax(values);
+  std::vector<double> kept = {lowest, highest};
+  for (std::size_t i = 0; i < kMostSorted; ++i)
+    kept.push_back(values[(i * values.size() + derive_key(0, i) % values.size()) / kMostSorted]);
+  values = std::move(kept);
 }
 
 /// The values that part `sorted` into `spans` with equally many, each once.
@@ -137,6 +150,7 @@ bool asks_for_parts(const OpenOptions& options) {
 }
 
 std::vector<NumberPart> fit_parts(FilledCells cells, const OpenOptions& options) {
+  thin_out(cells.values);
   std::ranges::sort(cells.values);
   const auto varies = [&](const auto& part_of) {
     return std::ranges::adjacent_find(cells.values, std::not_equal_to(), part_of) !=
