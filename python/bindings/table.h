@@ -24,7 +24,7 @@ data::Source to_table(nb::handle columns, const data::OpenOptions& options = {})
 
 /// A DataFrame and its targets: as a table, unless they are only finite numbers. With the
 /// preprocessing of `training`, as the same kind of source as that.
-data::Source from_frame_and_targets(nb::handle frame, nb::handle targets,
+data::Source from_frame_and_targets(nb::handle table, nb::handle given_targets,
                                     const data::Preprocessing* training);
 
 /// A DataFrame as an array, with its columns in the order that they had in `training`.

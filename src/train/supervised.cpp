@@ -70,6 +70,15 @@ Value batch_loss(const Comparison& comparison, const data::Preprocessing& prepro
   return nn::LossTerms{comparison.loss.weighted_by(scaled).sum, comparison.loss.weight}.mean();
 }
 
+/// One for each of `count` outputs, which may be more than the data has `named`.
+std::vector<std::string> class_names(const std::vector<std::string>& named, std::int64_t count) {
+  std::vector<std::string> names = named;
+  for (std::int64_t label = std::ssize(names); label < count; ++label)
+    names.push_back((named.empty() ? "" : "unused_") + std::to_string(label));
+  names.resize(count);
+  return names;
+}
+
 }  // namespace
 
 bool learns_standardised(const nn::Loss& loss, const data::Survey& targets) {
@@ -168,14 +177,8 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
       built.objective.metrics[name] = make_metric(
           name, swaps && is_about_one_class(name) ? with_classes_swapped(comparison) : comparison);
   }
-  if (applies_softmax(loss) || (classifies(loss) && sample_of(output).size() == 1)) {
-    built.classes = preprocessing.classes;
-    for (std::int64_t label = std::ssize(built.classes); label < comparison.prediction.shape()[-1];
-         ++label)
-      built.classes.push_back((preprocessing.classes.empty() ? "" : "unused_") +
-                              std::to_string(label));
-    built.classes.resize(comparison.prediction.shape()[-1]);
-  }
+  if (applies_softmax(loss) || (classifies(loss) && sample_of(output).size() == 1))
+    built.classes = class_names(preprocessing.classes, comparison.prediction.shape()[-1]);
   return built;
 }
 

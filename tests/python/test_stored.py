@@ -21,6 +21,7 @@ FINISHED = {
     "format_1_text": "reviews.csv",
     "format_1_untidy": "shops.csv",
     "format_2": "shops.csv",
+    "format_2_mix": "orders.csv",
 }
 INTERRUPTED = "format_1_interrupted"
 

@@ -117,7 +117,7 @@ Value part_of(const Value& cells, const NumberPart& part) {
     return sum(ramps(value, part.knots) * list_in(cells.graph(), rises), {-1}, true) +
            part.levels[0];
   }
-  const Value standard = (value - part.knots[0]) * (part.knots[1] > 0 ? 1 / part.knots[1] : 0);
+  Value standard = (value - part.knots[0]) * (part.knots[1] > 0 ? 1 / part.knots[1] : 0);
   if (part.kind == NumberPart::Kind::standard) return standard;
   const Value bounded = clip(standard, -1e9, 1e9);  // Its square must be finite.
   return bounded / sqrt(1 + square(bounded / data::kClipLimit));
