@@ -17,18 +17,25 @@ function(covey_embed)
   set(embedded "${PROJECT_BINARY_DIR}/embedded")
 
   set(page src/report/page)
+  covey_literal(frame ${page} frame.html)
   covey_literal(html ${page} page.html)
+  covey_literal(comparison_html ${page} comparison.html)
   covey_literal(style ${page} page.css charts.css)
-  covey_literal(script ${page} elements.js scales.js chart.js ranking.js curves.js settings.js
-    predictions.js main.js)
+  covey_literal(charts ${page} elements.js scales.js chart.js curves.js)
+  covey_literal(script ${page} ranking.js settings.js predictions.js main.js)
+  covey_literal(comparison_script ${page} comparison.js)
   file(CONFIGURE OUTPUT "${embedded}/report/page_files.h" @ONLY CONTENT [[
 // Written by cmake/embed.cmake.
 #pragma once
 #include <string_view>
 namespace covey::reporting {
+constexpr std::string_view kFrameHtml = @frame@;
 constexpr std::string_view kPageHtml = @html@;
+constexpr std::string_view kComparisonHtml = @comparison_html@;
 constexpr std::string_view kPageStyle = @style@;
+constexpr std::string_view kChartScript = @charts@;
 constexpr std::string_view kPageScript = @script@;
+constexpr std::string_view kComparisonScript = @comparison_script@;
 }
 ]])
 

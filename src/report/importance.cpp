@@ -6,6 +6,7 @@
 
 #include "base/wording.h"
 #include "report/html.h"
+#include "report/influence.h"
 #include "report/sections.h"
 
 namespace covey::reporting {
@@ -29,6 +30,11 @@ std::string bar_html(double loss, double low, double high) {
                      std::abs(loss) / (high - low));
 }
 
+std::string bar_row(std::string_view name, std::string_view number, std::string_view bar) {
+  return fmt::format("<tr><th scope=\"row\"><bdi>{}</bdi></th><td>{}</td><td>{}</td></tr>\n",
+                     escape(name), number, bar);
+}
+
 std::string bars_html(std::span<const ColumnImportance> columns) {
   double low = 0;
   double high = 0;
@@ -38,9 +44,7 @@ std::string bars_html(std::span<const ColumnImportance> columns) {
   }
   std::string html = "<table><tbody>\n";
   for (const auto& [name, loss] : columns) {
-    html +=
-        fmt::format("<tr><th scope=\"row\"><bdi>{}</bdi></th><td>{}</td><td>{}</td></tr>\n",
-                    escape(name), loss_text(loss, std::max(high, -low)), bar_html(loss, low, high));
+    html += bar_row(name, loss_text(loss, std::max(high, -low)), bar_html(loss, low, high));
   }
   return html + "</tbody></table>\n";
 }
@@ -52,7 +56,7 @@ std::string importance_html(const Diagnostics& diagnostics) {
   const std::span<const ColumnImportance> columns = importance.columns;
   if (columns.empty()) return "";
   std::string html = fmt::format(
-      "<section id=\"importance\">\n<h2>Importance of columns</h2>\n"
+      "<section id=\"importance\" class=\"bars\">\n<h2>Importance of columns</h2>\n"
       "<p class=\"note\">How much worse the winner's {} gets when a column is shuffled{}. Columns "
       "that say the same can hide each other's importance.</p>\n",
       escape(importance.metric),
@@ -63,6 +67,20 @@ std::string importance_html(const Diagnostics& diagnostics) {
                         count_of(std::ssize(columns.subspan(kColumnsShown)), "more column"));
   }
   return html + "</section>";
+}
+
+std::string influence_html(const Run& run, const std::string& name) {
+  const std::vector<Influence> influences = influences_in(run);
+  if (influences.empty()) return "";
+  std::string html = fmt::format(
+      "<section class=\"influence bars\">\n<h2>Settings that mattered most{}</h2>\n"
+      "<p class=\"note\">How much of the ranking each explains by itself, beyond what chance "
+      "would. Settings that only matter together, or that vary together, are not told apart.</p>\n"
+      "<table><tbody>\n",
+      name.empty() ? "" : " in " + escape(name));
+  for (const auto& [key, share] : influences)
+    html += bar_row(key, percent_text(share), bar_html(share, 0, 1));
+  return html + "</tbody></table>\n</section>";
 }
 
 }  // namespace covey::reporting

@@ -136,10 +136,14 @@ std::string mix_html(const Run& run, const Row* best) {
 std::string overview_html(const Run& run) {
   const auto found = std::ranges::find_if(run.rows, &Row::is_winner);
   const Row* best = found == run.rows.end() ? nullptr : &*found;
+  const std::string counts =
+      counts_html(run) +
+      (run.is_refitted ? "<p id=\"refit\" class=\"note\">The run's model is this winner, trained "
+                         "again on all the data. Only test scores are of that model.</p>\n"
+                       : "");
   if (run.mix)
-    return fmt::format("<h1>{}</h1>\n{}{}", mix_heading(run), counts_html(run),
-                       mix_html(run, best));
-  return fmt::format("<h1>{}</h1>\n{}{}", heading_of(best), counts_html(run),
+    return fmt::format("<h1>{}</h1>\n{}{}", mix_heading(run), counts, mix_html(run, best));
+  return fmt::format("<h1>{}</h1>\n{}{}", heading_of(best), counts,
                      best != nullptr ? winner_html(run, *best) : "");
 }
 

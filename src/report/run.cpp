@@ -176,6 +176,12 @@ Run run_from(const Json& summary) {
   if (has(summary, "confusion")) run.confusion = confusion_from(summary.at("confusion"));
   if (const auto best = optional_at<std::string>(summary, "best")) mark_winner(run.rows, *best);
   if (has(summary, "mix")) run.mix = read_mix(summary.at("mix"), run.rows);
+  if (has(summary, "refit")) {
+    const Json::array_t& refits = list_at(summary, "refit");
+    run.is_refitted = !refits.empty() && std::ranges::all_of(refits, [](const Json& refit) {
+      return refit.at("status") == "done";
+    });
+  }
   rank(run, optional_at<Ids>(summary, "ranking").value_or(Ids()));
   return run;
 }

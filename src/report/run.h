@@ -82,6 +82,8 @@ struct Run {
   std::vector<Row> rows;
   /// Those that any row has, as they first appear.
   std::vector<std::string> setting_keys;
+  /// Whether its model is the winner trained again on all the data.
+  bool is_refitted = false;
 };
 
 /// Reads the folder's results.json, and names it in any error.

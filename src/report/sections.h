@@ -27,6 +27,10 @@ std::string classes_html(const Diagnostics& diagnostics);
 std::string targets_html(const Diagnostics& diagnostics);
 std::string importance_html(const Diagnostics& diagnostics);
 
+/// Which settings mattered most. Empty if the run has too few to tell. `name`, if given, is the
+/// run's.
+std::string influence_html(const Run& run, const std::string& name = "");
+
 /// The JSON that page/main.js draws from. It has no "<", so nothing in it can end its element.
 std::string chart_data(const Run& run, const Curves& curves, const Diagnostics& diagnostics);
 

@@ -108,7 +108,8 @@ function firstMetrics({ metric, metrics }) {
   return second === undefined ? [first] : [first, second];
 }
 
-function setUpCurves(run, all, links) {
+/** `key` is the setting that colours them at first, if one does. */
+function setUpCurves(run, all, links, key) {
   const section = document.getElementById("curves");
   if (run.metrics.length === 0) {
     section.append(html("p", { class: "note" }, "There are no epochs to show."));
@@ -116,7 +117,7 @@ function setUpCurves(run, all, links) {
   }
   const limits = [Infinity, 10, 100].filter((most, i) => i === 0 || most <= all.at(-1).row);
   const limit = menu("Show", limits.map((most, i) => (i === 0 ? "all" : `the best ${most}`)));
-  const colour = menu("Colour by", ["status", ...run.keys]);
+  const colour = menu("Colour by", ["status", ...run.keys], run.keys.indexOf(key) + 1);
   const [outliers, outlierLabel] = outlierSwitch();
   const legend = html("div", { class: "legend" });
   const controls = [outlierLabel, legend];
