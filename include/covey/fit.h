@@ -14,6 +14,7 @@
 #include "covey/pool.h"
 #include "covey/progress.h"
 #include "covey/results.h"
+#include "covey/search.h"
 #include "covey/session_creator.h"
 #include "covey/trial.h"
 
@@ -96,12 +97,19 @@ struct FitOptions {
   double memory_share = 0;
   /// A mix needs validation data or folds, and trials that have a `model`.
   Ensemble ensemble = Ensemble::none;
+  /// Whether the winner is then trained again, on the training and the validation data together,
+  /// for its best number of epochs. That needs validation data or folds.
+  bool refit = false;
 };
 
 /// Trains all trials at once, on one reading of the data for each epoch. A trial that throws,
 /// diverges or is too large is marked failed, and the others go on; but if no trial can even be
 /// built, the first one's exception is thrown. So, at once, is any that is no `std::exception`.
 COVEY_API Results fit(const std::vector<Trial>& trials, const data::Source& train,
+                      const FitOptions& options = {});
+
+/// Likewise, with the trials that a search chooses. The results have them in that order.
+COVEY_API Results fit(const Search& search, const data::Source& train,
                       const FitOptions& options = {});
 
 }  // namespace covey

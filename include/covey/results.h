@@ -86,6 +86,10 @@ struct Outcome {
   std::vector<double> shares = {};
   Metrics mix = {};
   NamedTensors held_out = {};
+  /// Whether the winner's model is to be that of the `refits`, and their shares if they are a mix.
+  bool wants_refit = false;
+  std::vector<TrialResult> refits = {};
+  std::vector<double> refit_shares = {};
 };
 
 }  // namespace detail
@@ -122,7 +126,8 @@ class COVEY_API Results {
   const TrialResult& best() const;
 
   /// The winner: that trial's model, or with repeats or folds the average of its group's; or
-  /// the mix that `FitOptions::ensemble` asks for.
+  /// the mix that `FitOptions::ensemble` asks for. With `FitOptions::refit` it is made of the
+  /// `refits`, and it is an error unless they are done.
   Model model() const;
 
   /// The average of the first `count` trials of the ranking.
@@ -139,6 +144,10 @@ class COVEY_API Results {
   /// winner's models that did not train on it. "row" has its number in the data, "y" its target and
   /// "prediction" the output; with folds there is "fold" too. Otherwise empty.
   const NamedTensors& held_out() const { return outcome_.held_out; }
+
+  /// With `FitOptions::refit`: the winner's trainings on all the data, one for each of its settings
+  /// and repeats. Each has the `index` of the trial that it repeats, or with folds of the first.
+  const std::vector<TrialResult>& refits() const { return outcome_.refits; }
 
   /// For Covey's own use.
   explicit Results(detail::Outcome outcome);

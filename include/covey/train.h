@@ -37,7 +37,8 @@ struct TrainOptions {
 
 /// What `covey train` does: trains the sweep that a config file describes, into the run folder
 /// `out`. Anything wrong with the config, the data or any trial is thrown before training starts
-/// and before anything is written.
+/// and before anything is written; but a trial that a sampler proposes later is marked failed if
+/// it cannot be built.
 COVEY_API Results train(const std::filesystem::path& config, const std::filesystem::path& out,
                         const TrainOptions& options = {});
 
@@ -60,5 +61,10 @@ COVEY_API Model load_ensemble(const std::filesystem::path& folder, std::int64_t 
 
 /// Writes "report.html" into a run folder, as its run stands, and returns that file's path.
 COVEY_API std::filesystem::path report(const std::filesystem::path& folder);
+
+/// Writes the file `out` and returns its path: the report of one run, or a page that compares the
+/// winners of several.
+COVEY_API std::filesystem::path report(const std::vector<std::filesystem::path>& folders,
+                                       const std::filesystem::path& out);
 
 }  // namespace covey

@@ -62,17 +62,29 @@ Results run_sweep(Options options, bool shows_progress, bool has_folder, const S
   }
 }
 
-Results fit_with(const std::vector<Trial>& trials, const SourceLike& train,
+/// The first trial may bring the coding of a table.
+data::Source source_for(const std::vector<Trial>& trials, const SourceLike& train) {
+  return trials.empty() ? to_source(train) : to_training_source(train, trials[0]);
+}
+
+data::Source source_for(const Search& search, const SourceLike& train) {
+  if (search.space.empty() || !search.trial_of) return to_source(train);
+  const Settings first = search::random(search.space, 1, search.options.seed)[0];
+  return to_training_source(train, search.trial_of(first));
+}
+
+Results fit_with(const std::variant<std::vector<Trial>, Search>& trials, const SourceLike& train,
                  const FitKeywords& keywords) {
   const data::Source source =
-      trials.empty() ? to_source(train) : to_training_source(train, trials[0]);
+      std::visit([&](const auto& kind) { return source_for(kind, train); }, trials);
   FitOptions options;
   copy_options(keywords, options);
   options.validation = to_validation(keywords.given_validation, source);
   if (keywords.given_test)
     options.test = to_source(*keywords.given_test, &data::preprocessing_of(source));
-  return run_sweep(options, keywords.progress, !options.out.empty(),
-                   [&](const FitOptions& all) { return fit(trials, source, all); });
+  return run_sweep(options, keywords.progress, !options.out.empty(), [&](const FitOptions& all) {
+    return std::visit([&](const auto& kind) { return fit(kind, source, all); }, trials);
+  });
 }
 
 TrainOptions completed(const TrainKeywords& keywords) {
@@ -105,6 +117,7 @@ void bind_fit(nb::module_& module) {
   define(
       module, "fit", fit_with,
       "Trains all trials at once, on one reading of the data for each epoch.\n\n"
+      "`trials` is a list of them, or a Search that chooses them.\n"
       "`train` is a pair (x, y) of arrays or of a DataFrame and a Series, a dict of arrays, a\n"
       "path or a data.Source. `validation` is the same, or the share of `train` to set aside, by\n"
       "the data.SplitMethod `split`. `test` is scored once, for the winner.\n"
@@ -113,6 +126,7 @@ void bind_fit(nb::module_& module) {
       "each of `folds` folds. `out` is a run folder for checkpoints, models and a report, whose\n"
       "run `resume` goes on with. After `time_limit` seconds the best trial so far wins.\n"
       "With `ensemble='greedy'` the winner is the mix of trials that does best on held-out data.\n"
+      "With `refit` the winner is then trained again, on training and validation data together.\n"
       "`workers` is the number of cores, by default all; it never changes a result.\n"
       "`device` is 'cpu', 'cuda' or 'cuda:N'. Of its memory, the trials take at most\n"
       "`memory_limit` bytes and the share `memory_share`, where those are given.\n\n"
@@ -135,8 +149,15 @@ void bind_fit(nb::module_& module) {
       "config,\n"
       "as in ['data.ignore=notes']; a run folder `out` keeps that config. The rest is as in fit.",
       "table"_a, "target"_a, "out"_a = nb::none());
-  module.def("report", report, "folder"_a, nb::call_guard<WithoutGil>(),
+  module.def("report", nb::overload_cast<const std::filesystem::path&>(report), "folder"_a,
+             nb::call_guard<WithoutGil>(),
              "Writes report.html into a run folder, as its run stands, and returns its path.");
+  module.def(
+      "report",
+      nb::overload_cast<const std::vector<std::filesystem::path>&, const std::filesystem::path&>(
+          report),
+      "folders"_a, "out"_a, nb::call_guard<WithoutGil>(),
+      "Writes the file `out`, which compares the winners of several runs, and returns its path.");
 }
 
 }  // namespace covey::python

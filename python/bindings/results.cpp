@@ -104,6 +104,8 @@ void bind_results(nb::module_& module) {
           "For a table, folds or a mix: 'row', 'y', 'prediction' and any 'fold' of each "
           "validation\n"
           "sample, as predicted by those of the winner's models that did not train on it.")
+      .def_prop_ro("refits", &Results::refits, nb::rv_policy::copy,
+                   "With `refit`: the winner's trainings on all the data, of which model is made.")
       .def_prop_ro("has_winner", &Results::has_winner, "Whether best and model have an answer.")
       .def("best", &Results::best, "The first trial of the ranking, if it has won.")
       .def(

@@ -130,9 +130,13 @@ Commands declare(CLI::App& app, Arguments& arguments) {
   converting.add_flag("--by-position", arguments.by_position,
                       "Name a model's weights arr_0, arr_1 and so on, in TensorLayer's order");
 
-  app.add_subcommand("report", "Write DIR/report.html, as the run stands")
-      ->add_option("DIR", arguments.path, "A run folder")
-      ->required();
+  CLI::App& reporting = *app.add_subcommand(
+      "report", "Write DIR/report.html, as the run stands; or a page that compares several runs");
+  reporting.add_option("DIR", arguments.folders, "One run folder or more")->required();
+  reporting
+      .add_option("--out", arguments.out,
+                  "The page to write (default for several runs: comparison.html)")
+      ->option_text("FILE.html");
   app.add_subcommand("devices", "List the devices, and say why CUDA cannot be used if it cannot")
       ->add_flag("--json", arguments.json, "Print JSON");
   return {{"train", train},       {"report", report},   {"convert", convert},

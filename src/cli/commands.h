@@ -31,6 +31,7 @@ struct Arguments {
   std::string out;
   std::string preview;
   std::optional<std::string> device;
+  std::vector<std::string> folders;
   std::vector<std::string> set;
   std::vector<std::string> target;
   ExplainOptions explaining;

@@ -10,6 +10,7 @@
 #include "config/recipe.h"
 #include "data/tables/cell_text.h"
 #include "sweep/display.h"
+#include "sweep/winning_trials.h"
 
 namespace covey::cli {
 namespace {
@@ -73,6 +74,12 @@ std::string resume_command(const Arguments& arguments) {
 }
 
 void print_winner(const Results& results, const Arguments& arguments) {
+  if (results.outcome().wants_refit) {
+    if (!refits_are_done(results.outcome())) return;
+    return print_result(
+        fmt::format("The winner is refitted, and this uses it:\n  covey predict {} DATA\n",
+                    shell_word(arguments.out)));
+  }
   if (!results.mix_scores().empty()) {
     return print_result(
         fmt::format("The winner is that mix. {} shows how it does, and this uses it:\n  covey "
@@ -114,13 +121,18 @@ int train(const Arguments& arguments) {
   if (!arguments.communicator->is_root()) return kDone;
   print_result(to_string(results));
   if (results.has_winner()) print_winner(results, arguments);
-  if (std::ranges::count(results, Status::unfinished, &TrialResult::status) > 0) {
+  if (std::ranges::count(results.refits(), Status::failed, &TrialResult::status) > 0)
+    return kFailed;
+  const bool is_refitting =
+      std::ranges::count(results.refits(), Status::unfinished, &TrialResult::status) > 0;
+  if (is_refitting || std::ranges::count(results, Status::unfinished, &TrialResult::status) > 0) {
+    const bool timed_out = results.timed_out() && !is_refitting;
     print_message(
         fmt::format("covey: {}, and every trial is saved; to go on, run{}:\n  {}\n",
-                    results.timed_out() ? "the time limit is reached" : "interrupted",
+                    timed_out ? "the time limit is reached" : "interrupted",
                     arguments.communicator->size() > 1 ? ", with your options for mpirun" : "",
                     resume_command(arguments)));
-    if (!results.timed_out()) return kInterrupted;
+    if (!timed_out) return kInterrupted;
     return results.has_winner() ? kDone : kFailed;
   }
   if (results.has_winner()) return kDone;

@@ -3,6 +3,7 @@
 #include "config/complete_config.h"
 #include "config/datasets.h"
 #include "config/loaded_model.h"
+#include "sweep/stored_order.h"
 
 namespace covey::config {
 namespace {
@@ -32,14 +33,18 @@ class ConfiguredTrial final : public Candidate {
     auto data = at_place(
         origin, [&] { return splits_->of(fold ? fold : config.fold, model_.start_from()); });
     at_place(section("data").origin, [&] { data->targets(); });
+    check_metric(section("sweep"), *data);
     return data;
+  }
+
+  std::shared_ptr<TrainingData> unsplit_data() override {
+    return splits_->unsplit(model_.start_from());
   }
 
   Trial trial_for(const std::shared_ptr<TrainingData>& data) override {
     Trial trial = setting_.training.trial;
     trial.loss = read_loss(section("train"), *data);
     model_.complete_trial(data, trial);
-    check_metric(section("sweep"), *data);
     return trial;
   }
 
@@ -74,17 +79,43 @@ class ConfiguredTrial final : public Candidate {
   std::shared_ptr<DataSplits> splits_;
 };
 
+std::shared_ptr<Opened> nothing_opened(const SweepConfig& config, const models::Download& download,
+                                       data::Edition edition) {
+  return std::make_shared<Opened>(Opened{Datasets(edition),
+                                         Networks(config.context.folder, download),
+                                         std::make_shared<Identity>(identity_of(config.space))});
+}
+
 }  // namespace
 
 Candidates open_candidates(SweepConfig config, const models::Download& download,
                            data::Edition edition) {
-  const auto opened =
-      std::make_shared<Opened>(Opened{Datasets(edition), Networks(config.context.folder, download),
-                                      std::make_shared<Identity>(identity_of(config.space))});
+  const std::shared_ptr<Opened> opened = nothing_opened(config, download, edition);
   Candidates candidates;
   for (SettingConfig& setting : config.settings)
     candidates.push_back(std::make_unique<ConfiguredTrial>(std::move(setting), opened));
   return candidates;
+}
+
+Proposer open_proposer(SweepConfig config, const models::Download& download,
+                       const RunFolder* folder) {
+  const data::Edition edition = folder != nullptr ? folder->edition() : data::Edition::latest;
+  if (config.search.sampler == Sampler::random) {
+    const FitOptions options = config.options;
+    Candidates all = open_candidates(std::move(config), download, edition);
+    const bool is_resumed = folder != nullptr && folder->is_resumed();
+    return Proposer(is_resumed ? in_stored_order(std::move(all), options, *folder)
+                               : std::move(all));
+  }
+  const std::size_t most = std::exchange(config.settings, {}).size();
+  const std::shared_ptr<Opened> opened = nothing_opened(config, download, edition);
+  const auto candidates_of = [config, opened, most](const Settings& draw) {
+    Candidates candidates;
+    for (const Item& values : config.space.settings_for(draw, most))
+      candidates.push_back(std::make_unique<ConfiguredTrial>(read_setting(values, config), opened));
+    return candidates;
+  };
+  return {config.space.distributions(), config.search, most, candidates_of};
 }
 
 }  // namespace covey::config

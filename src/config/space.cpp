@@ -246,27 +246,36 @@ std::size_t Space::grid_size() const {
   return count;
 }
 
-std::vector<Item> Space::settings(std::size_t most, std::int64_t seed) const {
+Search::Space Space::distributions() const {
+  Search::Space all;
+  for (const auto& [key, values] : random_) all[key] = read_distribution(key, values);
+  return all;
+}
+
+std::vector<Item> Space::settings_for(const Settings& draw, std::size_t most) const {
   const std::size_t combinations = grid_size();
-  std::map<std::string, search::Distribution> distributions;
-  for (const auto& [key, values] : random_) distributions[key] = read_distribution(key, values);
+  std::vector<Item> all;
+  for (std::size_t index = 0; index < std::min(combinations, most); ++index) {
+    Table chosen;
+    std::size_t stride = combinations / std::max<std::size_t>(portfolio_.size(), 1);
+    if (!portfolio_.empty()) chosen = portfolio_[index / stride];
+    for (const auto& [key, values] : grid_) {
+      const Array& list = *values.as<Array>();
+      stride /= list.size();
+      chosen.push_back({key, list[index / stride % list.size()]});
+    }
+    for (const auto& [key, values] : random_)
+      chosen.push_back({key, drawn_item(values, draw.at(key))});
+    all.push_back({chosen});
+  }
+  return all;
+}
+
+std::vector<Item> Space::settings(std::size_t most, std::int64_t seed) const {
   std::vector<Item> all;
   for (const Settings& draw :
-       search::random(distributions, static_cast<std::int64_t>(most), seed)) {
-    for (std::size_t index = 0; index < combinations && all.size() < most; ++index) {
-      Table chosen;
-      std::size_t stride = combinations / std::max<std::size_t>(portfolio_.size(), 1);
-      if (!portfolio_.empty()) chosen = portfolio_[index / stride];
-      for (const auto& [key, values] : grid_) {
-        const Array& list = *values.as<Array>();
-        stride /= list.size();
-        chosen.push_back({key, list[index / stride % list.size()]});
-      }
-      for (const auto& [key, values] : random_)
-        chosen.push_back({key, drawn_item(values, draw.at(key))});
-      all.push_back({chosen});
-    }
-  }
+       search::random(distributions(), static_cast<std::int64_t>(most), seed))
+    std::ranges::move(settings_for(draw, most - all.size()), std::back_inserter(all));
   return all;
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "config/item.h"
+#include "covey/search.h"
 
 namespace covey::config {
 
@@ -36,6 +37,12 @@ class Space {
 
   /// Of the grid, for each setting of the portfolio: 1 for no keys.
   std::size_t grid_size() const;
+
+  /// Those of [sweep.random]. A choice is of the positions in its list.
+  Search::Space distributions() const;
+
+  /// The first `most` settings for one draw from those: the whole grid with its values.
+  std::vector<Item> settings_for(const Settings& draw, std::size_t most) const;
 
   /// A table for each setting: the whole grid, its last key changing fastest, for each of the
   /// portfolio's, for one draw after another. There are `most` at most.

@@ -31,12 +31,10 @@ Strategy take_strategy(Item& root, const Space& space) {
     at_place(sweep.optional("metric")->origin,
              [&] { require_metric_name(Ranking::parse(metric, true).metric); });
   }
-  const Item* top_seed = find(root, "seed");
-  const std::int64_t seed = sweep.integer(
-      "seed",
-      top_seed != nullptr ? Section(root, "at the top level").integer_of(*top_seed, "seed", kFinite)
-                          : 0,
-      kFinite);
+  if (const Item* seed = find(root, "seed"))
+    strategy.search.seed = Section(root, "at the top level").integer_of(*seed, "seed", kFinite);
+  const bool has_round_size = sweep.optional("round_size") != nullptr;
+  read_options(sweep, strategy.search);
   const bool is_limited = sweep.optional("trials") != nullptr;
   const auto most =
       static_cast<std::size_t>(sweep.integer("trials", kMostTrials, {1, kMostTrials}));
@@ -46,8 +44,14 @@ Strategy take_strategy(Item& root, const Space& space) {
     fail<ArgumentError>("{}: [sweep.random] needs sweep.trials, the number of settings to try",
                         space.random().front().item.origin);
   }
+  if (strategy.search.sampler == Sampler::tpe && space.random().empty()) {
+    fail<ArgumentError>(R"({}: sweep.sampler = "tpe" needs keys in [sweep.random] to choose)",
+                        find(table, "sampler")->origin);
+  }
+  if (strategy.search.sampler == Sampler::random && has_round_size)
+    strategy.notes.emplace_back(R"(sweep.round_size has no effect without sweep.sampler = "tpe")");
   if (strategy.options.repeats > 1) refuse_swept_seed(space);
-  strategy.settings = space.settings(most, seed);
+  strategy.settings = space.settings(most, strategy.search.seed);
   const std::size_t count = strategy.settings.size();
   if (count * group_size_of(strategy.options) > kMostTrials) {
     fail<ArgumentError>("{}: with its repeats and folds, the sweep is over the limit of {} trials",

@@ -9,11 +9,12 @@ namespace covey::config {
 
 /// The keys of [sweep] that concern the trials together.
 struct Strategy {
-  /// A table of the swept keys for each setting.
+  /// A table of the swept keys for each setting, as the random sampler has them.
   std::vector<Item> settings;
   /// Its metric, halving, repeats, folds, limits and checkpoints.
   FitOptions options;
   std::vector<std::string> notes;
+  SearchOptions search;
 };
 
 /// Takes them out of `root`, so that what is left describes one trial.

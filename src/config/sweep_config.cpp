@@ -58,8 +58,27 @@ std::string read_device(Item& root, const Space& space) {
   return name;
 }
 
-SettingConfig read_setting(const Item& root, const Item& values, const SweepConfig& sweep) {
-  SettingConfig setting{root, sweep.space.labels_of(values)};
+/// A sampler may come to a value that no random draw has, and its error would end the run midway.
+void check_all_choices_and_ends(const SweepConfig& sweep) {
+  const Search::Space space = sweep.space.distributions();
+  const Settings usual = search::random(space, 1, sweep.search.seed)[0];
+  for (const auto& [key, distribution] : space) {
+    search::Choice values;
+    if (const auto* all = std::get_if<search::Choice>(&distribution)) values = *all;
+    if (const auto* range = std::get_if<search::Integer>(&distribution))
+      values = {range->low, range->high};
+    Settings draw = usual;
+    for (const Setting& value : values) {
+      draw[key] = value;
+      read_setting(sweep.space.settings_for(draw, 1)[0], sweep);
+    }
+  }
+}
+
+}  // namespace
+
+SettingConfig read_setting(const Item& values, const SweepConfig& sweep) {
+  SettingConfig setting{sweep.root, sweep.space.labels_of(values)};
   Item& text = setting.root;
   sweep.space.apply_setting(values, text);
   // Where a trial is computed is no part of what it is.
@@ -73,8 +92,6 @@ SettingConfig read_setting(const Item& root, const Item& values, const SweepConf
       read_data(*find(text, "data"), sweep.context, setting.training.loss, sweep.options.folds > 0);
   return setting;
 }
-
-}  // namespace
 
 ConfigText config_in_file(const std::filesystem::path& path,
                           const std::vector<std::string>& assignments,
@@ -91,11 +108,18 @@ SweepConfig read_sweep(ConfigText config) {
   space.apply_setting(space.settings(1, 0).front(), first);
   check_top(first);  // A newer format explains whatever else is unknown.
   const Strategy strategy = take_strategy(root, space);
-  SweepConfig sweep{config.context,           space,          {},
-                    strategy.options,         strategy.notes, read_device(root, space),
-                    space.overridden_in(root)};
+  SweepConfig sweep{config.context,
+                    space,
+                    {},
+                    strategy.options,
+                    strategy.notes,
+                    read_device(root, space),
+                    space.overridden_in(root),
+                    strategy.search,
+                    root};
   for (const Item& values : strategy.settings)
-    sweep.settings.push_back(read_setting(root, values, sweep));
+    sweep.settings.push_back(read_setting(values, sweep));
+  if (sweep.search.sampler == Sampler::tpe) check_all_choices_and_ends(sweep);
   return sweep;
 }
 

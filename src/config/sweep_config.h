@@ -27,6 +27,7 @@ struct SettingConfig {
 struct SweepConfig {
   DataContext context;
   Space space;
+  /// Those of the random sampler. Another makes as many, and starts with the same.
   std::vector<SettingConfig> settings;
   /// Its metric, halving, repeats, folds, limits and checkpoints.
   FitOptions options;
@@ -34,6 +35,9 @@ struct SweepConfig {
   /// Its name. No trial's config has it.
   std::string device;
   std::vector<std::string> warnings = {};
+  SearchOptions search = {};
+  /// What all settings start from.
+  Item root = {};
 };
 
 /// A config that is yet to be checked.
@@ -50,5 +54,8 @@ ConfigText config_in_file(const std::filesystem::path& path,
 
 /// Checks it, and opens no file. Any recipe must have been written out.
 SweepConfig read_sweep(ConfigText config);
+
+/// Checks the config with a table of `values` from its search.
+SettingConfig read_setting(const Item& values, const SweepConfig& sweep);
 
 }  // namespace covey::config

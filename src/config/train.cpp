@@ -55,9 +55,9 @@ Results train(config::ConfigText config, const std::optional<std::filesystem::pa
 
   const std::vector<std::string> notes = read.notes;
   if (options.on_warning) std::ranges::for_each(read.warnings, options.on_warning);
-  const data::Edition edition = folder ? folder->edition() : data::Edition::latest;
-  Sweep sweep(config::open_candidates(std::move(read), options.download, edition), running,
-              communicator, folder ? &*folder : nullptr);
+  RunFolder* const kept = folder ? &*folder : nullptr;
+  Sweep sweep(config::open_proposer(std::move(read), options.download, kept), running, communicator,
+              kept);
   if (options.on_note) std::ranges::for_each(notes, options.on_note);
   return sweep.run(recipe);
 }

@@ -161,6 +161,13 @@ std::string to_string(const Results& results) {
   if (!results.mix_scores().empty())
     text += fmt::format("On all held-out samples, the mix has {}.\n",
                         list_scores(results.mix_scores()));
+  for (const TrialResult& refit : results.refits()) {
+    text += fmt::format("The refit of trial {} on all the data {}.\n", trial_id(refit.index),
+                        refit.status == Status::failed
+                            ? "failed: " + refit.error
+                            : fmt::format("is {} after {}", to_string(refit.status),
+                                          count_of(std::ssize(refit.history), "epoch")));
+  }
   if (!results.test().empty())
     text += fmt::format("The winner has {}.\n", list_scores(results.test()));
   return text;

@@ -29,10 +29,14 @@ void check_request(std::size_t settings, const FitOptions& options) {
 
 class GivenTrial final : public Candidate {
  public:
-  GivenTrial(const Trial& trial, DataSplits& splits) : trial_(trial), splits_(splits) {}
+  GivenTrial(Trial trial, DataSplits& splits) : trial_(std::move(trial)), splits_(splits) {}
 
   std::shared_ptr<TrainingData> data_of(const std::optional<Fold>& fold) override {
     return splits_.of(fold, trial_.start_from);
+  }
+
+  std::shared_ptr<TrainingData> unsplit_data() override {
+    return splits_.unsplit(trial_.start_from);
   }
 
   Trial trial_for(const std::shared_ptr<TrainingData>&) override {
@@ -42,15 +46,25 @@ class GivenTrial final : public Candidate {
   }
 
  private:
-  const Trial& trial_;
+  Trial trial_;
   DataSplits& splits_;
 };
 
-}  // namespace
+Candidates candidates_of(const std::vector<Trial>& trials, DataSplits& splits) {
+  Candidates candidates;
+  for (const Trial& trial : trials)
+    candidates.push_back(std::make_unique<GivenTrial>(trial, splits));
+  return candidates;
+}
 
-Results fit(const std::vector<Trial>& trials, const data::Source& train,
-            const FitOptions& options) {
-  check_request(trials.size(), options);
+Trial trial_of(const Search& search, const Settings& settings) {
+  Trial trial = search.trial_of(settings);
+  if (trial.settings.empty()) trial.settings = settings;
+  return trial;
+}
+
+Results fit_proposed(const std::function<Proposer(DataSplits&)>& proposer_on,
+                     const data::Source& train, const FitOptions& options) {
   Communicator alone;
   std::optional<RunFolder> folder;
   if (!options.out.empty()) folder.emplace(options.out, options.resume, alone);
@@ -58,10 +72,36 @@ Results fit(const std::vector<Trial>& trials, const data::Source& train,
   DataSplits splits(
       {data::in_edition(edition, train), {}, options.data_seed, options.shuffle, edition},
       options.validation, options.test, options.split);
-  Candidates candidates;
-  for (const Trial& trial : trials)
-    candidates.push_back(std::make_unique<GivenTrial>(trial, splits));
-  return Sweep(candidates, options, alone, folder ? &*folder : nullptr).run();
+  return Sweep(proposer_on(splits), options, alone, folder ? &*folder : nullptr).run();
+}
+
+}  // namespace
+
+Results fit(const std::vector<Trial>& trials, const data::Source& train,
+            const FitOptions& options) {
+  check_request(trials.size(), options);
+  return fit_proposed([&](DataSplits& splits) { return Proposer(candidates_of(trials, splits)); },
+                      train, options);
+}
+
+Results fit(const Search& search, const data::Source& train, const FitOptions& options) {
+  check_bounds(search.options);
+  Bounds{1, kMostTrials}.check("trials", search.trials);
+  if (search.space.empty()) fail<ArgumentError>("a search needs a space with one key or more");
+  if (!search.trial_of) fail<ArgumentError>("a search needs trial_of, which makes each trial");
+  if (search.options.sampler == Sampler::random) {
+    std::vector<Trial> trials;
+    for (const Settings& draw : search::random(search.space, search.trials, search.options.seed))
+      trials.push_back(trial_of(search, draw));
+    return fit(trials, train, options);
+  }
+  check_request(search.trials, options);
+  const auto proposer_on = [&](DataSplits& splits) {
+    return Proposer(search.space, search.options, search.trials, [&](const Settings& draw) {
+      return candidates_of({trial_of(search, draw)}, splits);
+    });
+  };
+  return fit_proposed(proposer_on, train, options);
 }
 
 }  // namespace covey

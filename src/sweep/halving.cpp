@@ -1,6 +1,7 @@
 #include "sweep/halving.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <span>
 
@@ -62,6 +63,18 @@ Verdict judge(const detail::Outcome& outcome, const std::vector<std::int64_t>& e
   std::ranges::sort(verdict.going_on);
   std::ranges::sort(verdict.pruned);
   return verdict;
+}
+
+Observation observe(const detail::Outcome& outcome, std::size_t group, std::int64_t reached) {
+  double total = 0;
+  for (const TrialResult& trial :
+       std::span(outcome.trials).subspan(group * outcome.group_size, outcome.group_size)) {
+    if (trial.status == Status::failed) return {};
+    total += best_until(trial, reached, outcome);
+  }
+  if (!std::isfinite(total)) return {};
+  const double mean = total / static_cast<double>(outcome.group_size);
+  return {reached, outcome.goal == nn::Goal::maximize ? -mean : mean};
 }
 
 }  // namespace covey

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "covey/fit.h"
+#include "sweep/observation.h"
 
 namespace covey {
 
@@ -24,5 +25,9 @@ struct Verdict {
 Verdict judge(const detail::Outcome& outcome, const std::vector<std::int64_t>& epochs,
               const std::vector<std::size_t>& contenders, std::int64_t epoch,
               const Halving& halving);
+
+/// How a group that is over has done, by the mean of its trials' best scores until the epoch that
+/// it has `reached`.
+Observation observe(const detail::Outcome& outcome, std::size_t group, std::int64_t reached);
 
 }  // namespace covey

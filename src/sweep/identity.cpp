@@ -75,7 +75,30 @@ void add_options(const Kind& options, const std::string& prefix, Identity& ident
   });
 }
 
+std::string text_of_values(const search::Choice& values) {
+  std::vector<std::string> parts;
+  for (const Setting& value : values)
+    parts.push_back(std::visit([](const auto& each) { return fmt::format("{}", each); }, value));
+  return "[" + join(parts) + "]";
+}
+
+std::string text_of_values(const auto& range) {
+  return fmt::format("{} from {} to {}", name_of_choice(search::Distribution(range)), range.low,
+                     range.high);
+}
+
 }  // namespace
+
+Identity identity_of(const Search::Space& space, const SearchOptions& options) {
+  Identity identity = {{std::string(kSamplerKey), name_of_choice(options.sampler)},
+                       {"sweep.round_size", std::to_string(options.round_size)},
+                       {"sweep.seed", std::to_string(options.seed)}};
+  for (const auto& [key, distribution] : space) {
+    identity["sweep.random." + key] =
+        std::visit([](const auto& kind) { return text_of_values(kind); }, distribution);
+  }
+  return identity;
+}
 
 Identity identity_of(const FitOptions& options, const detail::Outcome& outcome) {
   Identity identity = {{"metric", outcome.metric}, {"goal", name_of_choice(outcome.goal)}};

@@ -15,6 +15,12 @@ using Identity = std::map<std::string, std::string>;
 /// The entry for a checksum of a trial's graph, which may change with the version of Covey.
 inline constexpr std::string_view kGraphKey = "the model, its loss or its first weights";
 
+/// The entry that only a search in rounds has.
+inline constexpr std::string_view kSamplerKey = "sweep.sampler";
+
+/// Of a search in rounds.
+Identity identity_of(const Search::Space& space, const SearchOptions& options);
+
 /// Of what concerns the sweep as a whole: its options, and the metric that it has chosen.
 Identity identity_of(const FitOptions& options, const detail::Outcome& outcome);
 

@@ -29,6 +29,16 @@ constexpr Names<Ensemble, 2> choices_of(Of<Ensemble>) {
   return {{{"none", Ensemble::none}, {"greedy", Ensemble::greedy}}};
 }
 
+constexpr Names<Sampler, 2> choices_of(Of<Sampler>) {
+  return {{{"random", Sampler::random}, {"tpe", Sampler::tpe}}};
+}
+
+constexpr auto options_of(Of<SearchOptions>) {
+  return std::tuple(Option{"sampler", &SearchOptions::sampler},
+                    Option{"round_size", &SearchOptions::round_size, Bounds{1, kMostTrials}},
+                    Option{"seed", &SearchOptions::seed});
+}
+
 /// It is given by whoever starts a run, and changes no result.
 inline constexpr auto kOfTheCall = kNoKey | kNotCompared;
 
@@ -75,6 +85,7 @@ constexpr auto options_of(Of<FitOptions>) {
                                    Option{"repeats", &Kind::repeats, Bounds{1, kMostTrials}},
                                    Option{"folds", &Kind::folds, Bounds{2, kMostTrials}, kOptional},
                                    Option{"ensemble", &Kind::ensemble, kOptional | kNotCompared},
+                                   Option{"refit", &Kind::refit, kOptional | kNotCompared},
                                    Option{"out", &Kind::out, kOptional | kOfTheCall},
                                    Option{"checkpoint_interval", &Kind::checkpoint_interval,
                                           kPositive, kSeconds | kNotCompared},

@@ -16,9 +16,7 @@ RankTrainer::RankTrainer(const FitOptions& options, Communicator& communicator,
       trials_(trials),
       store_(store),
       standings_(standings),
-      pass_on_stop_(options.stop, [this] { stop_.request_stop(); }) {
-  if (communicator.is_root()) pending_.warnings = trials.warnings();
-}
+      pass_on_stop_(options.stop, [this] { stop_.request_stop(); }) {}
 
 RankTrainer::Trials RankTrainer::due_for(std::int64_t epoch) const {
   Trials due;
@@ -57,6 +55,12 @@ void RankTrainer::visit(TrialRunner& runner, bool is_at_rest) {
 }
 
 void RankTrainer::exchange_status(bool announces) {
+  if (communicator_.is_root()) {
+    const std::vector<std::string>& all = trials_.warnings();
+    pending_.warnings.insert(pending_.warnings.begin(),
+                             all.begin() + std::exchange(warnings_told_, std::ssize(all)),
+                             all.end());
+  }
   pending_.was_stopped = options_.stop.stop_requested();
   latest_ = gather(communicator_, pending_);
   pending_.updates.clear();
@@ -94,8 +98,8 @@ void RankTrainer::recover(const RunFolder& folder) {
   exchange_status(false);
 }
 
-void RankTrainer::train_until(std::int64_t epoch, const std::function<void()>& on_tick) {
-  const Trials due = due_for(epoch);
+void RankTrainer::train_until(std::int64_t epoch, const Trials& due,
+                              const std::function<void()>& on_tick) {
   if (due.empty()) return;
   constexpr std::int64_t kMostFeeds = 20;
   Round round(own_share(due),

@@ -31,9 +31,9 @@ class RankTrainer {
   /// checkpoint.
   void recover(const RunFolder& folder);
 
-  /// Returns once each trial has had that `epoch`, or the sweep is stopped. It calls `on_tick`
-  /// about twenty times a second.
-  void train_until(std::int64_t epoch, const std::function<void()>& on_tick);
+  /// Returns once each of the trials `due` has had that `epoch`, or the sweep is stopped. It calls
+  /// `on_tick` about twenty times a second.
+  void train_until(std::int64_t epoch, const Trials& due, const std::function<void()>& on_tick);
 
   /// What all ranks said last.
   const RankStatus& latest() const { return latest_; }
@@ -55,6 +55,7 @@ class RankTrainer {
   /// What this rank has yet to tell.
   RankStatus pending_;
   RankStatus latest_;
+  std::ptrdiff_t warnings_told_ = 0;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> pass_on_stop_;
 };

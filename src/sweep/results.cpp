@@ -96,7 +96,20 @@ const TrialResult& Results::best() const {
 
 Model Results::model() const {
   best();
-  return model_of(*this, winning_trials(*this));
+  if (!outcome_.wants_refit) return model_of(*this, winning_trials(*this));
+  if (refits().empty() ||
+      std::ranges::count(refits(), Status::unfinished, &TrialResult::status) > 0)
+    fail<Error>("the winner's refit has not finished; best().model() is as the search left it");
+  std::vector<Model> models;
+  for (const TrialResult& refit : refits()) models.push_back(refit.model());
+  return outcome_.refit_shares.empty() ? Model::average(models)
+                                       : Model::mix(models, outcome_.refit_shares);
+}
+
+bool refits_are_done(const detail::Outcome& outcome) {
+  return !outcome.refits.empty() &&
+         std::ranges::count(outcome.refits, Status::done, &TrialResult::status) ==
+             std::ssize(outcome.refits);
 }
 
 std::vector<std::size_t> winning_trials(const Results& results) {

@@ -9,6 +9,7 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/wording.h"
+#include "sweep/distributions.h"
 #include "sweep/options.h"
 
 namespace covey::search {
@@ -47,17 +48,10 @@ double rounded(double number, double low, double high) {
   return std::clamp(number, low, high);
 }
 
-double fraction_of(std::uint64_t bits) { return static_cast<double>(bits >> 11U) * 0x1p-53; }
-
 Setting draw(const Choice& values, std::uint64_t bits) { return values[bits % values.size()]; }
 
-Setting draw(const Uniform& range, std::uint64_t bits) {
-  return rounded(std::lerp(range.low, range.high, fraction_of(bits)), range.low, range.high);
-}
-
-Setting draw(const LogUniform& range, std::uint64_t bits) {
-  return rounded(std::exp(std::lerp(std::log(range.low), std::log(range.high), fraction_of(bits))),
-                 range.low, range.high);
+Setting draw(const OneOf<Uniform, LogUniform> auto& range, std::uint64_t bits) {
+  return value_at(range, fraction_of(bits));
 }
 
 Setting draw(const Integer& range, std::uint64_t bits) {
@@ -67,6 +61,24 @@ Setting draw(const Integer& range, std::uint64_t bits) {
 }
 
 }  // namespace
+
+Search::Space checked(const Search::Space& space) {
+  Search::Space keys;
+  for (const auto& entry : space) {
+    keys[entry.first] =
+        std::visit([&](const auto& kind) { return checked(entry.first, kind); }, entry.second);
+  }
+  return keys;
+}
+
+double value_at(const Uniform& range, double fraction) {
+  return rounded(std::lerp(range.low, range.high, fraction), range.low, range.high);
+}
+
+double value_at(const LogUniform& range, double fraction) {
+  return rounded(std::exp(std::lerp(std::log(range.low), std::log(range.high), fraction)),
+                 range.low, range.high);
+}
 
 std::vector<Settings> grid(const std::map<std::string, Choice>& space) {
   std::vector<Settings> all(1);
@@ -86,11 +98,7 @@ std::vector<Settings> grid(const std::map<std::string, Choice>& space) {
 std::vector<Settings> random(const std::map<std::string, Distribution>& space, std::int64_t trials,
                              std::int64_t seed) {
   Bounds{1, kMostTrials}.check("trials", trials);
-  std::map<std::string, Distribution> keys;
-  for (const auto& entry : space) {
-    keys[entry.first] =
-        std::visit([&](const auto& kind) { return checked(entry.first, kind); }, entry.second);
-  }
+  const Search::Space keys = checked(space);
   std::vector<Settings> all;
   std::set<Settings> seen;
   // The chance that this many repeats hide a draw which is as likely as the others is e^-30.

@@ -7,10 +7,17 @@
 
 namespace covey {
 
-Standings::Standings(detail::Outcome first)
-    : outcome(std::move(first)),
-      samples_(outcome.trials.size()),
-      expected_samples_(outcome.trials.size()) {}
+void Standings::add(detail::Outcome more, std::size_t later) {
+  if (outcome.trials.empty()) {
+    outcome = std::move(more);
+  } else {
+    std::ranges::move(more.trials, std::back_inserter(outcome.trials));
+  }
+  samples_.resize(outcome.trials.size());
+  expected_samples_.resize(outcome.trials.size());
+  later_trials_ = later;
+  has_changed_ = true;
+}
 
 bool Standings::record(TrialUpdate update) {
   TrialResult& now = update.result;
@@ -44,7 +51,7 @@ double Standings::seconds() const {
 }
 
 Progress Standings::progress(const RankStatus& latest) const {
-  Progress progress{.trials = outcome.trials.size(),
+  Progress progress{.trials = outcome.trials.size() + later_trials_,
                     .samples = earlier_samples_ + latest.samples,
                     .seconds = seconds(),
                     .metric = outcome.metric,
@@ -58,6 +65,8 @@ Progress Standings::progress(const RankStatus& latest) const {
         std::max(samples_[trial.index],
                  trial.status == Status::unfinished ? expected_samples_[trial.index] : 0);
   }
+  progress.total_samples += progress.total_samples / std::ssize(outcome.trials) *
+                            static_cast<std::int64_t>(later_trials_);
   progress.total_samples = std::max(progress.total_samples, progress.samples);
   if (progress.seconds > 0)
     progress.samples_per_second = static_cast<double>(latest.samples) / progress.seconds;

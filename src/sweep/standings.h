@@ -12,9 +12,10 @@ namespace covey {
 /// How all trials of a sweep stand, by what its processes have said. They all keep the same.
 class Standings {
  public:
-  explicit Standings(detail::Outcome first);
-
   detail::Outcome outcome;
+
+  /// Adds the trials of `more`, and expects that many `later` ones like them.
+  void add(detail::Outcome more, std::size_t later = 0);
 
   /// Returns whether the trial has finished an epoch or has ended since it was last heard of.
   bool record(TrialUpdate update);
@@ -36,6 +37,7 @@ class Standings {
  private:
   std::vector<std::int64_t> samples_;
   std::vector<std::int64_t> expected_samples_;
+  std::size_t later_trials_ = 0;
   std::int64_t earlier_samples_ = 0;
   std::optional<double> best_;
   bool has_changed_ = true;

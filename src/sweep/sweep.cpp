@@ -8,27 +8,56 @@
 #include "sweep/greedy.h"
 #include "sweep/halving.h"
 #include "sweep/labels.h"
+#include "sweep/options.h"
+#include "sweep/refit.h"
 #include "sweep/winner.h"
 
 namespace covey {
 
-Sweep::Sweep(const Candidates& candidates, FitOptions options, Communicator& communicator,
-             RunFolder* folder)
+Sweep::Sweep(Proposer proposer, FitOptions options, Communicator& communicator, RunFolder* folder)
     : options_(std::move(options)),
       communicator_(communicator),
       folder_(folder),
-      trials_(list_trials(candidates, options_, folder), options_, communicator, folder),
-      standings_(trials_.take_first_outcome()),
-      store_(make_checkpoint_store(folder, communicator.is_root(),
-                                   trials_.fits_in_memory(communicator))),
-      trainer_(options_, communicator, trials_, *store_, standings_) {
+      proposer_(std::move(proposer)),
+      trials_(options_, communicator, folder),
+      store_(add_first_rounds()),
+      trainer_(options_, communicator, trials_, *store_, standings_) {}
+
+/// Returns whether the search had one more. All groups so far must have been observed.
+bool Sweep::add_round() {
+  std::vector<Observation> of_candidates;
+  for (const std::size_t group : list_.groups) of_candidates.push_back(observations_[group]);
+  Candidates round = proposer_.next_round(of_candidates);
+  list_.add(round, options_, folder_);
+  trials_.add(list_);
+  standings_.add(trials_.take_outcome(), proposer_.remaining() * group_size_of(options_));
+  if (round.empty()) return false;
   if (options_.ensemble == Ensemble::greedy) require_mixable(trials_, standings_.outcome);
+  if (options_.refit) {
+    require_refittable(list_, options_);
+    for (std::size_t index = 0; index < round.size(); ++index) {
+      if (list_.groups[of_candidates.size() + index] == candidates_.size())
+        candidates_.push_back(std::move(round[index]));
+    }
+  }
+  round_ends_.push_back(group_count());
+  reached_.resize(group_count(), Observation::kDone);
+  return true;
+}
+
+/// Returns a store that suits their trials.
+std::unique_ptr<CheckpointStore> Sweep::add_first_rounds() {
+  if (folder_ != nullptr) observations_ = folder_->stored_observations();
+  while (add_round() && observations_.size() >= group_count()) continue;
+  const std::size_t later = proposer_.remaining() * group_size_of(options_);
+  return make_checkpoint_store(folder_, communicator_.is_root(),
+                               trials_.fits_in_memory(communicator_, later));
 }
 
 void Sweep::claim_folder() {
   const bool is_on_gpu = trials_.is_on_gpu();
   const bool has_moved = folder_->is_resumed() && folder_->was_on_gpu() != is_on_gpu;
-  folder_->begin(trials_.take_descriptions(options_, standings_.outcome), is_on_gpu);
+  folder_->begin(trials_.take_descriptions(proposer_.identity()), is_on_gpu);
   if (has_moved && options_.on_note) {
     options_.on_note(
         fmt::format("the run moves to {} from {}; it will agree with one that had stayed within "
@@ -46,9 +75,7 @@ Results Sweep::run(const std::string& config) {
     std::ranges::for_each(warnings_of(trials_.data(), options_.folds), options_.on_warning);
   if (folder_ != nullptr && folder_->is_resumed()) trainer_.recover(*folder_);
   try {
-    for (const TrialResult& result : standings_.outcome.trials) {
-      if (result.status == Status::failed) announce_end(result);
-    }
+    announce_unbuilt(0);
     train();
     return conclude();
   } catch (...) {
@@ -57,35 +84,66 @@ Results Sweep::run(const std::string& config) {
   }
 }
 
+void Sweep::announce_unbuilt(std::size_t first) {
+  for (std::size_t index = first; index < trials_.size(); ++index) {
+    if (trials_[index] == nullptr) announce_end(standings_.outcome.trials[index]);
+  }
+}
+
 void Sweep::train() {
+  standings_.start();
+  for (std::size_t round = 0; round < round_ends_.size(); ++round) {
+    if (!train_round(round > 0 ? round_ends_[round - 1] : 0, round_ends_[round])) return;
+    if (round + 1 < round_ends_.size() || proposer_.remaining() == 0) continue;
+    for (std::size_t group = observations_.size(); group < group_count(); ++group)
+      observations_.push_back(observe(standings_.outcome, group, reached_[group]));
+    // Even if the sweep has just been stopped, so that it is seen to be unfinished.
+    const std::size_t first = trials_.size();
+    if (!add_round()) return;
+    if (folder_ != nullptr)
+      folder_->add(trials_.take_descriptions(proposer_.identity()), observations_);
+    announce_unbuilt(first);
+  }
+}
+
+/// Returns whether those groups are over, and not stopped before that.
+bool Sweep::train_round(std::size_t first_group, std::size_t end_group) {
+  const std::size_t size = standings_.outcome.group_size;
+  const std::size_t end = end_group * size;
   std::vector<std::int64_t> epochs(trials_.size());
-  for (std::size_t index = 0; index < epochs.size(); ++index) {
+  for (std::size_t index = first_group * size; index < end; ++index) {
     if (const BuiltTrial* trial = trials_[index]) epochs[index] = trial->graph.epochs;
   }
   const std::vector<std::int64_t> rungs = rungs_of(options_.halving, std::ranges::max(epochs));
-  std::vector<std::size_t> contenders(trials_.size() / standings_.outcome.group_size);
-  std::iota(contenders.begin(), contenders.end(), 0);
+  std::vector<std::size_t> contenders(end_group - first_group);
+  std::iota(contenders.begin(), contenders.end(), first_group);
 
-  standings_.start();
   expect_samples(rungs, 0);
-  if (options_.on_progress) options_.on_progress(standings_.progress(trainer_.latest()));
+  if (options_.on_progress && first_group == 0)
+    options_.on_progress(standings_.progress(trainer_.latest()));
   for (std::size_t rung = 0; rung < rungs.size(); ++rung) {
-    train_until(rungs[rung]);
-    if (!trainer_.due_for(rungs[rung]).empty()) return;
+    if (!train_until(rungs[rung], end)) return false;
     const Verdict verdict =
         judge(standings_.outcome, epochs, contenders, rungs[rung], *options_.halving);
     prune(verdict.pruned, rungs[rung]);
     contenders = verdict.going_on;
     expect_samples(rungs, rung + 1);
   }
-  train_until(RankTrainer::kNoEnd);
+  return train_until(RankTrainer::kNoEnd, end);
 }
 
-void Sweep::train_until(std::int64_t epoch) {
-  trainer_.train_until(epoch, [&] {
+/// Returns whether the trials before `end_trial` have all come that far.
+bool Sweep::train_until(std::int64_t epoch, std::size_t end_trial) {
+  const auto due = [&] {
+    RankTrainer::Trials trials = trainer_.due_for(epoch);
+    std::erase_if(trials, [&](const BuiltTrial* trial) { return trial->index >= end_trial; });
+    return trials;
+  };
+  trainer_.train_until(epoch, due(), [&] {
     if (writes_summary() && folder_->summary_is_due() && standings_.take_change())
       folder_->write_summary(results_so_far());
   });
+  return due().empty();
 }
 
 /// Each trial that is left has an equal chance at each rung that is still to come.
@@ -108,6 +166,7 @@ void Sweep::expect_samples(const std::vector<std::int64_t>& rungs, std::size_t r
 void Sweep::prune(const std::vector<std::size_t>& groups, std::int64_t epoch) {
   const std::size_t size = standings_.outcome.group_size;
   for (const std::size_t group : groups) {
+    reached_[group] = epoch;
     for (const TrialResult& trial :
          std::span(standings_.outcome.trials).subspan(group * size, size)) {
       // One that has come further did so before the run was resumed with more rivals.
@@ -133,6 +192,22 @@ Results Sweep::results_so_far() {
   return Results(outcome);
 }
 
+Findings Sweep::settle_winner() {
+  detail::Outcome& outcome = standings_.outcome;
+  if (options_.ensemble == Ensemble::greedy) {
+    Mix mix = choose_mix(Results(outcome), trials_);
+    outcome.shares = std::move(mix.shares);
+    outcome.mix = std::move(mix.scores);
+  }
+  if (options_.refit) {
+    // From here on, the summary names no model of an earlier refit.
+    if (folder_ != nullptr) folder_->write_summary(results_so_far());
+    refit_winner(outcome, list_, candidates_, options_, folder_, standings_.seconds());
+    if (!refits_are_done(outcome)) return {};
+  }
+  return examine_winner(outcome, trials_, folder_ != nullptr);
+}
+
 Results Sweep::conclude() {
   detail::Outcome& outcome = standings_.outcome;
   const bool is_complete = trainer_.due_for(RankTrainer::kNoEnd).empty();
@@ -145,7 +220,7 @@ Results Sweep::conclude() {
 
   Findings findings;
   if (results.has_winner() && (is_complete || outcome.timed_out)) {
-    findings = examine_winner(outcome, trials_, options_.ensemble, folder_ != nullptr);
+    findings = settle_winner();
     results = results_so_far();
   }
   if (folder_ != nullptr) {

@@ -4,18 +4,19 @@
 #include <vector>
 
 #include "covey/fit.h"
+#include "sweep/proposer.h"
 #include "sweep/rank_trainer.h"
 
 namespace covey {
 
-/// Takes trials through one round of training, or with halving through one up to each rung, and
-/// finds the winner. Every rank makes the same calls on a sweep of its own.
+/// Trains each round of a search to its end, or with halving from rung to rung, and finds the
+/// winner. Every rank makes the same calls on a sweep of its own.
 class Sweep {
  public:
-  /// Builds the trials. The candidates bring their data, so the options about that are not used.
-  /// `folder` may be null, unless there are several ranks.
-  Sweep(const Candidates& candidates, FitOptions options, Communicator& communicator,
-        RunFolder* folder);
+  /// Builds the trials of the first round, or of all that a resumed run has begun. The candidates
+  /// bring their data, so the options about that are not used. `folder` may be null, unless there
+  /// are several ranks.
+  Sweep(Proposer proposer, FitOptions options, Communicator& communicator, RunFolder* folder);
 
   /// `config` is the text of one for the folder to keep, or "".
   Results run(const std::string& config = "");
@@ -24,19 +25,36 @@ class Sweep {
   /// Whether this rank writes the files of the run as a whole.
   bool writes_summary() const { return folder_ != nullptr && communicator_.is_root(); }
 
+  std::size_t group_count() const { return list_.requests.size() / standings_.outcome.group_size; }
+
+  bool add_round();
+  std::unique_ptr<CheckpointStore> add_first_rounds();
   void claim_folder();
+  void announce_unbuilt(std::size_t first);
   void train();
-  void train_until(std::int64_t epoch);
+  bool train_round(std::size_t first_group, std::size_t end_group);
+  bool train_until(std::int64_t epoch, std::size_t end_trial);
   void expect_samples(const std::vector<std::int64_t>& rungs, std::size_t reached);
   void prune(const std::vector<std::size_t>& groups, std::int64_t epoch);
   void announce_end(const TrialResult& result);
   Results results_so_far();
+  Findings settle_winner();
   Results conclude();
   void salvage();
 
   const FitOptions options_;
   Communicator& communicator_;
   RunFolder* folder_;
+  Proposer proposer_;
+  TrialList list_;
+  /// For each group. They hold what they have opened, so they are only kept for a refit.
+  Candidates candidates_;
+  /// The number of groups after each round.
+  std::vector<std::size_t> round_ends_;
+  /// For each group, as in `Observation`.
+  std::vector<std::int64_t> reached_;
+  /// For each group of the rounds that the sampler has been told of.
+  std::vector<Observation> observations_;
   TrialSet trials_;
   Standings standings_;
   std::unique_ptr<CheckpointStore> store_;

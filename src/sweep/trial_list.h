@@ -2,6 +2,7 @@
 
 // From the settings that `fit` or a config asks for to the trials of a sweep.
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -35,6 +36,9 @@ class Candidate {
 
   virtual std::shared_ptr<TrainingData> data_of(const std::optional<Fold>& fold) = 0;
 
+  /// Its training and validation data together.
+  virtual std::shared_ptr<TrainingData> unsplit_data() = 0;
+
   /// That of the first repeat.
   virtual Trial trial_for(const std::shared_ptr<TrainingData>& data) = 0;
 
@@ -45,14 +49,24 @@ class Candidate {
 
 using Candidates = std::vector<std::unique_ptr<Candidate>>;
 
+/// The trials of a sweep's candidates so far.
 struct TrialList {
-  /// Those of a setting's repeats and folds come in a row.
+  /// Those of a setting's repeats and folds come in a row, and are a group.
   std::vector<TrialRequest> requests;
   Ranking ranking;
+  /// For each candidate. Those whose configs mean the same share one.
+  std::vector<std::size_t> groups = {};
+  std::map<std::string, std::size_t> group_of_fingerprint = {};
+
+  /// The first trial decides the metric, unless the options do. `folder` may be null.
+  void add(const Candidates& candidates, const FitOptions& options, const RunFolder* folder);
 };
 
-/// The first trial decides the metric, unless the options do. `folder` may be null.
 TrialList list_trials(const Candidates& candidates, const FitOptions& options,
                       const RunFolder* folder);
+
+/// The trial of a candidate for one repeat, without its schedule's epochs or its config.
+TrialRequest request_for(Candidate& candidate, std::shared_ptr<TrainingData> data,
+                         std::int64_t repeat);
 
 }  // namespace covey

@@ -1,6 +1,7 @@
 #include "sweep/trial_set.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/integers.h"
 #include "base/workers.h"
@@ -63,39 +64,52 @@ RunFolder::Description description_of(const TrialRequest& request, const BuiltTr
 
 }  // namespace
 
-TrialSet::TrialSet(const TrialList& list, const FitOptions& options,
-                   const Communicator& communicator, const RunFolder* folder)
-    : supply_({resolve_pool(options.pool, "workers", options.workers), options.device,
+TrialSet::TrialSet(const FitOptions& options, const Communicator& communicator,
+                   const RunFolder* folder)
+    : options_(options),
+      folder_(folder),
+      supply_({resolve_pool(options.pool, "workers", options.workers), options.device,
                options.memory_limit, options.memory_share, options.session_creator}),
       memory_bytes_(options.memory_limit > 0 || options.memory_share > 0
                         ? static_cast<double>(supply_.environment.memory_limit)
-                        : spare_bytes(*supply_.environment.backend, communicator)) {
+                        : spare_bytes(*supply_.environment.backend, communicator)) {}
+
+void TrialSet::add(const TrialList& list) {
+  const bool is_first = entries_.empty();
   outcome_.metric = list.ranking.full_name();
   outcome_.asked_metrics = list.requests.front().trial.metrics;
-  outcome_.group_size = group_size_of(options);
+  outcome_.group_size = group_size_of(options_);
+  outcome_.wants_refit = options_.refit;
   const auto callbacks =
-      std::make_shared<TrialCallbacks>(TrialCallbacks{options.on_step, options.on_epoch});
-  for (const TrialRequest& request : list.requests) {
+      std::make_shared<TrialCallbacks>(TrialCallbacks{options_.on_step, options_.on_epoch});
+  for (const TrialRequest& request : std::span(list.requests).subspan(size())) {
     TrialResult result{.index = size(), .settings = request.trial.settings};
-    if (options.repeats > 1) result.repeat = request.repeat;
+    if (options_.repeats > 1) result.repeat = request.repeat;
     if (request.fold) result.fold = request.fold->index;
     Entry entry{nullptr, request.data};
     try {
       entry.built = build(request, list.ranking);
       entry.built->callbacks = callbacks;
     } catch (const std::exception&) {
-      if (request.config) rethrow_for_config(*request.config);
+      if (request.config && is_first) rethrow_for_config(*request.config);
       // To mark it failed would put its work so far out of the results.
-      if (folder != nullptr && folder->has_work(size())) throw;
+      if (folder_ != nullptr && folder_->has_work(size())) throw;
       result.status = Status::failed;
       result.exception = std::current_exception();
       result.error = message_of(result.exception);
     }
-    if (folder != nullptr) entry.description = description_of(request, entry.built.get());
+    if (folder_ != nullptr) entry.description = description_of(request, entry.built.get());
     entries_.push_back(std::move(entry));
     outcome_.trials.push_back(std::move(result));
   }
   if (baselines_.empty()) std::rethrow_exception(outcome_.trials.front().exception);
+}
+
+detail::Outcome TrialSet::take_outcome() {
+  std::vector<TrialResult> added = std::exchange(outcome_.trials, {});
+  detail::Outcome outcome = outcome_;
+  outcome.trials = std::move(added);
+  return outcome;
 }
 
 std::unique_ptr<BuiltTrial> TrialSet::build(const TrialRequest& request, const Ranking& ranking) {
@@ -132,13 +146,12 @@ std::vector<std::shared_ptr<TrainingData>> TrialSet::data() const {
   return all;
 }
 
-std::vector<RunFolder::Description> TrialSet::take_descriptions(const FitOptions& options,
-                                                                const detail::Outcome& outcome) {
-  const Identity shared = identity_of(options, outcome);
-  std::map<const TrainingData*, Identity> of_data;
+std::vector<RunFolder::Description> TrialSet::take_descriptions(const Identity& search) {
+  Identity shared = identity_of(options_, outcome_);
+  shared.insert(search.begin(), search.end());
   std::vector<RunFolder::Description> descriptions;
-  for (Entry& entry : entries_) {
-    const auto [data, is_new] = of_data.try_emplace(entry.data.get());
+  for (Entry& entry : std::span(entries_).subspan(std::exchange(described_, size()))) {
+    const auto [data, is_new] = data_identities_.try_emplace(entry.data.get());
     if (is_new) data->second = identity_of(*entry.data, supply_.pool);
     Identity& identity = descriptions.emplace_back(std::move(entry.description)).identity;
     identity.insert(shared.begin(), shared.end());
@@ -147,9 +160,10 @@ std::vector<RunFolder::Description> TrialSet::take_descriptions(const FitOptions
   return descriptions;
 }
 
-bool TrialSet::fits_in_memory(const Communicator& communicator) const {
+bool TrialSet::fits_in_memory(const Communicator& communicator, std::size_t more) const {
   double bytes = 0;
   for (const Entry& entry : entries_) bytes += entry.built ? entry.built->held_bytes : 0;
+  bytes *= static_cast<double>(size() + more) / static_cast<double>(size());
   return bytes <=
          (is_on_gpu() ? spare_bytes(*backend_of(Device::cpu()), communicator) : memory_bytes_);
 }

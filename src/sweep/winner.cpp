@@ -4,7 +4,6 @@
 #include "data/tables/coding.h"
 #include "models/model_state.h"
 #include "sweep/diagnostics.h"
-#include "sweep/greedy.h"
 #include "sweep/winning_trials.h"
 
 namespace covey {
@@ -35,13 +34,7 @@ void check_test_data(const BuiltTrial& trial) {
   data::survey(*test, data::kTargetField).require(*model.target_kind, std::ssize(model.classes));
 }
 
-Findings examine_winner(detail::Outcome& outcome, const TrialSet& trials, Ensemble ensemble,
-                        bool wanted) {
-  if (ensemble == Ensemble::greedy) {
-    Mix mix = choose_mix(Results(outcome), trials);
-    outcome.shares = std::move(mix.shares);
-    outcome.mix = std::move(mix.scores);
-  }
+Findings examine_winner(detail::Outcome& outcome, const TrialSet& trials, bool wanted) {
   const Results results(outcome);
   const std::vector<std::size_t> winners = winning_trials(results);
   const BuiltTrial& first = *trials[winners[0]];
@@ -56,7 +49,7 @@ Findings examine_winner(detail::Outcome& outcome, const TrialSet& trials, Ensemb
 
   const bool has_validation = first.data->dataset().validation.has_value();
   const bool keeps_held_out =
-      has_validation && (ensemble != Ensemble::none || results[winners[0]].fold ||
+      has_validation && (!outcome.shares.empty() || results[winners[0]].fold ||
                          graph.preprocessing.find<data::TableCoding>());
   std::optional<Predictions> predictions;
   if (keeps_held_out || (wanted && has_validation && !test))

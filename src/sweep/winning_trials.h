@@ -12,4 +12,7 @@ std::vector<std::size_t> winning_trials(const Results& results);
 /// The average of some of those, or their mix.
 Model model_of(const Results& results, const std::vector<std::size_t>& trials);
 
+/// Whether the winner has been trained again, to the end.
+bool refits_are_done(const detail::Outcome& outcome);
+
 }  // namespace covey

@@ -1,7 +1,9 @@
 #include "train/data_splits.h"
 
 #include <ranges>
+#include <utility>
 
+#include "data/joined.h"
 #include "runtime/weights.h"
 
 namespace covey {
@@ -31,7 +33,19 @@ data::Dataset DataSplits::split(const std::optional<Fold>& fold) const {
 std::shared_ptr<TrainingData> DataSplits::of(const std::optional<Fold>& fold,
                                              const Weights& start_from) {
   if (!splits_.contains(fold)) splits_.emplace(fold, Split{split(fold)});
-  Split& own = splits_.at(fold);
+  return heir_of(splits_.at(fold), start_from);
+}
+
+std::shared_ptr<TrainingData> DataSplits::unsplit(const Weights& start_from) {
+  if (!std::holds_alternative<data::Source>(validation_)) return heir_of(unsplit_, start_from);
+  std::shared_ptr<TrainingData>& made = unsplit_.heirs[inheritance_of(start_from)];
+  if (made) return made;
+  data::Dataset dataset = of({}, start_from)->dataset();
+  dataset.train = data::joined(dataset.train, *std::exchange(dataset.validation, std::nullopt));
+  return made = std::make_shared<TrainingData>(dataset, test_);
+}
+
+std::shared_ptr<TrainingData> DataSplits::heir_of(Split& own, const Weights& start_from) const {
   const data::Inheritance earlier = inheritance_of(start_from);
   std::shared_ptr<TrainingData>& made = own.heirs[earlier];
   if (made) return made;

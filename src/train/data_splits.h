@@ -32,6 +32,9 @@ class DataSplits {
   /// A `fold` takes the place of the validation data.
   std::shared_ptr<TrainingData> of(const std::optional<Fold>& fold, const Weights& start_from);
 
+  /// The training and the validation data together, with nothing to validate on.
+  std::shared_ptr<TrainingData> unsplit(const Weights& start_from);
+
  private:
   data::Dataset split(const std::optional<Fold>& fold) const;
 
@@ -40,11 +43,14 @@ class DataSplits {
     std::map<data::Inheritance, std::shared_ptr<TrainingData>> heirs = {};
   };
 
+  std::shared_ptr<TrainingData> heir_of(Split& own, const Weights& start_from) const;
+
   data::Dataset whole_;
   Validation validation_;
   std::optional<data::Source> test_;
   data::SplitMethod method_;
   std::map<std::optional<Fold>, Split> splits_;
+  Split unsplit_{whole_};
 };
 
 /// Of the last of `weights` that come from a model.

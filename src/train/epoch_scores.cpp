@@ -30,6 +30,7 @@ Metrics EpochScores::finish(std::int64_t epoch, bool has_validation) {
 
 bool EpochScores::are_better(const Metrics& scores, const Metrics& best) const {
   const Ranking& ranking = graph_.ranking;
+  if (ranking.prefers_latest) return true;
   const double score = scores.at(ranking.full_name());
   const double record = best.at(ranking.full_name());
   // On a small validation set, many epochs have the same accuracy.

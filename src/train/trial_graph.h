@@ -21,6 +21,8 @@ struct Ranking {
   bool on_validation = false;
   /// By default the metric's own.
   std::optional<nn::Goal> goal = std::nullopt;
+  /// Whether each epoch counts as better than those before it, whatever it scores.
+  bool prefers_latest = false;
 
   /// From a name with or without its prefix.
   static Ranking parse(std::string_view name, bool has_validation);

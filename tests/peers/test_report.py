@@ -118,9 +118,10 @@ def show(browser, tmp_path):
     report = tmp_path / "report.html"
     pages, requests, complaints = [], [], []
 
-    def show(width=1280, **options):
+    def show(width=1280, compared=(), **options):
         command = Path(os.environ["COVEY_BUILD"]) / "covey"
-        subprocess.run([command, "report", tmp_path], check=True)
+        words = [*compared, "--out", report] if compared else [tmp_path]
+        subprocess.run([command, "report", *words], check=True, cwd=tmp_path)
         page = browser.new_page(offline=True, viewport={"width": width, "height": 1600}, **options)
         page.set_default_timeout(120_000)
         page.on("request", lambda request: requests.append(request.url))
@@ -415,6 +416,42 @@ def test_nothing_overflows_a_window_of_1300_pixels(show, tmp_path, setting, coun
     page = show(width=1300 - 2 * 15)
     excess = "nodes => nodes.map(node => node.scrollWidth - node.clientWidth)"
     assert set(page.locator("html, header, section, .scroll").evaluate_all(excess)) == {0}
+
+
+def write_compared(folder, trials, facts, **more):
+    """All its trials have those `facts` in run.json."""
+    folder.mkdir()
+    write_run(folder, trials, **more)
+    entries = [{"epochs": 3, "schedule_epochs": 3, "differs": {}}] * len(trials)
+    manifest = {"format": 2, "covey": "0", "first_trial": facts, "trials": entries}
+    (folder / "run.json").write_text(json.dumps(manifest))
+
+
+def test_runs_are_compared_by_winners_curves_and_what_differs(show, tmp_path):
+    name = HOSTILE[2]
+    facts = {"seed": "1", "train.batch_size": "32", "the validation data": "these"}
+    write_compared(tmp_path / "first", usual_trials(), facts)
+    second = [trial({RATE: 0.01, "units": 128, "optimizer": "adam"}, [0.8, 0.95])]
+    write_compared(tmp_path / name, second, facts | {"train.batch_size": HOSTILE[0]})
+    write_compared(tmp_path / "open", [trial({}, [0.5], "unfinished")], facts)
+    page = show(compared=["first", name, "open"])
+    assert texts(page, "#winners thead th") == ["first", name, "open"]
+    assert texts(page, "#winners tbody tr:first-child td") == [
+        "trial 0003",
+        "trial 0000",
+        "none yet",
+    ]
+    assert texts(page, "#winners .winner") == ["0.9500"]
+    assert texts(page, "#differences tbody th") == ["train.batch_size", RATE]
+    assert texts(page, "#differences tbody td") == ["32", HOSTILE[0], DASH, "0.001", "0.01", DASH]
+    assert curves(page).locator(".mark").count() == 2
+    assert set(texts(page, "#curves .legend .status")) == {"first", name}
+    assert texts(page, ".influence h2") == ["Settings that mattered most in first"]
+
+    write_compared(tmp_path / "other", usual_trials(), facts | {"the validation data": "those"})
+    page = show(compared=["first", "other"])
+    assert texts(page, "#winners .winner") == []
+    assert "samples that differ" in page.inner_text("#winners")
 
 
 @pytest.mark.slow

@@ -234,7 +234,9 @@ def test_more_trials_extend_a_run_to_the_same_winner(unbroken, tmp_path):
         ("data.augment=[]", "data.augment was"),
         ("sweep.halving.factor=3", "halving was"),
         ("sweep.goal=maximize", "goal was minimize"),
-        ("sweep.grid.train.learning_rate=[1e-5, 1e-4, 1e-3, 1]", "sweep.grid.train.learning_rate"),
+        ("sweep.grid.train.batch_size=[7, 16]", "train.batch_size was 32, and is now 16"),
+        ("sweep.grid.train.batch_size=[32]", "no longer has trial 0000, with train.batch_size = 7"),
+        ("sweep.repeats=2", "repeats was 1, and is now 2"),
     ],
 )
 def test_any_other_change_is_refused_by_name(change, named, unbroken):

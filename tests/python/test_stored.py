@@ -55,6 +55,21 @@ def test_a_stored_run_predicts_reports_and_goes_on(name, tmp_path):
     assert [trial["epochs"] for trial in summary_of(folder / "run")["trials"]] == epochs
 
 
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_stored_run_gains_a_grid_and_keeps_its_trials(name, tmp_path):
+    folder = shutil.copytree(STORED / name, tmp_path / "copy")
+    count = len(summary_of(folder / "run")["trials"])
+    trained = set()
+    covey.train(
+        folder / "sweep.toml",
+        folder / "run",
+        set=["sweep.grid.train.clip_value=[0.5, 0]"],
+        resume=True,
+        on_epoch=lambda trial: trained.add(trial.index),
+    )
+    assert trained == set(range(count, 2 * count))
+
+
 def test_a_run_that_was_stopped_within_an_epoch_ends_as_its_release_ended_it(tmp_path):
     folder = shutil.copytree(STORED / INTERRUPTED, tmp_path / "copy")
     steps = []

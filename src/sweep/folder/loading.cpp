@@ -11,6 +11,7 @@
 #include "formats/json.h"
 #include "models/model_files.h"
 #include "report/report.h"
+#include "sweep/folder/manifest.h"
 #include "sweep/folder/names.h"
 #include "sweep/folder/summary.h"
 
@@ -24,9 +25,27 @@ using Ids = std::vector<std::string>;
 struct Chosen {
   Ids ids;
   std::vector<double> shares = {};
+  /// The folder that has them, within the run's.
+  std::filesystem::path within = folder_names::kTrials;
 };
 
 using Choose = std::function<Chosen(const Json& summary)>;
+
+Chosen refits_of(const Json& list) {
+  Chosen refits{.within = std::filesystem::path(folder_names::kRefit) / folder_names::kTrials};
+  for (const Json& refit : list) {
+    if (refit.at("status") == "failed")
+      fail<DataError>("the winner's refit failed: {}", refit.at("error").get<std::string>());
+    if (refit.at("status") != "done") continue;
+    refits.ids.push_back(refit.at("id"));
+    if (refit.contains("share")) refits.shares.push_back(refit.at("share"));
+  }
+  if (refits.ids.empty() || refits.ids.size() < list.size()) {
+    fail<DataError>(
+        "the winner's refit has not finished; resume the run, or give the folder of a trial");
+  }
+  return refits;
+}
 
 Chosen winner_of(const Json& summary) {
   if (summary.at("best").is_null()) {
@@ -34,6 +53,7 @@ Chosen winner_of(const Json& summary) {
         "the run has no winner, since none of its trials is done; resume it, or give the folder of "
         "a trial that has a model so far");
   }
+  if (summary.contains("refit")) return refits_of(summary.at("refit"));
   const Ids winner = summary.value("winner", Ids());
   if (!summary.contains("mix") || winner.empty())
     return {winner.size() > 1 ? winner : Ids{summary.at("best").get<std::string>()}};
@@ -89,17 +109,36 @@ Model load_trials(const std::filesystem::path& folder, const LoadOptions& option
   const Chosen chosen = find_trials(folder, choose_ids);
   std::vector<Model> models;
   for (const std::string& id : chosen.ids)
-    models.push_back(Model::load(folder / folder_names::kTrials / id, options));
+    models.push_back(Model::load(folder / chosen.within / id, options));
   return at_place(folder.string(), [&] {
     return chosen.shares.empty() ? Model::average(models) : Model::mix(models, chosen.shares);
   });
+}
+
+/// All that decided the weights of a run's trial, but for what only chose among the trials.
+TrialFacts facts_of(const std::filesystem::path& folder, const std::string& id) {
+  const std::filesystem::path path = folder / folder_names::kManifest;
+  const Manifest manifest =
+      at_place(path.string(), [&] { return Manifest::decode(read_file(path)); });
+  const std::size_t trial = std::strtoull(id.c_str(), nullptr, 10);
+  if (trial >= manifest.trials.size())
+    fail<DataError>("{}: the file is damaged: it lacks trial {}", path.string(), id);
+  TrialFacts facts = manifest.trials[trial].identity;
+  std::erase_if(facts, [](const auto& entry) {
+    return entry.first.starts_with("sweep.grid.") || entry.first.starts_with("sweep.random.") ||
+           entry.first == kGraphKey;
+  });
+  facts[facts.contains("batch_size") ? "epochs" : "train.epochs"] =
+      std::to_string(manifest.trials[trial].epochs);
+  return facts;
 }
 
 }  // namespace
 
 std::filesystem::path winner_or_itself(const std::filesystem::path& path) {
   if (!is_present(path / folder_names::kSummary)) return path;
-  return path / folder_names::kTrials / find_trials(path, winner_of).ids.front();
+  const Chosen winner = find_trials(path, winner_of);
+  return path / winner.within / winner.ids.front();
 }
 
 Model load(const std::filesystem::path& folder, const LoadOptions& options) {
@@ -119,6 +158,16 @@ std::filesystem::path report(const std::filesystem::path& folder) {
   std::filesystem::path path = folder / folder_names::kReport;
   update_file(path, render_report(folder));
   return path;
+}
+
+std::filesystem::path report(const std::vector<std::filesystem::path>& folders,
+                             const std::filesystem::path& out) {
+  if (folders.empty()) fail<ArgumentError>("a report needs one run folder or more");
+  if (out.extension() != ".html")
+    fail<ArgumentError>("{}: a report's name must end in .html", out.string());
+  update_file(
+      out, folders.size() == 1 ? render_report(folders[0]) : render_comparison(folders, facts_of));
+  return out;
 }
 
 }  // namespace covey

@@ -29,6 +29,12 @@ std::vector<std::string> changes_between(const Manifest::Entry& before, const Ma
   const auto value_in = [](const Identity& identity, const std::string& key) {
     return identity.contains(key) ? identity.at(key) : "not set";
   };
+  const auto is_compared = [&](const std::string& key) {
+    // A grid may grow, unless a sampler has learnt from it.
+    if (key.starts_with("sweep.grid.")) return before.identity.contains(std::string(kSamplerKey));
+    // Later versions have more keys.
+    return is_same_version || before.identity.contains(key) || key == kSamplerKey;
+  };
   std::vector<std::string> changes;
   bool graph_differs = false;
   const Json differing = difference(before.identity, now.identity);
@@ -37,7 +43,7 @@ std::vector<std::string> changes_between(const Manifest::Entry& before, const Ma
     const bool is_in_both = before.identity.contains(key) && now.identity.contains(key);
     if (key == kGraphKey) {
       graph_differs = is_in_both && is_same_version;
-    } else if (is_same_version || before.identity.contains(key)) {  // Later ones have more keys.
+    } else if (is_compared(key)) {
       changes.push_back(fmt::format("{} was {}, and is now {}", key, value_in(before.identity, key),
                                     value_in(now.identity, key)));
     }
@@ -65,6 +71,8 @@ Manifest Manifest::decode(std::string_view text) {
       }
       manifest.trials.push_back(std::move(entry));
     }
+    for (const Json& pair : document.value("observations", Json::array()))
+      manifest.observations.push_back({pair.at(0), pair.at(1)});
     return manifest;
   });
 }
@@ -79,6 +87,8 @@ std::string Manifest::encode() const {
                                   {"schedule_epochs", trial.schedule_epochs},
                                   {"differs", difference(first, trial.identity)}});
   }
+  for (const Observation& each : observations)
+    document["observations"].push_back({each.reached, each.loss});
   return formats::write_json(document, 1) + "\n";
 }
 
@@ -103,7 +113,8 @@ void Manifest::continue_as(Manifest later,
     }
     fail<ArgumentError>(
         "cannot be resumed, since trial {} is no longer the same. Only more epochs, the number "
-        "of trials, the workers, the device and the limits may change; undo this, or choose "
+        "of trials, more values in a grid, the workers, the device and the limits may change; undo "
+        "this, or choose "
         "another folder:\n  {}",
         trial_id(index), join(changes, "\n  "));
   }

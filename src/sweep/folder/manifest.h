@@ -8,6 +8,7 @@
 
 #include "data/edition.h"
 #include "sweep/identity.h"
+#include "sweep/observation.h"
 
 namespace covey {
 
@@ -26,6 +27,9 @@ struct Manifest {
   bool was_on_gpu = false;
   /// The one that the run began with, which is also the file's format.
   data::Edition edition = data::Edition::latest;
+  /// What the sampler was told of each group before the last round. A trial that is tried again
+  /// or given more epochs may score otherwise, and must not change the rounds that followed it.
+  std::vector<Observation> observations = {};
 
   static Manifest decode(std::string_view text);
   std::string encode() const;

@@ -12,6 +12,9 @@ inline constexpr const char* kReport = "report.html";
 inline constexpr const char* kDiagnostics = "diagnostics.json";
 inline constexpr const char* kHeldOut = "held_out.csv";
 inline constexpr const char* kTrials = "trials";
+/// A run folder of its own, and the file there that says which winner it is for.
+inline constexpr const char* kRefit = "refit";
+inline constexpr const char* kRefitPlan = "plan.txt";
 
 inline constexpr const char* kConfig = "config.toml";
 inline constexpr const char* kHistory = "metrics.jsonl";

@@ -74,22 +74,30 @@ std::int64_t RunFolder::schedule_epochs(std::size_t trial, std::int64_t epochs) 
   return std::max<std::int64_t>(manifest_.trials[trial].schedule_epochs, 1);
 }
 
-void RunFolder::begin(std::vector<Description> trials, bool is_on_gpu) {
-  Manifest now{.covey_version = std::string(version()), .was_on_gpu = is_on_gpu};
+void RunFolder::describe(std::vector<Description> trials, Manifest& manifest) {
   for (Description& trial : trials) {
+    manifest.trials.push_back(
+        {std::move(trial.identity), trial.epochs, schedule_epochs(configs_.size(), trial.epochs)});
     configs_.push_back(trial.config);
-    now.trials.push_back({std::move(trial.identity), trial.epochs,
-                          schedule_epochs(now.trials.size(), trial.epochs)});
   }
-  Manifest continued = manifest_;
-  at_place(folder_.string(), [&] {
-    continued.continue_as(std::move(now), [&](std::size_t trial) { return epochs_begun(trial); });
-  });
-  const std::string text = continued.encode();
+}
+
+std::string RunFolder::agreed_manifest() const {
+  std::string text = current_.encode();
   const std::vector<std::string> checksums = communicator_.exchange(std::to_string(crc32c(text)));
   if (std::ranges::adjacent_find(checksums, std::not_equal_to()) != checksums.end())
     fail<ArgumentError>("the ranks do not all see the same config, data and run folder");
+  return text;
+}
 
+void RunFolder::begin(std::vector<Description> trials, bool is_on_gpu) {
+  Manifest now{.covey_version = std::string(version()), .was_on_gpu = is_on_gpu};
+  describe(std::move(trials), now);
+  current_ = manifest_;
+  at_place(folder_.string(), [&] {
+    current_.continue_as(std::move(now), [&](std::size_t trial) { return epochs_begun(trial); });
+  });
+  const std::string text = agreed_manifest();
   if (communicator_.is_root()) {
     if (!lock_) {
       make_folder(folder_);
@@ -110,6 +118,32 @@ void RunFolder::begin(std::vector<Description> trials, bool is_on_gpu) {
                         folder_.string(), communicator_.rank());
   }
   lock_.emplace(folder_ / names::kLock).join();
+}
+
+void RunFolder::add(std::vector<Description> trials, const std::vector<Observation>& observations) {
+  if (current_.trials.size() != configs_.size()) {
+    fail<DataError>("{}: the file is damaged: it lacks the scores that led to trial {}",
+                    (folder_ / names::kManifest).string(), trial_id(configs_.size()));
+  }
+  describe(std::move(trials), current_);
+  current_.observations = observations;
+  const std::string text = agreed_manifest();
+  if (communicator_.is_root()) update_file(folder_ / names::kManifest, text);
+  communicator_.exchange("");
+}
+
+std::filesystem::path RunFolder::clear_for_refit(const std::string& plan) const {
+  std::filesystem::path path = folder_ / names::kRefit;
+  if (file_holds(path / names::kRefitPlan, plan + "\n")) return path;
+  // The plan goes first, so that a folder which is half removed is never resumed.
+  for (const char* name : {names::kRefitPlan, names::kManifest, names::kTrials}) {
+    std::error_code error;
+    std::filesystem::remove_all(path / name, error);
+    if (error) fail_to_write(path / name, error.value());
+  }
+  make_folder(path);
+  write_file(path / names::kRefitPlan, plan + "\n");
+  return path;
 }
 
 void RunFolder::write_config(const std::string& text) const {

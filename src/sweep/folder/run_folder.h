@@ -32,9 +32,15 @@ class RunFolder {
   /// process is running. It makes no folder yet.
   RunFolder(std::filesystem::path folder, bool resume, Communicator& communicator);
 
+  const std::filesystem::path& path() const { return folder_; }
+
   bool is_resumed() const { return !manifest_.trials.empty(); }
 
   data::Edition edition() const { return manifest_.edition; }
+
+  /// Those of the run that is resumed.
+  const std::vector<Manifest::Entry>& stored_trials() const { return manifest_.trials; }
+  const std::vector<Observation>& stored_observations() const { return manifest_.observations; }
 
   /// The epochs that a trial's schedule is for, if it now has `epochs`.
   std::int64_t schedule_epochs(std::size_t trial, std::int64_t epochs) const;
@@ -45,6 +51,13 @@ class RunFolder {
   /// Throws if these are not the trials of the run that is resumed, and else claims the folder. All
   /// ranks call it together.
   void begin(std::vector<Description> trials, bool is_on_gpu);
+
+  /// Adds a round of trials, which a sampler has proposed from `observations`. All ranks call it
+  /// together, after `begin`.
+  void add(std::vector<Description> trials, const std::vector<Observation>& observations);
+
+  /// The path for the run of a refit, emptied unless it is that of this `plan`.
+  std::filesystem::path clear_for_refit(const std::string& plan) const;
 
   /// Writes the config that a recipe has made. Call it on the root, after `begin`.
   void write_config(const std::string& text) const;
@@ -74,11 +87,15 @@ class RunFolder {
   std::int64_t epochs_begun(std::size_t trial) const;
   bool holds_run() const;
   void take_lock();
+  void describe(std::vector<Description> trials, Manifest& manifest);
+  std::string agreed_manifest() const;
 
   std::filesystem::path folder_;
   Communicator& communicator_;
   std::optional<FileLock> lock_;
+  /// As it was found, and as it is now.
   Manifest manifest_;
+  Manifest current_;
   std::vector<std::shared_ptr<const TrialConfig>> configs_;
   std::chrono::steady_clock::time_point next_summary_;
 };

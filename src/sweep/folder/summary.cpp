@@ -44,6 +44,19 @@ Json to_json(const TrialResult& result, const TrialConfig* config) {
   return trial;
 }
 
+Json list_refits(const detail::Outcome& outcome) {
+  Json list = Json::array();
+  for (const TrialResult& result : outcome.refits) {
+    Json refit = to_json(result, nullptr);
+    refit.erase("settings");
+    refit["id"] = trial_id(list.size());
+    refit["of"] = trial_id(result.index);
+    if (!outcome.refit_shares.empty()) refit["share"] = outcome.refit_shares[list.size()];
+    list.push_back(std::move(refit));
+  }
+  return list;
+}
+
 std::string cell_of(const Metrics& metrics, const std::string& name) {
   const auto found = metrics.find(name);
   return found == metrics.end() || std::isnan(found->second) ? ""
@@ -63,7 +76,7 @@ std::string summary_json(const Results& results,
   const bool has_winner = results.has_winner();
   const std::optional<double> baseline = results.baseline();
   const std::vector<double>& shares = results.outcome().shares;
-  Json summary = {{"format", shares.empty() ? 1 : kSummaryFormat},
+  Json summary = {{"format", shares.empty() && !results.outcome().wants_refit ? 1 : kSummaryFormat},
                   {"metric", results.metric()},
                   {"goal", name_of(nn::kGoals, results.goal())},
                   {"best", has_winner ? Json(trial_id(results.best().index)) : Json()},
@@ -90,6 +103,7 @@ std::string summary_json(const Results& results,
     for (const std::size_t index : winning_trials(results))
       summary["mix"]["shares"][trial_id(index)] = shares[index];
   }
+  if (results.outcome().wants_refit) summary["refit"] = list_refits(results.outcome());
   summary["confusion"] = nullptr;
   if (confusion) {
     summary["confusion"] = {

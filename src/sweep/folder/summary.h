@@ -12,7 +12,8 @@
 
 namespace covey {
 
-/// The second is only written for a mix, which a reader of the first would take for an average.
+/// The second is only written for a mix or a refit, for which a reader of the first would load
+/// another model.
 inline constexpr int kSummaryFormat = 2;
 
 /// `configs` has each trial's, or null.
