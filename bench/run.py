@@ -7,6 +7,7 @@ predict   ResNet-18 on 1 and 32 images, beside ONNX Runtime and PyTorch
 sizes     those steps at other widths and batch sizes, beside PyTorch
 accuracy  the test accuracy of the models small, mlp and cnn, as a mean over three seeds
 halving   the best score and the steps of a grid, with and without successive halving
+search    TPE on three test functions and a real sweep, beside random search and Optuna
 trials    the cost of a trial in sweeps of 100 and of 1,000 small ones
 growth    time and memory with ten times the streamed data, and the time to the first step
 csv       opening a table beside pandas, and an epoch of it beside one of arrays
@@ -196,7 +197,8 @@ def main() -> None:
     step_names = ["small", "mlp", "cnn", "resnet20", "lstm", "predict", "sizes"]
     workloads = {"sweep": sweep, "accuracy": accuracy, "halving": halving, "trials": trials}
     workloads |= {
-        name: partial(run_script, name) for name in ("photos", "heads", "latency", "growth")
+        name: partial(run_script, name)
+        for name in ("photos", "heads", "latency", "growth", "search")
     }
     workloads["csv"] = partial(run_script, "opening")
     workloads["tables"] = partial(run_script, "tables", arguments=["eight"])
