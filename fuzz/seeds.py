@@ -1,5 +1,6 @@
 """Writes a few valid files for each fuzz target whose format is hard to come upon by chance."""
 
+import json
 import pickle
 import shutil
 import sys
@@ -66,6 +67,10 @@ def main(corpus: Path) -> None:
     series = data.open(seed("csv", "table"), target="id", time="day", window=data.Window(1))
     seed_model("series", series, outputs=1)
     seed_model("images", data.transform(images, [data.RandomResizedCrop(4), data.Normalize()]))
+    counts = dict.fromkeys(("train_samples", "validation_samples", "best_epoch", "gain"), 2)
+    texts = {"name": "a", "status": "own", "metric": "f1", "error": ""}
+    scores = {"common_score": None, "score": 0.5}
+    seed("groups", "text").write_text(json.dumps(counts | texts | scores))
     for case in collect_testcases():
         seed("onnx", case.name).write_bytes(case.model.SerializeToString())
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -57,6 +58,29 @@ struct Importance {
   std::vector<std::pair<std::string, double>> columns = {};
 };
 
+/// Whether a group has weights of its own, or why it gets the common model.
+enum class GroupStatus : std::uint8_t { own, no_better, too_small, failed, unfinished };
+
+/// What has become of one value of the column that the data's `per` names.
+struct GroupResult {
+  std::string name;
+  GroupStatus status = GroupStatus::too_small;
+  std::int64_t train_samples = 0;
+  std::int64_t validation_samples = 0;
+  /// That of its own weights, or 0.
+  std::int64_t best_epoch = 0;
+  /// The one that trials were ranked by, such as "rmse".
+  std::string metric = {};
+  /// On its validation samples: of the common model, and of the weights that it gets. NaN if there
+  /// is none.
+  double common_score = std::numeric_limits<double>::quiet_NaN();
+  double score = std::numeric_limits<double>::quiet_NaN();
+  /// By how much `score` is the better of the two.
+  double gain = 0;
+  /// Why it failed.
+  std::string error = {};
+};
+
 struct LoadOptions {
   /// The custom ops that the model uses, which are found by their names.
   std::vector<CustomOp> custom_ops = {};
@@ -70,11 +94,12 @@ class COVEY_API Model {
   /// Reads a folder that `save` wrote, such as a trial's.
   static Model load(const std::filesystem::path& folder, const LoadOptions& options = {});
 
-  /// Writes "model.json" and "weights.safetensors" into `folder`, making it if need be. However
-  /// this ends, the folder holds either this model or the one that it held before.
+  /// Writes "model.json" and "weights.safetensors" into `folder`, making it if need be, and a file
+  /// of any groups. However this ends, the folder holds either this model or the one that it held
+  /// before.
   void save(const std::filesystem::path& folder) const;
 
-  /// The same two files as one string, and back.
+  /// The same files as one string, and back.
   std::string to_bytes() const;
   static Model from_bytes(std::string_view bytes, const LoadOptions& options = {});
 
@@ -138,6 +163,24 @@ class COVEY_API Model {
 
   /// A model on the same weights that predicts the output of the layer at `path`, for features.
   Model end_with(std::string_view path) const;
+
+  // A model that was trained with `per` has a common model, and weights for those groups that did
+  // better with their own. It takes tables, and gives each row to its group's weights; rows of
+  // other groups go to the common model. `weights` are the common model's.
+
+  /// Those that training has seen, largest gain first; none for any other model. Those of an
+  /// average have its models' mean scores, and are `own` if they are in any.
+  std::vector<GroupResult> groups() const;
+
+  /// The model that one of those gets, and the common one. They have no groups, and need no column
+  /// for them.
+  Model for_group(std::string_view name) const;
+  Model common() const;
+
+  /// A copy in which a group, which may be new, is predicted by `model`, which must have the same
+  /// targets. All other groups stay as they are. If it has this model's layers and coding, as when
+  /// it was trained on from `for_group`, only its weights are added.
+  Model with_group(std::string_view name, const Model& model) const;
 
   /// For Covey's own use.
   explicit Model(std::shared_ptr<const detail::ModelState> state);

@@ -155,6 +155,10 @@ struct OpenOptions {
 
   /// Covey has no reader of its own for Parquet and Excel files. The Python package gives one.
   ReadColumns read_columns = nullptr;
+
+  /// A column, which is no feature, with a group for each of its values. `fit` then trains a model
+  /// for each group beside the common one. With a `window`, it is the `group` unless that is given.
+  std::string per = {};
 };
 
 /// Opens a data set, whose format is told from its contents. Inputs become the field "x" and

@@ -32,6 +32,21 @@ using ObjectiveFunction = std::function<Objective(Scope scope, const NamedValues
 using Setting = std::variant<bool, std::int64_t, double, std::string>;
 using Settings = std::map<std::string, Setting>;
 
+/// How each group's own model is trained, if the data was opened with `per`. All else is as for the
+/// common model, whose schedule is stretched over the group's steps.
+struct GroupTraining {
+  /// 0 means as many as the trial has.
+  std::int64_t epochs = 0;
+  /// 0 means the optimizer's.
+  double learning_rate = 0;
+  /// A group with fewer training samples, or with none for validation, gets the common model.
+  std::int64_t min_samples = 20;
+  /// Otherwise it starts from the weights that the common model started from.
+  bool from_common = true;
+
+  bool operator==(const GroupTraining&) const = default;
+};
+
 /// One model to train. Its weights depend on these settings and the data, and on nothing else.
 /// Its functions are called twice, to build for training and for inference, before training starts
 /// and on the thread that calls `fit`.
@@ -64,6 +79,7 @@ struct Trial {
   std::int64_t patience = 0;
   /// Factors on the learning rate of what these patterns pick, as in `nn::UpdateOptions`.
   std::map<std::string, double> learning_rate_scale = {};
+  GroupTraining per = {};
 };
 
 }  // namespace covey

@@ -151,9 +151,58 @@ Model load_with(const std::filesystem::path& folder, const CustomOps& custom_ops
   return without_gil([&] { return Load(folder, {custom_ops}); });
 }
 
+/// A column of whole numbers names its groups by their digits.
+using GroupName = std::variant<std::string, std::int64_t>;
+
+std::string text_of(const GroupName& name) {
+  const auto* number = std::get_if<std::int64_t>(&name);
+  return number != nullptr ? std::to_string(*number) : std::get<std::string>(name);
+}
+
+void bind_group_result(nb::module_& module) {
+  bind_enum<GroupStatus>(
+      module, "GroupStatus",
+      "Whether a group has weights of its own, or why it gets the common model.");
+  nb::class_<GroupResult>(module, "GroupResult",
+                          "What has become of one value of the data's `per`.")
+      .def_ro("name", &GroupResult::name, "The value, as text.")
+      .def_ro("status", &GroupResult::status, "Whether it has weights of its own.")
+      .def_ro("train_samples", &GroupResult::train_samples, "How many it had.")
+      .def_ro("validation_samples", &GroupResult::validation_samples, "How many it was judged on.")
+      .def_ro("best_epoch", &GroupResult::best_epoch, "That of its own weights, or 0.")
+      .def_ro("metric", &GroupResult::metric, "The one that trials were ranked by, such as 'rmse'.")
+      .def_ro("common_score", &GroupResult::common_score,
+              "The common model's, on its validation samples.")
+      .def_ro("score", &GroupResult::score, "That of the weights that it gets.")
+      .def_ro("gain", &GroupResult::gain, "By how much `score` is the better of the two.")
+      .def_ro("error", &GroupResult::error, "Why it failed, if it did.")
+      .def("__repr__", [](nb::handle self) {
+        return represent(self, {"name", "status", "common_score", "score"});
+      });
+}
+
+void bind_groups(nb::class_<Model>& model) {
+  model
+      .def("groups", &Model::groups,
+           "For a model that was trained with `per`: its groups, largest gain first.")
+      .def(
+          "for_group",
+          [](const Model& self, const GroupName& name) { return self.for_group(text_of(name)); },
+          "name"_a, "The model that one group gets, by itself.")
+      .def("common", &Model::common, "The model that all other groups get, by itself.")
+      .def(
+          "with_group",
+          [](const Model& self, const GroupName& name, const Model& other) {
+            return self.with_group(text_of(name), other);
+          },
+          "name"_a, "model"_a,
+          "A copy in which a group, which may be new, is predicted by `model`.");
+}
+
 }  // namespace
 
 void bind_model(nb::module_& module) {
+  bind_group_result(module);
   nb::class_<Model> model(
       module, "Model",
       "A trained network as data, which needs none of the code that built it.\n\n"
@@ -195,8 +244,8 @@ void bind_model(nb::module_& module) {
       .def_static("mix", &Model::mix, "models"_a, "shares"_a,
                   "The same, with each model counting as much as its share.")
       .def("save", &Model::save, "folder"_a, nb::call_guard<WithoutGil>(),
-           "Writes model.json and weights.safetensors into a folder.")
-      .def("to_bytes", to_bytes, "The same two files as one string of bytes.")
+           "Writes model.json, weights.safetensors and any groups into a folder.")
+      .def("to_bytes", to_bytes, "The same files as one string of bytes.")
       .def_static("from_bytes", from_bytes, "bytes"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
                   "The inverse of to_bytes.")
       .def("__getstate__",
@@ -233,6 +282,7 @@ void bind_model(nb::module_& module) {
         return "<Model from " + data::describe_fields(self.inputs()) + " to " +
                data::describe_fields(self.outputs()) + ">";
       });
+  bind_groups(model);
   module.def("load", load_with<load>, "folder"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
              "The model in a folder that Model.save wrote, or the winner in a run folder.");
   module.def(

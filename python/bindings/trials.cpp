@@ -24,6 +24,11 @@ void bind_trials(nb::module_& module) {
       .def("__repr__",
            [](nb::handle self) { return represent(self, {"outputs", "loss", "metrics"}); });
 
+  bind_record<GroupTraining>(
+      module, "GroupTraining",
+      "How each group's own model is trained, if the data was opened with `per`.\n\n"
+      "`epochs` and `learning_rate` are the trial's if they are 0. A group with fewer than\n"
+      "`min_samples` for training gets the common model.");
   bind_options<Trial, Keywords{.positional = 1}>(
       module, "Trial",
       "One model to train. Its weights depend on these settings and the data, and nothing else.\n\n"

@@ -50,6 +50,17 @@ std::string list_some(std::span<const std::string> parts, std::size_t most) {
   return fmt::format("{} and {} more", join(parts.first(most)), parts.size() - most);
 }
 
+std::string in_quotes(std::string_view text) {
+  constexpr std::size_t kLongest = 60;
+  std::string shown = "\"";
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (shown.size() > kLongest && (byte & 0xC0U) != 0x80U) return shown + "...\"";
+    shown += byte < ' ' ? ' ' : letter;
+  }
+  return shown + '"';
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
   for (std::size_t at = 0; at < text.size(); ++at) {

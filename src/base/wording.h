@@ -18,6 +18,9 @@ std::string list_some(std::span<const std::string> parts, std::size_t most = 5);
 /// cannot steer a terminal.
 std::string printable(std::string_view text);
 
+/// In quotes for a message: on one line, and cut short if it is long.
+std::string in_quotes(std::string_view text);
+
 /// The parts of `text` between separators, empty ones included.
 std::vector<std::string> split(std::string_view text, char separator);
 

@@ -129,6 +129,18 @@ Commands declare(CLI::App& app, Arguments& arguments) {
       ->required();
   converting.add_flag("--by-position", arguments.by_position,
                       "Name a model's weights arr_0, arr_1 and so on, in TensorLayer's order");
+  CLI::Option* group =
+      converting
+          .add_option("--group", arguments.group,
+                      "Take the model of one value of data.per; OUT may then be a folder")
+          ->type_name("NAME");
+  converting.add_flag("--common", arguments.common, "Take the common model instead")
+      ->excludes(group);
+  converting
+      .add_option("--replace-with", arguments.replacement,
+                  "Keep all groups, and have this model predict that one")
+      ->type_name("MODEL")
+      ->needs(group);
 
   CLI::App& reporting = *app.add_subcommand(
       "report", "Write DIR/report.html, as the run stands; or a page that compares several runs");

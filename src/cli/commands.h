@@ -30,7 +30,9 @@ struct Arguments {
   std::string path;
   std::string out;
   std::string preview;
+  std::string replacement;
   std::optional<std::string> device;
+  std::optional<std::string> group;
   std::vector<std::string> folders;
   std::vector<std::string> set;
   std::vector<std::string> target;
@@ -39,6 +41,7 @@ struct Arguments {
   std::int64_t ensemble = 0;
   std::int64_t batch_size = 0;
   bool by_position = false;
+  bool common = false;
   bool json = false;
   bool resume = false;
   bool quiet = false;

@@ -1,4 +1,8 @@
+#include <algorithm>
+#include <array>
+
 #include "base/fail.h"
+#include "base/file.h"
 #include "base/wording.h"
 #include "cli/commands.h"
 #include "cli/model_data.h"
@@ -6,13 +10,36 @@
 #include "covey/onnx.h"
 #include "covey/train.h"
 #include "formats/weight_files.h"
+#include "models/model_state.h"
 
 namespace covey::cli {
 namespace {
 
+/// The input's model, or what --group or --common picks of it.
+Model picked_model(const Arguments& arguments) {
+  const Model model = load(arguments.path);
+  if (arguments.common) return model.common();
+  if (!arguments.group) return model;
+  if (arguments.replacement.empty()) return model.for_group(*arguments.group);
+  Model changed = model.with_group(*arguments.group, load(arguments.replacement));
+  if (changed.groups().size() > model.groups().size())
+    print_warning(
+        fmt::format("the model had no group {}, so that is added", in_quotes(*arguments.group)));
+  return changed;
+}
+
+int save_model(const Arguments& arguments) {
+  if (is_present(arguments.out) && holds_model_or_run(arguments.out))
+    fail<ArgumentError>("{}: already holds a model or a run; choose another folder", arguments.out);
+  picked_model(arguments).save(arguments.out);
+  print_message(fmt::format("Wrote {}.\n", arguments.out));
+  return kDone;
+}
+
 formats::WeightFile read_input(const Arguments& arguments) {
   if (holds_model_or_run(arguments.path)) {
-    const Model model = load(arguments.path);
+    const Model model = picked_model(arguments);
+    model.state().refuse_groups("a file of weights holds one set");
     return {.tensors = arguments.by_position ? model.weights_by_position() : model.weights()};
   }
   formats::WeightFile file = formats::read_weight_file(arguments.path);
@@ -31,7 +58,7 @@ int export_model(const Arguments& arguments) {
         arguments.path);
   }
   if (arguments.by_position) fail<ArgumentError>("--by-position is for weights, not for ONNX");
-  models::write_onnx(arguments.out, load(arguments.path), {.on_warning = print_warning});
+  models::write_onnx(arguments.out, picked_model(arguments), {.on_warning = print_warning});
   print_message(fmt::format("Wrote {}.\n", arguments.out));
   return kDone;
 }
@@ -41,7 +68,14 @@ int export_model(const Arguments& arguments) {
 int convert(const Arguments& arguments) {
   if (std::error_code ignored; std::filesystem::equivalent(arguments.path, arguments.out, ignored))
     fail<ArgumentError>("{}: that is the input; choose another name", arguments.out);
-  if (std::filesystem::path(arguments.out).extension() == ".onnx") return export_model(arguments);
+  const std::filesystem::path extension = std::filesystem::path(arguments.out).extension();
+  if (arguments.group || arguments.common) {
+    if (!holds_model_or_run(arguments.path))
+      fail<ArgumentError>("{}: only a model or a run folder has groups", arguments.path);
+    if (std::ranges::count(std::array{".onnx", ".safetensors", ".npz", ".ckpt"}, extension) == 0)
+      return save_model(arguments);
+  }
+  if (extension == ".onnx") return export_model(arguments);
   const formats::WeightFile file = read_input(arguments);
   formats::write_weight_file(arguments.out, file);
   print_message(fmt::format("Wrote {} to {}.\n", count_of(std::ssize(file.tensors), "tensor"),

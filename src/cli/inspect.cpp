@@ -15,6 +15,7 @@
 #include "covey/train.h"
 #include "data/images/preview.h"
 #include "data/sample_reader.h"
+#include "data/tables/coding.h"
 #include "formats/image.h"
 #include "formats/json.h"
 #include "formats/weight_files.h"
@@ -84,6 +85,13 @@ Json describe_model(const Model& model) {
   Json document = describe_weights("model", model.weights());
   document["inputs"] = list_fields(model.inputs());
   document["outputs"] = list_fields(model.outputs());
+  if (const auto table = model.state().graph().preprocessing.find<data::TableCoding>();
+      table && table->per && model.state().has_groups()) {
+    const std::vector<GroupResult> groups = model.groups();
+    document["per"] = table->per->name;
+    document["groups"] = groups.size();
+    document["own_models"] = std::ranges::count(groups, GroupStatus::own, &GroupResult::status);
+  }
   add_layers(model.state().graph().graph, document);
   return document;
 }

@@ -13,7 +13,7 @@
 #include "data/options.h"
 #include "data/sample_reader.h"
 #include "models/model_files.h"
-#include "models/model_state.h"
+#include "models/route.h"
 #include "sweep/folder/names.h"
 
 namespace covey::cli {
@@ -56,6 +56,8 @@ data::Source open_for(const Model& model, const Arguments& arguments, bool with_
                                    Pool({arguments.workers}));
   }
   print_notes(source);
+  if (const std::string warning = describe_new_groups(model, source); !warning.empty())
+    print_warning(warning);
   return source;
 }
 

@@ -35,10 +35,10 @@ void require_varying_targets(const data::Source& table, const data::TableCoding&
   };
   if (std::ranges::any_of(coding.targets, varies)) return;
   const data::ColumnCoding& target = coding.targets[0];
-  fail<DataError>("{}: the target {} is {} in every row, so there is nothing to learn",
-                  data::name_of(table), data::in_quotes(target.name),
-                  coding.has_classes() ? data::in_quotes(target.categories[0])
-                                       : fmt::format("{}", target.mean));
+  fail<DataError>(
+      "{}: the target {} is {} in every row, so there is nothing to learn", data::name_of(table),
+      in_quotes(target.name),
+      coding.has_classes() ? in_quotes(target.categories[0]) : fmt::format("{}", target.mean));
 }
 
 /// Throws if the classes are too rare to learn. Returns a warning, or "".
@@ -48,7 +48,7 @@ std::string check_classes(const data::Source& table) {
   for (const auto& [label, count] : data::survey(table, data::kTargetField).counts) {
     if (count < kUsualFolds)
       rare.push_back(
-          fmt::format("{} ({})", data::in_quotes(table.classes()[label]), count_of(count, "row")));
+          fmt::format("{} ({})", in_quotes(table.classes()[label]), count_of(count, "row")));
     lone += count == 1 ? 1 : 0;
   }
   if (2 * lone > table.size()) {
@@ -76,9 +76,8 @@ void settle_whole_numbers(const data::ColumnCoding& target, TableFacts& facts) {
   if (facts.has_counts) facts.task = Task::numbers;
   facts.warnings.push_back(fmt::format(
       "the target {} has {} whole numbers, which are taken for {}; for {}, list it in data.{}",
-      data::in_quotes(target.name), target.categories.size(),
-      facts.has_counts ? "amounts" : "classes", facts.has_counts ? "classes" : "amounts",
-      facts.has_counts ? "categorical" : "numeric"));
+      in_quotes(target.name), target.categories.size(), facts.has_counts ? "amounts" : "classes",
+      facts.has_counts ? "classes" : "amounts", facts.has_counts ? "categorical" : "numeric"));
 }
 
 std::int64_t folds_for(const data::Source& table) {

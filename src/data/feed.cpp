@@ -52,8 +52,8 @@ std::unique_ptr<Stage> reading_stage(const Source& train) {
   return std::make_unique<ReadingStage>(train);
 }
 
-IndexList Dataset::order(std::int64_t epoch, IndexList spent) const {
-  IndexList indices = IndexList::counting(train.size(), std::move(spent));
+IndexList Dataset::order(std::int64_t epoch, std::int64_t count, IndexList spent) const {
+  IndexList indices = IndexList::counting(count, std::move(spent));
   if (shuffle) indices.shuffle(derive_key(derive_key(seed, "order"), epoch));
   return indices;
 }

@@ -26,7 +26,12 @@ struct Dataset {
 
   /// The indices of the training samples, as an epoch takes them. Epochs count from 0. It
   /// reuses the memory of `spent`.
-  IndexList order(std::int64_t epoch, IndexList spent) const;
+  IndexList order(std::int64_t epoch, IndexList spent) const {
+    return order(epoch, train.size(), std::move(spent));
+  }
+
+  /// The same if there were `count` of them.
+  IndexList order(std::int64_t epoch, std::int64_t count, IndexList spent) const;
 
   /// The visit to a training sample, whose draws depend on nothing but the seed, `epoch` and
   /// `index`.

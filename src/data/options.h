@@ -125,7 +125,8 @@ constexpr auto options_of(Of<OpenOptions>) {
       Option{"flag_empty", &Open::flag_empty, kOptional | kAboutCells},
       Option{"calendar", &Open::calendar, kOptional | kAboutCells},
       Option{"embed_above", &Open::embed_above, kCountOrZero, kOptional | kAboutCells},
-      Option{"weight", &Open::weight, kOptional | kAboutCells | kForNewData});
+      Option{"weight", &Open::weight, kOptional | kAboutCells | kForNewData},
+      Option{"per", &Open::per, kOptional | kAboutCells});
 }
 
 }  // namespace covey::data

@@ -48,4 +48,15 @@ std::optional<double> end_time_of(const Source& source, std::int64_t index) {
   return keys != nullptr ? keys->end_time_of(origin_of(source, index).index) : std::nullopt;
 }
 
+std::optional<SampleGroups> groups_of(const Source& source) {
+  const auto* reader = keys_behind<HasGroups>(source);
+  std::optional<SampleGroups> groups = reader != nullptr ? reader->groups() : std::nullopt;
+  if (!groups) return groups;
+  Indices own(source.size());
+  for (std::int64_t index = 0; index < source.size(); ++index)
+    own[index] = groups->of_samples[origin_of(source, index).index];
+  groups->of_samples = std::move(own);
+  return groups;
+}
+
 }  // namespace covey::data

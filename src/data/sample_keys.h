@@ -38,6 +38,26 @@ class HasSplitKeys {
   ~HasSplitKeys() = default;
 };
 
+/// The groups that `OpenOptions::per` puts samples in.
+struct SampleGroups {
+  static constexpr std::int64_t kNone = -1;
+
+  std::string column;
+  /// Some may have no sample.
+  std::vector<std::string> names;
+  /// A place among `names`; or `kNone`, for an empty cell.
+  Indices of_samples;
+};
+
+class HasGroups {
+ public:
+  /// Nothing if neither its options nor its coding name a column for them.
+  virtual std::optional<SampleGroups> groups() const = 0;
+
+ protected:
+  ~HasGroups() = default;
+};
+
 /// The reader that has a sample from no other source, and the sample's index there.
 struct SampleOrigin {
   const SampleReader* reader;
@@ -52,5 +72,7 @@ std::string id_name(const Source& source);
 
 std::vector<double> split_keys(const Source& source, SplitMethod method);
 std::optional<double> end_time_of(const Source& source, std::int64_t index);
+
+std::optional<SampleGroups> groups_of(const Source& source);
 
 }  // namespace covey::data

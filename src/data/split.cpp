@@ -36,11 +36,33 @@ struct Classes {
   std::map<std::int32_t, std::int64_t> sizes;
 };
 
-/// Unless the split is stratified, all samples are of one class.
+/// Gives each pair of a group and a label a label of its own, which rises with the group. Groups of
+/// one sample count as one, or none of them would ever be held out.
+void part_by_groups(SampleGroups groups, std::span<std::int32_t> labels) {
+  Indices sizes(groups.names.size() + 1);
+  for (const std::int64_t group : groups.of_samples) ++sizes[group - SampleGroups::kNone];
+  for (std::int64_t& group : groups.of_samples) {
+    if (sizes[group - SampleGroups::kNone] == 1) group = SampleGroups::kNone;
+  }
+  std::vector<std::map<std::int32_t, std::int32_t>> numbers(groups.names.size() + 1);
+  const auto number_of = [&](std::size_t index) -> std::int32_t& {
+    return numbers[groups.of_samples[index] - SampleGroups::kNone][labels[index]];
+  };
+  for (std::size_t index = 0; index < labels.size(); ++index) number_of(index);
+  std::int32_t next = 0;
+  for (auto& of_group : numbers) {
+    for (auto& [label, number] : of_group) number = next++;
+  }
+  for (std::size_t index = 0; index < labels.size(); ++index) labels[index] = number_of(index);
+}
+
+/// Unless the split is stratified, all samples are of one class. Groups that get models of their
+/// own are split each by itself, and most are too small to be stratified unless that is asked for.
 Classes read_classes(const Source& source, SplitMethod method) {
   Classes classes{Tensor(DType::i32, {source.size()}), {}};
   const std::span all = classes.labels.mutable_values<std::int32_t>();
-  if (is_stratified(source, method)) {
+  const std::optional<SampleGroups> groups = groups_of(source);
+  if (is_stratified(source, method) && (!groups || method == SplitMethod::stratified)) {
     const Field& target = require_field(source, kTargetField);
     const Pieces pieces = Pieces::even(source.size(), kLabelsAtOnce);
     for (std::int64_t piece = 0; piece < pieces.count(); ++piece) {
@@ -53,6 +75,7 @@ Classes read_classes(const Source& source, SplitMethod method) {
       std::ranges::copy(labels.values<std::int32_t>(), all.begin() + first);
     }
   }
+  if (groups) part_by_groups(*groups, all);
   for (const std::int32_t label : all) ++classes.sizes[label];
   return classes;
 }

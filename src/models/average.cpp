@@ -15,17 +15,10 @@
 #include "formats/json.h"
 #include "models/output_scorer.h"
 #include "models/prediction_csv.h"
+#include "models/route.h"
 
 namespace covey {
 namespace {
-
-PredictOptions on_one_pool(PredictOptions options) {
-  kCount.check("batch_size", options.batch_size);
-  options.pool = resolve_pool(options.pool, "threads", options.threads);
-  options.threads = 0;
-  options.on_warning = nullptr;  // The average has given them.
-  return options;
-}
 
 /// Equal for models that take the same batches of a source.
 std::string reading_of(const Model& model) {
@@ -65,6 +58,34 @@ void require_alike(const std::vector<Model>& models) {
   }
 }
 
+/// Each member sorts the samples in its own way, so they cannot share batches.
+NamedTensors predict_by_owners(const ModelState& average, const data::Source& source,
+                               const PredictOptions& options) {
+  const std::vector<Model>& members = average.members();
+  NamedTensors all;
+  for (const data::Field& field : members[0].outputs())
+    all[field.name] = Tensor(DType::f32, Shape{source.size()}.joined(field.shape));
+  for (const auto& [owner, samples] : samples_by_owner(average, average.prepare(source))) {
+    const data::Source own = std::ssize(samples) == source.size()
+                                 ? source
+                                 : source.reader().subset(data::IndexList(samples));
+    std::vector<NamedTensors> outputs;
+    std::vector<double> shares;
+    for (std::size_t member = 0; member < members.size(); ++member) {
+      if (average.owner_of(member) != owner) continue;
+      outputs.push_back(members[member].predict(own, options));
+      if (!average.shares().empty()) shares.push_back(average.shares()[member]);
+    }
+    for (const auto& [name, mean] : mean_of(outputs, shares)) {
+      const std::size_t bytes = mean.byte_size() / samples.size();
+      for (std::size_t row = 0; row < samples.size(); ++row)
+        std::copy_n(mean.bytes() + row * bytes, bytes,
+                    all[name].mutable_bytes() + samples[row] * bytes);
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Model Model::average(const std::vector<Model>& models) {
@@ -83,6 +104,24 @@ Model Model::mix(const std::vector<Model>& models, const std::vector<double>& sh
   if (models.size() < 2) return average(models);
   require_alike(models);
   return Model(std::make_shared<ModelState>(models, shares));
+}
+
+Model assemble(const std::vector<Model>& members, const std::vector<double>& shares,
+               std::vector<std::string> owners) {
+  Model plain = shares.empty() ? Model::average(members) : Model::mix(members, shares);
+  if (std::ranges::all_of(owners, &std::string::empty)) return plain;
+  if (owners.size() != members.size() || shares.empty() || !owners[0].empty() ||
+      !members[0].state().groups())
+    fail<DataError>("the model is damaged: the owners of its members do not fit them");
+  return Model(std::make_shared<ModelState>(members, shares, std::move(owners)));
+}
+
+PredictOptions on_one_pool(PredictOptions options) {
+  kCount.check("batch_size", options.batch_size);
+  options.pool = resolve_pool(options.pool, "threads", options.threads);
+  options.threads = 0;
+  options.on_warning = nullptr;
+  return options;
 }
 
 NamedTensors mean_of(const std::vector<NamedTensors>& outputs, std::vector<double> shares) {
@@ -120,6 +159,7 @@ NamedTensors predict_average(const ModelState& average, const data::Source& sour
                              const PredictOptions& options) {
   const std::vector<Model>& members = average.members();
   const PredictOptions shared = on_one_pool(options);
+  if (average.has_groups()) return predict_by_owners(average, source, shared);
   struct Reading {
     ModelState::Read read;
     std::vector<std::size_t> members;
@@ -171,7 +211,9 @@ Metrics evaluate_average(const ModelState& average, const data::Source& source,
   for (std::size_t member = 0; member < average.members().size(); ++member) {
     const Metrics own = average.members()[member].evaluate(source, shared);
     for (const auto& [name, metric] : first.graph().metrics)
-      means[name] += own.contains(name) ? own.at(name) * average.share_of(member) : std::nan("");
+      means[name] += own.contains(name) && average.owners().empty()
+                         ? own.at(name) * average.share_of(member)
+                         : std::nan("");
   }
   scores.merge(means);
   return scores;

@@ -8,8 +8,15 @@
 
 namespace covey {
 
+/// For the several calls that one comes down to: they share a pool, and give no warning again.
+PredictOptions on_one_pool(PredictOptions options);
+
 /// Adds in doubles, and in order. Without `shares`, all count the same.
 NamedTensors mean_of(const std::vector<NamedTensors>& outputs, std::vector<double> shares);
+
+/// `Model::mix` with `ModelState::owners`; or without `shares`, `Model::average`.
+Model assemble(const std::vector<Model>& members, const std::vector<double>& shares,
+               std::vector<std::string> owners);
 
 std::vector<Model> members_or_itself(const Model& model);
 

@@ -9,12 +9,12 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/wording.h"
-#include "base/workers.h"
 #include "data/arrays/arrays.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
 #include "models/average.h"
 #include "models/output_scorer.h"
+#include "models/route.h"
 
 namespace covey {
 namespace {
@@ -118,21 +118,18 @@ class ShuffledOutputs {
     shuffle(shuffled_, derive_key(seed, "cells"));
   }
 
-  void add(const Model& member, double share, const NamedTensors& inputs,
-           const PredictOptions& options) {
+  /// `shares` has one for each row.
+  void add(const Model& member, const std::vector<double>& shares, const Route& route,
+           const NamedTensors& inputs, const PredictOptions& options) {
     NamedTensors changed;
     for (const auto& [name, tensor] : inputs) changed[name] = tensor.clone();
-    const auto predict = [&] {
-      return member.state()
-          .predict(plain.shape()[0], options, reading_from(changed))
-          .begin()
-          ->second;
-    };
+    const auto predict = [&] { return route.predict(changed, options).begin()->second; };
     const auto add_to = [&](Tensor& sums, const Tensor& outputs) {
       const std::span values = sums.mutable_values<float>();
-      std::ranges::transform(
-          values, outputs.values<float>(), values.begin(),
-          [&](float sum, float own) { return static_cast<float>(sum + share * own); });
+      const std::span own = outputs.values<float>();
+      const std::size_t width = values.size() / shares.size();
+      for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = static_cast<float>(values[i] + shares[i / width] * own[i]);
     };
     const Tensor usual = predict();
     add_to(plain, usual);
@@ -181,28 +178,36 @@ Importance Model::explain(const data::Source& source, const ExplainOptions& opti
   if (scorer.metrics().empty())
     fail<ArgumentError>("the metric {} needs more than the model's output; choose another", metric);
 
-  PredictOptions settled = state_->completed(predicting);
-  settled.pool = resolve_pool(predicting.pool, "threads", predicting.threads);
-  settled.threads = 0;
+  const PredictOptions settled = on_one_pool(state_->completed(predicting));
   const data::Source samples = state_->as_samples(source, false);
   if (samples.size() < 2)
     fail<DataError>("{}: one row has none to be shuffled with", data::name_of(source));
   const std::vector<data::Visit> visits = choose_rows(
       samples.size(), std::min(options.rows, rows_that_fit(*this, columns.size())), options.seed);
-  const auto read = [&](const ModelState& reader, const std::vector<data::Field>& fields) {
-    const data::Source prepared = reader.prepare(samples);
+  const auto read = [&](const ModelState& reader, const data::Source& prepared,
+                        const std::vector<data::Field>& fields) {
     reader.checked_reading(prepared, fields);
     return data::read_samples(prepared, visits, data::names_of(fields), &*settled.pool);
   };
-  if (settled.on_warning)
-    std::ranges::for_each(data::named_warnings(state_->prepare(samples)), settled.on_warning);
+  const data::Source for_all = prepare_and_warn(*this, samples, predicting);
+  const std::map<std::string, data::Indices> of_owners = samples_by_owner(*state_, for_all);
 
-  const NamedTensors truth = read(*state_, scorer.fields());
+  const NamedTensors truth = read(*state_, for_all, scorer.fields());
   ShuffledOutputs sums(Shape{std::ssize(visits)}.joined(outputs()[0].shape), keys_of(columns),
                        options.seed);
-  for (std::size_t i = 0; i < members.size(); ++i)
-    sums.add(members[i], state_->share_of(i), read(members[i].state(), members[i].inputs()),
-             settled);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const ModelState& member = members[i].state();
+    const auto own = of_owners.find(std::string(state_->owner_of(i)));
+    if (own == of_owners.end()) continue;
+    const double share = state_->share_of(i);
+    std::vector<double> shares(visits.size());
+    std::ranges::transform(visits, shares.begin(), [&](const data::Visit& visit) {
+      return std::ranges::binary_search(own->second, visit.index) ? share : 0;
+    });
+    const data::Source prepared = member.prepare(samples);
+    sums.add(members[i], shares, Route(member, prepared, visits),
+             read(member, prepared, members[i].inputs()), settled);
+  }
   const auto score = [&](const Tensor& given) {
     return scorer.score({{outputs()[0].name, given}}, truth, settled).at(metric);
   };

@@ -12,7 +12,7 @@
 #include "formats/weight_files.h"
 #include "models/average.h"
 #include "models/output_scorer.h"
-#include "nn/scoreboard.h"
+#include "models/route.h"
 #include "runtime/weights.h"
 
 namespace covey {
@@ -47,11 +47,6 @@ void require_colour_batch(const NamedTensors& inputs, const std::string& name,
       "the model takes [batch, height, width, 3], but \"{}\" has shape {}; a single image needs a "
       "batch axis too",
       name, given->second.shape());
-}
-
-data::Source warned_of(data::Source source, const PredictOptions& options) {
-  if (options.on_warning) std::ranges::for_each(data::named_warnings(source), options.on_warning);
-  return source;
 }
 
 }  // namespace
@@ -95,6 +90,12 @@ NamedTensors Model::weights_by_position() const {
 
 std::string Model::summary() const {
   std::string layers = state_->graph().graph.scope().summary();
+  if (const std::vector<GroupResult> all = groups(); !all.empty()) {
+    layers +=
+        fmt::format("{}Of {}, {} have weights of their own.\n", layers.ends_with('\n') ? "" : "\n",
+                    count_of(std::ssize(all), "group"),
+                    with_commas(std::ranges::count(all, GroupStatus::own, &GroupResult::status)));
+  }
   if (state_->members().empty()) return layers;
   return fmt::format("The {} of {} models, of which this is the first:\n{}",
                      state_->shares().empty() ? "average" : "mix", state_->members().size(),
@@ -104,6 +105,7 @@ std::string Model::summary() const {
 Model Model::end_with(std::string_view path) const {
   if (!state_->members().empty())
     fail<ArgumentError>("an average of models cannot be cut; take one trial's model");
+  state_->refuse_groups("it cannot be cut");
   const ModelGraph& whole = state_->graph();
   const Value output = whole.graph.scope().output(path);
   const auto graph = std::make_shared<const ModelGraph>(
@@ -147,6 +149,7 @@ Tensor Model::predict(const Tensor& x, const PredictOptions& options) const {
 NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& options) const {
   const PredictOptions settled = state_->completed(options);
   if (inputs.empty()) fail<ArgumentError>("predict was given no inputs");
+  state_->refuse_groups("inputs that are coded already name no group");
   const auto& [first_name, first_tensor] = *inputs.begin();
   for (const auto& [name, tensor] : inputs) {
     if (tensor.shape().rank() == 0)
@@ -174,25 +177,19 @@ NamedTensors Model::predict(const NamedTensors& inputs, const PredictOptions& op
 NamedTensors Model::predict(const data::Source& source, const PredictOptions& options) const {
   const PredictOptions settled = state_->completed(options);
   const data::Source samples = state_->as_samples(source, true);
-  const data::Source prepared = warned_of(state_->prepare(samples), settled);
+  const data::Source prepared = prepare_and_warn(*this, samples, settled);
   if (!state_->members().empty()) return predict_average(*state_, samples, settled);
-  const ModelState::Read read = state_->checked_reading(prepared, inputs());
-  return at_place(data::name_of(samples),
-                  [&] { return state_->predict(samples.size(), settled, read); });
+  return Route(*state_, prepared).predict(settled);
 }
 
 Metrics Model::evaluate(const data::Source& source, const PredictOptions& options) const {
   const PredictOptions settled = state_->completed(options);
   const data::Source samples = state_->as_samples(source, false);
-  const data::Source prepared = warned_of(state_->prepare(samples), settled);
-  const ModelGraph& graph = state_->graph();
-  if (graph.metrics.empty())
+  const data::Source prepared = prepare_and_warn(*this, samples, settled);
+  if (state_->graph().metrics.empty())
     fail<ArgumentError>("a model that was cut with end_with has no loss to evaluate");
   if (!state_->members().empty()) return evaluate_average(*state_, samples, settled);
-  const ModelState::Read read =
-      state_->checked_reading(prepared, state_->inputs_of(nn::Scoreboard(graph.metrics).values()));
-  return at_place(data::name_of(samples),
-                  [&] { return state_->score(samples.size(), settled, read); });
+  return Route(*state_, prepared).score(settled);
 }
 
 }  // namespace covey

@@ -1,14 +1,19 @@
 // A model's two files cannot be renamed into place at once. So both are first written with ".next"
 // after their names, the weights first, and then renamed in the same order. Whenever that is cut
 // short, the graph that goes with the weights is "model.json.next" if that is the only such file.
+// A file of groups is named after its contents, so it is written first and the old one removed
+// last.
 
 #include "models/model_files.h"
 
-#include <ranges>
+#include <algorithm>
+#include <set>
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/output_file.h"
 #include "formats/safetensors.h"
+#include "models/average.h"
 #include "models/model_state.h"
 #include "runtime/weights.h"
 
@@ -37,10 +42,29 @@ struct Files {
   std::filesystem::path next_weights;
 };
 
-std::string encode_graph(const ModelState& model) {
-  ModelGraphs graphs{{model.graph()}, model.shares()};
-  for (const Model& member : model.members() | std::views::drop(1))
+constexpr std::string_view kGroupsPrefix = "groups-";
+constexpr std::string_view kGroupsExtension = ".bin";
+
+std::string file_name_of(const StoredGroups& groups) {
+  return fmt::format("{}{:08x}{}", kGroupsPrefix, groups.checksum, kGroupsExtension);
+}
+
+/// Of those members that have one.
+std::vector<std::shared_ptr<const GroupTable>> group_tables(const Model& model) {
+  std::vector<std::shared_ptr<const GroupTable>> tables;
+  for (const Model& member : members_or_itself(model)) {
+    if (member.state().groups()) tables.push_back(member.state().groups());
+  }
+  return tables;
+}
+
+std::string encode_graph(const Model& model) {
+  ModelGraphs graphs{.shares = model.state().shares(), .owners = model.state().owners()};
+  for (const Model& member : members_or_itself(model)) {
+    if (const auto& groups = member.state().groups())
+      graphs.groups[graphs.members.size()] = groups->stored();
     graphs.members.push_back(member.state().graph());
+  }
   return encode_model_graphs(graphs);
 }
 
@@ -52,7 +76,58 @@ ModelGraphs decode_graph(std::string_view text, const LoadOptions& options) {
   }
 }
 
-Model with_weights(const ModelGraphs& graphs, std::string_view bytes) {
+using GroupTables = std::map<std::size_t, std::shared_ptr<const GroupTable>>;
+
+std::shared_ptr<const GroupTable> read_groups(
+    const ModelGraph& graph, const StoredGroups& stored,
+    const std::shared_ptr<const formats::Storage>& storage) {
+  auto table = std::make_shared<GroupTable>(graph);
+  if (table->add_records(storage) != storage->size() || table->stored() != stored)
+    fail<DataError>("the model's groups are damaged, or are those of another model");
+  return table;
+}
+
+std::shared_ptr<const GroupTable> read_groups(const ModelGraph& graph, const StoredGroups& stored,
+                                              const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / file_name_of(stored);
+  const auto storage = std::make_shared<formats::FileStorage>(path);
+  return at_place(path.string(), [&] { return read_groups(graph, stored, storage); });
+}
+
+bool holds_groups(const std::filesystem::path& folder, const Model& model) {
+  try {
+    for (const Model& member : members_or_itself(model)) {
+      if (const auto& groups = member.state().groups())
+        read_groups(member.state().graph(), groups->stored(), folder);
+    }
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
+}
+
+/// Returns the names of the files.
+std::set<std::string> write_groups(const std::filesystem::path& folder, const Model& model) {
+  std::set<std::string> names;
+  for (const auto& table : group_tables(model)) {
+    OutputFile file(folder / *names.insert(file_name_of(table->stored())).first);
+    table->write([&](std::string_view record) { file.write(record); });
+    file.commit();
+  }
+  return names;
+}
+
+void remove_other_groups(const std::filesystem::path& folder, const std::set<std::string>& kept) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.size() == file_name_of({}).size() && name.starts_with(kGroupsPrefix) &&
+        name.ends_with(kGroupsExtension) && !kept.contains(name))
+      std::filesystem::remove(entry.path(), ignored);
+  }
+}
+
+Model with_weights(const ModelGraphs& graphs, std::string_view bytes, GroupTables tables) {
   const NamedTensors weights = formats::decode_safetensors(bytes);
   std::vector<Model> members;
   for (const ModelGraph& graph : graphs.members) {
@@ -61,10 +136,10 @@ Model with_weights(const ModelGraphs& graphs, std::string_view bytes) {
     for (auto next = weights.lower_bound(prefix);
          next != weights.end() && next->first.starts_with(prefix); ++next)
       own[next->first.substr(prefix.size())] = next->second;
-    members.emplace_back(
-        std::make_shared<ModelState>(std::make_shared<const ModelGraph>(graph), std::move(own)));
+    members.emplace_back(std::make_shared<ModelState>(std::make_shared<const ModelGraph>(graph),
+                                                      std::move(own), tables[members.size()]));
   }
-  return graphs.shares.empty() ? Model::average(members) : Model::mix(members, graphs.shares);
+  return assemble(members, graphs.shares, graphs.owners);
 }
 
 }  // namespace
@@ -77,16 +152,18 @@ bool holds_model(const std::filesystem::path& folder) {
 bool holds_model(const std::filesystem::path& folder, const Model& model) {
   const Files files(folder);
   return !is_present(files.next_graph) && !is_present(files.next_weights) &&
-         is_present(files.graph) && file_holds(files.graph, encode_graph(model.state())) &&
-         file_holds(files.weights, formats::encode_safetensors(model.state().weights()));
+         is_present(files.graph) && file_holds(files.graph, encode_graph(model)) &&
+         file_holds(files.weights, formats::encode_safetensors(model.state().weights())) &&
+         holds_groups(folder, model);
 }
 
 void Model::save(const std::filesystem::path& folder) const {
-  const std::string graph = encode_graph(*state_);
+  const std::string graph = encode_graph(*this);
   make_folder(folder);
   const Files files(folder);
   if (files.is_half_renamed()) replace_file(files.next_graph, files.graph);
   files.remove_next();
+  const std::set<std::string> of_groups = write_groups(folder, *this);
   try {
     write_file(files.next_weights, formats::encode_safetensors(state_->weights()));
     write_file(files.next_graph, graph);
@@ -96,6 +173,7 @@ void Model::save(const std::filesystem::path& folder) const {
     throw;
   }
   replace_file(files.next_graph, files.graph);
+  remove_other_groups(folder, of_groups);
 }
 
 Model Model::load(const std::filesystem::path& folder, const LoadOptions& options) {
@@ -104,20 +182,34 @@ Model Model::load(const std::filesystem::path& folder, const LoadOptions& option
       files.is_half_renamed() ? files.next_graph : files.graph;
   const auto graph =
       at_place(graph_path.string(), [&] { return decode_graph(read_file(graph_path), options); });
+  GroupTables tables;
+  for (const auto& [member, stored] : graph.groups)
+    tables[member] = read_groups(graph.members[member], stored, folder);
   return at_place(files.weights.string(),
-                  [&] { return with_weights(graph, read_file(files.weights)); });
+                  [&] { return with_weights(graph, read_file(files.weights), tables); });
 }
 
-// JSON never holds a zero byte, so one parts the graph from the weights.
+// JSON never holds a zero byte, so one parts the graph from any groups and the weights.
 std::string Model::to_bytes() const {
-  return encode_graph(*state_) + '\0' + formats::encode_safetensors(state_->weights());
+  std::string bytes = encode_graph(*this) + '\0';
+  for (const auto& table : group_tables(*this))
+    table->write([&](std::string_view record) { bytes += record; });
+  return bytes += formats::encode_safetensors(state_->weights());
 }
 
 Model Model::from_bytes(std::string_view bytes, const LoadOptions& options) {
   const std::size_t end = bytes.find('\0');
   if (end == std::string_view::npos)
     fail<DataError>("these are not the bytes of a model, or not all of them");
-  return with_weights(decode_graph(bytes.substr(0, end), options), bytes.substr(end + 1));
+  const ModelGraphs graphs = decode_graph(bytes.substr(0, end), options);
+  bytes.remove_prefix(end + 1);
+  GroupTables tables;
+  for (const auto& [member, stored] : graphs.groups) {
+    const std::string_view own = bytes.substr(0, stored.bytes);
+    tables[member] = read_groups(graphs.members[member], stored, storage_of(own));
+    bytes.remove_prefix(own.size());
+  }
+  return with_weights(graphs, bytes, tables);
 }
 
 }  // namespace covey

@@ -54,11 +54,23 @@ ModelGraph extract_model_graph(const ModelGraph& model,
                                const std::function<Tensor(const Node&)>& value_of = nullptr,
                                const Replacements& replacements = {});
 
+/// What tells the records of a model's groups from any others.
+struct StoredGroups {
+  std::uint32_t checksum = 0;
+  std::int64_t bytes = 0;
+
+  bool operator==(const StoredGroups&) const = default;
+};
+
 /// What "model.json" holds: one graph, or those of an average's members.
 struct ModelGraphs {
   std::vector<ModelGraph> members;
   /// One for each, or none if they count the same.
   std::vector<double> shares = {};
+  /// By the place of each member that has any.
+  std::map<std::size_t, StoredGroups> groups = {};
+  /// As in `ModelState`.
+  std::vector<std::string> owners = {};
 };
 
 /// For graphs that were extracted or decoded.

@@ -218,7 +218,8 @@ ModelGraph decode_document(const Json& document, const std::vector<CustomOp>& cu
   return model;
 }
 
-std::string encode_document(const ModelGraph& model) {
+std::string encode_document(const ModelGraphs& models, std::size_t member) {
+  const ModelGraph& model = models.members[member];
   const GraphState& graph = model.graph.state();
   const Encoder encoder(model.roots());
 
@@ -233,6 +234,8 @@ std::string encode_document(const ModelGraph& model) {
         {{"name", layer.path}, {"type", layer.kind}, {"output", encoder.reference(layer.output)}});
   }
   document["batch_size"] = model.batch_size;
+  if (const auto groups = models.groups.find(member); groups != models.groups.end())
+    document["groups"] = {{"checksum", groups->second.checksum}, {"bytes", groups->second.bytes}};
   if (!model.quantiles.empty()) document["quantiles"] = model.quantiles;
   if (!model.raw_output.empty())
     document["raw_output"] = encoder.reference(graph.edge(model.raw_output));
@@ -258,12 +261,15 @@ std::string encode_document(const ModelGraph& model) {
 }  // namespace
 
 std::string encode_model_graphs(const ModelGraphs& models) {
-  if (models.members.size() == 1) return encode_document(models.members[0]);
+  if (models.members.size() == 1) return encode_document(models, 0);
   std::vector<std::string> members(models.members.size());
-  std::ranges::transform(models.members, members.begin(), encode_document);
-  const std::string shares =
-      models.shares.empty() ? ""
-                            : fmt::format("\"shares\":{},", formats::write_json(models.shares));
+  for (std::size_t member = 0; member < members.size(); ++member)
+    members[member] = encode_document(models, member);
+  std::string shares = models.shares.empty()
+                           ? ""
+                           : fmt::format("\"shares\":{},", formats::write_json(models.shares));
+  if (!models.owners.empty())
+    shares += fmt::format("\"owners\":{},", formats::write_json(models.owners));
   return fmt::format("{{\"format\":{},{}\"average\":[\n{}]}}\n", kFormat, shares,
                      join(members, ","));
 }
@@ -271,10 +277,22 @@ std::string encode_model_graphs(const ModelGraphs& models) {
 ModelGraphs decode_model_graphs(std::string_view text, const std::vector<CustomOp>& custom_ops) {
   return formats::read_json(text, [&](const Json& document) {
     formats::require_format(document, kFormat);
-    if (!document.contains("average")) return ModelGraphs{{decode_document(document, custom_ops)}};
-    ModelGraphs models{{}, document.value("shares", std::vector<double>())};
-    for (const Json& member : document.at("average"))
+    ModelGraphs models;
+    const auto add = [&](const Json& member) {
+      if (member.contains("groups")) {
+        const Json& groups = member.at("groups");
+        models.groups[models.members.size()] = {formats::whole_numbers(groups.at("checksum")),
+                                                formats::whole_numbers(groups.at("bytes"))};
+      }
       models.members.push_back(decode_document(member, custom_ops));
+    };
+    if (!document.contains("average")) {
+      add(document);
+      return models;
+    }
+    models.shares = document.value("shares", std::vector<double>());
+    models.owners = document.value("owners", models.owners);
+    std::ranges::for_each(document.at("average"), add);
     if (models.members.size() < 2) fail<DataError>("the file is damaged: its average lacks models");
     return models;
   });

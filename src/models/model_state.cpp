@@ -1,7 +1,6 @@
 #include "models/model_state.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/bounds.h"
 #include "base/fail.h"
@@ -90,15 +89,18 @@ void pad_alike(Tensor& a, Tensor& b) {
 
 }  // namespace
 
-ModelState::ModelState(std::shared_ptr<const ModelGraph> graph, NamedTensors weights)
-    : graph_(std::move(graph)), weights_(std::move(weights)) {
+ModelState::ModelState(std::shared_ptr<const ModelGraph> graph, NamedTensors weights,
+                       std::shared_ptr<const GroupTable> groups)
+    : graph_(std::move(graph)), weights_(std::move(weights)), groups_(std::move(groups)) {
   check_weights(graph_->graph, weights_);
 }
 
-ModelState::ModelState(std::vector<Model> members, std::vector<double> shares)
+ModelState::ModelState(std::vector<Model> members, std::vector<double> shares,
+                       std::vector<std::string> owners)
     : graph_(members.front().state().graph_),
       members_(std::move(members)),
-      shares_(std::move(shares)) {
+      shares_(std::move(shares)),
+      owners_(std::move(owners)) {
   for (std::size_t index = 0; index < members_.size(); ++index) {
     for (const auto& [name, weight] : members_[index].state().weights_)
       weights_[fmt::format("{}/{}", index, name)] = weight;
@@ -107,7 +109,22 @@ ModelState::ModelState(std::vector<Model> members, std::vector<double> shares)
 
 double ModelState::share_of(std::size_t member) const {
   if (shares_.empty()) return 1 / static_cast<double>(std::max<std::size_t>(members_.size(), 1));
-  return shares_[member] / std::accumulate(shares_.begin(), shares_.end(), 0.0);
+  double total = 0;
+  for (std::size_t other = 0; other < shares_.size(); ++other)
+    total += owner_of(other) == owner_of(member) ? shares_[other] : 0;
+  return shares_[member] / total;
+}
+
+bool ModelState::has_groups() const {
+  return groups_ || std::ranges::any_of(
+                        members_, [](const Model& member) { return member.state().has_groups(); });
+}
+
+void ModelState::refuse_groups(std::string_view consequence) const {
+  if (has_groups())
+    fail<ArgumentError>(
+        "the model has weights for each group, and {}; take one group's model, or the common one",
+        consequence);
 }
 
 std::vector<Value> ModelState::output_values() const {
@@ -176,32 +193,37 @@ ModelState::Read ModelState::checked_reading(const data::Source& source,
   };
 }
 
-NamedTensors ModelState::predict(std::int64_t count, const PredictOptions& options,
+NamedTensors ModelState::predict(std::span<const Leg> legs, const PredictOptions& options,
                                  const Read& read) const {
+  std::int64_t count = 0;
+  for (const Leg& leg : legs) count += leg.count;
   NamedTensors outputs;
-  run_batches(
-      output_values(), count, options, read, [&](std::int64_t first, std::vector<Tensor> batch) {
-        auto part = batch.begin();
-        for (const auto& [name, value] : graph_->outputs) {
-          if (first == 0) outputs[name] = Tensor(part->dtype(), part->shape().with(0, count));
-          if (value.shape().rank() > 1 && value.shape()[1] == kAny) pad_alike(outputs[name], *part);
-          Tensor rows = outputs[name].rows(first, std::min(options.batch_size, count - first));
-          if (rows.shape() != part->shape()) {
-            fail<ShapeError>("output \"{}\" has shape {}, not a row for each sample", name,
-                             part->shape());
-          }
-          std::copy_n(part->bytes(), part->byte_size(), rows.mutable_bytes());
-          ++part;
-        }
-      });
+  run_batches(output_values(), legs, options, read,
+              [&](std::int64_t first, std::int64_t length, std::vector<Tensor> batch) {
+                auto part = batch.begin();
+                for (const auto& [name, value] : graph_->outputs) {
+                  if (first == 0)
+                    outputs[name] = Tensor(part->dtype(), part->shape().with(0, count));
+                  if (value.shape().rank() > 1 && value.shape()[1] == kAny)
+                    pad_alike(outputs[name], *part);
+                  Tensor rows = outputs[name].rows(first, length);
+                  if (rows.shape() != part->shape()) {
+                    fail<ShapeError>("output \"{}\" has shape {}, not a row for each sample", name,
+                                     part->shape());
+                  }
+                  std::copy_n(part->bytes(), part->byte_size(), rows.mutable_bytes());
+                  ++part;
+                }
+              });
   return outputs;
 }
 
-Metrics ModelState::score(std::int64_t count, const PredictOptions& options,
+Metrics ModelState::score(std::span<const Leg> legs, const PredictOptions& options,
                           const Read& read) const {
   nn::Scoreboard scoreboard(graph_->metrics);
-  run_batches(scoreboard.values(), count, options, read,
-              [&](std::int64_t, const std::vector<Tensor>& batch) { scoreboard.add(batch); });
+  run_batches(
+      scoreboard.values(), legs, options, read,
+      [&](std::int64_t, std::int64_t, const std::vector<Tensor>& batch) { scoreboard.add(batch); });
   return scoreboard.take_scores();
 }
 
@@ -214,16 +236,43 @@ std::unique_ptr<Runner> ModelState::borrow_runner(const Device& device) const {
     found = devices_.emplace(device.name(), OnDevice{environment}).first;
   }
   auto& [environment, idle_runners] = found->second;
-  if (idle_runners.empty())
-    return std::make_unique<Runner>(SessionState(graph_->graph, 0, environment, weights_));
+  if (idle_runners.empty()) {
+    NamedTensors shared = weights_;
+    if (groups_) {
+      for (const Node* variable : group_variables(*graph_)) shared.erase(variable->label);
+    }
+    return std::make_unique<Runner>(SessionState(graph_->graph, 0, environment, shared));
+  }
   std::unique_ptr<Runner> runner = std::move(idle_runners.back());
   idle_runners.pop_back();
   return runner;
 }
 
-void ModelState::run_batches(
-    const std::vector<Value>& values, std::int64_t count, const PredictOptions& options,
-    const Read& read, const std::function<void(std::int64_t, std::vector<Tensor>)>& take) const {
+void ModelState::load_weights(const Leg& leg, SessionState& session) const {
+  if (!groups_) return;
+  for (const auto& [name, weight] :
+       leg.group != nullptr ? groups_->weights_of(*leg.group) : weights_)
+    session.assign(*graph_->graph.state().find_variable(name), weight);
+}
+
+std::vector<FedInput> ModelState::inputs_from(const NamedTensors& given,
+                                              const std::vector<data::Field>& fields) const {
+  std::vector<FedInput> inputs;
+  for (const data::Field& field : fields) {
+    if (!given.contains(field.name)) {
+      fail<ArgumentError>("the model needs the input \"{}\", but was given only {}", field.name,
+                          join(keys_of(given)));
+    }
+    inputs.push_back({graph_->inputs.at(field.name),
+                      at_place(fmt::format("\"{}\"", field.name),
+                               [&] { return adapted(given.at(field.name), field); })});
+  }
+  return inputs;
+}
+
+void ModelState::run_batches(const std::vector<Value>& values, std::span<const Leg> legs,
+                             const PredictOptions& options, const Read& read,
+                             const Take& take) const {
   kCount.check("batch_size", options.batch_size);
   const Device device = options.device.value_or(Device::cpu());
   std::unique_ptr<Runner> runner = borrow_runner(device);
@@ -232,23 +281,19 @@ void ModelState::run_batches(
       resolve_pool(options.pool, "threads",
                    uses_all_cores ? runner->state().environment().workers : options.threads);
   const std::vector<data::Field> fields = inputs_of(values);
-  // A model that draws random numbers even in inference draws the same ones in every call.
-  runner->state().set_draws(0);
-
-  const Pieces batches{count, options.batch_size};
-  for (std::int64_t batch = 0; batch < std::max<std::int64_t>(batches.count(), 1); ++batch) {
-    const NamedTensors given = read(batches.first(batch), batches.length(batch), pool);
-    std::vector<FedInput> inputs;
-    for (const data::Field& field : fields) {
-      if (!given.contains(field.name)) {
-        fail<ArgumentError>("the model needs the input \"{}\", but was given only {}", field.name,
-                            join(keys_of(given)));
-      }
-      inputs.push_back({graph_->inputs.at(field.name),
-                        at_place(fmt::format("\"{}\"", field.name),
-                                 [&] { return adapted(given.at(field.name), field); })});
+  std::int64_t start = 0;
+  for (const Leg& leg : legs) {
+    load_weights(leg, runner->state());
+    // A model that draws random numbers even in inference draws the same ones in every call.
+    runner->state().set_draws(0);
+    const Pieces batches{leg.count, options.batch_size};
+    for (std::int64_t batch = 0; batch < std::max<std::int64_t>(batches.count(), 1); ++batch) {
+      const std::int64_t first = start + batches.first(batch);
+      const NamedTensors given = read(first, batches.length(batch), pool);
+      take(first, batches.length(batch),
+           runner->run({.outputs = values}, inputs_from(given, fields), pool));
     }
-    take(batches.first(batch), runner->run({.outputs = values}, inputs, pool));
+    start += leg.count;
   }
   const std::scoped_lock lock(mutex_);
   devices_.at(device.name()).idle_runners.push_back(std::move(runner));

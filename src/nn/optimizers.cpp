@@ -13,6 +13,7 @@
 #include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
 #include "nn/options.h"
+#include "nn/pace.h"
 #include "nn/schedule_factor.h"
 
 namespace covey::nn {
@@ -22,7 +23,7 @@ namespace {
 class Stepper {
  public:
   Stepper(const Scope& scope, double learning_rate, const UpdateOptions& options,
-          std::vector<Assignment> gradients)
+          std::vector<Assignment> gradients, const Value& pace)
       : scope_(scope), scales_(options.learning_rate_scale), gradients_(std::move(gradients)) {
     for (const auto& [pattern, scale] : scales_) {
       at_place("learning_rate_scale", [&] { scope.graph().scope().variables(pattern); });
@@ -32,7 +33,7 @@ class Stepper {
         scope.variable("step", {}, constant(Tensor::scalar(0)), {.trainable = false});
     steps_done_ = cast(step, DType::f32);
     rate_ = scope.variable("learning_rate", {}, constant(learning_rate), {.trainable = false}) *
-            schedule_factor(options.schedule, steps_done_);
+            schedule_factor(options.schedule, pace.empty() ? steps_done_ : steps_done_ * pace);
     assign(step, step + 1);
   }
 
@@ -212,10 +213,9 @@ void clip_gradients(std::vector<Assignment>& gradients, const UpdateOptions& opt
   for (auto& [weight, gradient] : gradients) gradient = gradient * scale;
 }
 
-}  // namespace
-
-Update apply(const Scope& scope, const Optimizer& optimizer, const std::vector<Value>& gradients,
-             const std::vector<Variable>& variables, const UpdateOptions& options) {
+Update apply_at_pace(const Scope& scope, const Optimizer& optimizer,
+                     const std::vector<Value>& gradients, const std::vector<Variable>& variables,
+                     const UpdateOptions& options, const Value& pace) {
   const NodeLabel label(scope.graph().state(), scope.path());
   check_frozen_patterns(scope.graph());
   std::vector<Assignment> pairs = paired(variables, gradients);
@@ -223,11 +223,18 @@ Update apply(const Scope& scope, const Optimizer& optimizer, const std::vector<V
   return std::visit(
       [&](const auto& kind) {
         check_bounds(kind);
-        Stepper stepper(scope, kind.learning_rate, options, std::move(pairs));
+        Stepper stepper(scope, kind.learning_rate, options, std::move(pairs), pace);
         stepper(kind);
         return stepper.take();
       },
       optimizer);
+}
+
+}  // namespace
+
+Update apply(const Scope& scope, const Optimizer& optimizer, const std::vector<Value>& gradients,
+             const std::vector<Variable>& variables, const UpdateOptions& options) {
+  return apply_at_pace(scope, optimizer, gradients, variables, options, {});
 }
 
 Update update_statistics(const Value& loss) {
@@ -250,6 +257,12 @@ Update update_statistics(const Value& loss) {
 
 Update minimize(const Scope& scope, const Optimizer& optimizer, const Value& loss,
                 const std::vector<Variable>& variables, const UpdateOptions& options) {
+  return minimize_at_pace(scope, optimizer, loss, variables, options, {});
+}
+
+Update minimize_at_pace(const Scope& scope, const Optimizer& optimizer, const Value& loss,
+                        const std::vector<Variable>& variables, const UpdateOptions& options,
+                        const Value& pace) {
   const std::vector<Variable> trainable = trainable_among(variables);
   const std::vector<Value> all =
       gradients_where_connected(loss, {trainable.begin(), trainable.end()});
@@ -268,7 +281,7 @@ Update minimize(const Scope& scope, const Optimizer& optimizer, const Value& los
   const std::vector<Assignment> statistics = update_statistics(loss).assignments;
   for (const Assignment& statistic : statistics)
     refuse_late_freezing(statistic.variable, connected);
-  Update update = apply(scope, optimizer, gradients, connected, options);
+  Update update = apply_at_pace(scope, optimizer, gradients, connected, options, pace);
   update.assignments.insert(update.assignments.end(), statistics.begin(), statistics.end());
   return update;
 }

@@ -48,6 +48,7 @@ std::string render(const std::filesystem::path& folder) {
   std::string body = fill(kPageHtml, {{"metric", escape(run.metric)},
                                       {"overview", overview_html(run)},
                                       {"ranking", ranking_html(run)},
+                                      {"groups", groups_html(run)},
                                       {"classes", classes_html(diagnostics)},
                                       {"targets", targets_html(diagnostics)},
                                       {"importance", importance_html(diagnostics)},

@@ -157,6 +157,23 @@ ConfusionCounts confusion_from(const Json& entry) {
   return confusion;
 }
 
+PerGroup per_group_from(const Json& entry) {
+  const auto count = [&](const char* status) { return count_from(entry.at("counts").at(status)); };
+  const auto list = [&](const char* key) {
+    std::vector<GroupRecord> groups;
+    for (const Json& group : list_at(entry, key)) {
+      groups.push_back({group.at("name"), group.at("status") == "own",
+                        count_from(group.at("train_samples")),
+                        count_from(group.at("validation_samples")), group.at("metric"),
+                        number_from(group.at("common_score")), number_from(group.at("score")),
+                        number_from(group.at("gain")), group.at("error")});
+    }
+    return groups;
+  };
+  return {count("own"),        count("no_better"), count("too_small"), count("failed"),
+          count("unfinished"), list("best"),       list("failed")};
+}
+
 /// For a file that does not give its goal.
 bool is_an_error(std::string_view metric) {
   return std::ranges::any_of(std::array{"loss", "mse", "mae"},
@@ -176,6 +193,7 @@ Run run_from(const Json& summary) {
   if (has(summary, "confusion")) run.confusion = confusion_from(summary.at("confusion"));
   if (const auto best = optional_at<std::string>(summary, "best")) mark_winner(run.rows, *best);
   if (has(summary, "mix")) run.mix = read_mix(summary.at("mix"), run.rows);
+  if (has(summary, "per")) run.per = per_group_from(summary.at("per"));
   if (has(summary, "refit")) {
     const Json::array_t& refits = list_at(summary, "refit");
     run.is_refitted = !refits.empty() && std::ranges::all_of(refits, [](const Json& refit) {

@@ -70,6 +70,30 @@ struct ConfusionCounts {
   std::vector<std::vector<std::int64_t>> counts;
 };
 
+/// One value of `data.per`. NaN stands for a score that it lacks.
+struct GroupRecord {
+  std::string name;
+  bool has_own;
+  std::int64_t train_samples;
+  std::int64_t validation_samples;
+  std::string metric;
+  double common_score;
+  double score;
+  double gain;
+  std::string error;
+};
+
+/// The winner's groups: how many have each status, and some of them.
+struct PerGroup {
+  std::int64_t own;
+  std::int64_t no_better;
+  std::int64_t too_small;
+  std::int64_t failed;
+  std::int64_t unfinished;
+  std::vector<GroupRecord> best;
+  std::vector<GroupRecord> failures;
+};
+
 struct Run {
   std::string metric;
   bool maximizes = true;
@@ -84,6 +108,7 @@ struct Run {
   std::vector<std::string> setting_keys;
   /// Whether its model is the winner trained again on all the data.
   bool is_refitted = false;
+  std::optional<PerGroup> per = std::nullopt;
 };
 
 /// Reads the folder's results.json, and names it in any error.

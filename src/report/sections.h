@@ -21,6 +21,7 @@ std::string curve_notes_html(const Curves& curves);
 /// Each is empty if the run has nothing of the kind.
 std::string confusion_html(const Run& run);
 std::string failures_html(const Run& run);
+std::string groups_html(const Run& run);
 
 /// Each is empty if the diagnostics have nothing of the kind. The targets' has the quantiles too.
 std::string classes_html(const Diagnostics& diagnostics);

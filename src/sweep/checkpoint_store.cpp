@@ -24,8 +24,19 @@ class FolderStore final : public CheckpointStore {
   void save(TrialRunner& runner, TrialUpdate& update, bool) override {
     if (const auto checkpoint = runner.take_checkpoint())
       folder_.save(update.result.index, *checkpoint);
-    folder_.record(update.result, update.is_at_rest);
-    if (update.is_at_rest && !fits_in_memory_) update.result.trained = nullptr;
+    // A common model by itself must not take the place of one that has its groups.
+    const bool with_model = update.is_at_rest && !update.awaits_groups;
+    folder_.record(update.result, with_model);
+    if (with_model && !fits_in_memory_) update.result.trained = nullptr;
+  }
+
+  void save_with_groups(TrialUpdate& update) override {
+    folder_.record(update.result, true);
+    update.result.trained = nullptr;  // It would keep the log open.
+  }
+
+  std::filesystem::path group_log(std::size_t trial) const override {
+    return folder_.group_log(trial);
   }
 
   void record_end(const TrialResult& result) override {
@@ -80,7 +91,11 @@ class TemporaryStore final : public CheckpointStore {
       if (auto checkpoint = runner.take_checkpoint())
         checkpoints_[result.index] = keep(std::move(*checkpoint));
     }
-    if (result.trained) result.trained = keep(result.trained());
+    if (result.trained && !update.awaits_groups) result.trained = keep(result.trained());
+  }
+
+  void save_with_groups(TrialUpdate& update) override {
+    update.result.trained = keep(update.result.trained());
   }
 
   void record_end(const TrialResult& result) override { checkpoints_.erase(result.index); }
@@ -95,9 +110,10 @@ class TemporaryStore final : public CheckpointStore {
 
   std::function<Model()> keep(const Model& model) {
     if (!file_) return [model] { return model; };
-    return [graph = model.state().shared_graph(),
+    return [graph = model.state().shared_graph(), groups = model.state().groups(),
             read = file_->add(formats::encode_safetensors(model.state().weights()))] {
-      return Model(std::make_shared<ModelState>(graph, formats::decode_safetensors(read())));
+      return Model(
+          std::make_shared<ModelState>(graph, formats::decode_safetensors(read()), groups));
     };
   }
 

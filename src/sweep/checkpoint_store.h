@@ -28,6 +28,13 @@ class CheckpointStore {
   /// the update's model.
   virtual void save(TrialRunner& runner, TrialUpdate& update, bool is_stopping) = 0;
 
+  /// The same for a trial whose update, last saved with `awaits_groups`, now has groups in its
+  /// model.
+  virtual void save_with_groups(TrialUpdate& update) = 0;
+
+  /// Where a `GroupLog` of the trial is to be; or empty.
+  virtual std::filesystem::path group_log(std::size_t) const { return {}; }
+
   /// For a trial that has ended without training on: it was pruned, or could not be built.
   virtual void record_end(const TrialResult& result) = 0;
 

@@ -21,6 +21,9 @@ struct Findings {
   /// The texts of "diagnostics.json" and "held_out.csv", or "".
   std::string diagnostics = {};
   std::string held_out = {};
+  /// If it has groups: the text of "groups.csv", and the JSON that "results.json" has of them.
+  std::string groups = {};
+  std::string group_summary = {};
 };
 
 }  // namespace covey

@@ -33,7 +33,7 @@ std::vector<std::int64_t> rungs_of(const std::optional<Halving>& halving,
 
 Verdict judge(const detail::Outcome& outcome, const std::vector<std::int64_t>& epochs,
               const std::vector<std::size_t>& contenders, std::int64_t epoch,
-              const Halving& halving) {
+              const Halving& halving, bool joins_ties) {
   struct Rival {
     std::size_t group;
     double total;
@@ -57,9 +57,14 @@ Verdict judge(const detail::Outcome& outcome, const std::vector<std::int64_t>& e
   std::ranges::stable_sort(rivals, [&](const Rival& a, const Rival& b) {
     return a.total == b.total ? a.epochs > b.epochs : nn::is_better(a.total, b.total, outcome.goal);
   });
-  const std::size_t places = divide_up(rivals.size() + verdict.pruned.size(), halving.factor);
+  std::vector<std::size_t> ranks(rivals.size());
+  for (std::size_t place = 1; place < rivals.size(); ++place)
+    ranks[place] =
+        ranks[place - 1] + (joins_ties && rivals[place].total == rivals[place - 1].total ? 0 : 1);
+  const std::size_t places =
+      divide_up((ranks.empty() ? 0 : ranks.back() + 1) + verdict.pruned.size(), halving.factor);
   for (std::size_t place = 0; place < rivals.size(); ++place)
-    (place < places ? verdict.going_on : verdict.pruned).push_back(rivals[place].group);
+    (ranks[place] < places ? verdict.going_on : verdict.pruned).push_back(rivals[place].group);
   std::ranges::sort(verdict.going_on);
   std::ranges::sort(verdict.pruned);
   return verdict;
@@ -70,7 +75,9 @@ Observation observe(const detail::Outcome& outcome, std::size_t group, std::int6
   for (const TrialResult& trial :
        std::span(outcome.trials).subspan(group * outcome.group_size, outcome.group_size)) {
     if (trial.status == Status::failed) return {};
-    total += best_until(trial, reached, outcome);
+    // At the end, a trial's score may be that of its groups, which no epoch has.
+    total += reached == Observation::kDone ? trial.metrics.at(outcome.metric)
+                                           : best_until(trial, reached, outcome);
   }
   if (!std::isfinite(total)) return {};
   const double mean = total / static_cast<double>(outcome.group_size);

@@ -35,6 +35,17 @@ std::uint64_t checksum_of(const TrialGraph& trial) {
   return sum;
 }
 
+std::uint64_t checksum_of(const std::vector<GroupSamples>& groups) {
+  std::uint64_t sum = 0;
+  for (const auto& [name, train, validation] : groups) {
+    sum = derive_key(derive_key(sum, name), train.size());
+    for (const data::Indices* indices : {&train, &validation}) {
+      for (const std::int64_t index : *indices) sum = derive_key(sum, index);
+    }
+  }
+  return sum;
+}
+
 /// Adds the options of a struct, with `prefix` before the names of those that belong under it.
 template <class Kind>
 void add_options(const Kind& options, const std::string& prefix, Identity& identity);
@@ -118,6 +129,11 @@ Identity identity_of(const TrainingData& data, const Pool& pool) {
   add("training", dataset.train);
   if (dataset.validation) add("validation", *dataset.validation);
   if (data.test()) add("test", *data.test());
+  if (!data.groups().empty()) {
+    identity["the groups"] =
+        fmt::format("{} with the checksum {:016x}", count_of(std::ssize(data.groups()), "group"),
+                    checksum_of(data.groups()));
+  }
   if (const std::string& transforms = dataset.train.reader().schema().transforms;
       !transforms.empty())
     identity["the list of transforms"] = transforms;
@@ -129,6 +145,7 @@ Identity identity_of(const TrainingData& data, const Pool& pool) {
 Identity identity_of(const Trial& trial, const TrialGraph* built) {
   Identity identity;
   add_options(trial, "", identity);
+  if (built != nullptr && built->per) add_options(trial.per, "per.", identity);
   if (built != nullptr)
     identity[std::string(kGraphKey)] = fmt::format("{:016x}", checksum_of(*built));
   return identity;

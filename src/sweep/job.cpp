@@ -92,6 +92,8 @@ Job start(const Pool& pool, const Trial& trial, const data::Source& train,
       DataSplits({train, {}, options.data_seed, options.shuffle}, options.validation, {},
                  options.split)
           .of({}, trial.start_from);
+  if (!data->groups().empty())
+    fail<ArgumentError>("a job trains one model; for one for each group of per, use fit");
   if (options.on_warning) std::ranges::for_each(data->warnings(), options.on_warning);
   BuiltTrial built(trial, data, choose_ranking(options.metric, options.goal, trial, *data),
                    SessionSupply({pool, options.device, options.memory_limit, options.memory_share,

@@ -33,25 +33,26 @@ Json encode(const TrialUpdate& update) {
   return {{"index", result.index},     {"status", result.status},
           {"history", history},        {"best_epoch", result.best_epoch},
           {"error", result.error},     {"is_data_error", is_data_error(result.exception)},
-          {"samples", update.samples}, {"is_at_rest", update.is_at_rest}};
+          {"samples", update.samples}, {"is_at_rest", update.is_at_rest},
+          {"metrics", result.metrics}, {"awaits_groups", update.awaits_groups}};
 }
 
 TrialUpdate decode_update(const Json& json) {
   TrialResult result{.index = json.at("index"),
                      .status = json.at("status"),
                      .best_epoch = json.at("best_epoch"),
+                     .metrics = json.at("metrics").get<Metrics>(),
                      .error = json.at("error")};
   for (const Json& epoch : json.at("history")) {
     result.history.push_back(
         {std::ssize(result.history) + 1, epoch.at("steps"), epoch.at("metrics").get<Metrics>()});
   }
-  if (result.best_epoch > 0) result.metrics = result.history.at(result.best_epoch - 1).metrics;
   if (result.status == Status::failed) {
     result.exception = json.at("is_data_error").get<bool>()
                            ? std::make_exception_ptr(DataError(result.error))
                            : std::make_exception_ptr(Error(result.error));
   }
-  return {std::move(result), json.at("samples"), json.at("is_at_rest")};
+  return {std::move(result), json.at("samples"), json.at("is_at_rest"), json.at("awaits_groups")};
 }
 
 std::string encode(const RankStatus& status) {

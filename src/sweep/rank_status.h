@@ -15,6 +15,8 @@ struct TrialUpdate {
   std::int64_t samples = 0;
   /// Whether it is no longer training, so that its model is saved.
   bool is_at_rest = false;
+  /// Whether its common model is done, and some of its groups are still to be trained.
+  bool awaits_groups = false;
 };
 
 /// What one process of a sweep tells the others, many times a second.

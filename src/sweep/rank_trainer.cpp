@@ -21,7 +21,8 @@ RankTrainer::RankTrainer(const FitOptions& options, Communicator& communicator,
 RankTrainer::Trials RankTrainer::due_for(std::int64_t epoch) const {
   Trials due;
   for (const TrialResult& result : standings_.outcome.trials) {
-    if (result.status == Status::unfinished && std::ssize(result.history) < epoch)
+    if (result.status == Status::unfinished &&
+        (std::ssize(result.history) < epoch || standings_.awaits_groups(result.index)))
       due.push_back(trials_[result.index]);
   }
   return due;
@@ -44,14 +45,20 @@ std::unique_ptr<TrialRunner> RankTrainer::open(const BuiltTrial& trial, std::int
   });
 }
 
-void RankTrainer::visit(TrialRunner& runner, bool is_at_rest) {
+std::optional<TrialUpdate> RankTrainer::visit(TrialRunner& runner, bool is_at_rest) {
   // The result is taken first, so that no file shows more than the checkpoint holds.
   TrialUpdate update{runner.result(), runner.progress().samples};
   const bool is_unfinished = update.result.status == Status::unfinished;
   update.is_at_rest = is_at_rest || !is_unfinished;
-  if (update.samples == 0 && is_unfinished) return;
+  update.awaits_groups = update.result.status == Status::done && runner.trial().graph.per;
+  if (update.samples == 0 && is_unfinished) return std::nullopt;
   store_.save(runner, update, stop_.stop_requested());
-  pending_.updates.push_back(std::move(update));
+  TrialUpdate& told = pending_.updates.emplace_back(update);
+  if (!update.awaits_groups) return std::nullopt;
+  told.result.status = Status::unfinished;
+  told.result.trained = nullptr;
+  told.is_at_rest = false;
+  return update;
 }
 
 void RankTrainer::exchange_status(bool announces) {
@@ -84,7 +91,10 @@ void RankTrainer::recover(const RunFolder& folder) {
   std::vector<std::size_t> without_checkpoint;
   for (const BuiltTrial* trial : own_share(due_for(kNoEnd))) {
     const std::unique_ptr<TrialRunner> runner = open(*trial, kNoEnd);
-    if (runner->position() > 0) visit(*runner, true);
+    std::optional<TrialUpdate> update =
+        runner->position() > 0 ? visit(*runner, true) : std::nullopt;
+    if (update) update = groups_.recover(std::move(*update));
+    if (update) pending_.updates.push_back(std::move(*update));
     if (runner->position() == 0 && folder.has_work(trial->index))
       without_checkpoint.push_back(trial->index);
   }
@@ -108,15 +118,21 @@ void RankTrainer::train_until(std::int64_t epoch, const Trials& due,
                .seconds_between_visits = options_.checkpoint_interval,
                .stop = stop_.get_token(),
                .open = [&](const BuiltTrial& trial) { return open(trial, epoch); },
-               .visit = [&](TrialRunner& runner, bool is_at_rest) { visit(runner, is_at_rest); }});
-  const std::int64_t earlier_samples = pending_.samples;
+               .visit =
+                   [&](TrialRunner& runner, bool is_at_rest) {
+                     if (auto update = visit(runner, is_at_rest)) groups_.add(std::move(*update));
+                   }});
+  const std::int64_t earlier_samples = pending_.samples - groups_.samples();
   try {
     do {
       on_tick();
-      round.work();
+      // Groups and waves take turns, so that each may have all of the memory.
+      round.work(groups_.is_empty());
+      if (auto update = round.has_waves() ? std::nullopt : groups_.work())
+        pending_.updates.push_back(std::move(*update));
       pending_.running = round.running(kMostListedTrials);
-      pending_.samples = earlier_samples + round.samples();
-      pending_.is_idle = round.is_over();
+      pending_.samples = earlier_samples + round.samples() + groups_.samples();
+      pending_.is_idle = round.is_over() && groups_.is_empty();
       pending_.timed_out = options_.time_limit > 0 && standings_.seconds() >= options_.time_limit;
       exchange_status(true);
       if (options_.on_progress) options_.on_progress(standings_.progress(latest_));
@@ -126,7 +142,7 @@ void RankTrainer::train_until(std::int64_t epoch, const Trials& due,
     stop_.request_stop();
     while (store_.is_durable() && !round.is_over()) {
       try {
-        round.work();
+        round.work(false);
       } catch (const std::exception&) {
         continue;  // With the next trial. The first error is the one to report.
       }

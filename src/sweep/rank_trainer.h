@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "sweep/checkpoint_store.h"
+#include "sweep/group_queue.h"
 #include "sweep/standings.h"
 #include "sweep/trial_set.h"
 
@@ -24,7 +24,7 @@ class RankTrainer {
   RankTrainer(const FitOptions& options, Communicator& communicator, const TrialSet& trials,
               CheckpointStore& store, Standings& standings);
 
-  /// Those of all ranks that are unfinished, and have not had that `epoch`.
+  /// Those of all ranks that are unfinished, and have not had that `epoch` or await their groups.
   Trials due_for(std::int64_t epoch) const;
 
   /// Finds out where each trial of a resumed run stands, and brings its files up to date with its
@@ -44,7 +44,8 @@ class RankTrainer {
  private:
   Trials own_share(const Trials& trials) const;
   std::unique_ptr<TrialRunner> open(const BuiltTrial& trial, std::int64_t last_epoch);
-  void visit(TrialRunner& runner, bool is_at_rest);
+  /// Returns the update, with its model, of a trial that now awaits its groups.
+  std::optional<TrialUpdate> visit(TrialRunner& runner, bool is_at_rest);
   void exchange_status(bool announces);
 
   const FitOptions& options_;
@@ -58,6 +59,7 @@ class RankTrainer {
   std::ptrdiff_t warnings_told_ = 0;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> pass_on_stop_;
+  GroupQueue groups_{trials_, store_, stop_.get_token()};
 };
 
 }  // namespace covey

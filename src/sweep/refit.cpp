@@ -90,6 +90,9 @@ void require_refittable(const TrialList& list, const FitOptions& options) {
   if (options.session_creator && options.session_creator->reused())
     fail<ArgumentError>("refit trains the winner from its start, so it cannot reuse a session");
   for (const TrialRequest& request : list.requests) {
+    if (!request.data->groups().empty())
+      fail<ArgumentError>(
+          "refit does not go with per: a group needs its validation samples to choose its weights");
     if (request.data->dataset().validation) continue;
     fail<ArgumentError>(
         "refit needs validation data or folds; without them, a trial already trains on all the "

@@ -103,8 +103,8 @@ bool Round::visit_next(Active& active) const {
   return true;
 }
 
-void Round::work() {
-  start_waves();
+void Round::work(bool starts_waves) {
+  if (starts_waves) start_waves();
   const bool is_behind =
       std::ranges::any_of(active_, [](const Active& active) { return !active.resting.empty(); });
   for (Active& active : active_)

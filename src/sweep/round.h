@@ -32,9 +32,10 @@ class Round {
 
   Round(const std::vector<const BuiltTrial*>& trials, Options options);
 
-  /// Starts waves and visits trials, for about a twentieth of a second.
-  void work();
+  /// Visits trials, and if it `starts_waves` does that too, for about a twentieth of a second.
+  void work(bool starts_waves);
 
+  bool has_waves() const { return !active_.empty(); }
   bool is_over() const;
 
   /// Trained on in this round.

@@ -24,6 +24,8 @@ bool Standings::record(TrialUpdate update) {
   TrialResult& known = outcome.trials[now.index];
   const bool has_changed = now.status != known.status || now.history.size() > known.history.size();
   samples_[now.index] = update.samples;
+  awaiting_.erase(now.index);
+  if (update.awaits_groups) awaiting_.insert(now.index);
   now.settings = std::move(known.settings);
   now.repeat = known.repeat;
   now.fold = known.fold;

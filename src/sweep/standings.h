@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,9 @@ class Standings {
 
   void prune(std::size_t trial);
 
+  /// As in `TrialUpdate`.
+  bool awaits_groups(std::size_t trial) const { return awaiting_.contains(trial); }
+
   /// Whether any trial has finished an epoch or has ended since the last call.
   bool take_change() { return std::exchange(has_changed_, false); }
 
@@ -35,6 +39,7 @@ class Standings {
   Progress progress(const RankStatus& latest) const;
 
  private:
+  std::set<std::size_t> awaiting_;
   std::vector<std::int64_t> samples_;
   std::vector<std::int64_t> expected_samples_;
   std::size_t later_trials_ = 0;

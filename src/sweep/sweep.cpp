@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "sweep/greedy.h"
+#include "sweep/group_findings.h"
 #include "sweep/halving.h"
 #include "sweep/labels.h"
 #include "sweep/options.h"
@@ -111,8 +112,13 @@ bool Sweep::train_round(std::size_t first_group, std::size_t end_group) {
   const std::size_t size = standings_.outcome.group_size;
   const std::size_t end = end_group * size;
   std::vector<std::int64_t> epochs(trials_.size());
+  // Settings that differ only in how their groups train have one common model, which rungs go by.
+  bool joins_ties = false;
   for (std::size_t index = first_group * size; index < end; ++index) {
-    if (const BuiltTrial* trial = trials_[index]) epochs[index] = trial->graph.epochs;
+    const BuiltTrial* trial = trials_[index];
+    if (trial == nullptr) continue;
+    epochs[index] = trial->graph.epochs;
+    joins_ties = joins_ties || trial->graph.per;
   }
   const std::vector<std::int64_t> rungs = rungs_of(options_.halving, std::ranges::max(epochs));
   std::vector<std::size_t> contenders(end_group - first_group);
@@ -124,7 +130,7 @@ bool Sweep::train_round(std::size_t first_group, std::size_t end_group) {
   for (std::size_t rung = 0; rung < rungs.size(); ++rung) {
     if (!train_until(rungs[rung], end)) return false;
     const Verdict verdict =
-        judge(standings_.outcome, epochs, contenders, rungs[rung], *options_.halving);
+        judge(standings_.outcome, epochs, contenders, rungs[rung], *options_.halving, joins_ties);
     prune(verdict.pruned, rungs[rung]);
     contenders = verdict.going_on;
     expect_samples(rungs, rung + 1);
@@ -156,8 +162,9 @@ void Sweep::expect_samples(const std::vector<std::int64_t>& rungs, std::size_t r
       const std::int64_t until =
           std::min(trial->graph.epochs, rung < rungs.size() ? rungs[rung] : RankTrainer::kNoEnd);
       epochs += chance * static_cast<double>(until - std::exchange(counted, until));
-      if (options_.halving) chance /= static_cast<double>(options_.halving->factor);
+      if (rung < rungs.size()) chance /= static_cast<double>(options_.halving->factor);
     }
+    if (trial->graph.per) epochs += chance * static_cast<double>(trial->graph.per->epochs);
     standings_.expect(trial->index,
                       std::llround(epochs * static_cast<double>(trial->train_size())));
   }
@@ -205,7 +212,11 @@ Findings Sweep::settle_winner() {
     refit_winner(outcome, list_, candidates_, options_, folder_, standings_.seconds());
     if (!refits_are_done(outcome)) return {};
   }
-  return examine_winner(outcome, trials_, folder_ != nullptr);
+  Findings findings = examine_winner(outcome, trials_, folder_ != nullptr);
+  const Results results(outcome);
+  if (const BuiltTrial& best = *trials_[results.best().index]; best.graph.per)
+    examine_groups(results.model(), best.data->test(), options_, findings);
+  return findings;
 }
 
 Results Sweep::conclude() {

@@ -118,6 +118,7 @@ std::unique_ptr<BuiltTrial> TrialSet::build(const TrialRequest& request, const R
     supply.environment.memory_limit = resolve_memory_limit(*supply.environment.backend, limit, 0);
   auto trial = std::make_unique<BuiltTrial>(request.scheduled(), request.data, ranking, supply);
   trial->index = size();
+  trial->graph.schedule_epochs = request.schedule_epochs;
   if (baselines_.empty()) outcome_.goal = trial->graph.goal();
   if (!baselines_.contains(request.data.get())) {
     check_test_data(*trial);

@@ -19,11 +19,12 @@ std::byte* StepInputs::add_copy(std::size_t bytes) {
   return copy.data();
 }
 
-BatchLayout::BatchLayout(const BuiltTrial& trial)
+BatchLayout::BatchLayout(const BuiltTrial& trial, std::int64_t train_size,
+                         std::int64_t epoch_length)
     : data_(trial.data.get()),
       batch_size_(trial.graph.batch_size),
-      train_size_(trial.train_size()),
-      epoch_length_(data_->dataset().epoch_length()) {
+      train_size_(train_size),
+      epoch_length_(epoch_length) {
   // The statistics of a few rows are noise, and batch norm's averages would end each epoch on them.
   constexpr std::int64_t kEnoughRows = 16;
   const std::int64_t last = train_size_ % batch_size_;

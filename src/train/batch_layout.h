@@ -30,7 +30,11 @@ class StepInputs {
 /// where it starts.
 class BatchLayout {
  public:
-  explicit BatchLayout(const BuiltTrial& trial);
+  explicit BatchLayout(const BuiltTrial& trial)
+      : BatchLayout(trial, trial.train_size(), trial.data->dataset().epoch_length()) {}
+
+  /// For some of its samples.
+  BatchLayout(const BuiltTrial& trial, std::int64_t train_size, std::int64_t epoch_length);
 
   /// Says which of the feed's columns are the inputs of a step.
   void read_columns(std::vector<std::size_t> columns) { columns_ = std::move(columns); }

@@ -116,6 +116,10 @@ BuiltTrial::BuiltTrial(const Trial& trial, std::shared_ptr<TrainingData> given,
       supply(std::move(sessions)),
       graph(build_trial_graph(trial, *data, ranking, supply.environment.memory_limit,
                               supply.reused())) {
+  if (graph.per && supply.creator)
+    fail<ArgumentError>(
+        "the models of groups have no sessions, so per goes with no session_creator but "
+        "new_session");
   const GraphState& state = graph.model.graph.state();
   held_bytes = variable_bytes(state, supply.environment.memory_limit);
   if (backend().device() == Device::cpu()) {  // The best epoch's weights are in host memory.

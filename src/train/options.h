@@ -5,8 +5,16 @@
 
 namespace covey {
 
+constexpr auto options_of(Of<GroupTraining>) {
+  return std::tuple(Option{"epochs", &GroupTraining::epochs, kCountOrZero},
+                    Option{"learning_rate", &GroupTraining::learning_rate, kNotNegative},
+                    Option{"min_samples", &GroupTraining::min_samples, kCount},
+                    Option{"from_common", &GroupTraining::from_common});
+}
+
 /// Those with a key are in a config's [train]. Resuming compares the model, the loss and the first
-/// weights by a checksum of the graph, and the epochs by a rule of their own.
+/// weights by a checksum of the graph, the epochs by a rule of their own, and `per` if there are
+/// groups.
 constexpr auto options_of(Of<Trial>) {
   return std::tuple_cat(std::tuple(Option{"model", &Trial::model, kNoKey | kNotCompared},
                                    Option{"loss", &Trial::loss, kNoKey | kNotCompared},
@@ -20,7 +28,8 @@ constexpr auto options_of(Of<Trial>) {
                                    Option{"objective", &Trial::objective, kNoKey | kNotCompared},
                                    Option{"settings", &Trial::settings, kNoKey | kNotCompared},
                                    Option{"start_from", &Trial::start_from, kNoKey | kNotCompared},
-                                   Option{"freeze", &Trial::freeze, kNoKey}));
+                                   Option{"freeze", &Trial::freeze, kNoKey},
+                                   Option{"per", &Trial::per, kOptional | kNotCompared}));
 }
 
 }  // namespace covey

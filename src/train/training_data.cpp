@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/wording.h"
 #include "data/lineage.h"
+#include "data/sample_keys.h"
 #include "data/sequences.h"
 #include "data/tables/coding.h"
 
@@ -52,6 +53,8 @@ TrainingData::TrainingData(data::Dataset dataset, const std::optional<data::Sour
   };
   if (dataset_.validation) dataset_.validation = prepare(*dataset_.validation, "validation");
   if (test) test_ = prepare(*test, "test");
+  groups_ = samples_by_group(dataset_);
+  if (test_ && !groups_.empty()) data::groups_of(*test_);  // To fail before training.
   if (!data::has_sequences(dataset_.train)) return;
   for (const data::Source& source : sources())
     most_steps_ =
@@ -146,6 +149,14 @@ std::vector<std::string> TrainingData::warnings() const {
     for (std::string& line : data::named_warnings(source)) {
       if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
     }
+  }
+  std::int64_t in_none = groups_.empty() ? 0 : dataset_.epoch_length();
+  for (const GroupSamples& group : groups_)
+    in_none -= std::ssize(group.train) + std::ssize(group.validation);
+  if (in_none > 0) {
+    lines.push_back(
+        fmt::format("{}: the column of per is empty in {}, which only the common model gets",
+                    data::name_of(dataset_.train), count_of(in_none, "sample")));
   }
   return lines;
 }

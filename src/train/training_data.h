@@ -6,6 +6,7 @@
 
 #include "data/feed.h"
 #include "data/survey.h"
+#include "train/group_samples.h"
 
 namespace covey {
 
@@ -18,6 +19,9 @@ class TrainingData {
 
   const data::Dataset& dataset() const { return dataset_; }
   const std::optional<data::Source>& test() const { return test_; }
+
+  /// None unless it was opened with `per`. Any thread may read them.
+  const std::vector<GroupSamples>& groups() const { return groups_; }
 
   /// The time axis that holds any batch of its sequences; or 0, if it has none.
   std::int64_t most_steps() const { return most_steps_; }
@@ -45,6 +49,7 @@ class TrainingData {
 
   data::Dataset dataset_;
   std::optional<data::Source> test_;
+  std::vector<GroupSamples> groups_;
   std::vector<data::Survey> targets_;
   std::int64_t most_steps_ = 0;
   /// With the name of the source that has it.

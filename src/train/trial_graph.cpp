@@ -6,9 +6,11 @@
 #include "base/fail.h"
 #include "base/integers.h"
 #include "base/wording.h"
+#include "covey/nn/initializers.h"
 #include "covey/text.h"
 #include "data/text/vocabularies.h"
 #include "models/pixels.h"
+#include "nn/pace.h"
 #include "nn/schedule_factor.h"
 #include "runtime/session_state.h"
 #include "runtime/weights.h"
@@ -20,6 +22,7 @@ namespace {
 
 void check_trial(const Trial& trial) {
   check_bounds(trial);
+  at_place("per", [&] { check_bounds(trial.per); });
   if (static_cast<bool>(trial.model) == static_cast<bool>(trial.objective)) {
     fail<ArgumentError>("a trial needs either a model or an objective");
   }
@@ -97,7 +100,7 @@ class Builder {
     built_.has_batch_statistics =
         std::ranges::count(ancestors(std::vector{edge_of(built_.training.loss)}), Op::moments,
                            &Node::op) > 0;
-    built_.epochs = trial_.epochs;
+    built_.epochs = built_.schedule_epochs = trial_.epochs;
     built_.seed = trial_.seed;
     built_.patience = trial_.patience;
     const std::int64_t steps_per_epoch = divide_up(data_.dataset().train.size(), trial_.batch_size);
@@ -111,13 +114,32 @@ class Builder {
     nn::UpdateOptions update;
     copy_options(trial_, update);
     update.schedule = nn::in_steps(trial_.schedule, steps_per_epoch, trial_.epochs);
-    built_.update = nn::minimize(optimizer, trial_.optimizer, built_.training.loss,
-                                 root().parameters(), update);
+    built_.update = nn::minimize_at_pace(optimizer, trial_.optimizer, built_.training.loss,
+                                         root().parameters(), update, plan_groups(optimizer));
     built_.learning_rate =
         built_.model.graph.state().find_variable(optimizer.path() + "/learning_rate");
   }
 
  private:
+  /// Returns the pace of the schedule, which is empty if the data has no groups.
+  Value plan_groups(const Scope& optimizer) {
+    if (data_.groups().empty()) {
+      if (trial_.per != GroupTraining())
+        fail<ArgumentError>(
+            "per says how each group is trained, but the data has no groups; name their column as "
+            "the data's per");
+      return {};
+    }
+    if (!built_.ranking.on_validation)
+      fail<ArgumentError>("a model for each group is ranked on validation data, not by {}",
+                          built_.ranking.full_name());
+    built_.per = trial_.per;
+    if (built_.per->epochs == 0) built_.per->epochs = trial_.epochs;
+    const Variable pace = optimizer.variable("pace", {}, nn::ones(), {.trainable = false});
+    built_.pace = edge_of(pace).node;
+    return pace;
+  }
+
   /// An embedding's rows mean nothing under other ids.
   void check_vocabulary(const Restoration& restored) const {
     const auto own = data::find_vocabulary(built_.model.preprocessing);

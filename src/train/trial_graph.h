@@ -63,6 +63,12 @@ struct TrialGraph {
   Weights start_from = {};
   std::int64_t patience = 0;
   Trunk trunk = {};
+  /// Only if the data has groups: how each is trained, with its epochs filled in; and the variable
+  /// that says how many steps of the schedule one of its steps is.
+  std::optional<GroupTraining> per = std::nullopt;
+  const Node* pace = nullptr;
+  /// Those that the schedule spans, which are fewer than `epochs` if a resumed run was given more.
+  std::int64_t schedule_epochs = 0;
 
   nn::Goal goal() const { return ranking.goal.value_or(model.metrics.at(ranking.metric).goal); }
 

@@ -72,11 +72,12 @@ def with_fault(kind, number, out):
 
 
 def files_of(out):
-    """All but those that depend on timing: the checkpoint before the last, and events' times."""
+    """All but what depends on timing: the checkpoint before the last, events, groups' order."""
+    timed = ("checkpoint.previous", "events.", "checkpoint.groups")
     return {
         str(path.relative_to(out)): path.read_bytes()
         for path in out.rglob("*")
-        if path.is_file() and not path.name.startswith(("checkpoint.previous", "events."))
+        if path.is_file() and not path.name.startswith(timed)
     }
 
 

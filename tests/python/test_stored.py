@@ -21,8 +21,12 @@ FINISHED = {
     "format_1_text": "reviews.csv",
     "format_1_untidy": "shops.csv",
     "format_2": "shops.csv",
+    "format_2_groups": "sales.csv",
     "format_2_mix": "orders.csv",
+    "format_2_refit": "sales.csv",
 }
+# Its grid cannot change.
+WITH_TPE = "format_2_refit"
 INTERRUPTED = "format_1_interrupted"
 
 
@@ -55,7 +59,7 @@ def test_a_stored_run_predicts_reports_and_goes_on(name, tmp_path):
     assert [trial["epochs"] for trial in summary_of(folder / "run")["trials"]] == epochs
 
 
-@pytest.mark.parametrize("name", FINISHED)
+@pytest.mark.parametrize("name", [name for name in FINISHED if name != WITH_TPE])
 def test_a_stored_run_gains_a_grid_and_keeps_its_trials(name, tmp_path):
     folder = shutil.copytree(STORED / name, tmp_path / "copy")
     count = len(summary_of(folder / "run")["trials"])

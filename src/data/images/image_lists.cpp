@@ -190,8 +190,8 @@ FileListing read_image_list(const fs::path& path, const std::string& encoding) {
 bool names_columns(const OpenOptions& options) {
   return !options.target.empty() || !options.image.empty() || !options.id.empty() ||
          !options.ignore.empty() || !options.categorical.empty() || !options.numeric.empty() ||
-         !options.group.empty() || !options.time.empty() || options.header.has_value() ||
-         !options.delimiter.empty();
+         !options.group.empty() || !options.per.empty() || !options.time.empty() ||
+         options.header.has_value() || !options.delimiter.empty();
 }
 
 }  // namespace

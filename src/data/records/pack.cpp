@@ -8,6 +8,7 @@
 #include "base/workers.h"
 #include "data/records/image_sizes.h"
 #include "data/records/manifest.h"
+#include "data/sample_keys.h"
 #include "data/tables/coding.h"
 #include "formats/caffe.h"
 #include "formats/example.h"
@@ -229,6 +230,10 @@ void pack_npz(const Pass& pass, const std::filesystem::path& path) {
 
 void pack(const Source& source, const std::filesystem::path& path, const ReadOptions& options,
           const WaitOptions& wait) {
+  if (const std::optional<SampleGroups> groups = groups_of(source)) {
+    fail<ArgumentError>("{}: a pack has no place for the groups of {}; train from the table itself",
+                        name_of(source), in_quotes(groups->column));
+  }
   if (const auto table = preprocessing_of(source).find<TableCoding>();
       table && (table->has_features_aside() || table->series)) {
     fail<ArgumentError>(

@@ -69,15 +69,4 @@ std::string folded(std::string_view name) {
   return result;
 }
 
-std::string in_quotes(std::string_view text) {
-  constexpr std::size_t kLongest = 60;
-  std::string shown = "\"";
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (shown.size() > kLongest && (byte & 0xC0U) != 0x80U) return shown + "...\"";
-    shown += byte < ' ' ? ' ' : letter;
-  }
-  return shown + '"';
-}
-
 }  // namespace covey::data

@@ -79,9 +79,6 @@ std::string normalized(std::string_view text);
 /// One spelling for all names that differ only in letter case, padding and accents' storage.
 std::string folded(std::string_view name);
 
-/// In quotes for a message: on one line, and cut short if it is long.
-std::string in_quotes(std::string_view text);
-
 /// Whether `text` is `word`, which is in lower-case ASCII, in any letter case.
 bool is_word(std::string_view text, std::string_view word);
 

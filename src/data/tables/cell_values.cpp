@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/fail.h"
+#include "base/wording.h"
 #include "data/tables/cell_text.h"
 
 namespace covey::data {

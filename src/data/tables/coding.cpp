@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/names.h"
+#include "base/wording.h"
 #include "data/arrays/sliding_windows.h"
 #include "data/sample_reader.h"
 #include "data/tables/cell_text.h"
@@ -209,6 +210,7 @@ Json table_coding_to_json(const TableCoding& coding) {
   if (coding.unnamed_columns > 0) json["unnamed_columns"] = coding.unnamed_columns;
   if (coding.has_labels) json["labels"] = true;
   if (coding.weight) json["weight"] = columns_to_json({*coding.weight})[0];
+  if (coding.per) json["per"] = columns_to_json({*coding.per})[0];
   return json;
 }
 
@@ -226,6 +228,8 @@ TableCoding table_coding_from_json(const Json& json) {
   if (json.contains("weight")) coding.weight = column_from_json(json.at("weight"));
   require(!coding.weight || (coding.weight->kind == ColumnKind::number && coding.weight->mean > 0),
           "has impossible weights");
+  if (json.contains("per")) coding.per = column_from_json(json.at("per"));
+  require(!coding.per || coding.per->kind == ColumnKind::category, "has impossible groups");
   require(!coding.series || coding.embedded_count() == 0, "has windows over embedded columns");
   require(!coding.features.empty() || coding.has_features_aside() || coding.series,
           "has no features");

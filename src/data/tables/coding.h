@@ -116,6 +116,8 @@ struct TableCoding {
   /// Whether the targets are several labels, each 0 or 1.
   bool has_labels = false;
   std::optional<ColumnCoding> weight = std::nullopt;
+  /// The column with a group for each value. It lists no categories.
+  std::optional<ColumnCoding> per = std::nullopt;
 
   std::int64_t width() const;
 

@@ -17,6 +17,7 @@ struct Uses {
   bool categorical = false;
   bool numeric = false;
   bool group = false;
+  bool per = false;
   bool time = false;
   bool text = false;
   bool image = false;
@@ -42,6 +43,7 @@ std::vector<Uses> find_uses(const Table& table) {
   if (!options.id.empty()) mark("id", &Uses::id, {options.id});
   if (!options.weight.empty()) mark("weight", &Uses::weight, {options.weight});
   if (!options.group.empty()) mark("group", &Uses::group, {options.group});
+  if (!options.per.empty()) mark("per", &Uses::per, {options.per});
   if (!options.time.empty()) mark("time", &Uses::time, {options.time});
   if (!options.time_of_day.empty()) mark("time_of_day", &Uses::time, {options.time_of_day});
   for (std::size_t index = 0; index < uses.size() && table.edition != Edition::first; ++index) {
@@ -61,6 +63,7 @@ void check_uses(const Uses& uses, const std::string& table, const std::string& c
   refuse_if(uses.target && uses.ignore, "target and ignore");
   refuse_if(uses.target && uses.id, "target and id");
   refuse_if(uses.target && uses.group, "target and group");
+  refuse_if(uses.target && uses.per, "target and per");
   refuse_if(uses.target && uses.weight, "target and weight");
   refuse_if(uses.text && uses.target, "text and target");
   refuse_if(uses.text && uses.ignore, "text and ignore");
@@ -79,6 +82,7 @@ void check_uses(const Uses& uses, const std::string& table, const std::string& c
 std::string use_besides_feature(const Uses& uses) {
   if (uses.id) return "the id";
   if (uses.weight) return "the weight of each row";
+  if (uses.per) return "a model for each value";
   if (uses.group) return "the group";
   if (uses.time && uses.in_series) return "the time";
   return uses.ignore ? "ignored" : "";
@@ -122,13 +126,12 @@ BoundColumn bind(const Table& table, std::size_t index, ColumnKind kind) {
   return {coding, index, survey.notation};
 }
 
-BoundColumn bind_feature(const Table& table, std::size_t index, const Uses& uses) {
-  BoundColumn column = bind(table, index, kind_of_feature(uses, table.survey().columns[index]));
-  // By all rows, so that every part of a split has the same fields.
-  if (const std::int64_t most = table.options.embed_above;
-      most > 0 && column.coding.kind == ColumnKind::category)
-    column.coding.is_embedded = std::ssize(table.typed({&column, 1})[0]->categories) > most;
-  return column;
+/// By all rows, so that every part of a split has the same fields.
+void choose_embedded(const Table& table, std::vector<BoundColumn>& features) {
+  if (table.options.embed_above == 0) return;
+  const std::vector<const TypedColumn*> typed = table.typed(features);
+  for (std::size_t i = 0; i < features.size(); ++i)
+    features[i].coding.is_embedded = std::ssize(typed[i]->categories) > table.options.embed_above;
 }
 
 BoundColumn bind_weight(const Table& table, std::size_t index) {
@@ -221,7 +224,7 @@ void plan_features(const Table& table, const std::vector<Uses>& uses, ColumnRole
       }
       roles.left_out[index] = std::move(reason);
     } else {
-      roles.features.push_back(bind_feature(table, index, own));
+      roles.features.push_back(bind(table, index, kind_of_feature(own, survey)));
       warn_of_mixture(name, own, survey, roles);
     }
   }
@@ -305,6 +308,7 @@ ColumnRoles assign_roles(const Table& table) {
           roles.image && targets.empty() ? find_label_column(table, *roles.image) : std::nullopt)
     uses[targets.emplace_back(*label)].target = true;
   plan_features(table, uses, roles);
+  choose_embedded(table, roles.features);
   for (const std::string& name : options.text) roles.text.push_back(header.require("text", name));
   if (roles.features.empty() && roles.text.empty() && !roles.image && !options.window)
     refuse_no_features(table, roles);

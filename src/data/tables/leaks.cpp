@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/fail.h"
+#include "base/wording.h"
 #include "data/tables/cell_text.h"
 
 namespace covey::data {

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/wording.h"
 #include "data/images/image_files.h"
 #include "data/tables/header.h"
 
@@ -22,7 +23,7 @@ std::vector<std::string> paths_in(const Rows& rows, std::size_t column, std::int
 
 bool is_named_by_option(const Table& table, std::size_t column) {
   const OpenOptions& options = table.options;
-  std::vector<std::string> names = {options.id, options.group, options.time};
+  std::vector<std::string> names = {options.id, options.group, options.per, options.time};
   for (const auto* list : {&options.target, &options.ignore, &options.categorical})
     names.insert(names.end(), list->begin(), list->end());
   return std::ranges::any_of(

@@ -1,8 +1,10 @@
 #include "data/tables/row_keys.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/fail.h"
+#include "base/wording.h"
 
 namespace covey::data {
 
@@ -35,6 +37,30 @@ std::vector<BoundColumn> time_columns(const Table& table, const std::string& tim
     columns = {table.key_column("time", time_of_day), columns[0]};
   columns[0].coding.kind = ColumnKind::date;
   return columns;
+}
+
+std::optional<SampleGroups> groups_in(const Table& table, const std::optional<Preprocessing>& given,
+                                      const SampleReader& reader) {
+  const std::optional<ColumnCoding> known = given ? given->find<TableCoding>()->per : std::nullopt;
+  if (given ? !known : table.options.per.empty()) return std::nullopt;
+  if (known && !table.header.find(known->name)) {
+    fail<DataError>("{}: lacks the column {}, which says whose model each row gets; {}",
+                    table.name(), in_quotes(known->name),
+                    suggest(known->name, table.header.names()));
+  }
+  BoundColumn column = table.key_column("per", known ? known->name : table.options.per);
+  if (known) column.coding = *known;
+  column.is_literal = true;  // "NA" may be North America.
+  const TypedColumn& typed = *table.typed({&column, 1})[0];
+  const std::vector<double> places = typed.values();
+  SampleGroups groups{column.coding.name, typed.categories, Indices(reader.description().size)};
+  for (std::int64_t index = 0; index < reader.description().size; ++index) {
+    const std::int64_t row = reader.number_of(index);
+    if (std::ranges::binary_search(typed.bad_rows, row)) table.check_row(row, {&column, 1});
+    groups.of_samples[index] =
+        std::isnan(places[row]) ? SampleGroups::kNone : static_cast<std::int64_t>(places[row]);
+  }
+  return groups;
 }
 
 }  // namespace covey::data

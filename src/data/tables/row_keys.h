@@ -1,11 +1,12 @@
 #pragma once
 
-// The times and groups that place a table's rows in a split or a series.
+// The times and groups that place a table's rows in a split, a series or a model.
 
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "data/sample_keys.h"
 #include "data/tables/table.h"
 
 namespace covey::data {
@@ -31,5 +32,10 @@ class RowKeys {
 /// Those of `time`, and of `time_of_day` unless that is empty.
 std::vector<BoundColumn> time_columns(const Table& table, const std::string& time,
                                       const std::string& time_of_day);
+
+/// Those of `reader`, whose samples go by the numbers of the table's rows: in the column that the
+/// `given` coding names, or without one the table's options.
+std::optional<SampleGroups> groups_in(const Table& table, const std::optional<Preprocessing>& given,
+                                      const SampleReader& reader);
 
 }  // namespace covey::data

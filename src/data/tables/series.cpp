@@ -189,7 +189,10 @@ Series::Series(const Table& table, const std::optional<Indices>& chosen, const T
                  ? *given->series
                  : SeriesCoding{*table.options.window, table.options.group, table.options.time}) {
   check_window(coding.window);
-  if (given == nullptr) coding.time_of_day = table.options.time_of_day;
+  if (given == nullptr) {
+    coding.time_of_day = table.options.time_of_day;
+    if (coding.group.empty()) coding.group = table.options.per;
+  }
   const SeriesColumns columns = find_series_columns(table, coding, given);
   std::vector<SeriesRow> rows = read_series_rows(table, chosen, columns, names);
   const bool are_dates = !columns.time.empty() && settle_times(rows, columns.time[0], table, given);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "base/wording.h"
 #include "data/options.h"
 #include "data/tables/coded_rows.h"
 #include "data/tables/column_parsing.h"
@@ -35,6 +36,13 @@ SurveyOptions survey_options_for(const Table& table) {
   return options;
 }
 
+/// Not names such as "1.10" beside "1.1", nor "NA" alone.
+bool holds_whole_numbers(const ColumnSurvey& survey) {
+  const auto has_fraction = [](double value) { return value > std::floor(value); };
+  return survey.filled > 0 && survey.as_numbers &&
+         std::ranges::none_of(survey.as_numbers->values(), has_fraction);
+}
+
 }  // namespace
 
 Table::Table(std::shared_ptr<const Rows> given_rows, OpenOptions given_options,
@@ -56,8 +64,10 @@ BoundColumn Table::key_column(std::string_view option, const std::string& name) 
   const ColumnSurvey& own = survey().columns[index];
   ColumnCoding coding{header.name(index), own.is_numeric() ? ColumnKind::number : ColumnKind::date};
   if (own.content == Content::clocks || option == "time_of_day") coding.kind = ColumnKind::clock;
-  if (option == "group") coding.kind = ColumnKind::category;
-  coding.is_numbered = option == "group" && own.numbers == own.filled;
+  const bool has_groups = option == "group" || option == "per";
+  if (has_groups) coding.kind = ColumnKind::category;
+  coding.is_numbered = has_groups && own.numbers == own.filled;
+  if (option == "per" && coding.is_numbered) coding.is_numbered = holds_whole_numbers(own);
   coding.unit = own.unit;
   return {.coding = coding, .index = index, .notation = own.notation, .is_fixed = true};
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/fail.h"
+#include "base/wording.h"
 #include "data/images/decoding.h"
 #include "data/sample_keys.h"
 #include "data/tables/coded_rows.h"
@@ -56,7 +57,10 @@ std::shared_ptr<const Table> as_picture_list(const Table& table, const Preproces
   return std::make_shared<Table>(table.rows, options);
 }
 
-class TableReader final : public SampleReader, public HasIds, public HasSplitKeys {
+class TableReader final : public SampleReader,
+                          public HasIds,
+                          public HasSplitKeys,
+                          public HasGroups {
  public:
   /// Without `chosen` rows it has all, and without a `given` preprocessing it fits its own.
   TableReader(std::shared_ptr<const Table> table, std::optional<Indices> chosen,
@@ -137,6 +141,8 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
     return table_rows(std::make_shared<Table>(table_->rows, table_->options, Edition::first),
                       chosen_, given_);
   }
+
+  std::optional<SampleGroups> groups() const override { return groups_in(*table_, given_, *this); }
 
   std::vector<double> split_keys(SplitMethod method) const override {
     const OpenOptions& options = table_->options;
@@ -260,6 +266,8 @@ class TableReader final : public SampleReader, public HasIds, public HasSplitKey
         fail<DataError>("{}: the weight {} is zero in all rows", description().name,
                         in_quotes(column.coding.name));
     }
+    if (const std::string& per = table_->options.per; !per.empty())
+      coding->per = table_->key_column("per", per).coding;
     if (roles_.id) coding->id = table_->header.name(*roles_.id);
     if (roles_.image) coding->image = table_->header.name(*roles_.image);
     if (table_->options.header == false)

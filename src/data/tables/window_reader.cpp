@@ -7,13 +7,14 @@
 #include "data/sample_keys.h"
 #include "data/tables/coding.h"
 #include "data/tables/forecasts.h"
+#include "data/tables/row_keys.h"
 #include "data/tables/series.h"
 
 namespace covey::data {
 namespace {
 
 /// Holds the coded rows that its windows cover in memory, since each is part of many.
-class WindowReader final : public SampleReader, public HasSplitKeys {
+class WindowReader final : public SampleReader, public HasSplitKeys, public HasGroups {
  public:
   /// `starts` are among the points of `series`. Without a `given` preprocessing it fits its own.
   WindowReader(std::shared_ptr<const Table> table, std::shared_ptr<const Series> series,
@@ -76,6 +77,8 @@ class WindowReader final : public SampleReader, public HasSplitKeys {
     const auto table = std::make_shared<Table>(table_->rows, table_->options, Edition::first);
     return Source(std::make_shared<WindowReader>(table, series_, starts_, has_targets_, given_));
   }
+
+  std::optional<SampleGroups> groups() const override { return groups_in(*table_, given_, *this); }
 
   std::vector<double> split_keys(SplitMethod method) const override {
     if (method == SplitMethod::group && series_->coding.group.empty()) return {};

@@ -126,6 +126,7 @@ std::map<std::string, std::string> describe(const ModelGraph& model) {
 
 void write_onnx(const std::filesystem::path& path, const Model& model,
                 const WriteOnnxOptions& options) {
+  model.state().refuse_groups("an ONNX file holds one set");
   const std::vector<Model> members = members_or_itself(model);
   const RawTable table(members);
   std::vector<formats::OnnxFile> files;

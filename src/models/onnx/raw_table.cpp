@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "base/fail.h"
+#include "base/wording.h"
 #include "covey/ops.h"
 #include "data/sample_reader.h"
 #include "data/tables/cell_text.h"
@@ -162,7 +163,7 @@ void RawTable::add(const ColumnCoding& column) {
   if (all.kind != column.kind) {
     fail<ArgumentError>(
         "the models take column {} for different kinds, so one ONNX file cannot hold them",
-        data::in_quotes(column.name));
+        in_quotes(column.name));
   }
   unite(all.categories, column.categories);
   all.parts.insert(all.parts.end(), column.parts.begin(), column.parts.end());
@@ -268,13 +269,13 @@ std::vector<std::string> RawTable::precision_warnings() const {
       warnings.push_back(fmt::format(
           "f32 holds the times of column {} only in steps of {:.2g} minutes, so the ONNX file will "
           "differ a little from the model",
-          data::in_quotes(column.name), step * 24 * 60));
+          in_quotes(column.name), step * 24 * 60));
     }
     if (std::ranges::any_of(column.parts, has_narrow_span)) {
       warnings.push_back(
           fmt::format("column {} has values so close together that f32 can hardly tell their ranks "
                       "or bins apart, so the ONNX file will differ from the model for those",
-                      data::in_quotes(column.name)));
+                      in_quotes(column.name)));
     }
     if (!column.is_standardised() || column.deviation == 0 ||
         step <= kLargestShareOfDeviation * column.deviation)
@@ -283,7 +284,7 @@ std::vector<std::string> RawTable::precision_warnings() const {
         "f32 holds the values of column {} only in steps of {:.3g}, and their deviation is {:.3g}, "
         "so the ONNX file will not give what the model does; subtract a start from them and train "
         "again",
-        data::in_quotes(column.name), step, column.deviation));
+        in_quotes(column.name), step, column.deviation));
   }
   return warnings;
 }

@@ -11,6 +11,7 @@ inline constexpr const char* kTable = "results.csv";
 inline constexpr const char* kReport = "report.html";
 inline constexpr const char* kDiagnostics = "diagnostics.json";
 inline constexpr const char* kHeldOut = "held_out.csv";
+inline constexpr const char* kGroups = "groups.csv";
 inline constexpr const char* kTrials = "trials";
 /// A run folder of its own, and the file there that says which winner it is for.
 inline constexpr const char* kRefit = "refit";
@@ -21,5 +22,6 @@ inline constexpr const char* kHistory = "metrics.jsonl";
 inline constexpr const char* kEvents = "events.out.tfevents.covey";
 inline constexpr const char* kCheckpoint = "checkpoint.safetensors";
 inline constexpr const char* kPreviousCheckpoint = "checkpoint.previous.safetensors";
+inline constexpr const char* kGroupLog = "checkpoint.groups";
 
 }  // namespace covey::folder_names

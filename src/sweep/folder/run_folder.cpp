@@ -207,6 +207,10 @@ void RunFolder::save(std::size_t trial, const Checkpoint& checkpoint) const {
   file.commit(folder_of(trial) / names::kPreviousCheckpoint);
 }
 
+std::filesystem::path RunFolder::group_log(std::size_t trial) const {
+  return folder_of(trial) / names::kGroupLog;
+}
+
 void RunFolder::record(const TrialResult& result, bool with_model) const {
   const std::filesystem::path folder = folder_of(result.index);
   const bool has_finished = result.status == Status::done || result.status == Status::pruned;
@@ -239,13 +243,14 @@ void RunFolder::write_summary(const Results& results, const Findings& findings) 
   const auto start = std::chrono::steady_clock::now();
   // Those of an earlier winner must not outlast it.
   for (const auto& [name, text] : {std::pair(names::kDiagnostics, &findings.diagnostics),
-                                   std::pair(names::kHeldOut, &findings.held_out)}) {
+                                   std::pair(names::kHeldOut, &findings.held_out),
+                                   std::pair(names::kGroups, &findings.groups)}) {
     std::error_code ignored;
     if (!text->empty()) update_file(folder_ / name, *text);
     if (text->empty() && is_present(folder_ / names::kSummary))
       std::filesystem::remove(folder_ / name, ignored);
   }
-  update_file(folder_ / names::kSummary, summary_json(results, configs_, findings.confusion));
+  update_file(folder_ / names::kSummary, summary_json(results, configs_, findings));
   update_file(folder_ / names::kTable, summary_csv(results));
   // It grows with the trials, and must not take a growing share of the time.
   const auto now = std::chrono::steady_clock::now();

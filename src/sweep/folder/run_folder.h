@@ -69,6 +69,8 @@ class RunFolder {
   std::optional<Checkpoint> load(std::size_t trial, std::vector<std::string>& warnings) const;
   void save(std::size_t trial, const Checkpoint& checkpoint) const;
 
+  std::filesystem::path group_log(std::size_t trial) const;
+
   /// Writes a trial's config and history, and if `with_model` its model. One that is catching up on
   /// a lost checkpoint leaves the files of its later epochs alone.
   void record(const TrialResult& result, bool with_model) const;

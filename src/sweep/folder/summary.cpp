@@ -72,7 +72,7 @@ std::string cell_of(const Settings& settings, const std::string& key) {
 
 std::string summary_json(const Results& results,
                          const std::vector<std::shared_ptr<const TrialConfig>>& configs,
-                         const std::optional<Confusion>& confusion) {
+                         const Findings& findings) {
   const bool has_winner = results.has_winner();
   const std::optional<double> baseline = results.baseline();
   const std::vector<double>& shares = results.outcome().shares;
@@ -104,8 +104,9 @@ std::string summary_json(const Results& results,
       summary["mix"]["shares"][trial_id(index)] = shares[index];
   }
   if (results.outcome().wants_refit) summary["refit"] = list_refits(results.outcome());
+  if (!findings.group_summary.empty()) summary["per"] = Json::parse(findings.group_summary);
   summary["confusion"] = nullptr;
-  if (confusion) {
+  if (const std::optional<Confusion>& confusion = findings.confusion) {
     summary["confusion"] = {
         {"data", confusion->data}, {"classes", confusion->classes}, {"counts", confusion->counts}};
   }

@@ -19,7 +19,7 @@ inline constexpr int kSummaryFormat = 2;
 /// `configs` has each trial's, or null.
 std::string summary_json(const Results& results,
                          const std::vector<std::shared_ptr<const TrialConfig>>& configs,
-                         const std::optional<Confusion>& confusion);
+                         const Findings& findings);
 
 std::string summary_csv(const Results& results);
 
