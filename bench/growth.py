@@ -3,13 +3,12 @@
 import itertools
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from measuring import measure
 
 from covey import data
 
@@ -29,24 +28,13 @@ layers = [
 epochs = 2
 """
 
-# From a small process, since a child's peak memory starts at that of its parent.
-MEASURE = """
-import os, sys
-print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)
-"""
-
 
 def train(command: str, config: Path) -> tuple[float, float]:
     """Returns its seconds, and its peak memory in bytes."""
     with tempfile.TemporaryDirectory() as out:
-        arguments = [command, "train", config, "--out", out]
-        began = time.perf_counter()
-        lines = subprocess.check_output(
-            [sys.executable, "-S", "-c", MEASURE, *arguments], stderr=subprocess.DEVNULL
-        )
-        seconds = time.perf_counter() - began
+        measured = measure([command, "train", str(config), "--out", out])
         assert json.loads(Path(out, "results.json").read_text())["best"] == "0000"
-    return seconds, 1024 * float(lines.splitlines()[-1])
+    return measured
 
 
 def main(command: str, repeats: int) -> None:

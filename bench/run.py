@@ -13,6 +13,7 @@ growth    time and memory with ten times the streamed data, and the time to the 
 csv       opening a table beside pandas, and an epoch of it beside one of arrays
 tables    the recipe on eight real tables, beside LightGBM and CatBoost
 unseen    the same on twelve tables that played no part in choosing the recipe
+groups    a model for each of 1,000 and 10,000 groups, beside a loop of scikit-learn
 photos    decoding and augmenting JPEG files on one core, beside torchvision
 heads     16 heads on one frozen ResNet-18, beside one head
 latency   of single predictions while jobs train on the same pool
@@ -200,6 +201,7 @@ def main() -> None:
         name: partial(run_script, name)
         for name in ("photos", "heads", "latency", "growth", "search")
     }
+    workloads["groups"] = partial(run_script, "groups")
     workloads["csv"] = partial(run_script, "opening")
     workloads["tables"] = partial(run_script, "tables", arguments=["eight"])
     workloads["unseen"] = partial(run_script, "tables", arguments=["unseen"])
