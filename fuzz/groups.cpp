@@ -6,11 +6,13 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string bytes(reinterpret_cast<const char*>(data), size);
-  const std::array<std::uint32_t, 4> head = {covey::crc32c(bytes), static_cast<std::uint32_t>(size)};
+  const std::array<std::uint32_t, 4> head = {covey::crc32c(bytes),
+                                             static_cast<std::uint32_t>(size)};
   covey::GroupTable table(covey::ModelGraph{});
   try {
     table.add_records(covey::storage_of(bytes));
-    table.add_records(covey::storage_of(std::string(reinterpret_cast<const char*>(head.data()), sizeof(head)) + bytes));
+    table.add_records(covey::storage_of(
+        std::string(reinterpret_cast<const char*>(head.data()), sizeof(head)) + bytes));
   } catch (const covey::Error&) {
     return 0;
   }
