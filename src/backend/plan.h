@@ -97,6 +97,7 @@ class Stream {
   virtual std::span<const RunOutcome> finish() = 0;
 
   /// Puts the results of a completed step into a trial's slots, if those are in host memory.
+  /// Threads may call it at once for different trials.
   virtual void load_results(std::size_t trial, int step) = 0;
 };
 

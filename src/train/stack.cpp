@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/workers.h"
+
 namespace covey {
 
 void Stack::reset(TrialRunner& leader, TrialRunner::Step& step, std::int64_t limit) {
@@ -74,14 +76,28 @@ void Stack::finish() {
   } catch (...) {
     error_ = std::current_exception();
   }
+  if (!error_) complete(outcomes);
   for (std::size_t trial = 0; trial < members_.size(); ++trial) {
+    TrialRunner& runner = *members_[trial].runner;
+    const std::exception_ptr& error = error_ ? error_ : outcomes[trial].error;
+    if (error && !runner.has_ended()) runner.fail_step(error);
+  }
+}
+
+// A card waits meanwhile, so idle workers help. Callbacks stay on the thread that holds the trials.
+void Stack::complete(std::span<const RunOutcome> outcomes) {
+  const auto complete_one = [&](std::int64_t trial, int) {
     const auto [runner, step] = members_[trial];
-    const RunOutcome outcome = error_ ? RunOutcome{0, error_} : outcomes[trial];
-    for (int done = 0; done < outcome.steps && !runner->has_ended(); ++done) {
+    for (int done = 0; done < outcomes[trial].steps && !runner->has_ended(); ++done) {
       stream_->load_results(trial, done);
       runner->complete(*step);
     }
-    if (outcome.error && !runner->has_ended()) runner->fail_step(outcome.error);
+  };
+  const auto& callbacks = *leader().trial().callbacks;
+  if (members_.size() > 1 && !callbacks.on_step && !callbacks.on_epoch) {
+    work_->pool.state().for_each_tile(std::ssize(members_), complete_one);
+  } else {
+    for (std::int64_t trial = 0; trial < std::ssize(members_); ++trial) complete_one(trial, 0);
   }
 }
 

@@ -38,6 +38,7 @@ class Stack {
   };
 
   int gather_inputs(const data::Feed& feed);
+  void complete(std::span<const RunOutcome> outcomes);
 
   std::vector<Member> members_;
   std::int64_t limit_ = 0;

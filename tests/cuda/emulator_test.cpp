@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "backend/cuda/context.h"
-#include "backend/cuda/kernel_source.h"
+#include "backend/cuda/module_source.h"
 #include "cuda/card.h"
 
 namespace covey::test {
@@ -19,7 +19,7 @@ class CudaEmulator : public testing::Test {
   /// Queues 64 threads that run `body`, where `i` is the thread's number and `out` is `memory`.
   int launch(const std::string& body, unsigned trials = 1) {
     const std::string source =
-        cuda::ModuleSource().text() +
+        cuda::ModuleSource({}, true).text() +
         "extern \"C\" __global__ void __launch_bounds__(64) planted(float* out) {\n"
         "  const int i = threadIdx.x;\n  __shared__ float shared[64];\n  " +
         body + "\n}\n";

@@ -29,6 +29,10 @@ TEST(CudaKernels, ProductsHaveTheBitsOfTheCpuInEveryTile) {
   std::vector<Value> products;
   for (const auto& [rows, depth, columns] : {std::array{1411, 19, 1413},
                                              {1408, 8, 1536},
+                                             {1449, 128, 1452},
+                                             {32, 128, 10},
+                                             {33000, 9, 8},
+                                             {8, 12, 33000},
                                              {65, 100, 67},
                                              {9, 33, 130},
                                              {130, 17, 12},
@@ -37,6 +41,31 @@ TEST(CudaKernels, ProductsHaveTheBitsOfTheCpuInEveryTile) {
                               graph.constant(random_floats({depth, columns}, 2))));
   }
   EXPECT_TRUE(same_bits(computed(products, card()), computed(products, Device::cpu())));
+}
+
+// The CPU adds up parts of 128 terms.
+TEST(CudaKernels, ADeepProductIsOneChainOfMultiplyAdds) {
+  const Graph graph;
+  for (const auto& [rows, depth, columns] : {std::array{9, 301, 9}, {40, 784, 128}}) {
+    const Tensor a = random_floats({rows, depth}, 1);
+    const Tensor b = random_floats({depth, columns}, 2);
+    Numbers expected;
+    for (int place = 0; place < rows * columns; ++place) {
+      float sum = 0;
+      for (int k = 0; k < depth; ++k)
+        sum = std::fma(a.values<float>()[place / columns * depth + k],
+                       b.values<float>()[k * columns + place % columns], sum);
+      expected.push_back(sum);
+    }
+    EXPECT_EQ(numbers(computed({matmul(graph.constant(a), graph.constant(b))}, card()).at("0")),
+              expected);
+  }
+}
+
+TEST(CudaKernels, ATilesPaddingLeavesASumOfMinusZeroAsItIs) {
+  const Graph graph;
+  const Value tiny = graph.constant(floats({9, 9}, Numbers(81, 1e-30)));
+  EXPECT_TRUE(std::signbit(numbers(computed({matmul(tiny, -tiny)}, card()).at("0"))[0]));
 }
 
 TEST(CudaKernels, LongSumsAgreeWithTheCpu) {

@@ -10,13 +10,12 @@ namespace covey::test {
 namespace {
 
 /// What ptxas says of each kernel of a run. The emulator's NVRTC answers for sm_80 and sm_90.
-std::string report_on(const Signature& signature) {
+std::string report_on(const Signature& signature, std::int64_t trials = 1) {
   const Device device = card();
-  const std::shared_ptr<const Plan> plan =
-      backend_of(device)->compile(bind_shapes(signature).program, {});
+  const cuda::CommandList list(bind_shapes(signature).program, {}, trials);
   return static_cast<const cuda::Context&>(*device.memory())
       .nvrtc()
-      .report_on(static_cast<const cuda::CudaPlan&>(*plan).source().text());
+      .report_on(cuda::ModuleSource(list.commands(true), true).text());
 }
 
 void expect_no_spills(const std::string& report) {
@@ -32,6 +31,7 @@ struct Workload {
   ModelFunction body;
   DType dtype;
   Shape batch;
+  std::int64_t trials = 1;
   bool trains = true;
 };
 
@@ -51,7 +51,8 @@ std::vector<Workload> workloads() {
   return {{"small",
            [](const Scope& scope, const Value& x) { return hidden_layer(scope, x, 128); },
            DType::u8,
-           {32, 28, 28}},
+           {32, 28, 28},
+           256},
           {"mlp",
            [](const Scope& scope, const Value& x) {
              return hidden_layer(scope / "b", hidden_layer(scope / "a", x, 800), 800);
@@ -65,7 +66,8 @@ std::vector<Workload> workloads() {
                  256);
            },
            DType::u8,
-           {128, 28, 28, 1}},
+           {128, 28, 28, 1},
+           16},
           {"resnet20",
            [](const Scope& scope, const Value& x) {
              return models::resnet20(scope, x, {.end_with = "global_pool"});
@@ -84,13 +86,14 @@ std::vector<Workload> workloads() {
            [](const Scope& scope, const Value& x) { return models::resnet18(scope, x); },
            DType::f32,
            {32, 224, 224, 3},
+           1,
            false}};
 }
 
 class CudaWorkload : public testing::TestWithParam<Workload> {};
 
 TEST_P(CudaWorkload, SpillsNoRegister) {
-  const auto& [name, body, dtype, batch, trains] = GetParam();
+  const auto& [name, body, dtype, batch, trials, trains] = GetParam();
   const Graph graph;
   const Value x = graph.input("x", dtype, batch);
   const Value y = graph.input("y", DType::i32, {batch[0]});
@@ -106,7 +109,7 @@ TEST_P(CudaWorkload, SpillsNoRegister) {
   Signature signature;
   signature.add_request(graph.state(), request);
   for (const Value& input : {x, y}) signature.add_input(graph.state(), input, input.shape());
-  expect_no_spills(report_on(signature));
+  expect_no_spills(report_on(signature, trials));
 }
 
 INSTANTIATE_TEST_SUITE_P(Cuda, CudaWorkload, testing::ValuesIn(workloads()),

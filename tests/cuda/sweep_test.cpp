@@ -59,6 +59,18 @@ TEST(CudaSweep, ATrialHasTheSameBitsAloneInAStackAndAsAJob) {
   expect_same(job.wait(), together[4]);
 }
 
+TEST(CudaSweep, TheLargerTilesOfManyTrialsChangeNoBit) {
+  std::vector<Trial> trials = stackable(8, 1);
+  for (Trial& trial : trials) {
+    trial.batch_size = 40;
+    trial.model = [](const Scope& scope, const Value& x) {
+      return nn::dense(scope / "out", nn::dense(scope / "wide", flatten(x), {.units = 420}),
+                       {.units = 3});
+    };
+  }
+  expect_same(fit_on(card(), trials)[5], fit_on(card(), {trials[5]})[0]);
+}
+
 TEST(CudaSweep, TrialsThatResumeFromDifferentStepsEndWithTheSameBits) {
   const Folder folder;
   const std::vector<Trial> trials = stackable(4, 3);
@@ -95,7 +107,8 @@ TEST(CudaSweep, LaunchesAndCopiesForAStepDoNotGrowFrom2TrialsTo64) {
   SKIP_ON_A_REAL_CARD();
   const emulator::Counters two = cost_of_more_steps(2);
   const emulator::Counters many = cost_of_more_steps(64);
-  EXPECT_GT(two.kernels, 192);
+  EXPECT_GT(two.kernels, 0);
+  EXPECT_LE(two.kernels, 192 * 5);  // Small commands are chained.
   EXPECT_EQ(many.kernels, two.kernels);
   EXPECT_EQ(many.launches, two.launches);
   EXPECT_EQ(many.copies, two.copies);

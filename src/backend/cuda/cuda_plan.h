@@ -1,17 +1,28 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
+#include <tuple>
 #include <vector>
 
+#include "backend/cuda/command_list.h"
 #include "backend/cuda/context.h"
-#include "backend/cuda/kernel_source.h"
+#include "backend/cuda/module_source.h"
 #include "backend/plan.h"
 
 namespace covey::cuda {
 
-/// A program as a list of commands, and the text of their kernels.
-class CudaPlan final : public Plan, private KernelSink {
+/// Launches, and their kernels on the card.
+struct Module {
+  std::vector<Launch> launches;
+  std::shared_ptr<CUmod_st> loaded = nullptr;
+  /// By their numbers.
+  std::vector<CUfunc_st*> functions = {};
+};
+
+/// A program as a list of commands, and the modules that have been compiled for it.
+class CudaPlan final : public Plan {
  public:
   CudaPlan(std::shared_ptr<const Context> context, const Program& program,
            const CompileOptions& options);
@@ -24,47 +35,36 @@ class CudaPlan final : public Plan, private KernelSink {
   /// The limit of a grid along y.
   std::size_t most_trials() const override { return 65535; }
 
-  /// The last of them is the check of a loss, if the last result can be one.
-  std::span<const Command> commands(bool checks_loss) const {
-    return std::span(commands_).first(checks_loss ? commands_.size() : program_commands_);
-  }
-
+  std::span<const Command> commands(bool checks_loss) const { return list_.commands(checks_loss); }
   bool needs_host() const { return needs_host_; }
-  const Location& location_of(Buffer buffer) const { return layout_.locations[buffer]; }
-  std::size_t arena_bytes() const { return layout_.arena_bytes; }
+  const Location& location_of(Buffer buffer) const { return list_.layout().locations[buffer]; }
+  std::size_t arena_bytes() const { return list_.layout().arena_bytes; }
 
   /// Of the arguments, and then of the results.
   const TensorTypes& slot_types() const { return slot_types_; }
-  std::size_t argument_count() const { return argument_count_; }
+  std::size_t argument_count() const { return program_.arguments.size(); }
 
-  const ModuleSource& source() const { return source_; }
-
-  /// The kernels, by their numbers. The first call compiles them, so a plan that is only asked for
-  /// its size costs little.
-  const std::vector<CUfunc_st*>& functions() const;
+  /// The first call for such work compiles it, so a plan that is only asked for its size costs
+  /// little. It lasts as long as the plan.
+  const Module& module_for(const Work& work) const;
 
  private:
-  void add_kernel(const KernelRequest& request) override;
-  void add_numerics_check(const KernelRequest& request) override;
-  void add_copy(Buffer from, Buffer to, const TensorType& type) override;
-  void add_loss_check();
   int choose_most_steps() const;
+  Module load(const ModuleSource& source) const;
 
   std::shared_ptr<const Context> context_;
-  ModuleSource source_;
-  std::vector<Command> commands_;
-  std::size_t program_commands_ = 0;
-  double cost_ = 0;
-  bool needs_host_ = false;
-  MemoryLayout layout_;
+  Program program_;
+  CompileOptions options_;
+  /// For one trial.
+  CommandList list_;
+  bool needs_host_;
   TensorTypes slot_types_;
-  std::size_t argument_count_;
   std::size_t result_bytes_ = 0;
   int most_steps_ = 1;
 
   mutable std::mutex mutex_;
-  mutable std::shared_ptr<CUmod_st> module_;
-  mutable std::vector<CUfunc_st*> functions_;
+  /// By the trials that they suit, whether they check a loss, and whether they chain commands.
+  mutable std::map<std::tuple<std::int64_t, bool, bool>, Module> modules_;
 };
 
 }  // namespace covey::cuda

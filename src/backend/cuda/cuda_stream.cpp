@@ -4,7 +4,9 @@
 #include <cstring>
 
 #include "base/fail.h"
+#include "base/integers.h"
 #include "base/memory.h"
+#include "base/workers.h"
 
 namespace covey::cuda {
 
@@ -20,10 +22,12 @@ Word* CudaStream::record(std::size_t trial) const {
 void CudaStream::start(const Work& work) {
   const Context::Current current(*context_);
   work_ = &work;
+  module_ = &plan().module_for(work);
   layout_.emplace(plan(), work);
   outcomes_.assign(work.trials.size(), {});
   reserve();
-  stage();
+  stage_inputs();
+  stage_records();
   try {
     enqueue();
   } catch (...) {
@@ -47,15 +51,24 @@ void CudaStream::reserve() {
   }
 }
 
-void CudaStream::stage() {
-  const std::span<const int> input_slots = work_->input_slots;
-  for (std::size_t i = 0; i < work_->inputs.size(); ++i) {
-    const int slot = input_slots[i % input_slots.size()];
-    if (slot < 0 || !layout_->holds(slot)) continue;
-    std::memcpy(
-        on_host_.memory.get() + layout_->place(slot, 0, static_cast<int>(i / input_slots.size())),
-        work_->inputs[i], plan().slot_types()[slot].byte_size());
-  }
+void CudaStream::stage_inputs() const {
+  // Less is copied sooner than another thread could be asked.
+  constexpr std::size_t kLeastBytesToShare = 1 << 17;
+  const std::span<const int> slots = work_->input_slots;
+  const Pieces steps{work_->steps, layout_->records() < kLeastBytesToShare ? work_->steps : 4};
+  work_->pool.state().for_each_tile(steps.count(), [&](std::int64_t piece, int) {
+    for (std::size_t i = steps.first(piece) * slots.size(); i < steps.end(piece) * slots.size();
+         ++i) {
+      const int slot = slots[i % slots.size()];
+      if (slot < 0 || !layout_->holds(slot)) continue;
+      std::memcpy(
+          on_host_.memory.get() + layout_->place(slot, 0, static_cast<int>(i / slots.size())),
+          work_->inputs[i], plan().slot_types()[slot].byte_size());
+    }
+  });
+}
+
+void CudaStream::stage_records() const {
   const DeviceAddress block = address_of(on_device_.memory.get());
   for (std::size_t trial = 0; trial < work_->trials.size(); ++trial) {
     const Invocation& invocation = work_->trials[trial];
@@ -99,30 +112,28 @@ void CudaStream::wait() const {
 }
 
 template <class Function>
-void CudaStream::with_launch(int step, std::size_t index, CUfunc_st* function,
-                             const Function& launch) const {
-  const Command& command = commands()[index];
+void CudaStream::with_parameters(int step, const Launch& launch, const Function& function) const {
   const LaunchHeader header{address_of(on_device_.memory.get()) + layout_->records(),
                             layout_->record_words(), step,
-                            static_cast<int>(step * commands().size() + index), command.round};
+                            static_cast<int>(step * commands().size() + launch.command),
+                            commands()[launch.command].round};
   std::vector<Word> words(sizeof(header) / sizeof(Word));
   std::memcpy(words.data(), &header, sizeof(header));
-  for (const auto& [buffer, offset] : command.operands) {
+  for (const auto& [buffer, offset] : launch.operands) {
     const auto [slot, start] = plan().location_of(buffer);
     words.push_back(slot < 0 ? kArenaWord : kSlotWords + slot);
     words.push_back(offset + (slot < 0 ? start : step * layout_->step_stride(slot)));
   }
   void* parameter = words.data();
-  launch(KernelNodeParameters{.function = function,
-                              .grid = {static_cast<unsigned>(command.blocks),
-                                       static_cast<unsigned>(work_->trials.size()), 1},
-                              .block = {static_cast<unsigned>(command.threads), 1, 1},
-                              .parameters = &parameter});
+  function(KernelNodeParameters{.function = module_->functions[launch.kernel],
+                                .grid = {static_cast<unsigned>(launch.blocks),
+                                         static_cast<unsigned>(work_->trials.size()), 1},
+                                .block = {static_cast<unsigned>(launch.threads), 1, 1},
+                                .parameters = &parameter});
 }
 
 void CudaStream::launch_one_by_one() {
-  const std::vector<CUfunc_st*>& functions = plan().functions();
-  const auto launch = [&](const KernelNodeParameters& given) {
+  const auto queue = [&](const KernelNodeParameters& given) {
     driver_.check(
         driver_.launch_kernel(given.function, given.grid[0], given.grid[1], 1, given.block[0], 1, 1,
                               0, stream_.get(), given.parameters, nullptr),
@@ -131,13 +142,13 @@ void CudaStream::launch_one_by_one() {
   const bool is_timed = !work_->observers.empty();
   if (is_timed) wait();
   for (int step = 0; step < work_->steps; ++step) {
-    for (std::size_t index = 0; index < commands().size(); ++index) {
-      const Command& command = commands()[index];
+    for (const Launch& launch : module_->launches) {
+      const Command& command = commands()[launch.command];
       const auto start = std::chrono::steady_clock::now();
       if (command.on_host) {
-        run_on_host(step, index);
+        run_on_host(step, launch.command);
       } else {
-        with_launch(step, index, functions[command.kernel], launch);
+        with_parameters(step, launch, queue);
       }
       if (is_timed) wait();
       for (const auto& observer : work_->observers)
@@ -150,15 +161,13 @@ CUgraphExec_st* CudaStream::recorded_graph() {
   // A trial has a few: for full stretches and the rest of an epoch, in training and in validation.
   constexpr std::size_t kMostRecordings = 32;
   const auto found = std::ranges::find_if(recordings_, [&](const Recording& each) {
-    return each.plan == work_->plan && each.steps == work_->steps &&
-           each.ends_with_loss == work_->ends_with_loss && each.layout == *layout_;
+    return each.module == module_ && each.steps == work_->steps && each.layout == *layout_;
   });
   if (found != recordings_.end()) {
     std::rotate(recordings_.begin(), found, found + 1);
   } else {
     if (recordings_.size() == kMostRecordings) recordings_.pop_back();
-    recordings_.push_front(
-        {work_->plan, *layout_, work_->steps, work_->ends_with_loss, record_graph()});
+    recordings_.push_front({work_->plan, module_, *layout_, work_->steps, record_graph()});
   }
   return recordings_.front().graph.get();
 }
@@ -166,7 +175,6 @@ CUgraphExec_st* CudaStream::recorded_graph() {
 // Node by node, since capturing a stream would restrict what other threads may call meanwhile.
 std::shared_ptr<CUgraphExec_st> CudaStream::record_graph() const {
   constexpr std::string_view kAction = "build a graph";
-  const std::vector<CUfunc_st*>& functions = plan().functions();
   CUgraph_st* graph = nullptr;
   driver_.check(driver_.create_graph(&graph, 0), kAction);
   const std::shared_ptr<CUgraph_st> owner = context_->own(graph, driver_.destroy_graph);
@@ -178,8 +186,9 @@ std::shared_ptr<CUgraphExec_st> CudaStream::record_graph() const {
                   kAction);
   };
   for (int step = 0; step < work_->steps; ++step) {
-    for (std::size_t index = 0; index < commands().size(); ++index)
-      with_launch(step, index, functions[commands()[index].kernel], append);
+    for (const Launch& launch : module_->launches) {
+      with_parameters(step, launch, append);
+    }
   }
   CUgraphExec_st* instance = nullptr;
   driver_.check(driver_.instantiate_graph(&instance, graph, 0), kAction);
@@ -229,8 +238,8 @@ RunOutcome CudaStream::outcome_of(std::size_t trial) const {
   const Command& command = commands()[(fault >> kElementBits) % commands().size()];
   const auto element = static_cast<std::int64_t>(fault & ((Word{1} << kElementBits) - 1));
   try {
-    if (command.explain)
-      at_place(command.label, [&] { command.explain(frame_of(trial, step).read, element); });
+    if (const Explanation& explain = command.kernel->explain)
+      at_place(command.label, [&] { explain(frame_of(trial, step).read, element); });
   } catch (...) {
     return {step, std::current_exception()};
   }

@@ -28,10 +28,11 @@ class CudaStream final : public Stream {
 
   /// A graph, and all that its launches' parameters follow from but for the block's address.
   struct Recording {
+    /// Keeps the module.
     std::shared_ptr<const Plan> plan;
+    const Module* module;
     WorkLayout layout;
     int steps;
-    bool ends_with_loss;
     std::shared_ptr<CUgraphExec_st> graph;
   };
 
@@ -40,15 +41,16 @@ class CudaStream final : public Stream {
   Word* record(std::size_t trial) const;
 
   void reserve();
-  void stage();
+  void stage_inputs() const;
+  void stage_records() const;
   void enqueue();
   void upload(std::size_t first, std::size_t end) const;
   void download(std::size_t first, std::size_t end) const;
   void wait() const;
 
-  /// Calls `launch(parameters)` with those of a command at one step.
+  /// Calls `function(parameters)` with those of a launch at one step.
   template <class Function>
-  void with_launch(int step, std::size_t index, CUfunc_st* function, const Function& launch) const;
+  void with_parameters(int step, const Launch& launch, const Function& function) const;
   void launch_one_by_one();
   CUgraphExec_st* recorded_graph();
   std::shared_ptr<CUgraphExec_st> record_graph() const;
@@ -67,6 +69,7 @@ class CudaStream final : public Stream {
   std::deque<Recording> recordings_;
 
   const Work* work_ = nullptr;
+  const Module* module_ = nullptr;
   std::optional<WorkLayout> layout_;
   std::vector<RunOutcome> outcomes_;
 };

@@ -135,12 +135,22 @@ class EpilogueWriter {
     return define(value, fmt::format("{}[{}]", array_of(value), offset));
   }
 
+  std::string draw(const Instruction& instruction) {
+    const auto stream = static_cast<std::uint64_t>(instruction.attributes.integer("stream"));
+    const std::string key =
+        constant(once_, "Word", fmt::format("derive_key(trial.seed(), {}ULL)", stream));
+    return fmt::format("uniform({}, {}, first + lane)", key,
+                       constant(once_, "Word", "trial.draw()"));
+  }
+
   void add(const Instruction& instruction) {
     const std::vector<ValueId>& outputs = instruction.outputs;
     const TensorType& result = program_.values[outputs[0]];
     std::vector<std::string> inputs;
     for (const ValueId input : instruction.inputs) inputs.push_back(read(input, result.shape));
-    const std::string expression = expression_of(instruction.op, inputs, result.dtype);
+    const std::string expression = instruction.op == Op::random_uniform
+                                       ? draw(instruction)
+                                       : expression_of(instruction.op, inputs, result.dtype);
     if (outputs.size() == 1) {
       whole_[outputs[0]] = define(outputs[0], expression);
       return;

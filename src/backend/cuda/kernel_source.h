@@ -2,15 +2,24 @@
 
 #include <fmt/core.h>
 
-#include <map>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "backend/cuda/command.h"
+#include "backend/numerics_check.h"
 #include "base/axis.h"
 
 namespace covey::cuda {
+
+/// What a block has, unless its work needs fewer.
+inline constexpr int kBlockThreads = 256;
+
+/// Where an array starts: so many bytes into a buffer.
+struct Operand {
+  Buffer buffer;
+  std::size_t offset = 0;
+};
 
 /// Elements in a buffer, as a kernel is to see them.
 struct ArrayView {
@@ -22,8 +31,13 @@ struct ArrayView {
   static ArrayView of(Buffer buffer, const TensorType& type);
 };
 
-/// The text of one kernel while it is written, on top of the functions in device/. Within it,
-/// `trial` is the `Trial`. It names no buffer, so that kernels which do the same share one text.
+/// Throws the error for the `element` at which a kernel has failed its trial.
+using Explanation = std::function<void(const ReadBuffer& read, std::int64_t element)>;
+
+/// What one block of a kernel does, as text on top of the functions in device/. Within it, `trial`
+/// is the `Trial` and `block` the block's number. It may be given more threads than it asks for, up
+/// to `kBlockThreads`; `kThreads` says how many. It names no buffer, so that kernels which do the
+/// same share one text.
 class KernelSource {
  public:
   /// Adds a line.
@@ -45,37 +59,26 @@ class KernelSource {
   void use_blocks(std::int64_t blocks, int threads);
   void use_threads(std::int64_t count);
 
+  const std::string& body() const { return body_; }
+  const std::vector<Operand>& operands() const { return operands_; }
+  std::int64_t largest_array() const { return largest_array_; }
+  std::int64_t blocks() const { return blocks_; }
+  int threads() const { return threads_; }
+
+  /// The type of `shared`, which is in shared memory, if the text uses that.
+  std::string shared_type;
   /// Roughly the instructions that one trial takes.
   double cost = 0;
+  /// A kernel that can fail its trial has one, unless it is the last.
   Explanation explain = nullptr;
 
  private:
-  friend class ModuleSource;
-
   std::string body_;
   std::vector<Operand> operands_;
   std::int64_t largest_array_ = 0;
   std::int64_t blocks_ = 0;
   int threads_ = 0;
   int names_ = 0;
-};
-
-/// The distinct kernels of a plan.
-class ModuleSource {
- public:
-  /// The command that launches `kernel`, without its labels.
-  Command add(const KernelSource& kernel);
-
-  int kernel_count() const { return static_cast<int>(numbers_.size()); }
-  static std::string name_of(int kernel) { return fmt::format("kernel_{}", kernel); }
-
-  /// All that NVRTC is to compile.
-  std::string text() const;
-
- private:
-  std::map<std::string, int> numbers_;
-  std::string kernels_;
-  std::int64_t largest_array_ = 0;
 };
 
 /// An expression for the offset, under `strides`, of the element that has the row-major `index` in

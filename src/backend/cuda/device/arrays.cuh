@@ -2,6 +2,8 @@
 // on how many there are. `Index` is declared before this, as wide as the module's arrays need.
 
 #define UNROLLED _Pragma("unroll")
+#define PARTLY_UNROLLED _Pragma("unroll 8")
+#define NOT_UNROLLED _Pragma("unroll 1")
 
 namespace covey::cuda {
 
@@ -34,17 +36,21 @@ struct Array {
 
 class Trial {
  public:
-  explicit Trial(LaunchHeader header)
+  /// In that `command` of a launch, counting from 0.
+  Trial(LaunchHeader header, int command)
       : header_(header),
-        record_(reinterpret_cast<Word*>(header.records) + blockIdx.y * header.record_words) {}
+        record_(reinterpret_cast<Word*>(header.records) + blockIdx.y * header.record_words) {
+    __builtin_assume(__isGlobal(record_));
+    header_.number += command;
+  }
 
-  /// In an earlier launch, so that all threads of this one agree and none misses a barrier.
+  /// In an earlier command, so that all threads of this one agree and none misses a barrier.
   bool has_failed() const {
     return *static_cast<volatile Word*>(record_ + kFaultWord) >> kElementBits <
            static_cast<Word>(header_.number);
   }
 
-  /// Later launches then do nothing for this trial, which leaves its memory as it is now.
+  /// Later commands then do nothing for this trial, which leaves its memory as it is now.
   void fail_at(Index element) const {
     atomicMin(record_ + kFaultWord, static_cast<Word>(header_.number) << kElementBits | element);
   }
@@ -72,12 +78,12 @@ class Trial {
   Word* record_;
 };
 
-inline Index thread_in_grid() { return static_cast<Index>(blockIdx.x) * blockDim.x + threadIdx.x; }
-
-/// Calls `function(i)` for each i below `Count`, on a thread of its own.
+/// Calls `function(i)` for those i below `Count` that are `block`'s, each on a thread of its own.
 template <Index Count, class Function>
-void for_each(Function function) {
-  if (const Index i = thread_in_grid(); i < Count) function(i);
+void for_each(Index block, Function function) {
+  const Index i = block * blockDim.x + threadIdx.x;
+  __builtin_assume(i >= 0);
+  if (i < Count) function(i);
 }
 
 // Kernels hand their results to an `emit(first, pack)`, which they get from an `epilogue()` when
@@ -85,8 +91,8 @@ void for_each(Function function) {
 
 /// Emits `value_at(i)` for each i below `Count`, which `Width` divides.
 template <class T, Index Count, int Width, class ValueAt, class Epilogue>
-void emit_each(ValueAt value_at, Epilogue epilogue) {
-  for_each<Count / Width>([&](Index thread) {
+void emit_each(Index block, ValueAt value_at, Epilogue epilogue) {
+  for_each<Count / Width>(block, [&](Index thread) {
     Pack<T, Width> values;
     UNROLLED for (int lane = 0; lane < Width; ++lane) values.at[lane] =
         value_at(thread * Width + lane);

@@ -15,7 +15,7 @@ constexpr int kArenaWord = 3;
 /// From here on, the address of each slot.
 constexpr int kSlotWords = 4;
 
-/// A fault is the number of the launch that met it, above this many bits for the element. So the
+/// A fault is the number of the command that met it, above this many bits for the element. So the
 /// least of several is the earliest, whichever thread was first.
 constexpr int kElementBits = 40;
 constexpr Word kNoFault = ~Word{0};
@@ -25,7 +25,7 @@ struct LaunchHeader {
   Word records;
   int record_words;
   int step;
-  /// Counts launches through all steps.
+  /// Of its first command, counting through all steps.
   int number;
   /// Of a kernel that is launched once for each step of a sequence.
   int round;
@@ -39,7 +39,7 @@ struct OperandPlace {
 
 /// The one parameter of every kernel.
 template <int Operands>
-struct Launch {
+struct LaunchParameter {
   LaunchHeader header;
   OperandPlace operands[Operands];
 };

@@ -17,9 +17,8 @@ struct Block {
   static constexpr int kLanes = Lanes;
 
   static int lane() { return AreAdjacent ? threadIdx.x % Lanes : threadIdx.x / Teams; }
-  static Index team() {
-    return static_cast<Index>(blockIdx.x) * Teams +
-           (AreAdjacent ? threadIdx.x / Lanes : threadIdx.x % Teams);
+  static Index team(Index block) {
+    return block * Teams + (AreAdjacent ? threadIdx.x / Lanes : threadIdx.x % Teams);
   }
 
   /// Gives each lane the combination of all the team's values. All threads of the block call it.
@@ -38,31 +37,45 @@ struct Block {
   }
 };
 
+template <class T, int Threads>
+struct ReductionShared {
+  T at[Threads];
+};
+
 /// Reduces `value_at(i)` over [Outer, Length, Inner] to [Outer, Chunks, Inner].
 template <class Block, Index Outer, Index Length, Index Inner, Index Chunks, Index ChunkLength,
           class Shared, class T, class ValueAt, class Combine, class Epilogue>
-void reduce(Shared& shared, T neutral, ValueAt value_at, Combine combine, Epilogue epilogue) {
-  const Index result = Block::team();
+void reduce(Index block, Shared& shared, T neutral, ValueAt value_at, Combine combine,
+            Epilogue epilogue) {
+  const Index result = Block::team(block);
   const bool exists = result < Outer * Chunks * Inner;
   const Index start = result / Inner % Chunks * ChunkLength;
   const Index end = exists ? smaller(start + ChunkLength, Length) : 0;
   T value = neutral;
-  for (Index k = start + Block::lane(); k < end; k += Block::kLanes)
-    value =
-        combine(value, value_at((result / (Inner * Chunks) * Length + k) * Inner + result % Inner));
-  value = Block::combined(shared, value, combine);
+  const Index first = result / (Inner * Chunks) * Length * Inner + result % Inner;
+  // With bounds that the compiler knows, several loads are under way at once.
+  PARTLY_UNROLLED for (Index passed = 0; passed < ChunkLength; passed += Block::kLanes) {
+    if (const Index k = start + passed + Block::lane(); k < end)
+      value = combine(value, value_at(first + k * Inner));
+  }
+  value = Block::combined(shared.at, value, combine);
   if (exists && Block::lane() == 0) epilogue()(result, Pack<T, 1>{{value}});
 }
 
-template <class Block, Index Rows, Index Width, bool Logarithm, class Peaks, class Totals,
-          class Epilogue>
-void softmax(Peaks& shared_peaks, Totals& shared_sums, Array<float> x, Epilogue epilogue) {
-  const Index start = smaller(Block::team(), Rows) * Width;
+template <int Threads>
+struct SoftmaxShared {
+  float peaks[Threads];
+  Sums sums[Threads];
+};
+
+template <class Block, Index Rows, Index Width, bool Logarithm, class Shared, class Epilogue>
+void softmax(Index block, Shared& shared, Array<float> x, Epilogue epilogue) {
+  const Index start = smaller(Block::team(block), Rows) * Width;
   const Index first = start + Block::lane();
-  const Index end = Block::team() < Rows ? start + Width : 0;
+  const Index end = Block::team(block) < Rows ? start + Width : 0;
   float peak = -infinity();
   for (Index i = first; i < end; i += Block::kLanes) peak = larger(peak, x[i]);
-  peak = Block::combined(shared_peaks, peak, [](float a, float b) { return larger(a, b); });
+  peak = Block::combined(shared.peaks, peak, [](float a, float b) { return larger(a, b); });
 
   // The peaks' ones are counted apart, so that a logarithm near 0 keeps its digits.
   Sums sums = {0, 0};
@@ -70,7 +83,7 @@ void softmax(Peaks& shared_peaks, Totals& shared_sums, Array<float> x, Epilogue 
     const float power = expf(x[i] - peak);
     sums = plus(sums, power == 1 ? Sums{0, 1} : Sums{power, 0});
   }
-  sums = Block::combined(shared_sums, sums, [](Sums a, Sums b) { return plus(a, b); });
+  sums = Block::combined(shared.sums, sums, [](Sums a, Sums b) { return plus(a, b); });
   const float total = Logarithm ? log1pf(sums.first + (sums.second - 1)) : sums.first + sums.second;
 
   const auto emit = epilogue();
@@ -82,8 +95,9 @@ void softmax(Peaks& shared_peaks, Totals& shared_sums, Array<float> x, Epilogue 
 /// that `indices` name. A thread has one column of every `Parts`th entry to itself, and goes
 /// through the indices in their order.
 template <Index Outer, Index Entries, Index Inner, Index Parts>
-void add_rows(const Trial& trial, Array<float> gradient, Array<int> indices, Array<float> table) {
-  for_each<Outer * Parts * Inner>([&](Index thread) {
+void add_rows(const Trial& trial, Index block, Array<float> gradient, Array<int> indices,
+              Array<float> table) {
+  for_each<Outer * Parts * Inner>(block, [&](Index thread) {
     const Index column = thread % Inner;
     const Index outer = thread / (Inner * Parts);
     for (Index i = 0; i < indices.size; ++i) {

@@ -42,23 +42,24 @@ struct Windows {
   }
 };
 
-/// A convolution's arrays as the matrices of a product for each group, without copying them. A
-/// group has `In` and `Out` channels, and `k` counts the channels of each tap in turn.
+/// A convolution's arrays as the matrices of a product for each group, without copying them: each
+/// function says where an element is, or gives -1 for padding. A group has `In` and `Out` channels,
+/// and `k` counts the channels of each tap in turn.
 template <class Windows, Index Groups, Index In, Index Out>
 struct Convolution {
-  static float patch(Array<float> images, Index group, Index window, Index k) {
+  static Index patch(Index group, Index window, Index k) {
     const Index pixel = Windows::pixel(window, k / In);
-    return pixel < 0 ? 0.0F : images[(pixel * Groups + group) * In + k % In];
+    return pixel < 0 ? -1 : (pixel * Groups + group) * In + k % In;
   }
 
   /// The outputs that a pixel has gone into, and the weights that it went through.
-  static float reach(Array<float> outputs, Index group, Index pixel, Index k) {
+  static Index reach(Index group, Index pixel, Index k) {
     const Index window = Windows::window(pixel, k / Out);
-    return window < 0 ? 0.0F : outputs[(window * Groups + group) * Out + k % Out];
+    return window < 0 ? -1 : (window * Groups + group) * Out + k % Out;
   }
 
-  static float weight_from(Array<float> weight, Index group, Index channel, Index k) {
-    return weight[((k / Out * In + channel) * Groups + group) * Out + k % Out];
+  static Index weight_from(Index group, Index channel, Index k) {
+    return ((k / Out * In + channel) * Groups + group) * Out + k % Out;
   }
 };
 

@@ -53,8 +53,8 @@ void build_gather_gradient(KernelBuilder& builder) {
   KernelSource kernel = with_indices(builder, 1, table[1]);
   kernel.declare("gradient", builder.input_array(0));
   kernel.declare("table", builder.output_array());
-  kernel.add("add_rows<{}, {}, {}, {}>(trial, gradient, indices, table);", table[0], table[1],
-             table[2], parts);
+  kernel.add("add_rows<{}, {}, {}, {}>(trial, block, gradient, indices, table);", table[0],
+             table[1], table[2], parts);
   kernel.use_threads(table[0] * parts * table[2]);
   kernel.cost = static_cast<double>(parts * builder.input_shape(0).size());
   builder.add(kernel);

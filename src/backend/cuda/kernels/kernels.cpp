@@ -6,13 +6,6 @@
 namespace covey::cuda {
 namespace {
 
-void build_random_uniform(KernelBuilder& builder) {
-  KernelSource kernel;
-  kernel.add("const Word key = derive_key(trial.seed(), {}ULL);",
-             static_cast<std::uint64_t>(builder.attributes().integer("stream")));
-  builder.add_each(kernel, "uniform(key, trial.draw(), i)");
-}
-
 struct Kernel {
   /// Null for elementwise ops, which are all epilogue.
   void (*build)(KernelBuilder& builder) = nullptr;
@@ -44,7 +37,6 @@ Kernel kernel_of(Op op) {
     case Op::slice_gradient: return {build_slice_gradient};
     case Op::concat: return {.build = build_concat, .takes_epilogue = false};
     case Op::pad: return {build_pad};
-    case Op::random_uniform: return {build_random_uniform};
     case Op::positions: return {build_positions};
     case Op::gather: return {build_gather};
     case Op::gather_gradient: return {build_gather_gradient};
@@ -83,8 +75,7 @@ void KernelBuilder::add_command(Command command) {
 }
 
 void KernelBuilder::add(const KernelSource& kernel) {
-  Command command = module_.add(kernel);
-  if (command.blocks > 0) add_command(std::move(command));
+  if (kernel.blocks() > 0) add_command({std::make_shared<KernelSource>(kernel)});
   cost_ += kernel.cost;
 }
 
@@ -106,7 +97,7 @@ void KernelBuilder::add_each(KernelSource& kernel, const std::string& value,
   const bool is_aligned = array.place.offset % (4 * sizeof(float)) == 0;
   const int width = is_aligned && array.size >= kLeastForPacks ? width_for(array.size) : 1;
   declare_epilogue(kernel, width, to);
-  kernel.add("emit_each<{}, {}, {}>([&](Index i) {{ return {}; }}, epilogue);",
+  kernel.add("emit_each<{}, {}, {}>(block, [&](Index i) {{ return {}; }}, epilogue);",
              group().lead != nullptr ? array.element : "float", array.size, width, value);
   kernel.use_threads(array.size / width);
   add(kernel);

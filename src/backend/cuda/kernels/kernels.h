@@ -5,15 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "backend/cuda/kernel_source.h"
+#include "backend/cuda/command.h"
 
 namespace covey::cuda {
 
 /// Turns one group into commands.
 class KernelBuilder : public KernelRequest {
  public:
-  KernelBuilder(const KernelRequest& request, ModuleSource& module)
-      : KernelRequest(request), module_(module) {}
+  KernelBuilder(const KernelRequest& request, std::int64_t trials)
+      : KernelRequest(request), trials_(trials) {}
+
+  /// About as many as will share a launch. It may decide how work is cut into blocks, but never the
+  /// order of a sum or the size of a temporary.
+  std::int64_t trials() const { return trials_; }
 
   void build();
   std::vector<Command>& commands() { return commands_; }
@@ -32,17 +36,17 @@ class KernelBuilder : public KernelRequest {
     return {{temporary(count * sizeof(float))}, "float", count};
   }
 
-  /// Adds a launch, unless the kernel has no threads.
+  /// Adds a command, unless the kernel has no threads.
   void add(const KernelSource& kernel);
 
-  /// Adds a launch whose threads emit `value`, an expression of `i`, for each element of an array:
+  /// Adds a kernel whose threads emit `value`, an expression of `i`, for each element of an array:
   /// into `to`, or without that through the group's epilogue.
   void add_each(KernelSource& kernel, const std::string& value,
                 const std::optional<ArrayView>& to = std::nullopt);
 
   void add_on_host(std::function<void(const HostFrame&)> function);
 
-  /// Has the launches that `add_round` adds run `count` times in turn, with their round counting
+  /// Has the commands that `add_round` adds run `count` times in turn, with their round counting
   /// up.
   void repeat(std::int64_t count, const std::function<void()>& add_round);
 
@@ -52,7 +56,7 @@ class KernelBuilder : public KernelRequest {
  private:
   void add_command(Command command);
 
-  ModuleSource& module_;
+  std::int64_t trials_;
   std::vector<Command> commands_;
   double cost_ = 0;
 };
@@ -86,15 +90,19 @@ void build_sequence_mask(KernelBuilder& builder);
 void build_recurrent(KernelBuilder& builder);
 void build_recurrent_gradient(KernelBuilder& builder);
 
-/// One operand of a product.
+/// One operand of a product, as the kernel's `Factor` has it.
 struct Factor {
-  /// Declares what it needs, and returns its element as an expression of `batch`, `k`, and `i`,
-  /// which is the row of the first operand and the column of the second.
-  std::function<std::string(KernelSource& kernel)> element;
+  ArrayView array;
+  /// Declares what it needs, and returns an element's place as an expression of `batch`, `k`, and
+  /// `i`, which is the row of the first operand and the column of the second.
+  std::function<std::string(KernelSource& kernel)> offset;
   /// Whether its elements are neighbours in memory along `k`, rather than along `i`.
   bool is_along_depth;
+  /// Divides the start and the length of each run of such neighbours.
+  std::int64_t run;
 
-  /// The one whose element is `array[offset + i * stride + k * depth_stride]`.
+  /// The one whose element is `array[offset + i * stride + k * depth_stride]`. The offset is a sum
+  /// of multiples of the larger stride, and of the length of a run.
   static Factor strided(const ArrayView& array, std::int64_t stride, std::int64_t depth_stride,
                         const std::string& offset = "0");
 };
@@ -113,7 +121,7 @@ struct Product {
   bool may_split = false;
 };
 
-/// Adds launches that compute it: into `to`, or without that through the group's epilogue.
+/// Adds kernels that compute it: into `to`, or without that through the group's epilogue.
 void add_product(KernelBuilder& builder, const Product& product,
                  const std::optional<ArrayView>& to = std::nullopt);
 

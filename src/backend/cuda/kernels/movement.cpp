@@ -79,7 +79,7 @@ void build_pad(KernelBuilder& builder) {
   add_placement(builder, kernel, starts, steps_of_one(), "fill[0]");
 }
 
-// A launch for each part, since there may be more parts than a kernel can have operands.
+// A kernel for each part, since there may be more parts than one can have operands.
 void build_concat(KernelBuilder& builder) {
   const int axis = resolve_axis(builder.attributes().integer("axis"), builder.output_shape());
   const Strides strides = row_major_strides(builder.output_shape());
@@ -93,7 +93,7 @@ void build_concat(KernelBuilder& builder) {
         (shape.slice(0, axis).size() - 1) * builder.output_shape().slice(axis).size() +
         shape.slice(axis).size();
     kernel.declare("whole", {rest.place, rest.element, span});
-    kernel.add("for_each<{}>([&](Index i) {{ whole[{}] = part[i]; }});", shape.size(),
+    kernel.add("for_each<{}>(block, [&](Index i) {{ whole[{}] = part[i]; }});", shape.size(),
                offset_expression("i", shape, strides));
     kernel.use_threads(shape.size());
     builder.add(kernel);

@@ -1,37 +1,10 @@
 #include <algorithm>
+#include <numeric>
 
-#include "backend/cuda/kernels/kernels.h"
-#include "base/integers.h"
+#include "backend/cuda/kernels/tiles.h"
 
 namespace covey::cuda {
 namespace {
-
-/// As the kernel's `Tile` has them.
-struct Tile {
-  std::int64_t rows;
-  std::int64_t columns;
-  std::int64_t depth;
-  int side;
-
-  int threads() const { return static_cast<int>(rows * columns) / (16 * side * side); }
-  std::int64_t count_in(const Product& product) const {
-    return product.batches * divide_up(product.rows, rows) * divide_up(product.columns, columns);
-  }
-};
-
-/// Nothing for a product that would leave most of any tile empty. The choice changes no bit.
-std::optional<Tile> choose_tile(const Product& product) {
-  constexpr std::int64_t kLeastSide = 8;
-  // Large tiles read less, but there must be enough of them for all of a card's multiprocessors.
-  constexpr std::int64_t kLeastLargeTiles = 128;
-  if (std::min({product.rows, product.columns, product.depth}) < kLeastSide) return std::nullopt;
-  if (const Tile large{128, 128, 8, 2}; std::min(product.rows, product.columns) >= large.rows &&
-                                        large.count_in(product) >= kLeastLargeTiles)
-    return large;
-  const std::int64_t rows = product.rows <= 32 ? 32 : 64;
-  const std::int64_t columns = product.columns <= 32 ? 32 : 64;
-  return Tile{rows, columns, 16, 1};
-}
 
 /// Parts of the depth, so that a product with few results and a long sum has enough threads.
 Pieces split_depth(const Product& product) {
@@ -45,6 +18,16 @@ Pieces split_depth(const Product& product) {
   return {product.depth, std::max<std::int64_t>(round_up(divide_up(product.depth, parts), 16), 1)};
 }
 
+void declare_factor(KernelSource& kernel, std::string_view name, const Factor& factor,
+                    std::int64_t extent, std::int64_t depth) {
+  const bool is_packed = std::gcd(factor.run, factor.is_along_depth ? depth : extent) % 4 == 0 &&
+                         factor.array.place.offset % (4 * sizeof(float)) == 0;
+  const std::string offset = factor.offset(kernel);
+  kernel.add(
+      "const auto {} = factor<{}, {}>({}, [&](Index batch, Index i, Index k) {{ return {}; }});",
+      name, factor.is_along_depth, is_packed, kernel.array(factor.array), offset);
+}
+
 void add_parts(KernelBuilder& builder, const Product& product, const Pieces& parts,
                const std::optional<ArrayView>& to) {
   const auto& [batches, rows, columns, depth, a, b, interleaves, may_split] = product;
@@ -52,21 +35,17 @@ void add_parts(KernelBuilder& builder, const Product& product, const Pieces& par
   kernel.add("using Whole = Product<{}, {}, {}, {}, {}, {}, {}>;", batches, rows, columns, depth,
              parts.size, interleaves ? columns : rows * columns,
              interleaves ? batches * columns : columns);
-  for (const auto& [name, factor] : {std::pair("a", &a), {"b", &b}}) {
-    kernel.add("const auto {} = [&](Index batch, Index i, Index k) {{ return {}; }};", name,
-               factor->element(kernel));
-  }
+  declare_factor(kernel, "a", a, rows, depth);
+  declare_factor(kernel, "b", b, columns, depth);
   kernel.cost = static_cast<double>(batches * rows * columns) * static_cast<double>(depth);
-  const std::optional<Tile> tile = choose_tile(product);
+  const std::optional<Tile> tile = choose_tile(product, parts, builder.trials());
   if (!tile) return builder.add_each(kernel, "Whole::at(i, a, b)", to);
 
-  const int width = width_for(columns);
+  const int width = std::min(width_for(columns), tile->side);
   builder.declare_epilogue(kernel, width, to);
-  kernel.add("using Own = Tile<{}, {}, {}, {}>;", tile->rows, tile->columns, tile->depth,
-             tile->side);
-  kernel.add("__shared__ Own::Shared shared;");
-  kernel.add("Own::multiply<Whole, {}, {}, {}>(shared, a, b, epilogue);", a.is_along_depth,
-             b.is_along_depth, width);
+  kernel.shared_type = tile->type() + "::Shared";
+  kernel.add("{}::multiply<Whole, {}, kThreads>(block, shared, a, b, epilogue);", tile->type(),
+             width);
   kernel.use_blocks(parts.count() * tile->count_in(product), tile->threads());
   builder.add(kernel);
 }
@@ -86,12 +65,10 @@ Factor matrices(const KernelBuilder& builder, std::size_t input, bool is_along_d
 
 Factor Factor::strided(const ArrayView& array, std::int64_t stride, std::int64_t depth_stride,
                        const std::string& offset) {
-  const auto element = [=](KernelSource& kernel) {
-    const std::string name = kernel.fresh_name();
-    kernel.declare(name, array);
-    return fmt::format("{}[{} + i * {} + k * {}]", name, offset, stride, depth_stride);
+  const auto place = [=](KernelSource&) {
+    return fmt::format("{} + i * {} + k * {}", offset, stride, depth_stride);
   };
-  return {element, depth_stride == 1};
+  return {array, place, depth_stride == 1, std::max(stride, depth_stride)};
 }
 
 void add_product(KernelBuilder& builder, const Product& product,

@@ -7,8 +7,6 @@
 namespace covey::cuda {
 namespace {
 
-constexpr std::int64_t kBlockThreads = 256;
-
 std::int64_t power_of_two_from(std::int64_t count) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(count)));
 }
@@ -18,18 +16,17 @@ std::int64_t most_lanes(std::int64_t columns) {
   return kBlockThreads / std::min<std::int64_t>(power_of_two_from(columns), 32);
 }
 
-/// Declares the `Block` called `Own` for so many `results`, and returns its threads. The lanes, and
+/// Declares the `Block` called `Own` for so many `results`. The lanes, and
 /// with them the order of a sum, do not depend on the number of results, nor so on a batch's size.
-std::int64_t declare_block(KernelSource& kernel, std::int64_t results, std::int64_t length,
-                           std::int64_t columns) {
+void declare_block(KernelSource& kernel, std::int64_t results, std::int64_t length,
+                   std::int64_t columns) {
   constexpr std::int64_t kLeastForLane = 8;
   const std::int64_t lanes =
       std::min(power_of_two_from(length / kLeastForLane), most_lanes(columns));
-  const std::int64_t teams = std::min(kBlockThreads / lanes, power_of_two_from(results));
+  const std::int64_t teams = kBlockThreads / lanes;
   kernel.add("using Own = Block<{}, {}, {}>;", teams, lanes, columns == 1);
-  kernel.use_blocks(divide_up(results, teams), static_cast<int>(teams * lanes));
+  kernel.use_blocks(divide_up(results, teams), kBlockThreads);
   kernel.cost += 4 * static_cast<double>(results) * static_cast<double>(length);
-  return teams * lanes;
 }
 
 /// As a `Reduction`'s elements.
@@ -84,13 +81,13 @@ void add_reduction(KernelBuilder& builder, const Reduction& reduction,
   } else {
     builder.declare_epilogue(kernel, 1, to);
   }
-  kernel.add("__shared__ {} shared[{}];", reduction.type,
-             declare_block(kernel, results.size(), chunks.size, inner));
+  declare_block(kernel, results.size(), chunks.size, inner);
+  kernel.shared_type = fmt::format("ReductionShared<{}, kThreads>", reduction.type);
   kernel.add("const auto element = [&](Index i) {{ return {}; }};", reduction.element(kernel));
   kernel.add("const auto combine = []({0} a, {0} b) {{ return {1}(a, b); }};", reduction.type,
              reduction.combine);
-  kernel.add("reduce<Own, {}, {}, {}, {}, {}>(shared, {}, element, combine, epilogue);", outer,
-             chunks.total, inner, results[1], chunks.size, reduction.neutral);
+  kernel.add("reduce<Own, {}, {}, {}, {}, {}>(block, shared, {}, element, combine, epilogue);",
+             outer, chunks.total, inner, results[1], chunks.size, reduction.neutral);
   builder.add(kernel);
   if (chunks.count() <= 1) return;
   Reduction rest = reduction;
@@ -165,10 +162,9 @@ void build_softmax(KernelBuilder& builder) {
   const std::int64_t rows = builder.output_shape().size() / width;
   KernelSource kernel;
   builder.declare_epilogue(kernel, 1, std::nullopt);
-  const std::int64_t threads = declare_block(kernel, rows, width, 1);
-  kernel.add("__shared__ float peaks[{}];", threads);
-  kernel.add("__shared__ Sums sums[{}];", threads);
-  kernel.add("softmax<Own, {}, {}, {}>(peaks, sums, {}, epilogue);", rows, width,
+  declare_block(kernel, rows, width, 1);
+  kernel.shared_type = "SoftmaxShared<kThreads>";
+  kernel.add("softmax<Own, {}, {}, {}>(block, shared, {}, epilogue);", rows, width,
              builder.op() == Op::log_softmax, kernel.array(builder.input_array(0)));
   builder.add(kernel);
 }

@@ -1,4 +1,4 @@
-// Ops on rows that have lengths of their own. A recurrent layer takes a product and a launch of its
+// Ops on rows that have lengths of their own. A recurrent layer takes a product and a kernel of its
 // cells for each step, over all rows; the products that need no earlier step cover all steps at
 // once.
 
@@ -19,8 +19,8 @@ ArrayView unless_absent(const KernelBuilder& builder, std::size_t input) {
 void add_length_check(KernelBuilder& builder, std::size_t input, std::int64_t time) {
   const ArrayView lengths = unless_absent(builder, input);
   KernelSource kernel;
-  kernel.add("for_each<{}>([&](Index row) {{ trial.accepts({}[row], {}, row); }});", lengths.size,
-             kernel.array(lengths), time + 1);
+  kernel.add("for_each<{}>(block, [&](Index row) {{ trial.accepts({}[row], {}, row); }});",
+             lengths.size, kernel.array(lengths), time + 1);
   kernel.use_threads(lengths.size);
   kernel.explain = [buffer = builder.input(input), type = builder.input_type(input), time](
                        const ReadBuffer& read, std::int64_t row) {
@@ -58,7 +58,7 @@ struct Layer {
     kernel.add("const Places<{}, {}> places{{{}}};", time, is_reversed, kernel.array(lengths));
   }
 
-  /// Adds a launch that calls a member of each `Unit` at `step`, with `places`, `kept` and
+  /// Adds a kernel that calls a member of each `Unit` at `step`, with `places`, `kept` and
   /// `arrays`.
   void add_units(KernelBuilder& builder, std::string_view member, std::string_view step,
                  const std::vector<ArrayView>& arrays) const {
@@ -70,7 +70,8 @@ struct Layer {
     std::string arguments;
     for (const ArrayView& array : arrays) arguments += ", " + kernel.array(array);
     kernel.add(
-        "for_each<{}>([&](Index i) {{ Unit<{}, {}>(places, i, {}).{}(places, {{gates, before, "
+        "for_each<{}>(block, [&](Index i) {{ Unit<{}, {}>(places, i, {}).{}(places, {{gates, "
+        "before, "
         "extra}}{}); }});",
         rows * units, static_cast<int>(cell), units, step, member, arguments);
     kernel.use_threads(rows * units);
@@ -119,8 +120,9 @@ void add_backward_walk(KernelBuilder& builder, const Layer& layer, const ArrayVi
     KernelSource kernel;
     kernel.declare("of_states", of_states);
     kernel.declare("more", through_weight);
-    kernel.add("for_each<{0}>([&](Index i) {{ of_states[i / {1} * {2} + i % {1}] += more[i]; }});",
-               through_weight.size, layer.units, layer.state_width);
+    kernel.add(
+        "for_each<{0}>(block, [&](Index i) {{ of_states[i / {1} * {2} + i % {1}] += more[i]; }});",
+        through_weight.size, layer.units, layer.state_width);
     kernel.use_threads(through_weight.size);
     builder.add(kernel);
   });
@@ -204,14 +206,13 @@ void build_recurrent_gradient(KernelBuilder& builder) {
   if (builder.is_used(0)) {
     const auto in_order_of_time = [&](KernelSource& kernel) {
       layer.declare_places(kernel);
-      kernel.declare("of_gates", of_gates);
-      return fmt::format("of_gates[places.mirrored(i) * {} + k]", layer.width);
+      return fmt::format("places.mirrored(i) * {} + k", layer.width);
     };
     add_product(builder,
                 {.rows = layer.places(),
                  .columns = layer.features,
                  .depth = layer.width,
-                 .a = {in_order_of_time, true},
+                 .a = {of_gates, in_order_of_time, true, layer.width},
                  .b = Factor::strided(builder.input_array(1), layer.width, 1)},
                 builder.output_array(0));
   }

@@ -29,13 +29,15 @@ void build_convolution(KernelBuilder& builder) {
   const std::int64_t taps = weight[0] * weight[1];
   const std::int64_t windows = images[0] * window.rows.output * window.columns.output;
 
-  // One of the functions of the kernel's `Convolution`, on an input.
-  const auto call = [&](std::string_view function, std::size_t input, std::string_view indices) {
-    return [=, &builder](KernelSource& kernel) {
-      kernel.declare(function, builder.input_array(input));
-      return fmt::format("Convolution<{0}, {1}, {2}, {3}>::{4}({4}, batch, {5})",
-                         windows_type(window), groups, in, out, function, indices);
-    };
+  // An input, through one of the functions of the kernel's `Convolution`. Its neighbours in memory
+  // are the `channels` of a tap, which that function counts last.
+  const auto through = [&](std::string_view function, std::size_t input, std::int64_t channels,
+                           bool is_along_depth = true) {
+    const std::string offset =
+        fmt::format("Convolution<{}, {}, {}, {}>::{}(batch, {})", windows_type(window), groups, in,
+                    out, function, is_along_depth ? "i, k" : "k, i");
+    return Factor{builder.input_array(input), [=](KernelSource&) { return offset; }, is_along_depth,
+                  channels};
   };
   // The weight, or the outputs' gradient: a group's channels, in each row of all of them.
   const auto channels_of = [&](std::size_t input) {
@@ -43,26 +45,14 @@ void build_convolution(KernelBuilder& builder) {
                            fmt::format("batch * {}", out));
   };
   if (is_forward) {
-    add_product(
-        builder,
-        {groups, windows, out, taps * in, {call("patch", 0, "i, k"), true}, channels_of(1), true});
+    add_product(builder,
+                {groups, windows, out, taps * in, through("patch", 0, in), channels_of(1), true});
   } else if (is_of_weight) {
-    add_product(builder, {groups,
-                          taps * in,
-                          out,
-                          windows,
-                          {call("patch", 1, "k, i"), false},
-                          channels_of(0),
-                          true,
-                          true});
+    add_product(builder, {groups, taps * in, out, windows, through("patch", 1, in, false),
+                          channels_of(0), true, true});
   } else {
-    add_product(builder, {groups,
-                          images.slice(0, 3).size(),
-                          in,
-                          taps * out,
-                          {call("reach", 0, "i, k"), true},
-                          {call("weight_from", 1, "i, k"), true},
-                          true});
+    add_product(builder, {groups, images.slice(0, 3).size(), in, taps * out,
+                          through("reach", 0, out), through("weight_from", 1, out), true});
   }
 }
 
