@@ -1,3 +1,4 @@
+#include "base/wording.h"
 #include "keywords.h"
 
 namespace covey::python {
@@ -32,6 +33,10 @@ void bind_search(nb::module_& module) {
     new (self) Search(space, trial_of, trials, options);
   };
   define(type, "__init__", construct, "", "space"_a, "trial_of"_a, "trials"_a);
+  type.def("__repr__", [](const Search& self) {
+    return fmt::format("<Search of {} settings of {}, by {}>", self.trials,
+                       join(keys_of(self.space)), name_of_choice(self.options.sampler));
+  });
 }
 
 }  // namespace covey::python

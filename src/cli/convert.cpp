@@ -17,7 +17,7 @@ namespace {
 
 /// The input's model, or what --group or --common picks of it.
 Model picked_model(const Arguments& arguments) {
-  const Model model = load(arguments.path);
+  Model model = load(arguments.path);
   if (arguments.common) return model.common();
   if (!arguments.group) return model;
   if (arguments.replacement.empty()) return model.for_group(*arguments.group);

@@ -9,7 +9,8 @@ namespace {
 
 std::string ranking_of(const std::vector<GroupRecord>& groups, const std::string& metric) {
   std::string html = fmt::format(
-      "<div class=\"scroll\" tabindex=\"0\"><table>\n<thead><tr><th>group</th><th>model</th>"
+      "<div class=\"scroll\" tabindex=\"0\"><table "
+      "class=\"numbers\">\n<thead><tr><th>group</th><th>model</th>"
       "<th>training samples</th><th>validation samples</th><th>common {0}</th><th>its {0}</th>"
       "<th>gain</th></tr></thead>\n<tbody>\n",
       escape(metric));
@@ -33,11 +34,10 @@ std::string groups_html(const Run& run) {
   std::string html = fmt::format(
       "<section id=\"groups\">\n<h2>Groups, by their gain over the common model</h2>\n"
       "<p class=\"note\">With a model of their own: {}. With the common one: {} that did no "
-      "better, {} "
-      "too small, {} failed{}. A group's validation samples also chose its weights, so they "
-      "flatter "
-      "its "
-      "gain. The curves are the common model's. <code>groups.csv</code> lists all groups.</p>\n",
+      "better, {} too small, {} failed{}. A group's validation samples also chose its weights, so "
+      "they flatter its gain. The ranking's validation scores are of all groups, and its training "
+      "scores and the curves are the common model's. <code>groups.csv</code> lists every group."
+      "</p>\n",
       with_commas(own), with_commas(no_better), with_commas(too_small), with_commas(failed),
       unfinished > 0 ? fmt::format(", {} unfinished", with_commas(unfinished)) : "");
   if (!best.empty()) html += ranking_of(best, best[0].metric);

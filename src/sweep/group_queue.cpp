@@ -59,8 +59,8 @@ TrialUpdate GroupQueue::finish(TrialUpdate update) {
     }
   }
   table->add_records(storage_of(unfinished));
-  const Model model(std::make_shared<ModelState>(common_->state().shared_graph(),
-                                                 common_->state().weights(), table));
+  Model model(std::make_shared<ModelState>(common_->state().shared_graph(),
+                                           common_->state().weights(), table));
   log_.reset();
   common_.reset();
   for (const auto& [name, score] :

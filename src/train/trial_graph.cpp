@@ -135,7 +135,7 @@ class Builder {
                           built_.ranking.full_name());
     built_.per = trial_.per;
     if (built_.per->epochs == 0) built_.per->epochs = trial_.epochs;
-    const Variable pace = optimizer.variable("pace", {}, nn::ones(), {.trainable = false});
+    Variable pace = optimizer.variable("pace", {}, nn::ones(), {.trainable = false});
     built_.pace = edge_of(pace).node;
     return pace;
   }

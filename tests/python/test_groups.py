@@ -203,6 +203,15 @@ def test_settings_with_one_common_model_pass_a_rung_together():
     assert results.best().index == 2
 
 
+def test_a_search_learns_from_the_groups_scores():
+    def trial_of(settings):
+        return trial(epochs=1, per=GroupTraining(2, settings["rate"]))
+
+    space = {"rate": covey.search.LogUniform(1e-9, 0.1)}
+    results = fit(covey.Search(space, trial_of, 24, sampler="tpe"))
+    assert np.median([one.settings["rate"] for one in results][16:]) > 1e-3
+
+
 def test_groups_keep_their_schedule_when_a_run_is_given_more_epochs(tmp_path):
     def run(epochs, **options):
         cosine = trial(epochs=epochs, schedule=nn.CosineSchedule(), per=GroupTraining(9))

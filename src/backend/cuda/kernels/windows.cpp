@@ -33,7 +33,7 @@ void build_convolution(KernelBuilder& builder) {
   // are the `channels` of a tap, which that function counts last.
   const auto through = [&](std::string_view function, std::size_t input, std::int64_t channels,
                            bool is_along_depth = true) {
-    const std::string offset =
+    std::string offset =
         fmt::format("Convolution<{}, {}, {}, {}>::{}(batch, {})", windows_type(window), groups, in,
                     out, function, is_along_depth ? "i, k" : "k, i");
     return Factor{builder.input_array(input), [=](KernelSource&) { return offset; }, is_along_depth,
