@@ -49,12 +49,16 @@ std::optional<double> end_time_of(const Source& source, std::int64_t index) {
 }
 
 std::optional<SampleGroups> groups_of(const Source& source) {
-  const auto* reader = keys_behind<HasGroups>(source);
-  std::optional<SampleGroups> groups = reader != nullptr ? reader->groups() : std::nullopt;
+  const auto* derived = dynamic_cast<const DerivedReader*>(&source.reader());
+  if (derived == nullptr) {
+    const auto* reader = keys_behind<HasGroups>(source);
+    return reader != nullptr ? reader->groups() : std::nullopt;
+  }
+  std::optional<SampleGroups> groups = groups_of(derived->inner());
   if (!groups) return groups;
   Indices own(source.size());
   for (std::int64_t index = 0; index < source.size(); ++index)
-    own[index] = groups->of_samples[origin_of(source, index).index];
+    own[index] = groups->of_samples[derived->inner_index(index)];
   groups->of_samples = std::move(own);
   return groups;
 }

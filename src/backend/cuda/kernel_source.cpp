@@ -26,7 +26,6 @@ void KernelSource::use_blocks(std::int64_t blocks, int threads) {
 }
 
 void KernelSource::use_threads(std::int64_t count) {
-  constexpr std::int64_t kWarp = 32;
   const std::int64_t threads =
       std::clamp(round_up(count, kWarp), kWarp, std::int64_t{kBlockThreads});
   use_blocks(divide_up(count, threads), static_cast<int>(threads));

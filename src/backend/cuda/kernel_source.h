@@ -12,6 +12,8 @@
 
 namespace covey::cuda {
 
+inline constexpr std::int64_t kWarp = 32;
+
 /// What a block has, unless its work needs fewer.
 inline constexpr int kBlockThreads = 256;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <functional>
 #include <optional>
 #include <string>
@@ -60,6 +61,10 @@ class KernelBuilder : public KernelRequest {
   std::vector<Command> commands_;
   double cost_ = 0;
 };
+
+inline std::int64_t power_of_two_from(std::int64_t count) {
+  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(count)));
+}
 
 /// How many neighbouring elements a thread emits at once, in rows of that `length`.
 inline int width_for(std::int64_t length) { return length % 4 == 0 ? 4 : 1; }

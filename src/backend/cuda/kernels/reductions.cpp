@@ -1,15 +1,10 @@
 #include <algorithm>
-#include <bit>
 
 #include "backend/cuda/kernels/kernels.h"
 #include "base/integers.h"
 
 namespace covey::cuda {
 namespace {
-
-std::int64_t power_of_two_from(std::int64_t count) {
-  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(count)));
-}
 
 /// The lanes that a team may have, if up to a warp of teams is to read neighbouring columns.
 std::int64_t most_lanes(std::int64_t columns) {

@@ -1,16 +1,9 @@
 #include "backend/cuda/kernels/tiles.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace covey::cuda {
 namespace {
-
-constexpr std::int64_t kWarp = 32;
-
-std::int64_t covering(std::int64_t count) {
-  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(count)));
-}
 
 /// What a tile has at most, and the side of the square that each of its threads computes.
 struct TileKind {
@@ -30,15 +23,15 @@ Tile fitted(const Product& product, std::int64_t depth, const TileKind& kind) {
   constexpr std::int64_t kMostSharedFloats = 11'000;
   constexpr std::int64_t kMostFloatsInRegisters = 48;
   // These four count threads, of which a warp has up to 8 across.
-  const std::int64_t wide = covering(product.columns) / kind.side;
-  const std::int64_t high = covering(product.rows) / kind.side;
+  const std::int64_t wide = power_of_two_from(product.columns) / kind.side;
+  const std::int64_t high = power_of_two_from(product.rows) / kind.side;
   std::int64_t across = std::clamp<std::int64_t>(wide, 2, kind.threads / 16);
   const std::int64_t down =
       std::max(std::min(high, kind.threads / across), kWarp / std::min<std::int64_t>(across, 8));
   across = std::max(across, std::min(wide, kind.threads / down));
 
-  Tile tile{down * kind.side, across * kind.side, std::min(covering(depth), kind.depth), kind.side,
-            1};
+  Tile tile{down * kind.side, across * kind.side, std::min(power_of_two_from(depth), kind.depth),
+            kind.side, 1};
   for (;; tile.depth /= 2) {
     tile.buffers = tile.depth < depth ? 2 : 1;
     const std::int64_t floats = (tile.rows + tile.columns) * tile.depth;
