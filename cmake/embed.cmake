@@ -40,7 +40,7 @@ constexpr std::string_view kComparisonScript = @comparison_script@;
 ]])
 
   covey_literal(library src/backend/cuda/device launch_layout.h arrays.cuh elements.cuh products.cuh
-    tiles.cuh windows.cuh reductions.cuh cells.cuh)
+    tiles.cuh windows.cuh reductions.cuh scans.cuh cells.cuh)
   file(CONFIGURE OUTPUT "${embedded}/backend/cuda/device_library.h" @ONLY CONTENT [[
 // Written by cmake/embed.cmake.
 #pragma once

@@ -3,6 +3,7 @@
 // All of the public API.
 
 #include "covey/architectures.h"
+#include "covey/array_ops.h"
 #include "covey/custom_op.h"
 #include "covey/data.h"
 #include "covey/debugging.h"
@@ -34,6 +35,7 @@
 #include "covey/session.h"
 #include "covey/session_creator.h"
 #include "covey/shape.h"
+#include "covey/size.h"
 #include "covey/table.h"
 #include "covey/tensor.h"
 #include "covey/text.h"

@@ -1,10 +1,11 @@
 #pragma once
 
-// Two adapters. Each returns another handle to the same session, and only runs through that handle
-// are affected. Neither changes a bit of any result.
+// Ways to look into a run, none of which changes a bit of any result. `check_numerics` and a
+// `Profiler` return another handle to the same session, and only affect runs through that handle.
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,6 +14,13 @@
 #include "covey/session.h"
 
 namespace covey {
+
+/// `x`, whose contents are handed to `function` in each run that uses the result, on the thread
+/// that computes it. A `Model` that is made of the graph leaves this out.
+COVEY_API Value watch(const Value& x, std::function<void(const Tensor&)> function);
+
+/// `watch` that prints `name`, the shape and the first elements to the standard error.
+COVEY_API Value show(const Value& x, const std::string& name = "value");
 
 /// Runs op by op, and throws a `DivergenceError` that names the first to yield NaN or infinity.
 /// An infinity that comes from a constant, as in a mask, is let through.

@@ -15,10 +15,13 @@
 #include "covey/custom_op.h"
 #include "covey/data.h"
 #include "covey/export.h"
+#include "covey/nn/metrics.h"
 #include "covey/pool.h"
 #include "covey/table.h"
 
 namespace covey {
+
+class Session;
 
 namespace detail {
 class ModelState;
@@ -86,6 +89,13 @@ struct LoadOptions {
   std::vector<CustomOp> custom_ops = {};
 };
 
+struct FromSessionOptions {
+  /// The names of the output's columns, if it holds class probabilities.
+  std::vector<std::string> classes = {};
+  /// What `Model::evaluate` is to give.
+  std::map<std::string, nn::Metric> metrics = {};
+};
+
 /// A trained network as data: its inference graph, with the scaling of its inputs, and its weights.
 /// It needs none of the code that built it. Copies are handles to the same model, which never
 /// changes, and any number of threads may call it at once.
@@ -93,6 +103,16 @@ class COVEY_API Model {
  public:
   /// Reads a folder that `save` wrote, such as a trial's.
   static Model load(const std::filesystem::path& folder, const LoadOptions& options = {});
+
+  /// What computes `outputs`, with copies of the weights that `session` has now. The inputs keep
+  /// their names, and they and the outputs need an open first size. A training flag is taken as
+  /// false, and layers that were built only for training are refused. One output is named "y".
+  static Model from_session(const Session& session, const NamedValues& outputs,
+                            const FromSessionOptions& options = {});
+  static Model from_session(const Session& session, const Value& output,
+                            const FromSessionOptions& options = {}) {
+    return from_session(session, NamedValues{{"y", output}}, options);
+  }
 
   /// Writes "model.json" and "weights.safetensors" into `folder`, making it if need be, and a file
   /// of any groups. However this ends, the folder holds either this model or the one that it held

@@ -41,6 +41,10 @@ class COVEY_API Onnx {
   std::vector<std::string> inputs() const;
   const std::vector<std::string>& outputs() const { return outputs_; }
 
+  /// The paths, within its scope, of the variables that are trained although the file may mean them
+  /// as constants, such as a table of positions. Freeze those that are.
+  std::vector<std::string> doubtful_weights() const;
+
   /// For Covey's own use.
   Onnx(std::shared_ptr<const detail::OnnxNetwork> network, const OnnxOptions& options);
 

@@ -159,6 +159,11 @@ struct OpenOptions {
   /// A column, which is no feature, with a group for each of its values. `fit` then trains a model
   /// for each group beside the common one. With a `window`, it is the `group` unless that is given.
   std::string per = {};
+
+  /// For a folder of pictures: the name of the folder beside it, or beside one above it, that has a
+  /// mask for each under the same name. Each grey or colour in the masks is a class, and "y" has
+  /// the class of each pixel.
+  std::string masks = {};
 };
 
 /// Opens a data set, whose format is told from its contents. Inputs become the field "x" and

@@ -1,16 +1,19 @@
 #pragma once
 
 // Each function adds nodes to the graph of its arguments, and throws a ShapeError at once if their
-// shapes or types do not fit. Elementwise ops broadcast as NumPy does. Nothing is converted
-// silently: operands have one type. A negative axis counts from the end. NaN propagates.
+// shapes or types do not fit. Elementwise ops broadcast as NumPy does. Operands have one type,
+// except that a number or a boolean takes that of the value beside it. A negative axis counts from
+// the end. NaN propagates.
 
 #include <cstdint>
+#include <initializer_list>
 #include <limits>
 #include <utility>
 #include <vector>
 
 #include "covey/export.h"
 #include "covey/scope.h"
+#include "covey/size.h"
 #include "covey/value.h"
 
 namespace covey {
@@ -21,9 +24,11 @@ class Operand {
   Operand(Value value) : value_(std::move(value)) {}
   Operand(const Variable& variable) : value_(variable) {}
   Operand(double number) : number_(number), is_number_(true) {}
+  COVEY_API Operand(const Size& size);
 
   /// For Covey's own use.
   bool is_number() const { return is_number_; }
+  bool is_open_size() const { return is_open_size_; }
   const Value& value() const { return value_; }
   double number() const { return number_; }
 
@@ -31,9 +36,11 @@ class Operand {
   Value value_;
   double number_ = 0;
   bool is_number_ = false;
+  bool is_open_size_ = false;
 };
 
-/// Arithmetic on `f32` or `i32`. Integers wrap around.
+/// Arithmetic on `f32` or `i32`. Integers wrap around. Booleans count as 0 and 1, as `f32` beside a
+/// number; but as in NumPy, the sum of two is their "or" and their product is their "and".
 COVEY_API Value add(const Operand& a, const Operand& b);
 COVEY_API Value subtract(const Operand& a, const Operand& b);
 COVEY_API Value multiply(const Operand& a, const Operand& b);
@@ -42,11 +49,18 @@ COVEY_API Value maximum(const Operand& a, const Operand& b);
 COVEY_API Value clip(const Value& x, const Operand& low, const Operand& high);
 COVEY_API Value negative(const Value& x);
 COVEY_API Value square(const Value& x);
+COVEY_API Value abs(const Value& x);
+
+/// Python's `a // b` and `a % b`: the quotient is rounded down, and the remainder has the sign of
+/// `b`. An integer that is divided by 0 gives 0.
+COVEY_API Value floor_divide(const Operand& a, const Operand& b);
+COVEY_API Value remainder(const Operand& a, const Operand& b);
+
+/// The quotient of numbers of any types, as `f32`.
+COVEY_API Value divide(const Operand& a, const Operand& b);
 
 /// Arithmetic on `f32`.
-COVEY_API Value divide(const Operand& a, const Operand& b);
 COVEY_API Value pow(const Operand& a, const Operand& b);
-COVEY_API Value abs(const Value& x);
 COVEY_API Value floor(const Value& x);
 COVEY_API Value sqrt(const Value& x);
 COVEY_API Value exp(const Value& x);
@@ -95,6 +109,7 @@ inline Value operator+(const Operand& a, const Operand& b) { return add(a, b); }
 inline Value operator-(const Operand& a, const Operand& b) { return subtract(a, b); }
 inline Value operator*(const Operand& a, const Operand& b) { return multiply(a, b); }
 inline Value operator/(const Operand& a, const Operand& b) { return divide(a, b); }
+inline Value operator%(const Operand& a, const Operand& b) { return remainder(a, b); }
 inline Value operator<(const Operand& a, const Operand& b) { return less(a, b); }
 inline Value operator<=(const Operand& a, const Operand& b) { return less_equal(a, b); }
 inline Value operator>(const Operand& a, const Operand& b) { return greater(a, b); }
@@ -112,8 +127,9 @@ COVEY_API Value matmul(const Value& a, const Value& b, const MatmulOptions& opti
 /// The axes of a reduction. None means all.
 using Axes = std::vector<int>;
 
-/// Reductions. With `keep_dims` the reduced axes stay, with size 1. `sum`, `max` and `min` also
-/// take `i32`. `variance` divides by the count. Ties of `max` and `min` share the gradient.
+/// Reductions. With `keep_dims` the reduced axes stay, with size 1. The `sum` of booleans is `i32`,
+/// and a `mean` is always `f32`. `variance` divides by the count. Ties of `max` and `min` share the
+/// gradient.
 COVEY_API Value sum(const Value& x, const Axes& axes = {}, bool keep_dims = false);
 COVEY_API Value mean(const Value& x, const Axes& axes = {}, bool keep_dims = false);
 COVEY_API Value variance(const Value& x, const Axes& axes = {}, bool keep_dims = false);
@@ -129,6 +145,10 @@ COVEY_API Value element_count(const Value& x, const Axes& axes = {});
 
 /// The same elements under another shape, in which one size may be `kAny` to be inferred.
 COVEY_API Value reshape(const Value& x, const Shape& shape);
+COVEY_API Value reshape(const Value& x, const Sizes& shape);
+inline Value reshape(const Value& x, std::initializer_list<Size> shape) {
+  return reshape(x, Sizes(shape));
+}
 
 /// Makes one axis of all but the first.
 COVEY_API Value flatten(const Value& x);
@@ -139,6 +159,10 @@ COVEY_API Value squeeze(const Value& x, int axis);
 
 /// `x` repeated to fill `shape`.
 COVEY_API Value broadcast_to(const Value& x, const Shape& shape);
+COVEY_API Value broadcast_to(const Value& x, const Sizes& shape);
+inline Value broadcast_to(const Value& x, std::initializer_list<Size> shape) {
+  return broadcast_to(x, Sizes(shape));
+}
 
 /// The result's axis i is `x`'s axis `axes[i]`. No axes reverses their order.
 COVEY_API Value transpose(const Value& x, const Axes& axes = {});

@@ -63,8 +63,8 @@ struct Trial {
   double clip_norm = 0;
   double clip_value = 0;
   /// Reported beside the loss and the usual metric: "accuracy", "top_5_accuracy" (or any other k),
-  /// "perplexity", "balanced_accuracy", "f1", "roc_auc", "average_precision", "mae", "rmse",
-  /// "r2" or "coverage".
+  /// "perplexity", "balanced_accuracy", "f1", "iou", "roc_auc", "average_precision", "mae",
+  /// "rmse", "r2" or "coverage".
   std::vector<std::string> metrics = {};
   /// Instead of `model`, `loss` and `metrics`: any inputs, outputs, loss and metrics.
   ObjectiveFunction objective = nullptr;
@@ -80,6 +80,17 @@ struct Trial {
   /// Factors on the learning rate of what these patterns pick, as in `nn::UpdateOptions`.
   std::map<std::string, double> learning_rate_scale = {};
   GroupTraining per = {};
+  /// How many batches make one step of the optimizer and its schedule, as if they were one batch.
+  /// An epoch's last step may have fewer.
+  std::int64_t accumulate = 1;
+  /// If above 0, the decay of a moving average of the weights after each step. That average is what
+  /// is validated, and what the model gets.
+  double average_weights = 0;
+  /// If above 0, training blends each sample with another of its batch, and their losses likewise,
+  /// by a share from the beta distribution with this alpha.
+  double mixup = 0;
+  /// More metrics, by names of the caller's choice.
+  std::map<std::string, nn::MetricFunction> metric_functions = {};
 };
 
 }  // namespace covey

@@ -74,6 +74,9 @@ void bind_onnx(nb::module_& own) {
            "scope"_a, "x"_a, "The same for any inputs and outputs, by their names in the file.")
       .def_prop_ro("inputs", &Onnx::inputs, "The names of what it takes.")
       .def_prop_ro("outputs", &Onnx::outputs, "The names of what it gives.")
+      .def_prop_ro("doubtful_weights", &Onnx::doubtful_weights,
+                   "The paths of the variables that are trained although the file may mean them as "
+                   "constants.")
       .def("__repr__", [](nb::handle self) { return represent(self, {"inputs", "outputs"}); });
   own.def(
       "write_onnx",

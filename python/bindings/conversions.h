@@ -149,9 +149,15 @@ auto without_gil(const Function& function) {
 /// What `callable` has `returned`, which must be a `Result`.
 template <class Result>
 Result checked_result(nb::handle callable, nb::handle returned) {
-  if (nb::isinstance<Result>(returned)) return nb::cast<Result>(returned);
-  PyErr_Format(PyExc_TypeError, "%R must return a %U, not %U", callable.ptr(),
-               nb::type_name(nb::type<Result>()).ptr(), nb::inst_name(returned).ptr());
+  nb::str wanted(std::is_arithmetic_v<Result> ? "number" : "Value or a Metric");
+  if constexpr (nb::detail::is_base_caster_v<nb::detail::make_caster<Result>>) {
+    if (nb::isinstance<Result>(returned)) return nb::cast<Result>(returned);
+    wanted = nb::type_name(nb::type<Result>());
+  } else {
+    if (Result result{}; nb::try_cast(returned, result)) return result;
+  }
+  PyErr_Format(PyExc_TypeError, "%R must return a %U, not %U", callable.ptr(), wanted.ptr(),
+               nb::inst_name(returned).ptr());
   throw_pending();
 }
 

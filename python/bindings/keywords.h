@@ -37,11 +37,15 @@ struct Keyword {
     const auto assign = [&](const auto& value) {
       if constexpr (std::same_as<Type, data::TimeColumns<Options>>) {
         kRow.in(options).set(value);
+      } else if constexpr (std::same_as<Type, std::map<std::string, nn::MetricFunction>>) {
+        kRow.in(options).insert(value.begin(), value.end());
       } else {
         kRow.in(options) = value;
       }
     };
-    if constexpr (kIsOptional) {
+    if constexpr (std::same_as<Spelt, MetricsSpelling>) {
+      Spelt::put(options, given);
+    } else if constexpr (kIsOptional) {
       if (given) assign(Spelt::take(*given));
     } else if constexpr (kIsFunction) {
       if (given) assign(given);
@@ -79,6 +83,7 @@ struct Keyword {
     const auto put = [](Options& self, const Given& given) {
       Options fresh{};
       set(fresh, given);
+      if constexpr (std::same_as<Spelt, MetricsSpelling>) set(self, given);
       kRow.in(self) = kRow.in(fresh);
     };
     if constexpr (kTakesNone) {

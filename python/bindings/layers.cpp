@@ -63,6 +63,15 @@ void bind_weighted_layers(nb::module_& nn) {
   define(nn, "layer_norm", nn::layer_norm,
          "Normalises over the last axis, and then scales and shifts each entry of it.", "scope"_a,
          "x"_a);
+  define<kOneByPosition>(nn, "group_norm", nn::group_norm,
+                         "Normalises each sample's `groups` of channels over all positions, and "
+                         "then scales and shifts each channel.",
+                         "scope"_a, "x"_a);
+  define(nn, "instance_norm", nn::instance_norm, "group_norm with a group for each channel.",
+         "scope"_a, "x"_a);
+  define(nn, "rms_norm", nn::rms_norm,
+         "Divides by the root mean square of the last axis, and then scales each entry of it.",
+         "scope"_a, "x"_a);
 }
 
 void bind_plain_layers(nb::module_& nn) {
@@ -74,6 +83,10 @@ void bind_plain_layers(nb::module_& nn) {
          "The largest element of each channel of each image.");
   nn.def("global_average_pool", nn::global_average_pool, "scope"_a, "x"_a,
          "The mean of each channel of each image.");
+  define<kTwoByPosition>(
+      nn, "upsample", nn::upsample,
+      "covey.resize as a layer: by `factor`, or to the height and width of `like`.", "scope"_a,
+      "x"_a);
   nn.def("flatten", nn::flatten, "scope"_a, "x"_a, "covey.flatten as a named layer.");
   nn.def("reshape", nn::reshape, "scope"_a, "x"_a, "shape"_a,
          "Gives each sample a shape, in which one size may be -1.");

@@ -239,6 +239,22 @@ void bind_model(nb::module_& module) {
       .def_static(
           "load", load_with<Model::load>, "folder"_a, nb::kw_only(), "custom_ops"_a = nb::tuple(),
           "Reads a folder that save wrote, such as a trial's. `custom_ops` are those that it uses.")
+      .def_static(
+          "from_session",
+          [](const Session& session, const std::variant<Value, NamedValues>& outputs,
+             const std::vector<std::string>& classes,
+             const std::optional<std::map<std::string, nn::Metric>>& metrics) {
+            FromSessionOptions options{classes};
+            if (metrics) options.metrics = *metrics;
+            const auto make = [&](const auto& given) {
+              return Model::from_session(session, given, options);
+            };
+            return without_gil([&] { return std::visit(make, outputs); });
+          },
+          "session"_a, "outputs"_a, nb::kw_only(), "classes"_a = nb::tuple(),
+          "metrics"_a = nb::none(),
+          "What computes one value, or a dict of them, with copies of the session's weights.\n\n"
+          "`classes` name the columns of an output of probabilities. `metrics` are for evaluate.")
       .def_static("average", &Model::average, "models"_a,
                   "A model that predicts the mean of what these do.")
       .def_static("mix", &Model::mix, "models"_a, "shares"_a,

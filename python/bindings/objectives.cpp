@@ -19,7 +19,28 @@ void bind_losses(nb::module_& nn) {
   bind_record<nn::AbsoluteError>(nn, "AbsoluteError", "A trial's loss: see absolute_error.");
   bind_record<nn::QuantileLoss>(nn, "QuantileLoss",
                                 "A trial's loss: see quantile_loss. It takes one target.");
+  bind_record<nn::HuberLoss>(nn, "HuberLoss", "A trial's loss: see huber_loss.");
+  bind_record<nn::FocalLoss>(nn, "FocalLoss", "A trial's loss: see focal_loss.");
+  bind_record<nn::BinaryFocalLoss>(nn, "BinaryFocalLoss", "A trial's loss: see binary_focal_loss.");
 
+  define(nn, "huber_loss", nn::huber_loss,
+         "The mean of half the squared error, which beyond `delta` grows only linearly.",
+         "outputs"_a, "targets"_a);
+  define(nn, "focal_loss", nn::focal_loss,
+         "cross_entropy with each class's term times (1 - its probability) ** gamma.", "logits"_a,
+         "targets"_a);
+  define(nn, "binary_focal_loss", nn::binary_focal_loss,
+         "The same for binary_cross_entropy. The usual alpha is class_weights=(1 - alpha, alpha).",
+         "logits"_a, "targets"_a);
+  nn.def(
+      "sample_losses",
+      [](const nn::Loss& loss, const Value& outputs, const Value& targets,
+         const std::optional<Value>& lengths) {
+        return nn::sample_losses(loss, outputs, targets, lengths.value_or(Value()));
+      },
+      "loss"_a, "outputs"_a, "targets"_a, "lengths"_a = nb::none(),
+      "A loss such as CrossEntropy() for each sample, as [batch]: the mean over its outputs, "
+      "pixels or steps.");
   define(nn, "quantile_loss", nn::quantile_loss,
          "The mean pinball loss of outputs [batch, quantiles] against targets [batch, 1].",
          "outputs"_a, "targets"_a);
@@ -80,6 +101,8 @@ void bind_metrics(nb::module_& nn) {
          "The mean recall of the classes that occur.");
   nn.def("f1", nn::f1, "scores"_a, "labels"_a,
          "F1 of class 1 if there are two, and else the mean over classes.");
+  nn.def("iou", nn::iou, "scores"_a, "labels"_a,
+         "Intersection over union, of class 1 if there are two, and else the mean over classes.");
   nn.def("roc_auc", nn::roc_auc, "probabilities"_a, "labels"_a,
          "The exact area under the ROC curve: of class 1, or the mean over classes.");
   nn.def("average_precision", nn::average_precision, "probabilities"_a, "labels"_a,

@@ -1,60 +1,16 @@
-#include "conversions.h"
+#include "graph/arrays/subscripts.h"
+#include "graph/ops/internal_ops.h"
+#include "operands.h"
 
 namespace covey::python {
 namespace {
 
-using OperandLike = std::variant<Value, double, ArrayLike>;
-using AxesLike = std::optional<std::variant<int, Axes>>;
 using Binary = Value (*)(const Operand&, const Operand&);
-
-/// An array becomes a constant of the type and the graph of `beside`.
-Operand to_operand(const OperandLike& given, const OperandLike& beside) {
-  if (const auto* value = std::get_if<Value>(&given)) return *value;
-  if (const auto* number = std::get_if<double>(&given)) return *number;
-  const Tensor tensor = to_tensor(std::get<ArrayLike>(given));
-  if (tensor.shape().rank() == 0) return tensor.item();
-  const auto* other = std::get_if<Value>(&beside);
-  if (other == nullptr)
-    throw nb::type_error("an array needs a Value beside it; make it one with Graph.constant");
-  return other->graph().constant(tensor.to(other->dtype()));
-}
 
 auto with_operands(Binary op) {
   return [op](const OperandLike& a, const OperandLike& b) {
     return op(to_operand(a, b), to_operand(b, a));
   };
-}
-
-Axes to_axes(const AxesLike& axes) {
-  if (!axes) return {};
-  return std::holds_alternative<int>(*axes) ? Axes{std::get<int>(*axes)} : std::get<Axes>(*axes);
-}
-
-void bind_operators(nb::class_<Value> value) {
-  const auto define = [&](const char* name, const char* reflected, Binary op) {
-    value.def(
-        name, [op](const Value& a, const OperandLike& b) { return op(a, to_operand(b, a)); },
-        nb::is_operator());
-    if (reflected == nullptr) return;
-    value.def(
-        reflected, [op](const Value& b, const OperandLike& a) { return op(to_operand(a, b), b); },
-        nb::is_operator());
-  };
-  define("__add__", "__radd__", add);
-  define("__sub__", "__rsub__", subtract);
-  define("__mul__", "__rmul__", multiply);
-  define("__truediv__", "__rtruediv__", divide);
-  define("__pow__", "__rpow__", pow);
-  define("__matmul__", "__rmatmul__",
-         [](const Operand& a, const Operand& b) { return matmul(a.value(), b.value()); });
-  define("__lt__", nullptr, less);
-  define("__le__", nullptr, less_equal);
-  define("__gt__", nullptr, greater);
-  define("__ge__", nullptr, greater_equal);
-  value.def("__and__", logical_and, nb::is_operator()).def("__or__", logical_or, nb::is_operator());
-  value.def("__neg__", negative).def("__abs__", abs).def("__invert__", logical_not);
-  // Tells NumPy to leave `array + value` to the reflected operators.
-  value.attr("__array_ufunc__") = nb::none();
 }
 
 void bind_binary_ops(nb::module_& module) {
@@ -68,8 +24,9 @@ void bind_binary_ops(nb::module_& module) {
   define("pow", pow, "a ** b, with broadcasting.");
   define("minimum", minimum, "The smaller of each pair of elements, or NaN if either is.");
   define("maximum", maximum, "The larger of each pair of elements, or NaN if either is.");
-  define("equal", equal,
-         "Whether each pair of elements is equal. The operator == compares Python objects.");
+  define("floor_divide", floor_divide, "a // b, with broadcasting.");
+  define("remainder", remainder, "a % b, which has the sign of b.");
+  define("equal", equal, "Whether each pair of elements is equal.");
   define("not_equal", not_equal, "Whether each pair of elements differs.");
   define("less", less, "a < b, as booleans.");
   define("less_equal", less_equal, "a <= b, as booleans.");
@@ -77,18 +34,28 @@ void bind_binary_ops(nb::module_& module) {
   define("greater_equal", greater_equal, "a >= b, as booleans.");
   module.def("logical_and", logical_and, "a"_a, "b"_a, "a & b, on booleans.");
   module.def("logical_or", logical_or, "a"_a, "b"_a, "a | b, on booleans.");
-  module.def(
-      "select",
-      [](const Value& condition, const OperandLike& a, const OperandLike& b) {
-        return select(condition, to_operand(a, b), to_operand(b, a));
+  for (const char* name : {"select", "where"}) {
+    module.def(
+        name,
+        [](const ValueLike& condition, const OperandLike& a, const OperandLike& b) {
+          std::vector<ValueLike> given = {condition};
+          for (const auto* value : {std::get_if<Value>(&a), std::get_if<Value>(&b)}) {
+            if (value != nullptr) given.emplace_back(*value);
+          }
+          return select(to_values(given)[0], to_operand(a, b), to_operand(b, a));
+        },
+        "condition"_a, "a"_a, "b"_a, "`a` where `condition` holds, and `b` elsewhere.");
+  }
+  using Limit = std::optional<OperandLike>;
+  define_with_method(
+      module, "clip",
+      [](const Value& x, const Limit& low, const Limit& high) {
+        const Operand least = low ? to_operand(*low, x) : x;
+        if (!high) return select(x < least, least, x);
+        return clip(x, least, to_operand(*high, x));
       },
-      "condition"_a, "a"_a, "b"_a, "`a` where `condition` holds, and `b` elsewhere.");
-  module.def(
-      "clip",
-      [](const Value& x, const OperandLike& low, const OperandLike& high) {
-        return clip(x, to_operand(low, x), to_operand(high, x));
-      },
-      "x"_a, "low"_a, "high"_a, "`x` limited to the range from `low` to `high`.");
+      "`x` limited to the range from `low` to `high`, of which one may be None.",
+      "low"_a = nb::none(), "high"_a = nb::none());
   module.def(
       "matmul",
       [](const Value& a, const Value& b, bool transpose_a, bool transpose_b) {
@@ -100,7 +67,7 @@ void bind_binary_ops(nb::module_& module) {
 
 void bind_unary_ops(nb::module_& module) {
   const auto define = [&](const char* name, Value (*op)(const Value&), const char* doc) {
-    module.def(name, op, "x"_a, doc);
+    define_with_method(module, name, op, doc);
   };
   define("negative", negative, "-x.");
   define("square", square, "x * x.");
@@ -122,55 +89,31 @@ void bind_unary_ops(nb::module_& module) {
   define("softplus", softplus, "log(1 + e ** x).");
   define("logical_not", logical_not, "~x, on booleans.");
   define("stop_gradient", stop_gradient, "`x`, through which no gradient flows.");
-  define("flatten", flatten, "Makes one axis of all but the first.");
+  // NumPy's method of this name would merge the batch too, so there is none.
+  module.def("flatten", flatten, "x"_a, "Makes one axis of all but the first.");
   module.def("leaky_relu", leaky_relu, "x"_a, "slope"_a = 0.01,
              "x where it is positive, and else slope * x.");
   module.def("elu", elu, "x"_a, "alpha"_a = 1.0,
              "x where it is positive, and else alpha * (e ** x - 1).");
-  module.def("softmax", softmax, "x"_a, "axis"_a = -1,
-             "e ** x, scaled to add up to 1 along `axis`.");
-  module.def("log_softmax", log_softmax, "x"_a, "axis"_a = -1,
-             "The logarithm of the softmax, without its rounding.");
+  define_with_method(module, "softmax", softmax, "e ** x, scaled to add up to 1 along `axis`.",
+                     "axis"_a = -1);
+  define_with_method(module, "log_softmax", log_softmax,
+                     "The logarithm of the softmax, without its rounding.", "axis"_a = -1);
   module.def(
       "cast", [](const Value& x, const DTypeLike& dtype) { return cast(x, to_dtype(dtype)); },
       "x"_a, "dtype"_a, "`x` as another type. Going to integers drops the fraction and saturates.");
 }
 
-void bind_reductions(nb::module_& module) {
-  const auto define = [&](const char* name, Value (*op)(const Value&, const Axes&, bool),
-                          const char* doc) {
-    module.def(
-        name,
-        [op](const Value& x, const AxesLike& axes, bool keep_dims) {
-          return op(x, to_axes(axes), keep_dims);
-        },
-        "x"_a, "axes"_a = nb::none(), "keep_dims"_a = false, doc);
-  };
-  define("sum", sum, "The sum over one axis, several, or by default all.");
-  define("mean", mean, "The mean over one axis, several, or by default all.");
-  define("variance", variance,
-         "The mean squared distance from the mean, over one axis, several, or all.");
-  define("max", max,
-         "The largest element over one axis, several, or all. Ties share the gradient.");
-  define("min", min,
-         "The smallest element over one axis, several, or all. Ties share the gradient.");
-  module.def("argmax", argmax, "x"_a, "axis"_a = -1,
-             "The position of the first largest element along `axis`.");
-  module.def("argmin", argmin, "x"_a, "axis"_a = -1,
-             "The position of the first smallest element along `axis`.");
+void bind_movement(nb::module_& module) {
   module.def(
       "element_count",
       [](const Value& x, const AxesLike& axes) { return element_count(x, to_axes(axes)); }, "x"_a,
       "axes"_a = nb::none(),
       "The product of the sizes that `axes` have in a run, as an f32 scalar.");
-}
-
-void bind_movement(nb::module_& module) {
-  module.def("reshape", reshape, "x"_a, "shape"_a,
+  module.def("reshape", reshape_to, "x"_a, "shape"_a,
              "The same elements under another shape, in which one size may be -1.");
   module.def("expand_dims", expand_dims, "x"_a, "axis"_a, "Inserts an axis of size 1.");
-  module.def("squeeze", squeeze, "x"_a, "axis"_a, "Removes an axis of size 1.");
-  module.def("broadcast_to", broadcast_to, "x"_a, "shape"_a, "`x` repeated to fill `shape`.");
+  module.def("broadcast_to", broadcast_to_sizes, "x"_a, "shape"_a, "`x` repeated to fill `shape`.");
   module.def(
       "transpose",
       [](const Value& x, const std::optional<Axes>& axes) {
@@ -180,11 +123,21 @@ void bind_movement(nb::module_& module) {
       "The result's axis i is x's axis axes[i]. By default their order is reversed.");
   module.def(
       "slice",
-      [](const Value& x, int axis, std::int64_t start, std::optional<std::int64_t> stop,
-         std::int64_t step) { return slice(x, axis, start, stop.value_or(kEnd), step); },
+      [](const Value& x, int axis, const SizeLike& start, const SizeLike& stop, std::int64_t step) {
+        const Size first = to_open_size(start);
+        const Size last = stop ? to_open_size(stop) : kEnd;
+        if (first.known() && last.known())
+          return slice(x, axis, *first.known(), *last.known(), step);
+        return slice_axis(x, axis, {first, last, step});
+      },
       "x"_a, "axis"_a, "start"_a, "stop"_a = nb::none(), "step"_a = 1,
       "x[start:stop:step] along `axis`, with a positive step.");
-  module.def("concat", concat, "values"_a, "axis"_a, "Joins `values` along `axis`.");
+  module.def(
+      "concat",
+      [](const std::vector<ValueLike>& values, int axis) {
+        return concat(values.empty() ? std::vector<Value>() : to_values(values), axis);
+      },
+      "values"_a, "axis"_a = 0, "Joins `values` along `axis`.");
   module.def("pad", pad, "x"_a, "widths"_a, "value"_a = 0.0,
              "Adds `value` around each axis, by a (before, after) pair for each.");
   module.def("gather", gather, "x"_a, "indices"_a, "axis"_a = 0,
@@ -201,9 +154,14 @@ void bind_movement(nb::module_& module) {
              "not all `value`.");
   module.def("sequence_mask", sequence_mask, "lengths"_a, "like"_a,
              "Booleans [batch, time] for the steps of `like`, true within each row's length.");
-  module.def("random_uniform", random_uniform, "scope"_a, "shape"_a,
+  const auto drawing = [](Value (*like)(const Scope&, const Value&)) {
+    return [like](const Scope& scope, const SizesLike& shape) {
+      return like(scope, shape_carrier(scope.graph(), to_sizes(shape)));
+    };
+  };
+  module.def("random_uniform", drawing(random_uniform_like), "scope"_a, "shape"_a,
              "Numbers in [0, 1), drawn anew in each run.");
-  module.def("random_normal", random_normal, "scope"_a, "shape"_a,
+  module.def("random_normal", drawing(random_normal_like), "scope"_a, "shape"_a,
              "Standard normal numbers, drawn anew in each run.");
   module.def("random_uniform_like", random_uniform_like, "scope"_a, "like"_a,
              "random_uniform in the shape that `like` has in a run.");
@@ -246,10 +204,11 @@ void bind_window_ops(nb::module_& module) {
 }  // namespace
 
 void bind_ops(nb::module_& module) {
+  bind_sizes(module);
   bind_operators(nb::borrow<nb::class_<Value>>(nb::type<Value>()));
   bind_binary_ops(module);
   bind_unary_ops(module);
-  bind_reductions(module);
+  bind_array_ops(module);
   bind_movement(module);
   bind_window_ops(module);
 }

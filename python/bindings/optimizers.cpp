@@ -17,6 +17,13 @@ void bind_schedules(nb::module_& nn) {
       nn, "WarmupSchedule",
       "Raises the learning rate evenly over `steps` or `epochs`; by default, over a tenth "
       "of training.");
+  bind_record<nn::OneCycleSchedule>(nn, "OneCycleSchedule",
+                                    "Half a cosine up from `first_factor` for `warmup_share` of "
+                                    "its length, and another down to `final_factor`.");
+  bind_record<nn::FunctionSchedule>(nn, "FunctionSchedule",
+                                    "Multiplies the learning rate by function(step), which is "
+                                    "called for each step beforehand. A\n"
+                                    "trial also takes the bare function, for all of training.");
 }
 
 }  // namespace

@@ -31,8 +31,9 @@ struct OrNone : Inner {
 template <class Type>
 struct Spelling<std::optional<Type>> : OrNone<Spelling<Type>> {};
 
-template <OneOf<Value, nn::Optimizer, nn::Schedule, Settings, std::map<std::string, double>,
-                text::VocabularyOptions, decltype(data::OpenOptions::date_format)>
+template <OneOf<Value, nn::Optimizer, Settings, std::map<std::string, nn::MetricFunction>,
+                std::map<std::string, double>, text::VocabularyOptions,
+                decltype(data::OpenOptions::date_format)>
               Type>
 struct Spelling<Type> : OrNone<PlainSpelling<Type>> {};
 
@@ -40,6 +41,24 @@ struct Spelling<Type> : OrNone<PlainSpelling<Type>> {};
 template <class Type, class As, auto Convert>
 struct SpellingBy : PlainSpelling<Type, As> {
   static auto take(const As& given) { return std::invoke(Convert, given); }
+};
+
+using ScheduleLike = std::variant<nn::Schedule, decltype(nn::FunctionSchedule::function)>;
+
+inline nn::Schedule to_schedule(const ScheduleLike& given) {
+  return given.index() == 0 ? std::get<0>(given) : nn::FunctionSchedule{std::get<1>(given)};
+}
+
+template <>
+struct Spelling<nn::Schedule> : OrNone<SpellingBy<nn::Schedule, ScheduleLike, to_schedule>> {};
+
+/// A trial's metrics, each of which is a name or a function.
+struct MetricsSpelling {
+  using One = std::variant<std::string, Function>;
+  using Given = std::variant<std::string, Function, std::vector<One>>;
+  static void put(Trial& trial, const Given& given);
+  static std::vector<std::string> show(const std::vector<std::string>& names) { return names; }
+  static nb::object usual(const auto&) { return nb::tuple(); }
 };
 
 template <>
@@ -155,9 +174,9 @@ struct Spelling<Halving> {
 
 /// That of the option in a `Row`. A name, a path or a time that is not set is None.
 template <class Row, class Type>
-using SpellingOf =
-    std::conditional_t<Row::has(kOptional) &&
-                           (OneOf<Type, std::string, std::filesystem::path> || Row::has(kSeconds)),
-                       OrNone<Spelling<Type>>, Spelling<Type>>;
+using SpellingOf = std::conditional_t<
+    Row::has(kOptional) && (OneOf<Type, std::string, std::filesystem::path> || Row::has(kSeconds)),
+    OrNone<Spelling<Type>>,
+    std::conditional_t<Row::has(kTakesFunctions), MetricsSpelling, Spelling<Type>>>;
 
 }  // namespace covey::python

@@ -27,6 +27,11 @@ void refuse_length(std::int64_t length, std::int64_t row, std::int64_t time) {
       length, time);
 }
 
+void refuse_large_integer(std::int64_t position) {
+  fail<DataError>("element {} needs more than the 32 bits that Covey computes integers in",
+                  position);
+}
+
 void refuse_key(std::int64_t key, std::int64_t position) {
   fail<DataError>(
       "element {} of the keys is {}, which is not in the lookup table; give the table a fallback",

@@ -14,6 +14,8 @@ namespace covey {
 
 [[noreturn]] void refuse_length(std::int64_t length, std::int64_t row, std::int64_t time);
 
+[[noreturn]] void refuse_large_integer(std::int64_t position);
+
 [[noreturn]] void refuse_key(std::int64_t key, std::int64_t position);
 
 }  // namespace covey

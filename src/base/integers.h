@@ -17,6 +17,22 @@ constexpr T round_up(T count, std::type_identity_t<T> multiple) {
   return divide_up(count, multiple) * multiple;
 }
 
+/// Python's `a // b` and `a % b`. As in NumPy, both are 0 for a divisor of 0, and the one quotient
+/// that is too large wraps around.
+template <std::signed_integral T>
+constexpr T remainder_down(T a, T b) {
+  if (b == 0 || b == -1) return 0;
+  const T rest = a % b;
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+template <std::signed_integral T>
+constexpr T divide_down(T a, T b) {
+  if (b == 0) return 0;
+  if (b == -1) return static_cast<T>(0 - static_cast<std::make_unsigned_t<T>>(a));
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
 /// A count of things cut into pieces of one size, of which the last may be short.
 struct Pieces {
   std::int64_t total = 0;

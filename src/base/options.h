@@ -64,6 +64,10 @@ inline constexpr Traits<1U << 6U> kSeconds;
 inline constexpr Traits<1U << 7U> kWidth;
 /// Of the functions that share its struct, only one takes it.
 inline constexpr Traits<1U << 8U> kOfOneLayer;
+/// Runs of earlier releases lack it, so resuming notes it only if it differs from its default.
+inline constexpr Traits<1U << 9U> kAddedLater;
+/// Python may give functions among its names, which go to "metric_functions".
+inline constexpr Traits<1U << 10U> kTakesFunctions;
 /// The bits from this one on are free for a table's own use.
 inline constexpr unsigned kFirstFreeTrait = 1U << 16U;
 

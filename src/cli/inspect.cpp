@@ -109,6 +109,10 @@ Json describe_onnx(const std::filesystem::path& path) {
       fields.push_back({name, dtype.value_or(DType::f32), shape.value_or(Shape())});
     document[key] = list_fields(fields);
   }
+  for (const auto& [key, role] : {std::pair("doubtful_weights", onnx::WeightRole::doubtful),
+                                  {"fixed_weights", onnx::WeightRole::fixed}}) {
+    if (const auto paths = network.paths_with(role); !paths.empty()) document[key] = paths;
+  }
   for (const formats::OnnxNode& node : file.nodes) {
     if (node.op == "Constant") continue;
     const bool is_supported = onnx::find_op(node.op) != nullptr;

@@ -39,6 +39,7 @@ class Lowering {
       case Op::same_shape:
       case Op::stop_gradient: return alias(output, instruction.inputs[0]);
       case Op::broadcast_to:
+      case Op::broadcast_sizes:
       case Op::broadcast_like:
         return alias(output, repeated(instruction.inputs[0], program_.shape(output)));
       case Op::sum:

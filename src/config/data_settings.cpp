@@ -8,7 +8,9 @@
 #include "config/space.h"
 #include "config/toml.h"
 #include "covey/table.h"
+#include "data/images/masks.h"
 #include "data/open.h"
+#include "data/sample_reader.h"
 
 namespace covey {
 
@@ -30,8 +32,9 @@ namespace {
 /// Lists the targets as numeric or categorical if the loss demands it, and returns which it did.
 std::string follow_loss(data::OpenOptions& options, const std::string& loss) {
   const bool for_numbers =
-      loss == "squared_error" || loss == "absolute_error" || loss == "quantile";
-  if (options.target.size() != 1 || (!for_numbers && loss != "cross_entropy")) return "";
+      loss == "squared_error" || loss == "absolute_error" || loss == "quantile" || loss == "huber";
+  const bool for_classes = loss == "cross_entropy" || loss == "focal";
+  if (options.target.size() != 1 || (!for_numbers && !for_classes)) return "";
   const auto lists = [&](const std::vector<std::string>& names) {
     return std::ranges::find(names, options.target[0]) != names.end();
   };
@@ -94,8 +97,12 @@ DataConfig read_data(Item& table, const DataContext& context, const std::string&
   return config;
 }
 
-data::Source DataSettings::augmented(const data::Source& source) const {
-  return augment.empty() ? source : data::transform(source, augment);
+data::Source DataSettings::augmented(const data::Source& source, data::Edition edition) const {
+  if (augment.empty()) return source;
+  data::TransformOptions how;
+  if (edition != data::Edition::first && data::has_a_target_per_pixel(source))
+    how.masks = {std::string(data::kTargetField)};
+  return data::transform(source, augment, how);
 }
 
 data::Source DataConfig::open_train(data::Edition edition) const {

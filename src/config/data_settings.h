@@ -57,7 +57,8 @@ struct DataSettings {
   std::vector<data::Transform> augment;
 
   /// `source` with the transforms.
-  data::Source augmented(const data::Source& source) const;
+  data::Source augmented(const data::Source& source,
+                         data::Edition edition = data::Edition::latest) const;
 };
 
 /// From "data.KEY=VALUE".

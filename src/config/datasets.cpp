@@ -51,7 +51,8 @@ std::shared_ptr<DataSplits> Datasets::splits_of(const DataConfig& config, Item& 
   const std::string name = key + *config.train.as<std::string>();
   if (!sources_.contains(name)) sources_.emplace(name, config.open_train(edition_));
   const data::Source source = sources_.at(name);
-  const data::Source train = at_place(table.origin, [&] { return settings.augmented(source); });
+  const data::Source train =
+      at_place(table.origin, [&] { return settings.augmented(source, edition_); });
   Validation validation;
   if (config.validation && config.validation->as<double>() != nullptr) {
     validation = *config.validation->as<double>();

@@ -1,5 +1,8 @@
 // The types of layer that a config knows.
 
+#include <numeric>
+
+#include "base/axis.h"
 #include "config/layers.h"
 #include "config/option_reader.h"
 #include "covey/ops.h"
@@ -113,7 +116,46 @@ LayerFunction read_residual(Section& layer) {
     Flow aside = flow;
     nn::ResidualOptions with_shortcut = options;
     with_shortcut.shortcut = run(shortcut, aside);
-    return nn::residual(scope, x, run(body, flow), with_shortcut);
+    // The names of its own layers mean nothing outside it.
+    const auto outer = flow.outputs;
+    Value y = nn::residual(scope, x, run(body, flow), with_shortcut);
+    flow.outputs = outer;
+    return y;
+  };
+}
+
+/// A skip connection, which puts the value together with the outputs of earlier layers.
+template <bool Adds>
+LayerFunction read_skip(Section& layer) {
+  std::vector<std::string> names;
+  if (Item* item = layer.required("with")) ValueReader{layer, "with", kFinite, *item}.read(names);
+  return [names](const Scope& scope, const Value& x, Flow& flow) {
+    return nn::layer(scope, Adds ? "add" : "concat", [&] {
+      std::vector<Value> parts = {x};
+      for (const std::string& name : names) {
+        const Value& other = parts.emplace_back(flow.output_of(name));
+        if (!compatible(other.shape(), Adds ? x.shape() : x.shape().with(-1, kAny))) {
+          fail<ShapeError>(
+              "{} has shape {}, which does not go with {}{}", name, other.shape(), x.shape(),
+              x.shape().rank() == 4
+                  ? fmt::format("; an upsample with like = \"{}\" gives its height and width", name)
+                  : "");
+        }
+      }
+      return Adds ? std::accumulate(parts.begin() + 1, parts.end(), x, add) : concat(parts, -1);
+    });
+  };
+}
+
+LayerFunction read_upsample(Section& layer) {
+  nn::UpsampleOptions options;
+  const Item* item = layer.optional("like");
+  const std::string like = item != nullptr ? layer.text_of(*item, "like") : "";
+  read_options(layer, options);
+  return [=](const Scope& scope, const Value& x, Flow& flow) {
+    nn::UpsampleOptions own = options;
+    if (!like.empty()) own.like = flow.output_of(like);
+    return nn::upsample(scope, x, own);
   };
 }
 
@@ -191,6 +233,12 @@ constexpr auto kLayerTypes =
         {"transformer", read_plain<nn::transformer>},
         {"feature_scale", read_keyless_layer<nn::feature_scale>},
         {"embed_categories", read_embed_categories},
+        {"group_norm", read_plain<nn::group_norm>},
+        {"instance_norm", read_plain<nn::instance_norm>},
+        {"rms_norm", read_plain<nn::rms_norm>},
+        {"upsample", read_upsample},
+        {"concat", read_skip<false>},
+        {"add", read_skip<true>},
     });
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/wording.h"
 #include "covey/ops.h"
 #include "data/sample_reader.h"
 
@@ -13,7 +14,8 @@ namespace {
 /// Throws for a layer whose result would depend on how much padding the rows of `x` have.
 void require_masking(const std::string& type, const Value& x) {
   std::string_view instead;
-  if (type == "batch_norm") instead = "layer_norm";
+  if (type == "batch_norm" || type == "group_norm" || type == "instance_norm")
+    instead = "layer_norm";
   if (type.starts_with("conv2d")) instead = "conv1d";
   if ((type == "flatten" || type == "reshape") && x.shape()[1] == kAny)
     instead = "masked_average_pool or a recurrent layer";
@@ -47,12 +49,19 @@ Layer read_layer(Item& item) {
 
 }  // namespace
 
+const Value& Flow::output_of(const std::string& name) const {
+  if (!outputs.contains(name))
+    fail<ArgumentError>("no layer before it is named \"{}\"; {}", name,
+                        suggest(name, keys_of(outputs)));
+  return outputs.at(name);
+}
+
 Value Layer::operator()(const Scope& outer, const Value& x, Flow& flow) const {
   return at_place(origin, [&] {
     if (!flow.lengths.empty()) require_masking(type, x);
     Value y = build(outer / name, x, flow);
     if (y.shape().rank() != 3) flow.lengths = {};
-    return y;
+    return flow.outputs[name] = y;
   });
 }
 
@@ -120,6 +129,7 @@ Value build_layers(const std::vector<Layer>& list, const DataSizes& sizes, const
     }
     x = cast(x, DType::f32);
   }
+  flow.outputs["input"] = x;
   bool awaits_features = sizes.has_features;
   for (const Layer& layer : list) {
     if (awaits_features && x.dtype() == DType::f32 && x.shape().rank() == 2) {

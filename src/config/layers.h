@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,11 @@ struct Flow {
   const DataSizes& sizes;
   /// Of each row, while the value has a time axis that is padded.
   Value lengths = {};
+  /// Of the layers so far, by their names; and the list's own "input".
+  std::map<std::string, Value> outputs = {};
+
+  /// Throws unless an earlier layer has that name.
+  const Value& output_of(const std::string& name) const;
 };
 
 using LayerFunction = std::function<Value(const Scope& scope, const Value& x, Flow& flow)>;

@@ -58,14 +58,30 @@ void leave_out_padding(nn::Loss& loss, const std::string& origin) {
   loss = nn::SequenceCrossEntropy{kind->label_smoothing, kind->class_weights};
 }
 
+/// scikit-learn gives two classes as [1 - p, p], where p is the sigmoid of this; or else empty.
+Value logit_of_two_classes(const Value& output) {
+  const Node& last = *edge_of(output).node;
+  if (last.op != Op::concat || last.inputs.size() != 2 || output.shape().slice(1) != Shape{2})
+    return {};
+  const Node& rest = *last.inputs[0].node;
+  const Node& chance = *last.inputs[1].node;
+  const bool is_so =
+      chance.op == Op::sigmoid && rest.op == Op::subtract && rest.inputs[1].node == &chance;
+  return is_so ? GraphState::of(output).value(chance.inputs[0]) : Value();
+}
+
 /// A file's classifier may end in probabilities, and the loss takes logits.
 ModelFunction without_what_the_loss_applies(const nn::Loss& loss) {
   const bool takes_logits = applies_softmax(loss);
-  const bool applies_sigmoid = std::holds_alternative<nn::BinaryCrossEntropy>(loss);
+  const bool takes_a_logit = applies_sigmoid(loss);
   return [=](const Scope&, const Value& output) {
     const Node& last = *edge_of(output).node;
+    if (const Value logit = logit_of_two_classes(output); !logit.empty()) {
+      if (takes_logits) return pad(logit, {{0, 0}, {1, 0}});
+      if (takes_a_logit) return logit;
+    }
     const bool is_applied =
-        (last.op == Op::softmax && takes_logits) || (last.op == Op::sigmoid && applies_sigmoid);
+        (last.op == Op::softmax && takes_logits) || (last.op == Op::sigmoid && takes_a_logit);
     return is_applied ? GraphState::of(output).value(last.inputs[0]) : output;
   };
 }
@@ -166,9 +182,13 @@ void LoadedModel::complete_trial(const std::shared_ptr<TrainingData>& data, Tria
   }
   trial.freeze = config_.freeze;
   trial.start_from = start_from_;
-  trial.model = [base = base(), top, freezes_base = config_.freezes_base](const Scope& scope,
-                                                                          const Value& x) {
-    return top(scope, base ? base(freezes_base ? scope.frozen() : scope, cast(x, DType::f32)) : x);
+  // Ids beyond 2^24 would not survive as floats. Runs of the first edition resume with their graph.
+  const bool takes_ids = onnx_ && data->dataset().edition != data::Edition::first;
+  trial.model = [base = base(), top, takes_ids, freezes_base = config_.freezes_base](
+                    const Scope& scope, const Value& x) {
+    if (!base) return top(scope, x);
+    return top(scope,
+               base(freezes_base ? scope.frozen() : scope, takes_ids ? x : cast(x, DType::f32)));
   };
 }
 

@@ -67,7 +67,8 @@ nn::Loss read_loss(Item& table, TrainingData& data) {
           kind.class_weights = read_class_weights(train, *weights, data.dataset().train, classes);
         } else {
           fail<ArgumentError>(
-              "{}: class_weights need the loss cross_entropy or binary_cross_entropy",
+              "{}: class_weights need the loss cross_entropy or binary_cross_entropy, or a focal "
+              "one",
               weights->origin);
         }
       },

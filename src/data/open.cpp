@@ -6,6 +6,7 @@
 #include "data/classes.h"
 #include "data/filters.h"
 #include "data/images/decoding.h"
+#include "data/images/masks.h"
 #include "data/images/recipe.h"
 #include "data/modality.h"
 #include "data/options.h"
@@ -45,7 +46,7 @@ Source open_checked(const Location& location) {
     fail<ArgumentError>("channels must be 1 or 3, not {}", channels);
   Source source = open_any(location);
   refuse_unused_options(source, location.options);
-  return source;
+  return location.options.masks.empty() ? source : with_mask_files(source, location);
 }
 
 }  // namespace

@@ -126,7 +126,8 @@ constexpr auto options_of(Of<OpenOptions>) {
       Option{"calendar", &Open::calendar, kOptional | kAboutCells},
       Option{"embed_above", &Open::embed_above, kCountOrZero, kOptional | kAboutCells},
       Option{"weight", &Open::weight, kOptional | kAboutCells | kForNewData},
-      Option{"per", &Open::per, kOptional | kAboutCells});
+      Option{"per", &Open::per, kOptional | kAboutCells},
+      Option{"masks", &Open::masks, kOptional | kForNewData});
 }
 
 }  // namespace covey::data

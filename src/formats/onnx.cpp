@@ -193,6 +193,11 @@ OnnxAttribute decode_attribute(std::string_view bytes, const std::filesystem::pa
     case fields::kind::kText: return last_text(bytes, fields::attribute::kText);
     case fields::kind::kFloats: return floats;
     case fields::kind::kIntegers: return integers;
+    case fields::kind::kTexts: {
+      std::vector<std::string> texts;
+      for_each_part(bytes, fields::attribute::kTexts, [&](auto text) { texts.emplace_back(text); });
+      return texts;
+    }
     case fields::kind::kTensor:
       if (const auto tensor =
               decode_onnx_tensor(last_text(bytes, fields::attribute::kTensor), folder))
@@ -234,15 +239,28 @@ OnnxValue decode_value(std::string_view bytes) {
 }
 
 void decode_graph(std::string_view bytes, const std::filesystem::path& folder, OnnxFile& file) {
-  for_each_part(bytes, fields::graph::kNode,
-                [&](auto node) { file.nodes.push_back(decode_node(node, folder)); });
+  const auto note_type = [&](const std::string& name, std::string_view message, unsigned field) {
+    if (const std::int64_t type = last_integer(message, field).value_or(0); dtype_of_onnx(type))
+      file.stored_types[name] = static_cast<OnnxType>(type);
+  };
+  for_each_part(bytes, fields::graph::kNode, [&](std::string_view part) {
+    const OnnxNode& node = file.nodes.emplace_back(decode_node(part, folder));
+    if (node.op != "Constant" || node.outputs.empty()) return;
+    note_type(node.outputs[0],
+              last_text(last_text(part, fields::node::kAttribute), fields::attribute::kTensor),
+              fields::tensor::kType);
+  });
   for_each_part(bytes, fields::graph::kInitializer, [&](std::string_view part) {
     const std::string name = last_text(part, fields::tensor::kName);
     if (const auto tensor = at_place(name, [&] { return decode_onnx_tensor(part, folder); }))
       file.initializers[name] = *tensor;
+    note_type(name, part, fields::tensor::kType);
   });
-  for_each_part(bytes, fields::graph::kInput,
-                [&](auto value) { file.inputs.push_back(decode_value(value)); });
+  for_each_part(bytes, fields::graph::kInput, [&](std::string_view part) {
+    note_type(file.inputs.emplace_back(decode_value(part)).name,
+              last_text(last_text(part, fields::value::kType), fields::value::kTensor),
+              fields::value::kElement);
+  });
   for_each_part(bytes, fields::graph::kOutput,
                 [&](auto value) { file.outputs.push_back(decode_value(value)); });
 }

@@ -15,7 +15,7 @@
 
 namespace covey::formats {
 
-/// Graphs, and lists of other things, are `std::monostate`. Lists of strings are only written.
+/// Graphs, and lists of other things, are `std::monostate`.
 using OnnxAttribute =
     std::variant<std::monostate, std::int64_t, float, std::string, Tensor,
                  std::vector<std::int64_t>, std::vector<float>, std::vector<std::string>>;
@@ -37,6 +37,13 @@ struct OnnxValue {
   std::optional<Shape> shape = std::nullopt;
 };
 
+/// ONNX's numbers for the types of elements that Covey reads.
+// clang-format off
+enum class OnnxType : std::uint8_t {
+  f32 = 1, u8, i8, u16, i16, i32, i64, boolean = 9, f16, f64, u32, u64, bf16 = 16,
+};
+// clang-format on
+
 struct OnnxFile {
   /// Of the standard ops.
   std::int64_t opset = 0;
@@ -46,6 +53,8 @@ struct OnnxFile {
   std::vector<OnnxValue> inputs = {};
   std::vector<OnnxValue> outputs = {};
   std::map<std::string, std::string> metadata = {};
+  /// Of inputs, initializers and constants, before they were widened. It is only read.
+  std::map<std::string, OnnxType> stored_types = {};
 };
 
 /// ONNX's number for a type, and the nearest type for a number.

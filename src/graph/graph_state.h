@@ -16,6 +16,9 @@
 #include "graph/op.h"
 
 namespace covey {
+
+class ShapeProbe;
+
 namespace detail {
 
 /// One output of a node.
@@ -130,6 +133,7 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
     std::set<std::string, std::less<>> input_names;
     /// All that any scope has frozen, for the checks that optimizers make.
     std::set<Pattern> frozen;
+    std::shared_ptr<std::vector<ShapeProbe>> probes;
   };
   Building& building() { return building_; }
 

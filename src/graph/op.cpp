@@ -9,10 +9,10 @@
 namespace covey {
 namespace {
 
-constexpr auto kFamilies =
-    std::array{leaf_ops,   arithmetic_ops, activation_ops, logic_ops,       training_ops,
-               matmul_ops, reduction_ops,  view_ops,       movement_ops,    indexing_ops,
-               lookup_ops, custom_ops,     sequence_ops,   convolution_ops, pooling_ops};
+constexpr auto kFamilies = std::array{
+    leaf_ops,      arithmetic_ops,  activation_ops, logic_ops,    training_ops, matmul_ops,
+    reduction_ops, view_ops,        movement_ops,   indexing_ops, lookup_ops,   custom_ops,
+    sequence_ops,  convolution_ops, pooling_ops,    size_ops,     scan_ops};
 
 template <class Predicate>
 const OpDefinition* find_definition(const Predicate& matches) {
@@ -57,9 +57,13 @@ const OpDefinition& definition_of(std::string_view name) {
 }
 
 bool can_fail(Op op) {
-  constexpr std::array kFallible = {
-      Op::gather, Op::gather_gradient, Op::one_hot,       Op::sort_keys, Op::find_keys,
-      Op::custom, Op::custom_gradient, Op::sequence_mask, Op::recurrent, Op::recurrent_gradient};
+  constexpr std::array kFallible = {Op::gather,          Op::gather_gradient,
+                                    Op::one_hot,         Op::sort_keys,
+                                    Op::find_keys,       Op::custom,
+                                    Op::custom_gradient, Op::sequence_mask,
+                                    Op::recurrent,       Op::recurrent_gradient,
+                                    Op::take_along,      Op::take_along_gradient,
+                                    Op::require_32_bits};
   return std::ranges::find(kFallible, op) != kFallible.end();
 }
 

@@ -18,7 +18,7 @@ enum class Op : std::uint8_t {
   input, variable, constant, random_uniform,
   // arithmetic
   add, subtract, multiply, divide, pow, minimum, maximum, negative, abs, floor, sqrt, exp, expm1,
-  log, log1p, sin, cos, erf,
+  log, log1p, sin, cos, erf, floor_divide, remainder,
   // activations
   relu, relu_gradient, sigmoid, tanh, softplus, softmax, log_softmax,
   // logic
@@ -31,10 +31,14 @@ enum class Op : std::uint8_t {
   sum, max, min, sum_like, argmax, element_count,
   // views
   reshape, reshape_like, split_rows, same_shape, stop_gradient, broadcast_to, broadcast_like,
+  // sizes
+  size, broadcast_sizes,
   // movement
   transpose, slice, slice_gradient, concat, concat_gradient, pad,
   // indexing
-  gather, gather_gradient, one_hot,
+  gather, gather_gradient, take_along, take_along_gradient, one_hot, require_32_bits,
+  // scans
+  cumsum, argsort,
   // lookup
   sort_keys, find_keys,
   // custom

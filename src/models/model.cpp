@@ -187,7 +187,9 @@ Metrics Model::evaluate(const data::Source& source, const PredictOptions& option
   const data::Source samples = state_->as_samples(source, false);
   const data::Source prepared = prepare_and_warn(*this, samples, settled);
   if (state_->graph().metrics.empty())
-    fail<ArgumentError>("a model that was cut with end_with has no loss to evaluate");
+    fail<ArgumentError>(
+        "a model that was cut with end_with, or made from a session without metrics, has no loss "
+        "to evaluate");
   if (!state_->members().empty()) return evaluate_average(*state_, samples, settled);
   return Route(*state_, prepared).score(settled);
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/ops/custom.h"
+
 namespace covey {
 
 std::vector<Edge> ModelGraph::roots() const {
@@ -43,6 +45,10 @@ ModelGraph extract_model_graph(const ModelGraph& model,
   for (const Node* original : ancestors(model.roots())) {
     Node node = *original;
     for (Edge& input : node.inputs) input = copy_of(input);
+    if (node.op == Op::custom && node.custom->name() == kWatchName) {
+      replaced.emplace(Edge{original}, node.inputs[0]);
+      continue;
+    }
     node.initial = {};  // A model's variables are given their weights, and never initialised.
     if (node.op == Op::variable && !is_saved(node.role))
       node = {.op = Op::constant, .outputs = node.outputs, .constant = value_of(*original)};

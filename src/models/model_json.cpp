@@ -23,7 +23,7 @@ using nn::kGoals;
 
 constexpr int kFormat = 2;
 
-constexpr Names<MetricKind, 8> kMetricKinds = {
+constexpr Names<MetricKind, 9> kMetricKinds = {
     {{"mean", MetricKind::mean},
      {"root_mean", MetricKind::root_mean},
      {"balanced_accuracy", MetricKind::balanced_accuracy},
@@ -31,7 +31,8 @@ constexpr Names<MetricKind, 8> kMetricKinds = {
      {"roc_auc", MetricKind::roc_auc},
      {"average_precision", MetricKind::average_precision},
      {"r2", MetricKind::r2},
-     {"exponential_mean", MetricKind::exponential_mean}}};
+     {"exponential_mean", MetricKind::exponential_mean},
+     {"iou", MetricKind::iou}}};
 
 constexpr Names<data::TargetKind, 4> kTargetKinds = {
     {{"numbers", data::TargetKind::numbers},

@@ -1,9 +1,10 @@
 #include "covey/nn/layers.h"
 
+#include <algorithm>
+
 #include "base/axis.h"
 #include "base/bounds.h"
 #include "covey/ops.h"
-#include "graph/graph_state.h"
 #include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
 #include "graph/ops/window.h"
@@ -26,27 +27,6 @@ Value convolution(const Scope& scope, const Value& x, const Conv2dOptions& optio
       x, weight,
       {options.stride, options.padding, options.dilation, options.groups, options.output_padding});
   return with_bias_and_activation(scope, y, options);
-}
-
-Value normalize_by_batch(const Scope& scope, const Value& x, const Variable& gamma,
-                         const Variable& beta, const Variable& moving_mean,
-                         const Variable& moving_variance, const BatchNormOptions& options) {
-  const Axes axes = leading_axes(x);
-  const std::vector<Value> statistics = moments(x);
-  const Value& batch_mean = statistics[0];
-  const Value& batch_variance = statistics[1];
-  Value y = batch_normalize(x, batch_mean, 1 / sqrt(batch_variance + options.epsilon), gamma, beta);
-
-  const Value count = element_count(x, axes);
-  const Value unbiased = batch_variance * (count / maximum(count - 1, 1));
-  GraphState& graph = GraphState::of(x);
-  const auto follow = [&](const Variable& average, const Value& sample) {
-    graph.building().moving_averages.push_back(
-        {edge_of(y), edge_of(average).node, edge_of(sample), options.decay, graph.flag_of(scope)});
-  };
-  follow(moving_mean, batch_mean);
-  follow(moving_variance, unbiased);
-  return y;
 }
 
 }  // namespace
@@ -122,32 +102,17 @@ Value reshape(const Scope& scope, const Value& x, const Shape& shape) {
   return layer(scope, "reshape", [&] { return reshape_samples(x, shape); });
 }
 
-Value batch_norm(const Scope& scope, const Value& x, const BatchNormOptions& options) {
-  return layer(scope, "batch_norm", [&] {
-    check_bounds(options);
-    const Shape shape{width_of(x)};
-    const Variable gamma = scope.variable("gamma", shape, ones());
-    const Variable beta = scope.variable("beta", shape, zeros());
-    const Variable mean = scope.variable("moving_mean", shape, zeros(), {.trainable = false});
-    const Variable variance =
-        scope.variable("moving_variance", shape, ones(), {.trainable = false});
-    const bool is_frozen =
-        (scope / "moving_mean").is_frozen() || (!gamma.trainable() && !beta.trainable());
-    Value y = (x - mean) * (gamma / sqrt(variance + options.epsilon)) + beta;
-    if (scope.is_training() && !is_frozen)
-      y = scope.if_training(normalize_by_batch(scope, x, gamma, beta, mean, variance, options), y);
-    return activate(y, options.activation);
-  });
-}
-
-Value layer_norm(const Scope& scope, const Value& x, const LayerNormOptions& options) {
-  return layer(scope, "layer_norm", [&] {
-    check_bounds(options);
-    const Shape shape{width_of(x)};
-    const Variable gamma = scope.variable("gamma", shape, ones());
-    const Variable beta = scope.variable("beta", shape, zeros());
-    const Value centred = x - mean(x, {-1}, true);
-    return centred * (1 / sqrt(mean(square(centred), {-1}, true) + options.epsilon)) * gamma + beta;
+Value upsample(const Scope& scope, const Value& x, const UpsampleOptions& options) {
+  return layer(scope, "upsample", [&] {
+    const auto& [factor, method, align_corners, like] = options;
+    require_images(x.shape());
+    if (like.empty()) {
+      kCount.check("factor", std::min(factor.height, factor.width));
+      return resize(x, Size(x, 1) * factor.height, Size(x, 2) * factor.width,
+                    {method, align_corners});
+    }
+    require_images(like.shape());
+    return resize(x, Size(like, 1), Size(like, 2), {method, align_corners});
   });
 }
 

@@ -38,6 +38,13 @@ LossTerms loss_terms(const Value& logits, const Value& targets, const BinaryCros
 LossTerms loss_terms(const Value& outputs, const Value& targets, const SquaredError& options);
 LossTerms loss_terms(const Value& outputs, const Value& targets, const AbsoluteError& options);
 LossTerms loss_terms(const Value& outputs, const Value& targets, const QuantileLoss& options);
+LossTerms loss_terms(const Value& outputs, const Value& targets, const HuberLoss& options);
+LossTerms loss_terms(const Value& logits, const Value& targets, const FocalLoss& options);
+LossTerms loss_terms(const Value& logits, const Value& targets, const BinaryFocalLoss& options);
+
+/// For what a caller's function gives: a row for each sample, or the mean over a batch of so many
+/// `rows`, which leaves no summands.
+LossTerms terms_of_mean_or_rows(const Value& given, const Value& rows);
 
 /// The position of the quantile that stands for a plain prediction.
 std::int64_t nearest_to_median(const std::vector<double>& quantiles);

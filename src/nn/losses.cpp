@@ -32,6 +32,16 @@ std::int64_t class_count(const Value& scores) {
   return scores.shape()[-1];
 }
 
+/// The floor keeps the gradient finite for a power below 1.
+Value focus_on(const Value& doubt, double gamma) { return pow(maximum(doubt, 1e-30), gamma); }
+
+/// The mean over all axes but the first.
+Value mean_of_rows(const Value& values) {
+  if (values.shape().rank() == 0)
+    fail<ShapeError>("the loss has no row for each sample, but is one number");
+  return mean(merge_axes(values, 1, values.shape().rank()), {1});
+}
+
 }  // namespace
 
 Value LossTerms::mean() const { return sum / maximum(weight, std::numeric_limits<float>::min()); }
@@ -142,6 +152,75 @@ LossTerms loss_terms(const Value& outputs, const Value& targets, const QuantileL
   }
   const Value errors = matching_targets(slice(outputs, 1, 0, 1), targets) - outputs;
   return terms_of(errors * outputs.graph().constant(Tensor(row, quantiles)) + relu(-errors));
+}
+
+LossTerms loss_terms(const Value& outputs, const Value& targets, const HuberLoss& options) {
+  check_bounds(options);
+  const Value error = outputs - matching_targets(outputs, targets);
+  const Value within = clip(error, -options.delta, options.delta);
+  return terms_of(within * (error - within / 2));
+}
+
+LossTerms loss_terms(const Value& logits, const Value& targets, const FocalLoss& options) {
+  check_bounds(options);
+  LossTerms terms = loss_terms(logits, targets, CrossEntropy{0, options.class_weights});
+  terms.summands = terms.summands * focus_on(-expm1(log_softmax(logits)), options.gamma);
+  terms.sum = -sum(terms.summands);
+  return terms;
+}
+
+LossTerms loss_terms(const Value& logits, const Value& targets, const BinaryFocalLoss& options) {
+  check_bounds(options);
+  check_class_weights(options.class_weights, 2);
+  const Value positive = matching_targets(logits, targets);
+  const Value doubt = positive * sigmoid(-logits) + (1 - positive) * sigmoid(logits);
+  const Value terms =
+      loss_terms(logits, targets, BinaryCrossEntropy()).summands * focus_on(doubt, options.gamma);
+  const std::vector<double>& weights = options.class_weights;
+  return terms_of(weights.empty() ? terms
+                                  : terms * (weights[0] * (1 - positive) + weights[1] * positive));
+}
+
+LossTerms terms_of_mean_or_rows(const Value& given, const Value& rows) {
+  if (given.shape().rank() == 0) return {cast(given, DType::f32) * rows, rows};
+  if (given.shape()[0] != kAny)
+    fail<ShapeError>("it must give a scalar, or a row for each sample, but gives shape {}",
+                     given.shape());
+  return terms_of(cast(given, DType::f32));
+}
+
+Value sample_losses(const Loss& loss, const Value& outputs, const Value& targets,
+                    const Value& lengths) {
+  const auto of_kind = [&]<class Kind>(const Kind& kind) -> Value {
+    if (lengths.empty() == std::same_as<Kind, SequenceCrossEntropy>)
+      fail<ArgumentError>("lengths go with a SequenceCrossEntropy, and only with that");
+    if constexpr (std::same_as<Kind, std::monostate>) {
+      fail<ArgumentError>("it needs a loss");
+    } else if constexpr (std::same_as<Kind, LossFunction>) {
+      return mean_of_rows(kind(outputs, targets));
+    } else if constexpr (std::same_as<Kind, SequenceCrossEntropy>) {
+      const CrossEntropy of_a_step{kind.label_smoothing, kind.class_weights};
+      return -sum(loss_terms(outputs, targets, of_a_step, lengths).summands, {1, 2}) /
+             maximum(lengths, 1);
+    } else {
+      const LossTerms terms = loss_terms(outputs, targets, kind);
+      // Those that are negated have a summand for each class.
+      return mean_of_rows(terms.is_negated ? -sum(terms.summands, {-1}) : terms.summands);
+    }
+  };
+  return at_place("sample_losses", [&] { return std::visit(of_kind, loss); });
+}
+
+Value huber_loss(const Value& outputs, const Value& targets, const HuberLoss& options) {
+  return at_place("huber_loss", [&] { return loss_terms(outputs, targets, options).mean(); });
+}
+
+Value focal_loss(const Value& logits, const Value& targets, const FocalLoss& options) {
+  return at_place("focal_loss", [&] { return loss_terms(logits, targets, options).mean(); });
+}
+
+Value binary_focal_loss(const Value& logits, const Value& targets, const BinaryFocalLoss& options) {
+  return at_place("binary_focal_loss", [&] { return loss_terms(logits, targets, options).mean(); });
 }
 
 std::int64_t nearest_to_median(const std::vector<double>& quantiles) {

@@ -93,7 +93,7 @@ class MeanTally final : public Tally {
 
 class ConfusionTally final : public Tally {
  public:
-  explicit ConfusionTally(bool f1) : f1_(f1) {}
+  explicit ConfusionTally(detail::MetricKind kind) : kind_(kind) {}
 
   void add(const Tensor& scores, const Tensor& labels, RowWeights weights) override {
     classes_.resize(row_width(scores, labels.reshape({labels.size()}), std::ssize(classes_)));
@@ -112,9 +112,11 @@ class ConfusionTally final : public Tally {
   }
 
   double value() const override {
-    return mean_score(std::ssize(classes_), f1_, [&](std::int64_t index) {
+    const bool is_recall = kind_ == detail::MetricKind::balanced_accuracy;
+    return mean_score(std::ssize(classes_), !is_recall, [&](std::int64_t index) {
       const auto& [actual, predicted, correct] = classes_[index];
-      return f1_ ? 2 * correct / (actual + predicted) : correct / actual;
+      if (kind_ == detail::MetricKind::iou) return correct / (actual + predicted - correct);
+      return is_recall ? correct / actual : 2 * correct / (actual + predicted);
     });
   }
 
@@ -128,7 +130,7 @@ class ConfusionTally final : public Tally {
     double correct = 0;
   };
 
-  bool f1_;
+  detail::MetricKind kind_;
   std::vector<Counts> classes_;
 };
 
@@ -234,7 +236,7 @@ std::unique_ptr<Tally> make_tally(detail::MetricKind kind, bool is_weighted) {
   switch (kind) {
     case detail::MetricKind::balanced_accuracy:
     case detail::MetricKind::f1:
-      return std::make_unique<ConfusionTally>(kind == detail::MetricKind::f1);
+    case detail::MetricKind::iou: return std::make_unique<ConfusionTally>(kind);
     case detail::MetricKind::roc_auc:
     case detail::MetricKind::average_precision:
       return std::make_unique<RankingTally>(kind == detail::MetricKind::roc_auc, is_weighted);

@@ -81,6 +81,10 @@ Metric f1(const Value& scores, const Value& labels) {
   return over_rows(detail::MetricKind::f1, "f1", scores, labels);
 }
 
+Metric iou(const Value& scores, const Value& labels) {
+  return over_rows(detail::MetricKind::iou, "iou", scores, labels);
+}
+
 Metric roc_auc(const Value& probabilities, const Value& labels) {
   return over_rows(detail::MetricKind::roc_auc, "roc_auc", probabilities, labels);
 }

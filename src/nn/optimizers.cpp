@@ -213,6 +213,8 @@ void clip_gradients(std::vector<Assignment>& gradients, const UpdateOptions& opt
   for (auto& [weight, gradient] : gradients) gradient = gradient * scale;
 }
 
+}  // namespace
+
 Update apply_at_pace(const Scope& scope, const Optimizer& optimizer,
                      const std::vector<Value>& gradients, const std::vector<Variable>& variables,
                      const UpdateOptions& options, const Value& pace) {
@@ -229,8 +231,6 @@ Update apply_at_pace(const Scope& scope, const Optimizer& optimizer,
       },
       optimizer);
 }
-
-}  // namespace
 
 Update apply(const Scope& scope, const Optimizer& optimizer, const std::vector<Value>& gradients,
              const std::vector<Variable>& variables, const UpdateOptions& options) {
@@ -257,12 +257,13 @@ Update update_statistics(const Value& loss) {
 
 Update minimize(const Scope& scope, const Optimizer& optimizer, const Value& loss,
                 const std::vector<Variable>& variables, const UpdateOptions& options) {
-  return minimize_at_pace(scope, optimizer, loss, variables, options, {});
+  const auto [connected, gradients, statistics] = descent_of(loss, variables);
+  Update update = apply(scope, optimizer, gradients, connected, options);
+  update.assignments.insert(update.assignments.end(), statistics.begin(), statistics.end());
+  return update;
 }
 
-Update minimize_at_pace(const Scope& scope, const Optimizer& optimizer, const Value& loss,
-                        const std::vector<Variable>& variables, const UpdateOptions& options,
-                        const Value& pace) {
+Descent descent_of(const Value& loss, const std::vector<Variable>& variables) {
   const std::vector<Variable> trainable = trainable_among(variables);
   const std::vector<Value> all =
       gradients_where_connected(loss, {trainable.begin(), trainable.end()});
@@ -281,9 +282,7 @@ Update minimize_at_pace(const Scope& scope, const Optimizer& optimizer, const Va
   const std::vector<Assignment> statistics = update_statistics(loss).assignments;
   for (const Assignment& statistic : statistics)
     refuse_late_freezing(statistic.variable, connected);
-  Update update = apply_at_pace(scope, optimizer, gradients, connected, options, pace);
-  update.assignments.insert(update.assignments.end(), statistics.begin(), statistics.end());
-  return update;
+  return {connected, gradients, statistics};
 }
 
 }  // namespace covey::nn

@@ -13,6 +13,12 @@ namespace covey {
 
 constexpr auto choices_of(Of<Activation>) { return nn::kActivations; }
 
+constexpr Names<ResizeMethod, 3> choices_of(Of<ResizeMethod>) {
+  return {{{"nearest", ResizeMethod::nearest},
+           {"bilinear", ResizeMethod::bilinear},
+           {"bicubic", ResizeMethod::bicubic}}};
+}
+
 constexpr auto options_of(Of<PoolingOptions>) {
   return std::tuple(Option{"kernel", &PoolingOptions::kernel, kCount},
                     Option{"stride", &PoolingOptions::stride, kCount, kOptional},
@@ -69,6 +75,28 @@ constexpr auto options_of(Of<BatchNormOptions>) {
 
 constexpr auto options_of(Of<LayerNormOptions>) {
   return std::tuple(Option{"epsilon", &LayerNormOptions::epsilon, kPositive});
+}
+
+constexpr auto options_of(Of<GroupNormOptions>) {
+  return std::tuple(Option{"groups", &GroupNormOptions::groups, kCount},
+                    Option{"epsilon", &GroupNormOptions::epsilon, kPositive},
+                    Option{"activation", &GroupNormOptions::activation});
+}
+
+constexpr auto options_of(Of<InstanceNormOptions>) {
+  return std::tuple(Option{"epsilon", &InstanceNormOptions::epsilon, kPositive},
+                    Option{"activation", &InstanceNormOptions::activation});
+}
+
+constexpr auto options_of(Of<RmsNormOptions>) {
+  return std::tuple(Option{"epsilon", &RmsNormOptions::epsilon, kPositive});
+}
+
+constexpr auto options_of(Of<UpsampleOptions>) {
+  return std::tuple(Option{"factor", &UpsampleOptions::factor, kCount},
+                    Option{"method", &UpsampleOptions::method},
+                    Option{"align_corners", &UpsampleOptions::align_corners},
+                    Option{"like", &UpsampleOptions::like, kNoKey});
 }
 
 constexpr auto options_of(Of<DropoutOptions>) {
@@ -129,13 +157,16 @@ constexpr auto options_of(Of<TransformerOptions>) {
 
 // Losses. A config's class weights are a key of [train], which may be "balanced".
 
-inline Names<Loss, 6> choices_of(Of<Loss>) {
+inline Names<Loss, 9> choices_of(Of<Loss>) {
   return {{{"cross_entropy", CrossEntropy()},
            {"sequence_cross_entropy", SequenceCrossEntropy()},
            {"binary_cross_entropy", BinaryCrossEntropy()},
            {"squared_error", SquaredError()},
            {"absolute_error", AbsoluteError()},
-           {"quantile", QuantileLoss()}}};
+           {"quantile", QuantileLoss()},
+           {"huber", HuberLoss()},
+           {"focal", FocalLoss()},
+           {"binary_focal", BinaryFocalLoss()}}};
 }
 
 template <OneOf<CrossEntropy, SequenceCrossEntropy> Kind>
@@ -150,6 +181,16 @@ constexpr auto options_of(Of<BinaryCrossEntropy>) {
 
 constexpr auto options_of(Of<QuantileLoss>) {
   return std::tuple(Option{"quantiles", &QuantileLoss::quantiles, kBetweenZeroAndOne});
+}
+
+constexpr auto options_of(Of<HuberLoss>) {
+  return std::tuple(Option{"delta", &HuberLoss::delta, kPositive});
+}
+
+template <OneOf<FocalLoss, BinaryFocalLoss> Kind>
+constexpr auto options_of(Of<Kind>) {
+  return std::tuple(Option{"gamma", &Kind::gamma, kNotNegative},
+                    Option{"class_weights", &Kind::class_weights, kNoKey});
 }
 
 // Optimizers.
@@ -197,11 +238,12 @@ constexpr auto options_of(Of<UpdateOptions>) { return update_options<UpdateOptio
 
 // Schedules. Their numbers are constants of a trial's graph, whose checksum resuming compares.
 
-constexpr Names<Schedule, 4> choices_of(Of<Schedule>) {
+inline Names<Schedule, 5> choices_of(Of<Schedule>) {
   return {{{"constant", ConstantSchedule()},
            {"step", StepSchedule()},
            {"cosine", CosineSchedule()},
-           {"warmup", WarmupSchedule()}}};
+           {"warmup", WarmupSchedule()},
+           {"one_cycle", OneCycleSchedule()}}};
 }
 
 /// `rows`, after the schedule's length.
@@ -224,6 +266,20 @@ constexpr auto options_of(Of<CosineSchedule>) {
 }
 
 constexpr auto options_of(Of<WarmupSchedule>) { return with_length<WarmupSchedule>(); }
+
+constexpr auto options_of(Of<OneCycleSchedule>) {
+  using Kind = OneCycleSchedule;
+  return with_length<Kind>(
+      Option{"warmup_share", &Kind::warmup_share, kBetweenZeroAndOne, kNotCompared},
+      Option{"first_factor", &Kind::first_factor, kZeroToOne, kNotCompared},
+      Option{"final_factor", &Kind::final_factor, kZeroToOne, kNotCompared});
+}
+
+constexpr auto options_of(Of<FunctionSchedule>) {
+  return std::tuple_cat(
+      std::tuple(Option{"function", &FunctionSchedule::function, kNoKey | kNotCompared}),
+      with_length<FunctionSchedule>());
+}
 
 template <OneOf<SquaredError, AbsoluteError, ConstantSchedule> Kind>
 constexpr auto options_of(Of<Kind>) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <numbers>
 
 #include "base/bounds.h"
@@ -6,6 +7,7 @@
 #include "base/integers.h"
 #include "covey/graph.h"
 #include "covey/ops.h"
+#include "graph/ops/internal_ops.h"
 #include "nn/options.h"
 #include "nn/schedule_factor.h"
 
@@ -55,6 +57,33 @@ Value factor_of(const CosineSchedule& schedule, const Value& step) {
                    schedule.warmup_steps);
 }
 
+Value factor_of(const OneCycleSchedule& schedule, const Value& step) {
+  const auto along_cosine = [&](double from, double to, double first_step, double last_step) {
+    const Value progress = clip((step - first_step) / std::max(last_step - first_step, 1e-9), 0, 1);
+    return to + (from - to) * (1 + cos(std::numbers::pi * progress)) / 2;
+  };
+  const double peak = schedule.warmup_share * length_of(schedule) - 1;
+  const Value rising = along_cosine(schedule.first_factor, 1, 0, peak);
+  return select(step < peak, rising,
+                along_cosine(1, schedule.final_factor, peak, length_of(schedule) - 1));
+}
+
+Value factor_of(const FunctionSchedule& schedule, const Value& step) {
+  if (!schedule.function) fail<ArgumentError>("the schedule has no function");
+  if (schedule.steps == 0 && schedule.epochs == 0)
+    fail<ArgumentError>("outside a trial, a FunctionSchedule needs its number of steps");
+  // Steps are counted in a float.
+  Bounds{1, 0x1p24}.check("the steps of a schedule's function", length_of(schedule));
+  std::vector<double> factors(schedule.steps);
+  for (std::int64_t each = 0; each < schedule.steps; ++each) {
+    factors[each] = schedule.function(each);
+    if (!(factors[each] >= 0 && factors[each] <= std::numeric_limits<float>::max()))
+      fail<ArgumentError>("the schedule gives the factor {} for step {}", factors[each], each);
+  }
+  return gather_in_range(step.graph().constant(Tensor({schedule.steps}, factors)),
+                         clip(cast(step, DType::i32), 0, Size(schedule.steps - 1)), 0);
+}
+
 }  // namespace
 
 Schedule in_steps(Schedule schedule, std::int64_t steps_per_epoch, std::int64_t epochs) {
@@ -65,6 +94,10 @@ Schedule in_steps(Schedule schedule, std::int64_t steps_per_epoch, std::int64_t 
     set_length(*cosine, steps_per_epoch, total);
   if (auto* warmup = std::get_if<WarmupSchedule>(&schedule))
     set_length(*warmup, steps_per_epoch, divide_up(total, 10));
+  if (auto* cycle = std::get_if<OneCycleSchedule>(&schedule))
+    set_length(*cycle, steps_per_epoch, total);
+  if (auto* own = std::get_if<FunctionSchedule>(&schedule))
+    set_length(*own, steps_per_epoch, total);
   return schedule;
 }
 

@@ -6,6 +6,7 @@
 #include "base/axis.h"
 #include "base/fail.h"
 #include "graph/ops/rules.h"
+#include "graph/size_code.h"
 
 namespace covey {
 namespace {
@@ -89,6 +90,8 @@ class Binder {
       add_argument(node, node.outputs[0], {nullptr, node.constant});
     } else if (node.op == Op::element_count) {
       add_argument(node, node.outputs[0], {nullptr, count_elements(node)});
+    } else if (node.op == Op::size) {
+      add_argument(node, node.outputs[0], {nullptr, compute_size(node)});
     } else {
       add_instruction(node, computed);
     }
@@ -97,6 +100,19 @@ class Binder {
   Tensor count_elements(const Node& node) const {
     const std::int64_t count = counted_elements(type_of(node.inputs[0]).shape, node.attributes);
     return Tensor::scalar(static_cast<float>(count));
+  }
+
+  TensorTypes input_types(const Node& node) const {
+    TensorTypes inputs;
+    for (const Edge input : node.inputs) inputs.push_back(type_of(input));
+    return inputs;
+  }
+
+  Tensor compute_size(const Node& node) const {
+    return at_place(node.label, [&] {
+      const auto sizes = evaluate_sizes(node.attributes.list("sizes"), input_types(node));
+      return Tensor::scalar(sizes.front().value()).to(DType::i32);
+    });
   }
 
   void add_argument(const Node& node, const TensorType& type, Binding::Argument argument) {
@@ -109,8 +125,7 @@ class Binder {
   }
 
   void add_instruction(const Node& node, bool computed) {
-    TensorTypes inputs;
-    for (const Edge input : node.inputs) inputs.push_back(type_of(input));
+    const TensorTypes inputs = input_types(node);
     const TensorTypes outputs = at_place(node.label, [&] { return infer_types(node, inputs); });
     Instruction instruction{node.op, {}, {}, node.attributes, node.label};
     for (int output = 0; output < std::ssize(outputs); ++output) {

@@ -1,6 +1,7 @@
 #include "covey/debugging.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -10,9 +11,34 @@
 #include "base/text_table.h"
 #include "base/wording.h"
 #include "formats/json.h"
+#include "graph/ops/custom.h"
 #include "runtime/session_state.h"
 
 namespace covey {
+
+Value watch(const Value& x, std::function<void(const Tensor&)> function) {
+  using Tensors = std::vector<Tensor>;
+  return CustomOp({.name = std::string(kWatchName),
+                   .forward =
+                       [look = std::move(function)](const Tensors& inputs) {
+                         look(inputs[0].clone());
+                         return inputs[0];
+                       },
+                   .backward = [](const Tensors&, const Tensor&,
+                                  const Tensor& gradient) { return Tensors{gradient}; },
+                   .dtype = x.dtype()})(x);
+}
+
+Value show(const Value& x, const std::string& name) {
+  return watch(x, [name](const Tensor& tensor) {
+    constexpr std::int64_t kMostShown = 12;
+    const Tensor first =
+        tensor.reshape({tensor.size()}).rows(0, std::min(tensor.size(), kMostShown)).to(DType::f64);
+    std::string line = fmt::format("{}: {} {}", name, tensor.dtype(), tensor.shape());
+    for (const double number : first.values<double>()) line += fmt::format(" {:.7g}", number);
+    std::fputs((line + (tensor.size() > kMostShown ? " ...\n" : "\n")).c_str(), stderr);
+  });
+}
 
 Session check_numerics(const Session& session) {
   Instruments instruments = session.instruments();

@@ -30,8 +30,7 @@ Tensor constant_output(const nn::Loss& loss, const data::Survey& targets, const 
                 targets.preprocessing.target_deviations[i];
   for (double& value : values) {
     if (targets.field.dtype == DType::u8) value *= kPixelScale;
-    if (std::holds_alternative<nn::BinaryCrossEntropy>(loss))
-      value = safe_log(value) - safe_log(1 - value);
+    if (applies_sigmoid(loss)) value = safe_log(value) - safe_log(1 - value);
   }
   return {shape, values};
 }
@@ -52,8 +51,9 @@ std::optional<double> score_baseline(const Trial& trial, const TrialGraph& built
     return broadcast_like(scope.graph().constant(0), one_each) +
            broadcast_to(scope.graph().constant(guess), shape);
   };
-  const auto graph = std::make_shared<ModelGraph>(
-      build_inference_graph({.model = always_guess, .loss = trial.loss}, data, built.ranking));
+  const auto graph = std::make_shared<ModelGraph>(build_inference_graph(
+      {.model = always_guess, .loss = trial.loss, .metric_functions = trial.metric_functions}, data,
+      built.ranking));
   const data::Dataset& dataset = data.dataset();
   const data::Source& source = built.ranking.on_validation ? *dataset.validation : dataset.train;
   // The guess takes only its shape from "x", so no image is decoded for it.

@@ -66,7 +66,10 @@ void add_value(const std::string& key, const std::map<std::string, double>& numb
 
 template <class... Kinds>
 void add_value(const std::string& key, const std::variant<Kinds...>& choice, Identity& identity) {
-  identity[key] = name_of_choice(choice);
+  const auto is_function = []<class Kind>(const Kind&) {
+    return std::same_as<Kind, nn::FunctionSchedule>;
+  };
+  identity[key] = std::visit(is_function, choice) ? "a function" : name_of_choice(choice);
   std::visit([&](const auto& kind) { add_options(kind, key + ".", identity); }, choice);
 }
 
@@ -82,6 +85,9 @@ void add_value(const std::string& key, const std::optional<Kind>& options, Ident
 template <class Kind>
 void add_options(const Kind& options, const std::string& prefix, Identity& identity) {
   for_each_option<kNotCompared.kBits>(options, [&]<class Row>(const Row& row, const auto& value) {
+    if constexpr (Row::has(kAddedLater)) {
+      if (const Kind defaults{}; value == row.in(defaults)) return;
+    }
     add_value(Row::has(kBesideParent) ? row.name : prefix + row.name, value, identity);
   });
 }

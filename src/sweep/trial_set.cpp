@@ -23,7 +23,7 @@ double spare_bytes(const Backend& backend, const Communicator& communicator) {
 
 bool trains_on_at_zero(const TrialRequest& request) {
   const Trial trial = request.scheduled();
-  const std::int64_t steps = divide_up(request.data->dataset().train.size(), trial.batch_size);
+  const std::int64_t steps = steps_per_epoch(trial, request.data->dataset().train.size());
   const auto* cosine = std::get_if<nn::CosineSchedule>(&trial.schedule);
   return trial.epochs > request.schedule_epochs && cosine != nullptr && cosine->final_factor == 0 &&
          cosine->steps <= request.schedule_epochs * steps;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/fail.h"
+#include "base/options.h"
 #include "covey/graph.h"
 #include "data/sample_reader.h"
 #include "graph/ops/internal_ops.h"
@@ -27,7 +28,8 @@ Value fitted_to(const Value& output, const Value& target) {
       output.shape(), target.shape());
 }
 
-Comparison compare(const nn::CrossEntropy& loss, const Value& logits, const Value& target) {
+template <OneOf<nn::CrossEntropy, nn::FocalLoss> Kind>
+Comparison compare(const Kind& loss, const Value& logits, const Value& target) {
   const Shape sample = sample_of(logits);
   if (sample.rank() == 0 || sample[-1] == 1) {
     fail<ShapeError>(
@@ -65,7 +67,8 @@ Comparison compare(const nn::SequenceCrossEntropy& loss, const Value& logits, co
 }
 
 /// Each output counts as a decision of its own between two classes.
-Comparison compare(const nn::BinaryCrossEntropy& loss, const Value& logits, const Value& target) {
+template <OneOf<nn::BinaryCrossEntropy, nn::BinaryFocalLoss> Kind>
+Comparison compare(const Kind& loss, const Value& logits, const Value& target) {
   const Value wanted = fitted_to(logits, target);
   const Value both =
       concat({expand_dims(sigmoid(-logits), -1), expand_dims(sigmoid(logits), -1)}, -1);
@@ -97,7 +100,7 @@ Comparison compare(const nn::QuantileLoss& loss, const Value& output, const Valu
           .quantiles = loss.quantiles};
 }
 
-template <class NumericLoss>
+template <OneOf<nn::SquaredError, nn::AbsoluteError, nn::HuberLoss> NumericLoss>
 Comparison compare(const NumericLoss& loss, const Value& output, const Value& target) {
   const Value wanted = fitted_to(output, target);
   return {.prediction = output, .wanted = wanted, .loss = nn::loss_terms(output, wanted, loss)};
@@ -113,9 +116,9 @@ Comparison compare(const nn::LossFunction& loss, const Value& output, const Valu
   if (!loss) fail<ArgumentError>("the loss function is empty");
   const Value rows = element_count(output, {0});
   const Value value = loss(output, scale_pixels(target));
-  if (value.shape().rank() != 0)
-    fail<ShapeError>("the loss must be a scalar, but has shape {}", value.shape());
-  Comparison result{.prediction = output, .loss = {value * rows, rows}};
+  Comparison result{.prediction = output, .loss = at_place("the loss", [&] {
+                                            return nn::terms_of_mean_or_rows(value, rows);
+                                          })};
   const Shape sample = sample_of(output);
   if (const auto wanted = fitted(scale_pixels(target), sample)) {
     result.wanted = *wanted;

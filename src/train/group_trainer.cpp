@@ -121,9 +121,16 @@ NamedTensors GroupTrainer::search(const GroupSamples& group, GroupResult& result
 void GroupTrainer::begin(const GroupSamples& group) {
   const GroupTraining& per = *graph_.per;
   if (!per.from_common) assign(start_.first);
+  for (const auto& [variable, value] : start_.common) {
+    const auto latest = graph_.latest_weights.find(variable);
+    if (per.from_common && latest != graph_.latest_weights.end())
+      state_.assign(*latest->second, value);
+  }
+  if (graph_.epoch_rows != nullptr)
+    state_.assign(*graph_.epoch_rows, Tensor::scalar(std::ssize(group.train)).to(DType::i32));
   if (per.learning_rate > 0) state_.assign(*graph_.learning_rate, float_of(per.learning_rate));
   const auto steps = [&](std::int64_t samples, std::int64_t epochs) {
-    return static_cast<double>(divide_up(samples, graph_.batch_size)) * static_cast<double>(epochs);
+    return static_cast<double>(steps_per_epoch(graph_, samples)) * static_cast<double>(epochs);
   };
   state_.assign(*graph_.pace, float_of(steps(dataset_.train.size(), graph_.schedule_epochs) /
                                        steps(std::ssize(group.train), per.epochs)));

@@ -10,23 +10,24 @@ namespace covey {
 namespace {
 
 using detail::MetricKind;
-using MetricFunction = nn::Metric (*)(const Value&, const Value&);
+using MakeMetric = nn::Metric (*)(const Value&, const Value&);
 
 enum class Compares : std::uint8_t { numbers, scores, probabilities };
 
 struct MetricRecipe {
   /// Null for the loss, perplexity, coverage and top-k accuracy.
-  MetricFunction make;
+  MakeMetric make;
   Compares compares;
 };
 
-constexpr Names<MetricRecipe, 12> kMetrics = {
+constexpr Names<MetricRecipe, 13> kMetrics = {
     {{"loss", {nullptr, Compares::numbers}},
      {"accuracy", {nn::accuracy, Compares::scores}},
      {"top_5_accuracy", {nullptr, Compares::scores}},
      {"perplexity", {nullptr, Compares::scores}},
      {"balanced_accuracy", {nn::balanced_accuracy, Compares::scores}},
      {"f1", {nn::f1, Compares::scores}},
+     {"iou", {nn::iou, Compares::scores}},
      {"roc_auc", {nn::roc_auc, Compares::probabilities}},
      {"average_precision", {nn::average_precision, Compares::probabilities}},
      {"mae", {nn::mae, Compares::numbers}},
@@ -81,8 +82,7 @@ Value estimate_of(const Comparison& comparison) {
   return slice(comparison.prediction, 1, middle, middle + 1);
 }
 
-nn::Metric metric_of_numbers(std::string_view name, MetricFunction make,
-                             const Comparison& comparison) {
+nn::Metric metric_of_numbers(std::string_view name, MakeMetric make, const Comparison& comparison) {
   if (name == "coverage") return coverage_of(comparison);
   const Value estimate = estimate_of(comparison);
   nn::Metric metric = make(estimate, comparison.wanted);
@@ -131,7 +131,16 @@ void require_metric_name(std::string_view name) {
 }
 
 bool is_about_one_class(std::string_view metric) {
-  return metric == "f1" || metric == "roc_auc" || metric == "average_precision";
+  return metric == "f1" || metric == "iou" || metric == "roc_auc" || metric == "average_precision";
+}
+
+nn::Metric averaged_metric(const Value& given, const Comparison& comparison) {
+  const nn::LossTerms terms =
+      nn::terms_of_mean_or_rows(given, element_count(comparison.prediction, {0}));
+  if (terms.summands.empty() && !comparison.weights.empty())
+    fail<ArgumentError>(
+        "the samples have weights, so it must give a row for each, and not their mean");
+  return metric_of(MetricKind::mean, terms, comparison.weights, nn::Goal::minimize);
 }
 
 nn::Metric make_metric(std::string_view name, const Comparison& comparison) {

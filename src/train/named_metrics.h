@@ -18,4 +18,7 @@ bool is_about_one_class(std::string_view metric);
 /// Throws if the metric does not go with what is compared.
 nn::Metric make_metric(std::string_view name, const Comparison& comparison);
 
+/// The mean of what a caller's function has `given`.
+nn::Metric averaged_metric(const Value& given, const Comparison& comparison);
+
 }  // namespace covey

@@ -16,20 +16,25 @@ constexpr auto options_of(Of<GroupTraining>) {
 /// weights by a checksum of the graph, the epochs by a rule of their own, and `per` if there are
 /// groups.
 constexpr auto options_of(Of<Trial>) {
-  return std::tuple_cat(std::tuple(Option{"model", &Trial::model, kNoKey | kNotCompared},
-                                   Option{"loss", &Trial::loss, kNoKey | kNotCompared},
-                                   Option{"optimizer", &Trial::optimizer},
-                                   Option{"batch_size", &Trial::batch_size, kCount},
-                                   Option{"epochs", &Trial::epochs, kCount, kNotCompared},
-                                   Option{"seed", &Trial::seed, kNoKey},
-                                   Option{"patience", &Trial::patience, kCountOrZero}),
-                        nn::update_options<Trial>(),
-                        std::tuple(Option{"metrics", &Trial::metrics},
-                                   Option{"objective", &Trial::objective, kNoKey | kNotCompared},
-                                   Option{"settings", &Trial::settings, kNoKey | kNotCompared},
-                                   Option{"start_from", &Trial::start_from, kNoKey | kNotCompared},
-                                   Option{"freeze", &Trial::freeze, kNoKey},
-                                   Option{"per", &Trial::per, kOptional | kNotCompared}));
+  return std::tuple_cat(
+      std::tuple(
+          Option{"model", &Trial::model, kNoKey | kNotCompared},
+          Option{"loss", &Trial::loss, kNoKey | kNotCompared},
+          Option{"optimizer", &Trial::optimizer}, Option{"batch_size", &Trial::batch_size, kCount},
+          Option{"epochs", &Trial::epochs, kCount, kNotCompared},
+          Option{"seed", &Trial::seed, kNoKey}, Option{"patience", &Trial::patience, kCountOrZero}),
+      nn::update_options<Trial>(),
+      std::tuple(Option{"metrics", &Trial::metrics, kTakesFunctions},
+                 Option{"objective", &Trial::objective, kNoKey | kNotCompared},
+                 Option{"settings", &Trial::settings, kNoKey | kNotCompared},
+                 Option{"start_from", &Trial::start_from, kNoKey | kNotCompared},
+                 Option{"freeze", &Trial::freeze, kNoKey},
+                 Option{"per", &Trial::per, kOptional | kNotCompared},
+                 Option{"accumulate", &Trial::accumulate, kCount, kOptional | kAddedLater},
+                 Option{"average_weights", &Trial::average_weights, kZeroToBelowOne,
+                        kOptional | kAddedLater},
+                 Option{"mixup", &Trial::mixup, kNotNegative, kOptional | kAddedLater},
+                 Option{"metric_functions", &Trial::metric_functions, kNoKey | kNotCompared}));
 }
 
 }  // namespace covey

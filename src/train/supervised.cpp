@@ -7,6 +7,7 @@
 #include "graph/graph_state.h"
 #include "graph/ops/internal_ops.h"
 #include "models/pixels.h"
+#include "train/mixup.h"
 #include "train/named_metrics.h"
 
 namespace covey {
@@ -14,9 +15,7 @@ namespace {
 
 using Surveys = std::vector<data::Survey>;
 
-bool classifies(const nn::Loss& loss) {
-  return applies_softmax(loss) || std::holds_alternative<nn::BinaryCrossEntropy>(loss);
-}
+bool classifies(const nn::Loss& loss) { return applies_softmax(loss) || applies_sigmoid(loss); }
 
 void check_loss_fits_classes(const nn::Loss& loss, const data::Survey& targets) {
   const std::vector<std::string>& classes = targets.preprocessing.classes;
@@ -51,13 +50,14 @@ Value run_model(const Trial& trial, const Scope& scope, const NamedValues& input
 }
 
 /// Empty if the samples count the same.
-Value sample_weights(const nn::Loss& loss, const NamedValues& inputs,
+Value sample_weights(const Comparison& comparison, const NamedValues& inputs,
                      const data::Preprocessing& preprocessing) {
   const auto weights = inputs.find(std::string(data::kWeightField));
   if (preprocessing.mean_weight == 0 || weights == inputs.end()) return {};
-  if (std::holds_alternative<nn::LossFunction>(loss) || masks_steps(loss)) {
+  if (comparison.loss.summands.empty() || !comparison.lengths.empty()) {
     fail<ArgumentError>(
-        "this loss cannot weigh samples; write an objective, which gets the field \"weight\"");
+        "this loss cannot weigh samples; give a loss for each sample, or write an objective, which "
+        "gets the field \"weight\"");
   }
   return weights->second;
 }
@@ -68,6 +68,43 @@ Value batch_loss(const Comparison& comparison, const data::Preprocessing& prepro
   if (comparison.weights.empty()) return comparison.loss.mean();
   const Value scaled = comparison.weights / preprocessing.mean_weight;
   return nn::LossTerms{comparison.loss.weighted_by(scaled).sum, comparison.loss.weight}.mean();
+}
+
+Comparison compare_with_targets(const nn::Loss& loss, const Value& output,
+                                const NamedValues& inputs, const data::Survey& targets) {
+  const Value& target = inputs.at(std::string(data::kTargetField));
+  const data::Preprocessing& preprocessing = targets.preprocessing;
+  Comparison comparison = [&] {
+    if (masks_steps(loss))
+      return compare_steps(std::get<nn::SequenceCrossEntropy>(loss), output, target,
+                           sequence_length(inputs.at(std::string(data::kInputField))));
+    return learns_standardised(loss, targets)
+               ? compare_standardised(loss, output, target, preprocessing)
+               : compare_under(loss, output, target);
+  }();
+  // Labels that are 0 and 1 may be scored as numbers too.
+  if (preprocessing.has_labels && comparison.target_kind == data::TargetKind::probabilities)
+    comparison.wanted = target;
+  comparison.weights = sample_weights(comparison, inputs, preprocessing);
+  return comparison;
+}
+
+void add_own_metrics(const Trial& trial, const Comparison& comparison, const Value& target,
+                     Supervised& built) {
+  for (const auto& [name, function] : trial.metric_functions) {
+    at_place("the metric " + name, [&, &name = name, &function = function] {
+      if (name.empty() || name == "loss" || !function)
+        fail<ArgumentError>("it needs a function, and a name other than \"loss\"");
+      const Value targets = !comparison.wanted.empty()                      ? comparison.wanted
+                            : built.target_kind == data::TargetKind::labels ? comparison.labels
+                                                                            : scale_pixels(target);
+      const std::variant<Value, nn::Metric> given = function(comparison.prediction, targets);
+      const auto* value = std::get_if<Value>(&given);
+      built.objective.metrics[name] =
+          value != nullptr ? averaged_metric(*value, comparison) : std::get<nn::Metric>(given);
+      if (value != nullptr) built.without_goal.push_back(name);
+    });
+  }
 }
 
 /// One for each of `count` outputs, which may be more than the data has `named`.
@@ -94,7 +131,13 @@ bool predicts_quantiles(const nn::Loss& loss) {
 }
 
 bool applies_softmax(const nn::Loss& loss) {
-  return std::holds_alternative<nn::CrossEntropy>(loss) || masks_steps(loss);
+  return std::holds_alternative<nn::CrossEntropy>(loss) ||
+         std::holds_alternative<nn::FocalLoss>(loss) || masks_steps(loss);
+}
+
+bool applies_sigmoid(const nn::Loss& loss) {
+  return std::holds_alternative<nn::BinaryCrossEntropy>(loss) ||
+         std::holds_alternative<nn::BinaryFocalLoss>(loss);
 }
 
 nn::Loss resolve_loss(const nn::Loss& loss, const data::Survey& targets) {
@@ -109,6 +152,8 @@ std::string usual_metric(const nn::Loss& loss, const data::Survey& targets) {
   if (std::holds_alternative<nn::LossFunction>(loss) || predicts_quantiles(loss)) return "loss";
   if (!classifies(loss)) return "rmse";
   if (masks_steps(loss)) return "accuracy";
+  const bool has_masks = targets.field.shape.rank() == 2 && !targets.preprocessing.classes.empty();
+  if (has_masks) return "iou";
   const bool by_column = applies_softmax(loss) && targets.has_a_column_per_class();
   const double majority = by_column ? std::ranges::max(targets.means) : targets.majority_share();
   return majority > 0.8 ? "balanced_accuracy" : "accuracy";
@@ -117,6 +162,9 @@ std::string usual_metric(const nn::Loss& loss, const data::Survey& targets) {
 std::int64_t outputs_needed(const nn::Loss& loss, const Surveys& targets) {
   if (predicts_quantiles(loss)) return std::ssize(std::get<nn::QuantileLoss>(loss).quantiles);
   const Shape& shape = targets[0].field.shape;
+  // A mask has no axis of channels, and its last size is its width.
+  if (applies_sigmoid(loss) && shape.rank() == 2 && !targets[0].preprocessing.classes.empty())
+    return 1;
   if (!applies_softmax(loss) || targets[0].has_a_column_per_class()) {
     return shape.rank() == 0 ? 1 : shape[-1];
   }
@@ -139,24 +187,16 @@ std::int64_t outputs_needed(const nn::Loss& loss, const Surveys& targets) {
 
 Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedValues& inputs,
                             const Surveys& targets) {
-  const Value& input = inputs.at(std::string(data::kInputField));
-  const Value output = run_model(trial, scope, inputs);
   const nn::Loss loss = resolve_loss(trial.loss, targets[0]);
-  const Value& target = inputs.at(std::string(data::kTargetField));
+  std::optional<Mixup> mixup;
+  if (trial.mixup > 0 && scope.is_training()) {
+    if (masks_steps(loss)) fail<ArgumentError>("mixup cannot blend sequences that are padded");
+    mixup.emplace(scope / "mixup", trial.mixup);
+  }
+  const Value output = run_model(trial, scope, mixup ? mixup->blended(inputs) : inputs);
   const data::Preprocessing& preprocessing = targets[0].preprocessing;
   check_loss_fits_classes(loss, targets[0]);
-  Comparison comparison = [&] {
-    if (masks_steps(loss))
-      return compare_steps(std::get<nn::SequenceCrossEntropy>(loss), output, target,
-                           sequence_length(input));
-    return learns_standardised(loss, targets[0])
-               ? compare_standardised(loss, output, target, preprocessing)
-               : compare_under(loss, output, target);
-  }();
-  // Labels that are 0 and 1 may be scored as numbers too.
-  if (preprocessing.has_labels && comparison.target_kind == data::TargetKind::probabilities)
-    comparison.wanted = target;
-  comparison.weights = sample_weights(loss, inputs, preprocessing);
+  const Comparison comparison = compare_with_targets(loss, output, inputs, targets[0]);
   const bool swaps = preprocessing.positive_label == 0 && !comparison.labels.empty() &&
                      comparison.scores.shape()[-1] == 2;
 
@@ -165,8 +205,10 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
                    output,
                    {},
                    comparison.target_kind,
-                   comparison.quantiles};
+                   comparison.quantiles,
+                   comparison.loss.weight};
   for (const data::Survey& survey : targets) survey.require(built.target_kind, output.shape()[-1]);
+  add_own_metrics(trial, comparison, inputs.at(std::string(data::kTargetField)), built);
   std::vector<std::string> names = trial.metrics;
   names.insert(names.end(), {"loss", usual_metric(loss, targets[0])});
   if (classifies(loss)) names.emplace_back("accuracy");
@@ -176,6 +218,13 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
     if (!built.objective.metrics.contains(name))
       built.objective.metrics[name] = make_metric(
           name, swaps && is_about_one_class(name) ? with_classes_swapped(comparison) : comparison);
+  }
+  if (mixup) {
+    const Comparison other =
+        compare_with_targets(loss, output, Mixup::partners(inputs), targets[0]);
+    built.objective.loss = mixup->blend(built.objective.loss, batch_loss(other, preprocessing));
+    Value& total = built.objective.metrics.at("loss").values[0];
+    total = mixup->blend(total, make_metric("loss", other).values[0]);
   }
   if (applies_softmax(loss) || (classifies(loss) && sample_of(output).size() == 1))
     built.classes = class_names(preprocessing.classes, comparison.prediction.shape()[-1]);

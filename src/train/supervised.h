@@ -21,6 +21,9 @@ bool predicts_quantiles(const nn::Loss& loss);
 /// Whether the model's outputs are the logits of classes that exclude each other.
 bool applies_softmax(const nn::Loss& loss);
 
+/// Whether each output is the logit of a decision of its own.
+bool applies_sigmoid(const nn::Loss& loss);
+
 /// What ranks trials that have this (resolved) loss, unless the caller chooses.
 std::string usual_metric(const nn::Loss& loss, const data::Survey& targets);
 
@@ -34,6 +37,10 @@ struct Supervised {
   std::vector<std::string> classes;
   data::TargetKind target_kind;
   std::vector<double> quantiles;
+  /// What the sum of the batch's losses was divided by.
+  Value loss_weight;
+  /// The metrics whose functions do not say which way is better.
+  std::vector<std::string> without_goal = {};
 };
 
 /// Builds the model on `inputs`, which are not yet scaled, and checks the targets against its

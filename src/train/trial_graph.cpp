@@ -9,13 +9,16 @@
 #include "covey/nn/initializers.h"
 #include "covey/text.h"
 #include "data/text/vocabularies.h"
+#include "graph/ops/internal_ops.h"
 #include "models/pixels.h"
 #include "nn/pace.h"
 #include "nn/schedule_factor.h"
 #include "runtime/session_state.h"
 #include "runtime/weights.h"
+#include "train/accumulation.h"
 #include "train/options.h"
 #include "train/supervised.h"
+#include "train/weight_average.h"
 
 namespace covey {
 namespace {
@@ -26,9 +29,13 @@ void check_trial(const Trial& trial) {
   if (static_cast<bool>(trial.model) == static_cast<bool>(trial.objective)) {
     fail<ArgumentError>("a trial needs either a model or an objective");
   }
-  if (trial.objective && (trial.loss.index() != 0 || !trial.metrics.empty())) {
+  if (trial.objective &&
+      (trial.loss.index() != 0 || !trial.metrics.empty() || !trial.metric_functions.empty())) {
     fail<ArgumentError>("a trial with an objective takes its loss and metrics from that");
   }
+  if (trial.objective && trial.mixup > 0)
+    fail<ArgumentError>(
+        "mixup needs a model and a loss, since an objective does not say which fields are targets");
 }
 
 Objective build_general(const Trial& trial, const Scope& scope, const NamedValues& inputs) {
@@ -103,24 +110,46 @@ class Builder {
     built_.epochs = built_.schedule_epochs = trial_.epochs;
     built_.seed = trial_.seed;
     built_.patience = trial_.patience;
-    const std::int64_t steps_per_epoch = divide_up(data_.dataset().train.size(), trial_.batch_size);
+    built_.accumulate = trial_.accumulate;
+    const std::int64_t batches = divide_up(data_.dataset().train.size(), trial_.batch_size);
     kCount.check("the number of steps",
-                 static_cast<double>(steps_per_epoch) * static_cast<double>(trial_.epochs));
+                 static_cast<double>(batches) * static_cast<double>(trial_.epochs));
     const Scope optimizer = built_.model.graph.scope().unique("optimizer");
     built_.start_from =
         for_new_trial(trial_.start_from, optimizer.path(), training_only_variables());
     // To fail before training.
     check_vocabulary(match_weights(built_.start_from, built_.model.graph.state(), {}));
-    nn::UpdateOptions update;
-    copy_options(trial_, update);
-    update.schedule = nn::in_steps(trial_.schedule, steps_per_epoch, trial_.epochs);
-    built_.update = nn::minimize_at_pace(optimizer, trial_.optimizer, built_.training.loss,
-                                         root().parameters(), update, plan_groups(optimizer));
+    add_step(optimizer);
     built_.learning_rate =
         built_.model.graph.state().find_variable(optimizer.path() + "/learning_rate");
   }
 
  private:
+  void add_step(const Scope& optimizer) {
+    const std::int64_t samples = data_.dataset().train.size();
+    nn::UpdateOptions options;
+    copy_options(trial_, options);
+    options.schedule =
+        nn::in_steps(trial_.schedule, steps_per_epoch(trial_, samples), trial_.epochs);
+    const Value pace = plan_groups(optimizer);
+    nn::Descent descent = nn::descent_of(built_.training.loss, root().parameters());
+    std::optional<Accumulation> accumulation;
+    if (trial_.accumulate > 1) {
+      const Value rows =
+          size_as_value(root().graph(), Size(built_.model.inputs.begin()->second, 0));
+      accumulation.emplace(optimizer, trial_.accumulate, rows, samples);
+      accumulation->add_up(descent, loss_weight_.empty() ? cast(rows, DType::f32) : loss_weight_);
+      built_.epoch_rows = edge_of(accumulation->epoch_rows()).node;
+    }
+    built_.update = nn::apply_at_pace(optimizer, trial_.optimizer, descent.gradients,
+                                      descent.variables, options, pace);
+    if (accumulation) built_.update = accumulation->on_last_batch(std::move(built_.update));
+    std::ranges::copy(descent.statistics, std::back_inserter(built_.update.assignments));
+    if (trial_.average_weights > 0)
+      average_weights(built_, optimizer, trial_.average_weights,
+                      accumulation ? accumulation->ends_step() : Value());
+  }
+
   /// Returns the pace of the schedule, which is empty if the data has no groups.
   Value plan_groups(const Scope& optimizer) {
     if (data_.groups().empty()) {
@@ -176,6 +205,12 @@ class Builder {
       built_.model.target_kind = supervised.target_kind;
       built_.model.raw_output = supervised.raw_output;
       built_.model.quantiles = std::move(supervised.quantiles);
+      if (scope.is_training()) loss_weight_ = supervised.loss_weight;
+      if (!built_.ranking.goal &&
+          std::ranges::count(supervised.without_goal, built_.ranking.metric) > 0) {
+        fail<ArgumentError>("to rank by {}, give the goal \"minimize\" or \"maximize\"",
+                            built_.ranking.metric);
+      }
       return std::move(supervised.objective);
     }
     Objective general = build_general(trial_, scope, built_.model.inputs);
@@ -191,6 +226,8 @@ class Builder {
   TrainingData& data_;
   Scope root_;
   TrialGraph built_;
+  /// Empty for an objective, whose batches count by their rows.
+  Value loss_weight_;
 };
 
 }  // namespace
@@ -257,8 +294,8 @@ TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ran
 
 Trial with_schedule_of(Trial trial, std::int64_t epochs, const TrainingData& data) {
   check_trial(trial);
-  trial.schedule = nn::in_steps(trial.schedule,
-                                divide_up(data.dataset().train.size(), trial.batch_size), epochs);
+  trial.schedule =
+      nn::in_steps(trial.schedule, steps_per_epoch(trial, data.dataset().train.size()), epochs);
   return trial;
 }
 

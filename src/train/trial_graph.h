@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/integers.h"
 #include "covey/trial.h"
 #include "models/model_graph.h"
 #include "runtime/binding.h"
@@ -69,6 +70,11 @@ struct TrialGraph {
   const Node* pace = nullptr;
   /// Those that the schedule spans, which are fewer than `epochs` if a resumed run was given more.
   std::int64_t schedule_epochs = 0;
+  /// The batches in a step; and if they are several, the variable with the rows of an epoch.
+  std::int64_t accumulate = 1;
+  const Node* epoch_rows = nullptr;
+  /// For each variable that holds a moving average, the one that training changes.
+  std::map<const Node*, const Node*> latest_weights = {};
 
   nn::Goal goal() const { return ranking.goal.value_or(model.metrics.at(ranking.metric).goal); }
 
@@ -82,6 +88,11 @@ struct TrialGraph {
 /// new graph, or in that of a session that is `reused`.
 TrialGraph build_trial_graph(Trial trial, TrainingData& data, const Ranking& ranking,
                              std::int64_t memory_limit, const std::optional<Graph>& reused);
+
+/// The optimizer's steps in an epoch, for a `Trial` or a `TrialGraph`.
+std::int64_t steps_per_epoch(const auto& trial, std::int64_t samples) {
+  return divide_up(divide_up(samples, trial.batch_size), trial.accumulate);
+}
 
 /// `trial` with the schedule that it would have if it trained for `epochs`.
 Trial with_schedule_of(Trial trial, std::int64_t epochs, const TrainingData& data);

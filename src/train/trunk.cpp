@@ -35,9 +35,11 @@ NamedTensors fixed_weights(const TrialGraph& trial) {
 /// An op that can fail stays with its trial, since an error in a feed reaches all its readers. An
 /// embedding cannot, once all its ids have been seen.
 bool may_leave_its_trial(const Node& node, TrainingData& data) {
-  constexpr auto kStaying =
-      std::array{Op::random_uniform,  Op::branch,  Op::custom,    Op::custom_gradient,
-                 Op::gather_gradient, Op::one_hot, Op::sort_keys, Op::find_keys};
+  constexpr auto kStaying = std::array{Op::random_uniform,      Op::branch,          Op::custom,
+                                       Op::custom_gradient,     Op::gather_gradient, Op::one_hot,
+                                       Op::sort_keys,           Op::find_keys,       Op::take_along,
+                                       Op::take_along_gradient, Op::require_32_bits};
+  if (node.attributes.entries().contains("in_range")) return true;
   if (node.op != Op::gather) return std::ranges::find(kStaying, node.op) == kStaying.end();
   const Node& table = *node.inputs[0].node;
   const Node& ids = *node.inputs[1].node;
@@ -69,22 +71,29 @@ bool keeps_rows_apart(const Node& node, const Makeups& earlier) {
   constexpr std::int64_t kSomeSteps = 64;
   const Shape& shape = node.outputs[0].shape;
   if (shape.rank() == 0 || shape[0] != kAny || std::ranges::count(shape, 0) > 0) return false;
-  if (node.op == Op::slice && resolve_axis(node.attributes.integer("axis"), shape) == 0)
+  const bool picks_rows = node.op == Op::slice || node.op == Op::cumsum ||
+                          (node.op == Op::gather && earlier.at(node.inputs[0].node).samples);
+  if (picks_rows && resolve_axis(node.attributes.integer("axis"), node.inputs[0].type().shape) == 0)
     return false;
-  if ((node.op == Op::softmax || node.op == Op::log_softmax) && shape.rank() == 1) return false;
-  // Any other op that mixes rows changes their number, or cannot take every number of them.
-  return std::ranges::all_of(std::array{2, 3}, [&](std::int64_t rows) {
+  constexpr auto kAlongLastAxis =
+      std::array{Op::softmax, Op::log_softmax, Op::argsort, Op::take_along};
+  if (shape.rank() == 1 && std::ranges::count(kAlongLastAxis, node.op) > 0) return false;
+  // Any other op that mixes rows changes their number or their shape, or cannot take every number.
+  const auto shape_of_a_row = [&](std::int64_t rows) -> std::optional<Shape> {
     TensorTypes inputs;
     for (const Edge input : node.inputs) {
       Shape& own = inputs.emplace_back(input.type()).shape;
       own = with_open_sizes(earlier.at(input.node).samples ? own.with(0, rows) : own, kSomeSteps);
     }
     try {
-      return infer_types(node, inputs)[0].shape[0] == rows;
+      const Shape whole = infer_types(node, inputs)[0].shape;
+      return whole[0] == rows ? std::optional(whole.slice(1)) : std::nullopt;
     } catch (const ShapeError&) {
-      return false;
+      return std::nullopt;
     }
-  });
+  };
+  const std::optional<Shape> row = shape_of_a_row(2);
+  return row && row == shape_of_a_row(3);
 }
 
 std::optional<Makeup> makeup_of(const Node& node, const Makeups& earlier,

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <variant>
 
+#include "covey/array_ops.h"
 #include "covey/export.h"
 #include "covey/nn/initializers.h"
 #include "covey/scope.h"
@@ -113,6 +114,45 @@ struct LayerNormOptions {
 /// gamma (x - mean) / sqrt(variance + epsilon) + beta, with the statistics of the last axis.
 COVEY_API Value layer_norm(const Scope& scope, const Value& x,
                            const LayerNormOptions& options = {});
+
+struct GroupNormOptions {
+  /// It must divide the number of channels.
+  std::int64_t groups = 8;
+  double epsilon = 1e-5;
+  Activation activation = Activation::none;
+};
+
+/// `layer_norm` for [batch, ..., channels], with the statistics of each sample's groups of
+/// neighbouring channels, over all positions.
+COVEY_API Value group_norm(const Scope& scope, const Value& x,
+                           const GroupNormOptions& options = {});
+
+struct InstanceNormOptions {
+  double epsilon = 1e-5;
+  Activation activation = Activation::none;
+};
+
+/// `group_norm` with a group for each channel.
+COVEY_API Value instance_norm(const Scope& scope, const Value& x,
+                              const InstanceNormOptions& options = {});
+
+struct RmsNormOptions {
+  double epsilon = 1e-6;
+};
+
+/// gamma x / sqrt(mean(x²) + epsilon), with the mean over the last axis.
+COVEY_API Value rms_norm(const Scope& scope, const Value& x, const RmsNormOptions& options = {});
+
+struct UpsampleOptions {
+  Size2d factor = 2;
+  ResizeMethod method = ResizeMethod::nearest;
+  bool align_corners = false;
+  /// Images whose height and width to take, in place of the factor.
+  Value like = {};
+};
+
+/// `resize` as a layer, which enlarges images [batch, height, width, channels].
+COVEY_API Value upsample(const Scope& scope, const Value& x, const UpsampleOptions& options = {});
 
 /// x times "scale", which has a number for each entry of the last axis and starts at 1. As a first
 /// layer with a high learning rate, it lets a model turn the columns of a table up and down.

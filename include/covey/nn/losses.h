@@ -60,12 +60,48 @@ struct QuantileLoss {
 COVEY_API Value quantile_loss(const Value& outputs, const Value& targets,
                               const QuantileLoss& options = {});
 
-/// A loss of the caller's own: a scalar, the mean over the batch.
+struct HuberLoss {
+  /// As a trial's loss on a table, it is in deviations of the targets.
+  double delta = 1;
+};
+
+/// For each error e: e² / 2 up to `delta`, and delta (|e| - delta / 2) beyond.
+COVEY_API Value huber_loss(const Value& outputs, const Value& targets,
+                           const HuberLoss& options = {});
+
+struct FocalLoss {
+  double gamma = 2;
+  std::vector<double> class_weights = {};
+};
+
+/// `cross_entropy` with each class's term times (1 - its probability)^gamma, so that samples which
+/// are learnt count less.
+COVEY_API Value focal_loss(const Value& logits, const Value& targets,
+                           const FocalLoss& options = {});
+
+struct BinaryFocalLoss {
+  double gamma = 2;
+  /// Factors for class 0 and for class 1, or none. The usual alpha is {1 - alpha, alpha}.
+  std::vector<double> class_weights = {};
+};
+
+/// The same for `binary_cross_entropy`.
+COVEY_API Value binary_focal_loss(const Value& logits, const Value& targets,
+                                  const BinaryFocalLoss& options = {});
+
+/// A loss of the caller's own. It gives the mean over the batch; or a value with a row for each
+/// sample, whose mean is taken, and which can then go with weights of samples.
 using LossFunction = std::function<Value(Value outputs, Value targets)>;
 
 /// A trial's choice of loss. Left open, it is binary cross-entropy for a table's yes/no
 /// labels, squared error for other `f32` targets, and else cross-entropy.
 using Loss = std::variant<std::monostate, CrossEntropy, SequenceCrossEntropy, BinaryCrossEntropy,
-                          SquaredError, AbsoluteError, LossFunction, QuantileLoss>;
+                          SquaredError, AbsoluteError, LossFunction, QuantileLoss, HuberLoss,
+                          FocalLoss, BinaryFocalLoss>;
+
+/// Any loss for each sample, as [batch]: the mean over its outputs, pixels or steps, times any
+/// class weights. `lengths` are for a `SequenceCrossEntropy`.
+COVEY_API Value sample_losses(const Loss& loss, const Value& outputs, const Value& targets,
+                              const Value& lengths = {});
 
 }  // namespace covey::nn

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "covey/export.h"
@@ -22,7 +24,8 @@ enum class MetricKind : std::uint8_t {
   roc_auc,
   average_precision,
   r2,
-  exponential_mean
+  exponential_mean,
+  iou
 };
 }  // namespace detail
 
@@ -42,6 +45,10 @@ struct Metric {
 /// The total of the scalar `sum` over all batches, divided by that of `weight`.
 COVEY_API Metric weighted_mean(const Value& sum, const Value& weight, Goal goal = Goal::minimize);
 
+/// A trial's metric of the caller's own, from what the model predicts and from the targets. It
+/// gives a `Metric`; or a value to be averaged, with a row for each sample or as their mean.
+using MetricFunction = std::function<std::variant<Value, Metric>(Value predictions, Value targets)>;
+
 // For classes, `scores` are [..., classes] and `labels` are `i32` [...]. The highest score, or the
 // first of equal ones, is the prediction.
 
@@ -53,6 +60,9 @@ COVEY_API Metric balanced_accuracy(const Value& scores, const Value& labels);
 
 /// Of class 1 if there are two, and else the mean over the classes that occur or are predicted.
 COVEY_API Metric f1(const Value& scores, const Value& labels);
+
+/// Intersection over union, over all samples and pixels together. Classes count as for `f1`.
+COVEY_API Metric iou(const Value& scores, const Value& labels);
 
 /// These rank samples against each other, exactly, so they take probabilities, not logits. They are
 /// of class 1 if there are two, and else the mean of each class that occurs against the rest.

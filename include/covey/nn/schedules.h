@@ -4,6 +4,7 @@
 // `steps`. In a trial it may be in `epochs` instead, or be left out for the default.
 
 #include <cstdint>
+#include <functional>
 #include <variant>
 
 namespace covey::nn {
@@ -34,6 +35,26 @@ struct WarmupSchedule {
   std::int64_t epochs = 0;
 };
 
-using Schedule = std::variant<ConstantSchedule, StepSchedule, CosineSchedule, WarmupSchedule>;
+/// Half a cosine up from `first_factor` to 1, and another down to `final_factor`: the rates of
+/// PyTorch's `OneCycleLR`. By default the length is all of training.
+struct OneCycleSchedule {
+  std::int64_t steps = 0;
+  std::int64_t epochs = 0;
+  /// The share of its length that it rises for.
+  double warmup_share = 0.3;
+  double first_factor = 0.04;
+  double final_factor = 4e-6;
+};
+
+/// The factors that a function of yours gives. It is called for each step of the length while the
+/// graph is built, and later steps keep the last factor. By default the length is all of training.
+struct FunctionSchedule {
+  std::function<double(std::int64_t step)> function = nullptr;
+  std::int64_t steps = 0;
+  std::int64_t epochs = 0;
+};
+
+using Schedule = std::variant<ConstantSchedule, StepSchedule, CosineSchedule, WarmupSchedule,
+                              OneCycleSchedule, FunctionSchedule>;
 
 }  // namespace covey::nn

@@ -17,6 +17,8 @@ std::string_view function_of(Op op) {
     case Op::logical_and: return "smaller";
     case Op::maximum:
     case Op::logical_or: return "larger";
+    case Op::floor_divide: return "divide_down";
+    case Op::remainder: return "remainder_down";
     case Op::pow: return "powf";
     case Op::abs: return "fabsf";
     case Op::floor: return "floorf";

@@ -89,8 +89,8 @@ void explain_missing_classes(const Source& source) {
   if (format != kPictureFormat && format != kPictureFolderFormat && format != kPictureListFormat)
     return;
   fail<DataError>(
-      "{}: its pictures have no classes; put each class in a subfolder, or list each path with a "
-      "label{}",
+      "{}: its pictures have no classes; put each class in a subfolder, list each path with a "
+      "label, or name their masks{}",
       name_of(source), source.notes().empty() ? "" : " (" + join(source.notes(), "; ") + ")");
 }
 

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "data/images/drawing.h"
 #include "data/images/inference.h"
+#include "data/images/masks.h"
 #include "data/images/options.h"
 #include "data/images/recipe.h"
 #include "data/images/tones.h"
@@ -250,7 +251,9 @@ class TransformedReader final : public DerivedReader {
 };
 
 /// One reader does all that is asked for a field, so that it can decode only what is needed.
-Source transformed(const Source& source, const Request& request) {
+Source transformed(const Source& source, Request request) {
+  if (request.options.field == kInputField && has_mask_files(source))
+    add_missing(request.options.masks, {std::string(kTargetField)});
   const auto* reader = dynamic_cast<const TransformedReader*>(&source.reader());
   if (reader == nullptr || reader->request().options.field != request.options.field ||
       (reader->request().mean && request.mean)) {

@@ -44,6 +44,11 @@ Gradients pairwise_extremum_gradient(const Backward& node) {
   return unbroadcast(node, node.gradient * first_share, node.gradient * (1 - first_share));
 }
 
+Gradients remainder_gradient(const Backward& node) {
+  return unbroadcast(node, node.gradient,
+                     -node.gradient * floor_divide(node.inputs[0], node.inputs[1]));
+}
+
 Gradients negative_gradient(const Backward& node) { return {-node.gradient}; }
 
 Gradients abs_gradient(const Backward& node) {
@@ -83,19 +88,59 @@ constexpr auto kArithmeticOps = std::array{
     OpDefinition{Op::sin, "sin", 1, float_elementwise, sin_gradient},
     OpDefinition{Op::cos, "cos", 1, float_elementwise, cos_gradient},
     OpDefinition{Op::erf, "erf", 1, float_elementwise, erf_gradient},
+    OpDefinition{Op::floor_divide, "floor_divide", 2, numeric_elementwise, floor_gradient},
+    OpDefinition{Op::remainder, "remainder", 2, numeric_elementwise, remainder_gradient},
 };
+
+/// `on_numbers`, or for two booleans, `on_booleans`.
+Value numeric_or_logical(Op on_numbers, Op on_booleans, const Operand& a, const Operand& b) {
+  const auto is_boolean = [](const Operand& each) {
+    return !each.is_number() && each.value().dtype() == DType::boolean;
+  };
+  if (is_boolean(a) && is_boolean(b)) return add_op(on_booleans, {a.value(), b.value()});
+  return add_op(on_numbers, as_numbers(a, b));
+}
 
 }  // namespace
 
 std::span<const OpDefinition> arithmetic_ops() { return kArithmeticOps; }
 
-Value add(const Operand& a, const Operand& b) { return add_op(Op::add, as_values(a, b)); }
-Value subtract(const Operand& a, const Operand& b) { return add_op(Op::subtract, as_values(a, b)); }
-Value multiply(const Operand& a, const Operand& b) { return add_op(Op::multiply, as_values(a, b)); }
-Value divide(const Operand& a, const Operand& b) { return add_op(Op::divide, as_values(a, b)); }
-Value pow(const Operand& a, const Operand& b) { return add_op(Op::pow, as_values(a, b)); }
-Value minimum(const Operand& a, const Operand& b) { return add_op(Op::minimum, as_values(a, b)); }
-Value maximum(const Operand& a, const Operand& b) { return add_op(Op::maximum, as_values(a, b)); }
+Value add(const Operand& a, const Operand& b) {
+  return numeric_or_logical(Op::add, Op::logical_or, a, b);
+}
+
+Value multiply(const Operand& a, const Operand& b) {
+  return numeric_or_logical(Op::multiply, Op::logical_and, a, b);
+}
+
+Value minimum(const Operand& a, const Operand& b) {
+  return numeric_or_logical(Op::minimum, Op::logical_and, a, b);
+}
+
+Value maximum(const Operand& a, const Operand& b) {
+  return numeric_or_logical(Op::maximum, Op::logical_or, a, b);
+}
+
+Value divide(const Operand& a, const Operand& b) {
+  const auto as_float = [](const Operand& each) -> Operand {
+    return each.is_number() ? each : cast(each.value(), DType::f32);
+  };
+  const Operand dividend = as_float(a);
+  return add_op(Op::divide, as_values(dividend, as_float(b)));
+}
+
+Value subtract(const Operand& a, const Operand& b) {
+  return add_op(Op::subtract, as_numbers(a, b));
+}
+Value pow(const Operand& a, const Operand& b) { return add_op(Op::pow, as_numbers(a, b)); }
+
+Value floor_divide(const Operand& a, const Operand& b) {
+  return add_op(Op::floor_divide, as_numbers(a, b));
+}
+
+Value remainder(const Operand& a, const Operand& b) {
+  return add_op(Op::remainder, as_numbers(a, b));
+}
 
 Value clip(const Value& x, const Operand& low, const Operand& high) {
   const Value raised = select(x < low, low, x);
@@ -104,7 +149,9 @@ Value clip(const Value& x, const Operand& low, const Operand& high) {
 
 Value negative(const Value& x) { return add_op(Op::negative, {x}); }
 Value square(const Value& x) { return x * x; }
-Value abs(const Value& x) { return add_op(Op::abs, {x}); }
+Value abs(const Value& x) {
+  return x.dtype() == DType::i32 ? maximum(x, -x) : add_op(Op::abs, {x});
+}
 Value floor(const Value& x) { return add_op(Op::floor, {x}); }
 Value sqrt(const Value& x) { return add_op(Op::sqrt, {x}); }
 Value exp(const Value& x) { return add_op(Op::exp, {x}); }

@@ -8,6 +8,9 @@
 
 namespace covey {
 
+/// What the op of `watch` is called. It hands its input on unchanged.
+inline constexpr std::string_view kWatchName = "covey.watch";
+
 /// The shape rule of one custom op.
 TensorTypes custom_type(const CustomOp& op, std::span<const TensorType> inputs);
 

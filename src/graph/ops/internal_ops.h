@@ -12,6 +12,30 @@ Value reshape_like(const Value& x, const Value& like);
 /// `x` repeated to fill the shape that `like` has in a run.
 Value broadcast_like(const Value& x, const Value& like);
 
+/// `size` as an `i32` scalar.
+Value size_as_value(const Graph& graph, const Size& size);
+
+/// A value of that shape, which is only there to lend it.
+Value shape_carrier(const Graph& graph, const Sizes& shape);
+
+/// `x` with its axes from `first` up to `last` as one, which is new if there are none.
+Value merge_axes(const Value& x, int first, int last);
+
+/// `x` with one axis in another place, and the others in their order.
+Value move_axis(const Value& x, int from, int to);
+
+/// `gather` with indices that are in range by the way they were made, so that no data can fail it.
+Value gather_in_range(const Value& x, const Value& indices, int axis);
+
+/// `take_along_axis` for the last axis, with equal sizes before it and no negative index.
+Value take_along_last(const Value& x, const Value& indices, bool in_range);
+
+/// The running sum from the end of `axis`, if `reverse`.
+Value running_sum(const Value& x, int axis, bool reverse);
+
+/// The integers `x`. A run ends with a `DataError` unless `fits` is true for each.
+Value require_32_bits(const Value& x, const Value& fits);
+
 /// `gradient`, or if it is empty, zeros in the shape of `value`.
 Value or_zeros(const Value& gradient, const Value& value);
 

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "graph/graph_state.h"
 #include "graph/ops/families.h"
+#include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
 #include "graph/ops/slice_range.h"
 
@@ -142,6 +143,18 @@ Value transpose(const Value& x, const Axes& axes) {
   std::vector<std::int64_t> order = as_list(axes);
   for (int axis = axes.empty() ? x.shape().rank() : 0; axis > 0; --axis) order.push_back(axis - 1);
   return add_op(Op::transpose, {x}, {{"axes", std::move(order)}});
+}
+
+Value move_axis(const Value& x, int from, int to) {
+  const int source = resolve_axis(from, x.shape());
+  const int target = resolve_axis(to, x.shape());
+  if (source == target) return x;
+  Axes axes;
+  for (int axis = 0; axis < x.shape().rank(); ++axis) {
+    if (axis != source) axes.push_back(axis);
+  }
+  axes.insert(axes.begin() + target, source);
+  return transpose(x, axes);
 }
 
 Value slice(const Value& x, int axis, std::int64_t start, std::int64_t stop, std::int64_t step) {

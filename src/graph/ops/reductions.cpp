@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <numeric>
 
 #include "base/axis.h"
 #include "base/fail.h"
+#include "covey/array_ops.h"
 #include "graph/graph_state.h"
 #include "graph/ops/families.h"
 #include "graph/ops/internal_ops.h"
@@ -92,7 +94,8 @@ Value reduce(Op op, const Value& x, const Axes& axes, bool keep_dims) {
 }
 
 Value position_of_extremum(const Value& x, int axis, bool smallest) {
-  return add_op(Op::argmax, {x}, {{"axes", {axis}}, {"keep_dims", {0}}, {"smallest", {smallest}}});
+  return add_op(Op::argmax, {as_countable(x)},
+                {{"axes", {axis}}, {"keep_dims", {0}}, {"smallest", {smallest}}});
 }
 
 }  // namespace
@@ -100,27 +103,33 @@ Value position_of_extremum(const Value& x, int axis, bool smallest) {
 std::span<const OpDefinition> reduction_ops() { return kReductionOps; }
 
 Value sum(const Value& x, const Axes& axes, bool keep_dims) {
-  return reduce(Op::sum, x, axes, keep_dims);
+  return reduce(Op::sum, as_countable(x), axes, keep_dims);
 }
 
 Value max(const Value& x, const Axes& axes, bool keep_dims) {
-  return reduce(Op::max, x, axes, keep_dims);
+  return cast(reduce(Op::max, as_countable(x), axes, keep_dims), x.dtype());
 }
 
 Value min(const Value& x, const Axes& axes, bool keep_dims) {
-  return reduce(Op::min, x, axes, keep_dims);
+  return cast(reduce(Op::min, as_countable(x), axes, keep_dims), x.dtype());
 }
 
 Value mean(const Value& x, const Axes& axes, bool keep_dims) {
-  if (x.dtype() != DType::f32) {
-    fail<ShapeError>("mean: takes f32, but was given {}; cast it first", x.dtype());
-  }
-  const Value total = sum(x, axes, keep_dims);
+  const Value total = sum(cast(x, DType::f32), axes, keep_dims);
   return total / element_count(x, axes);
 }
 
 Value variance(const Value& x, const Axes& axes, bool keep_dims) {
-  return mean(square(x - mean(x, axes, true)), axes, keep_dims);
+  const Value numbers = cast(x, DType::f32);
+  return mean(square(numbers - mean(numbers, axes, true)), axes, keep_dims);
+}
+
+Value logsumexp(const Value& x, const Axes& axes, bool keep_dims) {
+  const Value largest = stop_gradient(max(x, axes, true));
+  const Value shift = select(abs(largest) < std::numeric_limits<double>::infinity(), largest, 0);
+  // The second sum only drops the axes that were kept.
+  const Value kept = log(sum(exp(x - shift), axes, true)) + shift;
+  return keep_dims ? kept : sum(kept, axes);
 }
 
 Value argmax(const Value& x, int axis) { return position_of_extremum(x, axis, false); }

@@ -75,14 +75,30 @@ TensorTypes numeric_elementwise(std::span<const TensorType> inputs, const Attrib
 }
 
 std::vector<Value> as_values(const Operand& a, const Operand& b, const Value& beside) {
-  const bool both_numbers = a.is_number() && b.is_number();
-  if (both_numbers && beside.empty()) fail<ArgumentError>("one operand at least must be a Value");
-  const Value& given = a.is_number() ? b.value() : a.value();
-  const Graph graph = (both_numbers ? beside : given).graph();
-  const DType dtype = both_numbers ? DType::f32 : given.dtype();
-  return {a.is_number() ? graph.constant(a.number(), dtype) : a.value(),
-          b.is_number() ? graph.constant(b.number(), dtype) : b.value()};
+  if (a.is_number() && b.is_number() && beside.empty())
+    fail<ArgumentError>("one operand at least must be a Value");
+  const auto adapts = [](const Operand& each) { return each.is_number() || each.is_open_size(); };
+  const Graph graph = (!a.is_number() ? a.value() : !b.is_number() ? b.value() : beside).graph();
+  const DType dtype = !adapts(a) ? a.value().dtype() : !adapts(b) ? b.value().dtype() : DType::f32;
+  const auto as_value = [&](const Operand& each) {
+    if (each.is_number()) return graph.constant(each.number(), dtype);
+    return each.is_open_size() ? cast(each.value(), dtype) : each.value();
+  };
+  return {as_value(a), as_value(b)};
 }
+
+std::vector<Value> as_numbers(const Operand& a, const Operand& b) {
+  const auto promoted = [](const Operand& own, const Operand& other) -> Operand {
+    if (own.is_number() || own.value().dtype() != DType::boolean) return own;
+    const bool is_integer =
+        !other.is_number() && !other.is_open_size() && other.value().dtype() == DType::i32;
+    return cast(own.value(), is_integer ? DType::i32 : DType::f32);
+  };
+  const Operand first = promoted(a, b);
+  return as_values(first, promoted(b, a));
+}
+
+Value as_countable(const Value& x) { return x.dtype() == DType::f32 ? x : cast(x, DType::i32); }
 
 std::vector<Value> unbroadcast(const Backward& node, const Value& first, const Value& second) {
   return {sum_like(first, node.inputs[0]), sum_like(second, node.inputs[1])};

@@ -44,6 +44,12 @@ TensorTypes numeric_elementwise(std::span<const TensorType> inputs, const Attrib
 /// `f32` constants in the graph of `beside`.
 std::vector<Value> as_values(const Operand& a, const Operand& b, const Value& beside = {});
 
+/// The same for arithmetic, where a boolean takes the type of the value beside it, or else `f32`.
+std::vector<Value> as_numbers(const Operand& a, const Operand& b);
+
+/// Booleans and bytes as `i32`, and other types as they are.
+Value as_countable(const Value& x);
+
 /// The gradients of a node's two inputs, from gradients that have its output's shape.
 std::vector<Value> unbroadcast(const Backward& node, const Value& first, const Value& second);
 

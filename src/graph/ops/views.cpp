@@ -135,12 +135,14 @@ Value reshape_steps(const Value& x, const Shape& step) {
   return reshape_by_codes(x, std::move(codes));
 }
 
-Value merge_rows(const Value& x) {
+Value merge_axes(const Value& x, int first, int last) {
+  if (last == first + 1) return x;
   std::vector<std::int64_t> codes = own_sizes(x);
-  codes.erase(codes.begin());
-  codes.front() = kAny;
+  codes.insert(codes.erase(codes.begin() + first, codes.begin() + last), kAny);
   return reshape_by_codes(x, std::move(codes));
 }
+
+Value merge_rows(const Value& x) { return merge_axes(x, 0, 2); }
 
 Value split_rows(const Value& x, const Value& like) { return add_op(Op::split_rows, {x, like}); }
 

@@ -1,4 +1,4 @@
-// Builds a network node by node. What depends on constants alone is computed there and then.
+// Fits the values that a network is given to its file's inputs, and its outputs to the caller.
 
 #include <algorithm>
 
@@ -14,43 +14,9 @@
 namespace covey::models {
 namespace {
 
-using formats::OnnxNode;
 using formats::OnnxValue;
 using onnx::Build;
-using onnx::Entry;
 using onnx::Laid;
-
-void add_node(Build& build, const OnnxNode& node) {
-  const onnx::OpImport& op = *onnx::find_op(node.op);
-  bool has_open_size = false;
-  bool is_constant = true;
-  Build apart{build.network, Graph().scope()};
-  for (const std::string& input : node.inputs) {
-    if (input.empty()) continue;
-    const Entry& entry = build.entry(input);
-    is_constant = is_constant && entry.tensor && !build.network.is_weight(input);
-    has_open_size = has_open_size || entry.holds_open_size;
-    apart.entries[input] = {entry.tensor};
-  }
-  const bool takes_sizes = node.op == "Reshape" || node.op == "Expand";
-  if (has_open_size && !(op.moves && (is_constant || takes_sizes)))
-    onnx::refuse("computing with an open size");
-
-  Build& place = is_constant ? apart : build;
-  const onnx::Outputs outputs = op.build({place, node});
-  if (outputs.empty()) build.entries[node.outputs[0]] = Entry(place.entry(node.outputs[0]));
-  for (std::size_t i = 0; i < std::min(outputs.size(), node.outputs.size()); ++i) {
-    Entry& entry = build.entries[node.outputs[i]] = {};
-    if (!is_constant) {
-      entry.laid = outputs[i];
-      continue;
-    }
-    entry.tensor = build.network.evaluator()({outputs[i].plain()})[0];
-    entry.holds_open_size =
-        has_open_size && (entry.tensor->dtype() != DType::i32 ||
-                          std::ranges::any_of(entry.tensor->values<std::int32_t>(), onnx::is_open));
-  }
-}
 
 /// `x` in the type of `input`, and in its shape but for the batch.
 Laid adapted(Value x, const OnnxValue& input) {
@@ -80,18 +46,27 @@ Laid adapted(Value x, const OnnxValue& input) {
 }
 
 void add_input(Build& build, const OnnxValue& input, const Laid& x) {
-  build.entries[input.name] = {.laid = x};
-  const Shape& shape = x.value.shape();
-  if (shape.rank() == 0) return;
-  if (!shape.slice(1).is_known()) fail<ShapeError>("only the first size of {} may be open", shape);
-  const std::int64_t fixed = input.shape && input.shape->rank() > 0 ? (*input.shape)[0] : kAny;
-  if (shape[0] == kAny) {
-    build.for_one_sample[edge_of(x.value)] = {x.value.dtype(), shape.with(0, 1)};
-    if (fixed > 0) build.opened_batch = fixed;
-  } else if (fixed != kAny && fixed != shape[0]) {
+  build.entries[input.name] = {.laid = x, .integer_type = build.network.stored_type(input.name)};
+  const Shape shape = x.shape();
+  if (!input.shape || input.shape->rank() == 0) return;
+  const std::int64_t fixed = (*input.shape)[0];
+  for (int axis = 1; axis < shape.rank(); ++axis) {
+    if (shape[axis] != kAny ||
+        ((*input.shape)[axis] == kAny && (fixed == kAny || shape[0] != kAny)))
+      continue;
+    fail<ShapeError>(
+        "the file has the shape {}, so only the first size of {} may be open; export it with a "
+        "dynamic batch and length",
+        *input.shape, shape);
+  }
+  if (fixed == kAny || fixed == shape[0]) return;
+  if (shape[0] != kAny || fixed == 0)
     fail<ShapeError>("the file is for batches of {}, not {}; leave that size open", fixed,
                      shape[0]);
-  }
+  if (build.opened && build.opened->size != fixed)
+    fail<ShapeError>("its first size is {}, which is not the batch's {}", fixed,
+                     build.opened->size);
+  build.opened = {fixed};
 }
 
 NamedValues build_network(const detail::OnnxNetwork& network, const Scope& scope,
@@ -108,13 +83,16 @@ NamedValues build_network(const detail::OnnxNetwork& network, const Scope& scope
       add_input(build, input, x);
     });
   }
-  for (const OnnxNode* node : network.nodes_for(outputs)) {
-    at_place(fmt::format("{} \"{}\"", node->op, node->name.empty() ? node->outputs[0] : node->name),
-             [&] { add_node(build, *node); });
+  for (const auto& [name, entry] : build.entries) {
+    if (!build.opened) break;
+    if (entry.shape().rank() > 0 && !entry.shape().slice(1).is_known())
+      fail<ShapeError>("the file fixes the batch, so only the first size of \"{}\" may be open",
+                       name);
+    build.opened->probe.treat_as_input(entry.laid->value);
   }
+  build.add_nodes_for(outputs);
   NamedValues values;
   for (const std::string& name : outputs) {
-    if (build.entry(name).holds_open_size) onnx::refuse("an open size as an output");
     const Laid output = build.laid(name);
     values[name] = has_channels_last && output.order.size() == 4
                        ? output.in_order(onnx::channels_last(4))
@@ -140,6 +118,10 @@ std::vector<std::string> Onnx::inputs() const {
   std::vector<std::string> names;
   for (const OnnxValue& input : network_->inputs_for(outputs_)) names.push_back(input.name);
   return names;
+}
+
+std::vector<std::string> Onnx::doubtful_weights() const {
+  return network_->paths_with(onnx::WeightRole::doubtful);
 }
 
 NamedValues Onnx::operator()(const Scope& scope, const NamedValues& inputs) const {

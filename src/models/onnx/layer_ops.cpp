@@ -1,4 +1,4 @@
-// ONNX's products, windows, normalisations and reductions.
+// ONNX's products and windows.
 
 #include <algorithm>
 #include <array>
@@ -6,17 +6,16 @@
 #include "base/axis.h"
 #include "base/bounds.h"
 #include "base/integers.h"
-#include "covey/nn/layers.h"
 #include "graph/graph_state.h"
-#include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
 #include "graph/ops/window.h"
-#include "models/onnx/site.h"
+#include "models/onnx/fixed_batch.h"
+#include "models/onnx/number_types.h"
 
 namespace covey::onnx {
 namespace {
 
-Value product_of(const Value& a, const Value& b) {
+Value times_matrix(const Value& a, const Value& b) {
   const bool is_row = a.shape().rank() == 1;
   const bool is_column = b.shape().rank() == 1;
   Value y = matmul(is_row ? expand_dims(a, 0) : a, is_column ? expand_dims(b, 1) : b);
@@ -25,8 +24,26 @@ Value product_of(const Value& a, const Value& b) {
 }
 
 Outputs product(const Site& site) {
-  const Value a = site.plain(0);
-  return {product_of(a, site.plain(1))};
+  // The axes before the matrices' broadcast.
+  const auto factor = [&](std::size_t input) {
+    const Shape other = site.shape(1 - input);
+    const bool has_samples_before = other.rank() > 2 && other.slice(other.rank() - 2).is_known();
+    return site.build().opened && has_samples_before && site.shape(input).rank() > 2
+               ? beside_open_batch(site, input, 1 - input, false).plain()
+               : site.plain(input);
+  };
+  const Value a = factor(0);
+  return {times_matrix(a, factor(1))};
+}
+
+Outputs sum_of_products(const Site& site) {
+  std::vector<Value> operands;
+  for (std::size_t input = 0; input < site.count(); ++input) operands.push_back(site.plain(input));
+  const std::string equation = site.get<std::string>("equation", "");
+  const Value result = einsum(equation, operands);
+  if (result.dtype() == DType::f32) return {result};
+  for (Value& operand : operands) operand = cast(operand, DType::f32);
+  return {in_integer_type(site, result, einsum(equation, operands))};
 }
 
 Outputs gemm(const Site& site) {
@@ -40,7 +57,7 @@ Outputs gemm(const Site& site) {
     return site.number(attribute, 1) == 1 ? x : x * site.number(attribute, 1);
   };
   const Value a = factor(0, "transA");
-  const Value y = times("alpha", product_of(a, factor(1, "transB")));
+  const Value y = times("alpha", times_matrix(a, factor(1, "transB")));
   return {site.has(2) && site.number("beta", 1) != 0 ? y + times("beta", site.plain(2)) : y};
 }
 
@@ -145,120 +162,14 @@ Outputs pooling(const Site& site) {
       Pool(x, {kernel, stride, {top, bottom + extra.height, left, right + extra.width}}));
 }
 
-/// Also of booleans, and of nothing, which gives the opposite end of the type's range.
-template <bool Largest>
-Value extremum(const Value& x, const Axes& axes, bool keep_dims) {
-  const bool is_flag = x.dtype() == DType::boolean;
-  Value numbers = is_flag ? cast(x, DType::i32) : x;
-  if (x.shape().size() == 0) {
-    using Range = std::numeric_limits<std::int32_t>;
-    double end = Largest ? Range::min() : Range::max();
-    if (x.dtype() == DType::f32) end *= std::numeric_limits<double>::infinity();
-    std::vector<std::pair<std::int64_t, std::int64_t>> widths(x.shape().rank());
-    for (const std::int64_t axis : resolve_axes(as_list(axes), x.shape())) widths[axis].second = 1;
-    numbers = pad(numbers, widths, is_flag ? static_cast<double>(!Largest) : end);
-  }
-  return cast((Largest ? max : min)(numbers, axes, keep_dims), x.dtype());
-}
-
-template <auto Reduce>
-Laid reduced(const Site& site, const Integers& axes, bool keeps_axes) {
-  const Laid x = site.laid(0);
-  Axes own;
-  for (const std::int64_t axis : resolve_axes(axes, x.shape())) own.push_back(site.along(x, axis));
-  Laid kept(Reduce(x.value, own, true), x.order);
-  if (keeps_axes) return kept;
-  return without_axes(kept.plain(), resolve_axes(axes, x.shape()));
-}
-
-template <auto Reduce>
-Outputs reduction(const Site& site) {
-  const Integers axes = site.integers("axes", 1).value_or(Integers());
-  if (axes.empty() && site.integer("noop_with_empty_axes", 0) != 0) return {site.laid(0)};
-  return {reduced<Reduce>(site, axes, site.integer("keepdims", 1) != 0)};
-}
-
-template <auto Reduce>
-Outputs global_pooling(const Site& site) {
-  Integers axes = as_list(plain_order(site.shape(0).rank()));
-  if (axes.size() < 3) fail<ShapeError>("takes images, but was given shape {}", site.shape(0));
-  axes.erase(axes.begin(), axes.begin() + 2);
-  return {reduced<Reduce>(site, axes, true)};
-}
-
-template <auto Find>
-Outputs position(const Site& site) {
-  if (site.integer("select_last_index", 0) != 0) refuse("select_last_index");
-  const Value x = site.plain(0);
-  const int axis = site.along(x, site.integer("axis", 0));
-  return {site.integer("keepdims", 1) != 0 ? expand_dims(Find(x, axis), axis) : Find(x, axis)};
-}
-
-/// Before opset 13 it is over all axes from `axis` on.
-template <auto Function>
-Outputs softmax_of(const Site& site) {
-  const Laid x = site.laid(0);
-  if (site.opset() >= 13)
-    return {{Function(x.value, site.along(x, site.integer("axis", -1))), x.order}};
-  const Value plain = x.plain();
-  const Value matrix = as_matrix(plain, site.integer("axis", 1));
-  return {reshape(Function(matrix, site.along(matrix, 1)), plain.shape())};
-}
-
-/// With four weights it is a layer of Covey's, which trains as those do.
-Outputs batch_normalization(const Site& site) {
-  if (site.integer("training_mode", 0) != 0) refuse("training_mode");
-  const Build& build = site.build();
-  const Axes order = channels_last(site.shape(0).rank());
-  const Value x = site.laid(0).in_order(order);
-  const double epsilon = site.number("epsilon", 1e-5F);
-  NamedTensors weights;
-  for (const char* name : {"gamma", "beta", "moving_mean", "moving_variance"}) {
-    if (!build.network.is_weight(site.name(weights.size() + 1))) {
-      const Value scale = site.plain(1) / sqrt(site.plain(4) + epsilon);
-      const Value centred = x - site.plain(3);
-      return {{centred * scale + site.plain(2), order}};
-    }
-    weights.emplace(name, site.known(weights.size() + 1));
-  }
-  const Scope scope = build.scope / build.network.path_of(site.node().outputs[0]);
-  return {{nn::batch_norm(GraphState::starting_from(scope, weights), x,
-                          {.decay = site.number("momentum", 0.9F), .epsilon = epsilon}),
-           order}};
-}
-
-Outputs layer_normalization(const Site& site) {
-  const Value x = site.plain(0);
-  Axes axes = plain_order(x.shape().rank());
-  axes.erase(axes.begin(), axes.begin() + resolve_axis(site.integer("axis", -1), x.shape()));
-  for (const int axis : axes) site.along(x, axis);
-  const Value centre = mean(x, axes, true);
-  const Value inverse =
-      1 / sqrt(mean(square(x - centre), axes, true) + site.number("epsilon", 1e-5F));
-  const Value normal = (x - centre) * inverse;
-  const Value y = normal * site.plain(1);
-  return {site.has(2) ? y + site.plain(2) : y, centre, inverse};
-}
-
 constexpr auto kLayerOps = std::to_array<OpImport>({
-    {"ArgMax", position<argmax>},
-    {"ArgMin", position<argmin>},
     {"AveragePool", pooling<average_pool>},
-    {"BatchNormalization", batch_normalization},
     {"Conv", convolution<Op::conv2d>},
     {"ConvTranspose", convolution<Op::conv2d_transpose>},
+    {"Einsum", sum_of_products},
     {"Gemm", gemm},
-    {"GlobalAveragePool", global_pooling<mean>},
-    {"GlobalMaxPool", global_pooling<max>},
-    {"LayerNormalization", layer_normalization},
-    {"LogSoftmax", softmax_of<log_softmax>},
     {"MatMul", product},
     {"MaxPool", pooling<max_pool>},
-    {"ReduceMax", reduction<extremum<true>>},
-    {"ReduceMean", reduction<mean>},
-    {"ReduceMin", reduction<extremum<false>>},
-    {"ReduceSum", reduction<sum>},
-    {"Softmax", softmax_of<softmax>},
 });
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "formats/onnx.h"
 #include "models/onnx/layout.h"
+#include "models/onnx/weight_roles.h"
 #include "runtime/evaluator.h"
 
 namespace covey::detail {
@@ -28,12 +30,23 @@ class OnnxNetwork {
   /// The value that `name` stands for: its own, or a node's first output.
   std::string value_named(const std::string& name) const;
 
-  /// What computes `outputs`, in order. Throws if any of it is not supported.
-  std::vector<const formats::OnnxNode*> nodes_for(const std::vector<std::string>& outputs) const;
-  std::vector<formats::OnnxValue> inputs_for(const std::vector<std::string>& outputs) const;
+  /// What computes `outputs`, in order, from the inputs and from the values that `is_there`. Throws
+  /// if any of it is not supported.
+  using IsThere = std::function<bool(const std::string& value)>;
+  std::vector<const formats::OnnxNode*> nodes_for(const std::vector<std::string>& outputs,
+                                                  const IsThere& is_there = nullptr) const;
+  std::vector<formats::OnnxValue> inputs_for(const std::vector<std::string>& outputs,
+                                             const IsThere& is_there = nullptr) const;
 
-  /// Whether a value is an initializer that training may change.
-  bool is_weight(const std::string& value) const;
+  /// Of the initializers that become variables.
+  const std::map<std::string, onnx::WeightRole>& roles() const { return roles_; }
+  bool is_weight(const std::string& value) const { return roles_.contains(value); }
+
+  /// The paths of those with that `role`.
+  std::vector<std::string> paths_with(onnx::WeightRole role) const;
+
+  /// Of an input or a constant. It is `i64` for any other value.
+  formats::OnnxType stored_type(const std::string& value) const;
 
   /// For a weight, or for the output of a batch norm: its own path within a scope.
   const std::string& path_of(const std::string& value) const { return paths_.at(value); }
@@ -48,6 +61,7 @@ class OnnxNetwork {
   std::uint32_t checksum_ = 0;
   formats::OnnxFile file_;
   std::map<std::string, std::string> paths_;
+  std::map<std::string, onnx::WeightRole> roles_;
   Evaluator evaluator_;
 
   mutable std::mutex mutex_;

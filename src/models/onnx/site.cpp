@@ -2,96 +2,25 @@
 
 #include <algorithm>
 
-#include "covey/graph.h"
-#include "graph/graph_state.h"
+#include "graph/ops/internal_ops.h"
+#include "graph/size_code.h"
+#include "models/onnx/fixed_batch.h"
 
 namespace covey::onnx {
-namespace {
 
-/// In a type that graphs hold. Slices end at the largest `i64`, which is as far as the largest
-/// `i32`.
-Tensor narrowed(const Tensor& tensor) {
-  if (tensor.dtype() == DType::f64) return tensor.to(DType::f32);
-  if (tensor.dtype() != DType::i64) return tensor;
-  using Limits = std::numeric_limits<std::int32_t>;
-  Tensor clamped = tensor.clone();
-  for (std::int64_t& number : clamped.mutable_values<std::int64_t>())
-    number = std::clamp<std::int64_t>(number, Limits::min(), Limits::max());
-  return clamped.to(DType::i32);
-}
-
-}  // namespace
-
-Entry& Build::entry(const std::string& value) {
-  if (const auto found = entries.find(value); found != entries.end()) return found->second;
-  const NamedTensors& initializers = network.file().initializers;
-  if (!initializers.contains(value))
-    fail<DataError>("nothing before it gives the value \"{}\" as a tensor of numbers", value);
-  return entries[value] = {initializers.at(value)};
-}
-
-Laid Build::laid(const std::string& value, const Axes& order) {
-  Entry& found = entry(value);
-  if (found.laid) return *found.laid;
-  GraphState& graph = scope.graph().state();
-  if (!network.is_weight(value))
-    return *(found.laid = graph.shared_constant(narrowed(*found.tensor)));
-  const int rank = found.tensor->shape().rank();
-  const Axes own = std::ssize(order) == rank ? order : plain_order(rank);
-  const Tensor weight = network.weight_in_order(value, own);
-  const Variable variable =
-      scope.variable(network.path_of(value), weight.shape(),
-                     [&](const Scope&, const Shape&) { return graph.shared_constant(weight); });
-  return *(found.laid = Laid(variable, own));
-}
-
-Shape Build::shape_for_one_sample(const Value& value) {
-  const Edge root = edge_of(value);
-  const auto is_settled = [&](Edge edge) {
-    return edge.type().shape.is_known() || for_one_sample.contains(edge);
-  };
-  const auto type_of = [&](Edge edge) {
-    return for_one_sample.contains(edge) ? for_one_sample.at(edge) : edge.type();
-  };
-  for (std::vector<Edge> pending = {root}; !pending.empty();) {
-    const Edge edge = pending.back();
-    const std::vector<Edge>& inputs = edge.node->inputs;
-    if (is_settled(edge)) {
-      pending.pop_back();
-    } else if (const auto open = std::ranges::find_if_not(inputs, is_settled);
-               open != inputs.end()) {
-      pending.push_back(*open);
-    } else {
-      TensorTypes types;
-      std::ranges::transform(inputs, std::back_inserter(types), type_of);
-      for_one_sample[edge] = infer_types(*edge.node, types).at(edge.output);
-    }
-  }
-  return type_of(root).shape;
-}
-
-Integers Site::sizes(std::size_t input) const {
-  const Shape whole = shape(input);
-  Integers sizes(whole.begin(), whole.end());
-  if (whole.is_known()) return sizes;
-  const Laid x = laid(input);
-  const Shape one = build_.shape_for_one_sample(x.value);
+Sizes Site::sizes_of_axes(std::size_t input) const {
+  Shape whole = shape(input);
+  if (build_.opened && !whole.is_known()) whole = shape_in_file(build_, laid(input));
+  Sizes sizes(whole.begin(), whole.end());
   for (int axis = 0; axis < whole.rank(); ++axis) {
-    if (sizes[axis] != kAny) continue;
-    sizes[axis] = kOpenSize + one[x.order[axis]];
-    if (!is_open(sizes[axis])) refuse("an open size that does not grow with the batch");
+    if (whole[axis] == kAny) sizes[axis] = Size(laid(input).value, laid(input).order[axis]);
   }
   return sizes;
 }
 
 int Site::along(const Laid& x, std::int64_t of_file) const {
   const int axis = x.axis(of_file);
-  if (build_.opened_batch > 0 && x.value.shape()[axis] == kAny) {
-    fail<DataError>(
-        "it works along the batch, whose size the file fixes at {}, so the file cannot take other "
-        "sizes; export it with a dynamic batch",
-        build_.opened_batch);
-  }
+  if (build_.opened && x.value.shape()[axis] == kAny) refuse_along_batch(build_);
   return axis;
 }
 
@@ -100,18 +29,13 @@ const std::string& Site::name(std::size_t input) const {
   return node_.inputs[input];
 }
 
-Shape Site::shape(std::size_t input) const {
-  const Entry& entry = build_.entry(name(input));
-  return entry.tensor ? entry.tensor->shape() : entry.laid->shape();
-}
-
 Value Site::weight(std::size_t input, const Axes& order) const {
   if (shape(input).rank() != std::ssize(order))
     fail<ShapeError>("takes a weight with {} axes, not {}", order.size(), shape(input));
   return build_.laid(name(input), order).in_order(order);
 }
 
-std::vector<Value> Site::aligned(Axes& order) const {
+std::vector<Value> Site::aligned(Axes& order, bool joined) const {
   order.clear();
   name(0);
   for (std::size_t i = 0; i < count(); ++i) {
@@ -124,15 +48,26 @@ std::vector<Value> Site::aligned(Axes& order) const {
   for (std::size_t i = 0; i < count(); ++i) {
     if (!has(i)) continue;
     const bool broadcasts = std::ranges::is_sorted(order) || shape(i).rank() == 0;
-    values[i] = broadcasts ? plain(i) : laid(i).in_order(order);
+    Laid x = laid(i);
+    for (std::size_t other = 0; build_.opened && other < count(); ++other) {
+      if (has(other) && x.shape().is_known()) x = beside_open_batch(*this, i, other, joined);
+    }
+    values[i] = broadcasts ? x.plain() : x.in_order(order);
   }
   return values;
 }
 
 Tensor Site::known(std::size_t input) const {
-  const Entry& entry = build_.entry(name(input));
-  if (!entry.tensor) refuse(fmt::format("computing \"{}\" from the inputs' values", name(input)));
-  return *entry.tensor;
+  if (entry(input).sizes) refuse(fmt::format("an open size in \"{}\"", name(input)));
+  const std::optional<Tensor> tensor = build_.contents(name(input));
+  if (!tensor) refuse(fmt::format("computing \"{}\" from the inputs' values", name(input)));
+  return *tensor;
+}
+
+Sizes Site::sizes(std::size_t input) const {
+  if (entry(input).sizes) return entry(input).sizes->sizes;
+  const Integers numbers = integers(input);
+  return {numbers.begin(), numbers.end()};
 }
 
 Integers Site::integers(std::size_t input) const {
@@ -142,10 +77,26 @@ Integers Site::integers(std::size_t input) const {
 
 std::optional<Integers> Site::integers(std::string_view attribute, std::size_t input) const {
   if (const auto* list = find<Integers>(attribute)) return *list;
-  if (!has(input)) return std::nullopt;
-  Integers list = integers(input);
-  if (std::ranges::any_of(list, is_open)) refuse("the use of an open size here");
-  return list;
+  return has(input) ? std::optional(integers(input)) : std::nullopt;
+}
+
+Outputs known_as(const Site& site, Entry entry) {
+  site.build().entries[site.node().outputs[0]] = std::move(entry);
+  return {};
+}
+
+Value with_sizes(const Value& x, Sizes sizes) {
+  const auto is_open = [](const Size& size) { return !size.known(); };
+  const auto is_inferred = [](const Size& size) { return size.known() == kAny; };
+  const auto inferred = std::ranges::find_if(sizes, is_inferred);
+  if (inferred != sizes.end() && std::ranges::any_of(sizes, is_open)) {
+    *inferred = 1;
+    *inferred = steady_number(product_of(sizes_of(x)) / product_of(sizes)).value_or(kAny);
+  }
+  // One open size alone follows from the number of elements, and needs no other value's shape.
+  if (std::ranges::count_if(sizes, is_open) == 1 && std::ranges::none_of(sizes, is_inferred))
+    *std::ranges::find_if(sizes, is_open) = kAny;
+  return reshape(x, sizes);
 }
 
 void refuse(std::string_view what) { fail<DataError>("{} is not supported", what); }
@@ -154,7 +105,9 @@ Value as_matrix(const Value& x, std::int64_t axis) {
   const int rank = x.shape().rank();
   if (axis < -rank || axis > rank) fail<ShapeError>("shape {} has no axis {}", x.shape(), axis);
   const auto first = static_cast<int>(axis < 0 ? axis + rank : axis);
-  return reshape(x, {x.shape().slice(0, first).size(), x.shape().slice(first).size()});
+  const Shape matrix{x.shape().slice(0, first).size(), x.shape().slice(first).size()};
+  if (matrix[0] != kAny || matrix[1] != kAny) return reshape(x, matrix);
+  return merge_axes(merge_axes(x, first, rank), 0, first);
 }
 
 Value without_axes(Value x, const Integers& axes) {
@@ -164,7 +117,9 @@ Value without_axes(Value x, const Integers& axes) {
 }
 
 const OpImport* find_op(std::string_view op) {
-  for (const std::span<const OpImport> table : {elementwise_ops(), movement_ops(), layer_ops()}) {
+  for (const std::span<const OpImport> table :
+       {elementwise_ops(), movement_ops(), shape_ops(), picking_ops(), layer_ops(),
+        normalization_ops(), reduction_ops(), resize_ops(), recurrent_ops(), table_ops()}) {
     if (const auto found = std::ranges::find(table, op, &OpImport::op); found != table.end())
       return &*found;
   }

@@ -3,53 +3,16 @@
 // What the function that imports one ONNX op sees, and the tables of those functions.
 
 #include <cstdint>
-#include <limits>
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/fail.h"
-#include "models/onnx/network.h"
+#include "covey/array_ops.h"
+#include "models/onnx/build.h"
 
 namespace covey::onnx {
-
-using Integers = std::vector<std::int64_t>;
-
-/// In the result of Shape, an open size that is n times the batch's stands as this plus n. It may
-/// be moved about, but not computed with.
-inline constexpr std::int64_t kOpenSize = std::numeric_limits<std::int32_t>::min();
-
-inline bool is_open(std::int64_t size) { return size > kOpenSize && size < kOpenSize / 2; }
-
-/// One value of the file.
-struct Entry {
-  /// If it is known while building.
-  std::optional<Tensor> tensor = std::nullopt;
-  /// Once it is in the graph.
-  std::optional<Laid> laid = std::nullopt;
-  bool holds_open_size = false;
-};
-
-/// One building of a network.
-struct Build {
-  const detail::OnnxNetwork& network;
-  Scope scope;
-  std::map<std::string, Entry> entries = {};
-  /// The batch size that the file fixes, if the batch that it is given is open; and otherwise 0.
-  std::int64_t opened_batch = 0;
-  /// The types that values have for a batch of one. It starts with those of the inputs.
-  std::map<Edge, TensorType> for_one_sample = {};
-
-  Shape shape_for_one_sample(const Value& value);
-
-  Entry& entry(const std::string& value);
-
-  /// The value in the graph. A weight that is new there is declared, in the `order` if one is
-  /// given.
-  Laid laid(const std::string& value, const Axes& order = {});
-};
 
 class Site {
  public:
@@ -66,10 +29,11 @@ class Site {
   const std::string& name(std::size_t input) const;
   Laid laid(std::size_t input) const { return build_.laid(name(input)); }
   Value plain(std::size_t input) const { return laid(input).plain(); }
-  Shape shape(std::size_t input) const;
+  const Entry& entry(std::size_t input) const { return build_.entry(name(input)); }
+  Shape shape(std::size_t input) const { return entry(input).shape(); }
 
-  /// Its sizes, with open ones as `kOpenSize` has them.
-  Integers sizes(std::size_t input) const;
+  /// The sizes of its axes. A batch that the file fixes has that size here.
+  Sizes sizes_of_axes(std::size_t input) const;
 
   /// `x.axis(of_file)`, for an op that mixes or picks the entries of that axis. If that is a batch
   /// which the file fixes, the op was not meant for the other samples that it now holds.
@@ -78,8 +42,12 @@ class Site {
   /// If it is a weight, its variable has that order, so that no run transposes it.
   Value weight(std::size_t input, const Axes& order) const;
 
-  /// All inputs, empty if left out, so that they broadcast as in the file; and their order.
-  std::vector<Value> aligned(Axes& order) const;
+  /// All inputs, empty if left out, so that they broadcast as in the file; and their order. If
+  /// they are to be `joined`, they do not broadcast.
+  std::vector<Value> aligned(Axes& order, bool joined = false) const;
+
+  /// The numbers that it holds, which may follow from open sizes, but not from the inputs' values.
+  Sizes sizes(std::size_t input) const;
 
   /// These throw unless it is known while building.
   Tensor known(std::size_t input) const;
@@ -109,6 +77,9 @@ class Site {
     return get(attribute, fallback);
   }
 
+  /// For an op that moves the samples of an opened batch to another stride.
+  mutable std::optional<std::int64_t> new_sample_stride;
+
  private:
   Build& build_;
   const formats::OnnxNode& node_;
@@ -116,6 +87,9 @@ class Site {
 
 /// For an attribute or an input that is not supported.
 [[noreturn]] void refuse(std::string_view what);
+
+/// `x` under `sizes`, of which one may be `kAny`.
+Value with_sizes(const Value& x, Sizes sizes);
 
 /// `x` with the axes before `axis` as one, and the others as one.
 Value as_matrix(const Value& x, std::int64_t axis);
@@ -128,13 +102,24 @@ using Outputs = std::vector<Laid>;
 struct OpImport {
   std::string_view op;
   Outputs (*build)(const Site& site);
-  /// Whether it only moves elements about, so that they may be open sizes.
-  bool moves = false;
+  /// If it only moves elements about, so that they may be open sizes: from how many of its first
+  /// inputs.
+  int moved_inputs = 0;
 };
+
+/// For an output that is known without being computed.
+Outputs known_as(const Site& site, Entry entry);
 
 std::span<const OpImport> elementwise_ops();
 std::span<const OpImport> movement_ops();
+std::span<const OpImport> shape_ops();
+std::span<const OpImport> picking_ops();
 std::span<const OpImport> layer_ops();
+std::span<const OpImport> normalization_ops();
+std::span<const OpImport> reduction_ops();
+std::span<const OpImport> resize_ops();
+std::span<const OpImport> recurrent_ops();
+std::span<const OpImport> table_ops();
 
 /// Null if it is not supported.
 const OpImport* find_op(std::string_view op);

@@ -10,6 +10,7 @@
 #include "base/names.h"
 #include "graph/ops/rules.h"
 #include "graph/ops/window.h"
+#include "graph/size_code.h"
 #include "models/onnx/node_writer.h"
 #include "runtime/evaluator.h"
 
@@ -185,6 +186,67 @@ class Translator : NodeWriter {
     return emit(op, {input(0), list(axes)}, {{"keepdims", attributes.integer("keep_dims")}});
   }
 
+  /// Python's `a % b` and `a // b`, of integers. A divisor of 0 is the runtime's affair.
+  std::string whole_remainder(const std::string& a, const std::string& b) {
+    return emit("Mod", {a, b});
+  }
+  std::string whole_quotient(const std::string& a, const std::string& b) {
+    return emit("Div", {emit("Sub", {a, whole_remainder(a, b)}), b});
+  }
+
+  /// ONNX's remainder of floats has the sign of the dividend.
+  std::string divided_down() {
+    const bool is_remainder = node_->op == Op::remainder;
+    const std::string a = input(0);
+    const std::string b = input(1);
+    if (node_->outputs[0].dtype != DType::f32)
+      return is_remainder ? whole_remainder(a, b) : whole_quotient(a, b);
+    const std::string rest = emit("Mod", {a, b}, {{"fmod", 1}});
+    const std::string differ =
+        emit("Less", {emit("Mul", {rest, emit("Sign", {b})}), constant(Tensor::scalar(0.0F))});
+    if (is_remainder) return emit("Where", {differ, emit("Add", {rest, b}), rest});
+    const std::string whole = emit("Round", {emit("Div", {emit("Sub", {a, rest}), b})});
+    return emit("Sub", {whole, cast_to(differ, DType::f32)});
+  }
+
+  /// The node's attribute "sizes", as a list.
+  std::string computed_sizes() {
+    const auto combine = [&](SizeStep step, const std::string& a, const std::string& b) {
+      switch (step) {
+        case SizeStep::add: return emit("Add", {a, b});
+        case SizeStep::subtract: return emit("Sub", {a, b});
+        case SizeStep::multiply: return emit("Mul", {a, b});
+        case SizeStep::divide: return whole_quotient(a, b);
+        case SizeStep::remainder: return whole_remainder(a, b);
+        case SizeStep::minimum: return emit("Min", {a, b});
+        case SizeStep::maximum: return emit("Max", {a, b});
+        default: return cast_to(emit("Less", {a, b}), DType::i64);
+      }
+    };
+    const Strings sizes = run_size_code<std::string>(
+        node_->attributes.list("sizes"), [&](std::int64_t number) { return list({number}); },
+        [&](std::int64_t source, int axis) {
+          return emit("Shape", {input(source)}, {{"start", axis}, {"end", axis + 1}});
+        },
+        combine);
+    return emit("Concat", sizes, {{"axis", 0}});
+  }
+
+  /// ONNX's bytes wrap around, and Covey's saturate.
+  std::string converted() {
+    const DType from = node_->inputs[0].type().dtype;
+    const DType to = node_->outputs[0].dtype;
+    if (to != DType::u8 || from == DType::boolean) return cast_to(input(0), to);
+    const auto bound = [&](int number) { return constant(Tensor::scalar(number).to(from)); };
+    return cast_to(emit("Clip", {input(0), bound(0), bound(255)}), to);
+  }
+
+  std::string sorted_positions() {
+    const std::string length = emit("Shape", {input(0)}, {{"start", -1}});
+    const NodeAttributes order = {{"largest", node_->attributes.integer("descending")}};
+    return cast_to(emit_several("TopK", {input(0), length}, order, 2)[1], DType::i32);
+  }
+
   std::string one_hot() {
     std::vector<std::int32_t> classes(node_->attributes.integer("depth"));
     std::iota(classes.begin(), classes.end(), 0);
@@ -207,7 +269,7 @@ class Translator : NodeWriter {
     switch (node.op) {
       case Op::expm1: return emit("Sub", {emit("Exp", inputs()), one()});
       case Op::log1p: return emit("Log", {emit("Add", {input(0), one()})});
-      case Op::cast: return cast_to(input(0), node.outputs[0].dtype);
+      case Op::cast: return converted();
       case Op::matmul: return emit("MatMul", {factor(0, "transpose_a"), factor(1, "transpose_b")});
       case Op::sum: return reduced("ReduceSum");
       case Op::max: return reduced("ReduceMax");
@@ -220,6 +282,16 @@ class Translator : NodeWriter {
       case Op::reshape:
       case Op::reshape_like:
       case Op::split_rows: return reshaped();
+      case Op::floor_divide:
+      case Op::remainder: return divided_down();
+      case Op::size: return cast_to(emit("Squeeze", {computed_sizes()}), DType::i32);
+      case Op::broadcast_sizes: return emit("Expand", {input(0), computed_sizes()});
+      case Op::cumsum:
+        return emit("CumSum", {input(0), constant(Tensor::scalar(attributes.integer("axis")))},
+                    {{"reverse", attributes.integer("reverse")}});
+      case Op::argsort: return sorted_positions();
+      case Op::take_along: return emit("GatherElements", inputs(), {{"axis", -1}});
+      case Op::require_32_bits:
       case Op::same_shape:
       case Op::stop_gradient: return input(0);
       case Op::broadcast_to: return emit("Expand", {input(0), listed("shape")});

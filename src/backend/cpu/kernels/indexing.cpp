@@ -83,6 +83,49 @@ void build_gather_gradient(KernelBuilder& builder) {
   builder.add_loop(lookup.outer * parts.count(), parts.size * lookup.inner, 1, run);
 }
 
+void build_take_along(KernelBuilder& builder) {
+  const std::int64_t entries = builder.input_shape(0)[-1];
+  const std::int64_t count = builder.output_shape()[-1];
+  const std::size_t bytes = size_of(builder.input_dtype());
+  const auto run = [=, indices = IndexArray(builder, 1), table = builder.input(0),
+                    to = builder.output()](const Frame& frame, std::int64_t first,
+                                           std::int64_t end) {
+    for (std::int64_t i = first * count; i < end * count; ++i) {
+      const std::int64_t entry = i / count * entries + indices.checked(frame, i, entries);
+      std::memcpy(frame.data<std::byte>(to) + i * bytes,
+                  frame.data<std::byte>(table) + entry * bytes, bytes);
+    }
+  };
+  builder.add_loop(builder.output_shape().size() / count, count, 4, run);
+}
+
+void build_take_along_gradient(KernelBuilder& builder) {
+  const std::int64_t entries = builder.output_shape()[-1];
+  const std::int64_t count = builder.input_shape(0)[-1];
+  const auto run = [=, indices = IndexArray(builder, 1), from = builder.input(0),
+                    to = builder.output()](const Frame& frame, std::int64_t first,
+                                           std::int64_t end) {
+    for (std::int64_t row = first; row < end; ++row) {
+      float* table = frame.data(to) + row * entries;
+      std::fill_n(table, entries, 0.0F);
+      for (std::int64_t i = row * count; i < (row + 1) * count; ++i)
+        table[indices.checked(frame, i, entries)] += frame.data(from)[i];
+    }
+  };
+  builder.add_loop(builder.output_shape().size() / entries, entries + count, 2, run);
+}
+
+void build_require_32_bits(KernelBuilder& builder) {
+  const auto run = [from = builder.input(0), fits = builder.input(1), to = builder.output()](
+                       const Frame& frame, std::int64_t first, std::int64_t end) {
+    for (std::int64_t i = first; i < end; ++i) {
+      if (!frame.data<bool>(fits)[i]) refuse_large_integer(i);
+      frame.data<std::int32_t>(to)[i] = frame.data<std::int32_t>(from)[i];
+    }
+  };
+  builder.add_loop(builder.output_shape().size(), 1, 1, run);
+}
+
 void build_one_hot(KernelBuilder& builder) {
   const std::int64_t depth = builder.output_shape()[-1];
   const auto run = [=, indices = IndexArray(builder, 0), to = builder.output()](

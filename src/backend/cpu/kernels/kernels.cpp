@@ -35,6 +35,11 @@ Kernel kernel_of(Op op) {
     case Op::pad: return {.build = build_pad};
     case Op::gather: return {build_gather};
     case Op::gather_gradient: return {build_gather_gradient};
+    case Op::take_along: return {build_take_along};
+    case Op::take_along_gradient: return {build_take_along_gradient};
+    case Op::require_32_bits: return {build_require_32_bits};
+    case Op::cumsum: return {build_cumsum};
+    case Op::argsort: return {build_argsort};
     case Op::one_hot: return {build_one_hot};
     case Op::random_uniform: return {.build = build_random_uniform, .takes_epilogue = true};
     case Op::sort_keys: return {build_sort_keys};

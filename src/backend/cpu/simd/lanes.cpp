@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "base/integers.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/lanes.cpp"
@@ -132,9 +133,27 @@ HWY_INLINE FloatVector sine_or_cosine(FloatVector x) {
   return hn::IfThenElse(near, result, load(lanes.data()));
 }
 
-void power(const Lanes* registers, const Register* operands, std::int64_t count) {
-  const auto lane = [&](int operand, std::int64_t i) { return registers[operands[operand]].at(i); };
-  for (std::int64_t i = 0; i < count; ++i) *lane(2, i) = std::pow(*lane(0, i), *lane(1, i));
+/// The lane function that calls `Function` for one pair of elements at a time.
+template <class T, T (*Function)(T, T)>
+void map_pairs(const Lanes* registers, const Register* operands, std::int64_t count) {
+  const auto lane = [&](int operand, std::int64_t i) {
+    return registers[operands[operand]].template at<T>(i);
+  };
+  for (std::int64_t i = 0; i < count; ++i) *lane(2, i) = Function(*lane(0, i), *lane(1, i));
+}
+
+float power(float a, float b) { return std::pow(a, b); }
+
+float float_remainder(float a, float b) {
+  const float rest = std::fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/// Not floor(a / b), whose quotient may be rounded up to a whole number: 1 // 0.1 is 9.
+float float_quotient(float a, float b) {
+  if (b == 0) return a / b;
+  const float rest = std::fmod(a, b);
+  return std::rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1.0F : 0.0F);
 }
 
 /// The divider takes longer over a square root and a quotient than all the rest of an Adam step
@@ -197,7 +216,13 @@ LaneFunction find_lane_function(Op op, DType operand, DType result) {
     case Op::select: return map_lanes<std::int32_t, choose, 0, 1, 2>;
     case Op::cast: return find_cast(operand, result);
     case Op::divide: return kBinary<divide>;
-    case Op::pow: return power;
+    case Op::pow: return map_pairs<float, power>;
+    case Op::floor_divide:
+      return operand == DType::f32 ? map_pairs<float, float_quotient>
+                                   : map_pairs<std::int32_t, divide_down<std::int32_t>>;
+    case Op::remainder:
+      return operand == DType::f32 ? map_pairs<float, float_remainder>
+                                   : map_pairs<std::int32_t, remainder_down<std::int32_t>>;
     case Op::abs: return kUnary<absolute>;
     case Op::floor: return kUnary<round_down>;
     case Op::sqrt: return kUnary<root>;

@@ -31,6 +31,33 @@ inline int minus(int a, int b) { return static_cast<int>(static_cast<unsigned>(a
 inline int times(int a, int b) { return static_cast<int>(static_cast<unsigned>(a) * b); }
 inline int negated(int x) { return minus(0, x); }
 
+// Python's // and %.
+template <class T>
+bool rounds_down(T rest, T divisor) {
+  return rest != 0 && (rest < 0) != (divisor < 0);
+}
+
+inline int remainder_down(int a, int b) {
+  if (b == 0 || b == -1) return 0;
+  return rounds_down(a % b, b) ? a % b + b : a % b;
+}
+
+inline int divide_down(int a, int b) {
+  if (b == 0 || b == -1) return times(a, b);
+  return a / b - rounds_down(a % b, b);
+}
+
+inline float remainder_down(float a, float b) {
+  const float rest = fmodf(a, b);
+  return rounds_down(rest, b) ? rest + b : rest;
+}
+
+inline float divide_down(float a, float b) {
+  if (b == 0) return a / b;
+  const float rest = fmodf(a, b);
+  return rintf((a - rest) / b) - rounds_down(rest, b);
+}
+
 inline int to_integer(int x) { return x; }
 inline int to_integer(float x) {
   if (is_nan(x)) return 0;

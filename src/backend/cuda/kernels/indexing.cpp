@@ -60,6 +60,46 @@ void build_gather_gradient(KernelBuilder& builder) {
   builder.add(kernel);
 }
 
+void build_take_along(KernelBuilder& builder) {
+  const std::int64_t entries = builder.input_shape(0)[-1];
+  KernelSource kernel = with_indices(builder, 1, entries);
+  kernel.declare("table", builder.input_array(0));
+  builder.add_each(
+      kernel,
+      fmt::format("trial.accepts(indices[i], {0}, i) ? table[i / {1} * {0} + indices[i]] : 0",
+                  entries, builder.output_shape()[-1]));
+}
+
+// A thread has a row to itself, and goes through its indices in their order.
+void build_take_along_gradient(KernelBuilder& builder) {
+  KernelSource zeros;
+  builder.add_each(zeros, "0.0F");
+
+  const std::int64_t entries = builder.output_shape()[-1];
+  const std::int64_t rows = builder.output_shape().size() / entries;
+  KernelSource kernel = with_indices(builder, 1, entries);
+  kernel.declare("gradient", builder.input_array(0));
+  kernel.declare("table", builder.output_array());
+  kernel.add(
+      "for_each<{0}>(block, [&](Index row) {{\n"
+      "    for (Index i = row * {1}; i < (row + 1) * {1}; ++i) {{\n"
+      "      if (trial.accepts(indices[i], {2}, i)) table[row * {2} + indices[i]] += gradient[i];\n"
+      "    }}\n"
+      "  }});",
+      rows, builder.input_shape(0)[-1], entries);
+  kernel.use_threads(rows);
+  kernel.cost = 8 * static_cast<double>(builder.input_shape(0).size());
+  builder.add(kernel);
+}
+
+void build_require_32_bits(KernelBuilder& builder) {
+  KernelSource kernel;
+  kernel.declare("x", builder.input_array(0));
+  kernel.declare("fits", builder.input_array(1));
+  kernel.explain = [](const ReadBuffer&, std::int64_t position) { refuse_large_integer(position); };
+  builder.add_each(kernel, "trial.accepts(fits[i] - 1, 1, i) ? x[i] : 0");
+}
+
 void build_one_hot(KernelBuilder& builder) {
   const std::int64_t depth = builder.output_shape()[-1];
   KernelSource kernel = with_indices(builder, 0, depth);

@@ -40,6 +40,11 @@ Kernel kernel_of(Op op) {
     case Op::positions: return {build_positions};
     case Op::gather: return {build_gather};
     case Op::gather_gradient: return {build_gather_gradient};
+    case Op::take_along: return {build_take_along};
+    case Op::take_along_gradient: return {build_take_along_gradient};
+    case Op::require_32_bits: return {build_require_32_bits};
+    case Op::cumsum: return {.build = build_cumsum, .takes_epilogue = false};
+    case Op::argsort: return {.build = build_argsort, .takes_epilogue = false};
     case Op::one_hot: return {build_one_hot};
     case Op::sort_keys: return {build_sort_keys};
     case Op::find_keys: return {build_find_keys};
