@@ -61,6 +61,9 @@ COVEY_API Value tile(const Value& x, const Sizes& repeats);
 /// `x` with some axes, or all, in reverse.
 COVEY_API Value flip(const Value& x, const Axes& axes = {});
 
+/// `x` with two axes exchanged.
+COVEY_API Value swapaxes(const Value& x, int first, int second);
+
 /// The running sum along `axis`. That of booleans is `i32`.
 COVEY_API Value cumsum(const Value& x, int axis);
 

@@ -19,12 +19,12 @@
 namespace covey {
 
 /// A value, or a number that takes the type of the values beside it. Only for use as a parameter.
-class Operand {
+class COVEY_API Operand {
  public:
   Operand(Value value) : value_(std::move(value)) {}
   Operand(const Variable& variable) : value_(variable) {}
   Operand(double number) : number_(number), is_number_(true) {}
-  COVEY_API Operand(const Size& size);
+  Operand(const Size& size);
 
   /// For Covey's own use.
   bool is_number() const { return is_number_; }

@@ -1,9 +1,7 @@
 // NumPy's functions and methods, with its names for their arguments.
 
 #include <algorithm>
-#include <numeric>
 
-#include "base/axis.h"
 #include "base/fail.h"
 #include "graph/ops/rules.h"
 #include "keywords.h"
@@ -206,15 +204,8 @@ void bind_shape_methods(nb::module_& module, nb::class_<Value>& value) {
   define_with_method(module, "squeeze", without_ones,
                      "Removes some axes of size 1, or all that are known to have that size.",
                      "axis"_a = nb::none());
-  define_with_method(
-      module, "swapaxes",
-      [](const Value& x, int axis1, int axis2) {
-        Axes axes(x.shape().rank());
-        std::iota(axes.begin(), axes.end(), 0);
-        std::swap(axes[resolve_axis(axis1, x.shape())], axes[resolve_axis(axis2, x.shape())]);
-        return transpose(x, axes);
-      },
-      "`x` with two axes exchanged.", "axis1"_a, "axis2"_a);
+  define_with_method(module, "swapaxes", swapaxes, "`x` with two axes exchanged.", "axis1"_a,
+                     "axis2"_a);
   value
       .def_prop_ro(
           "ndim", [](const Value& x) { return x.shape().rank(); }, "How many axes it has.")

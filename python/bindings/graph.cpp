@@ -23,7 +23,8 @@ void bind_values(nb::module_& module) {
       .def_prop_ro("graph", &Value::graph, "The graph that it belongs to.")
       .def("__bool__",
            [](const Value&) -> bool {
-             throw nb::type_error("a Value has no truth until it is run; use covey.where");
+             throw nb::type_error(
+                 "a Value has no truth until it is run; use covey.select, or where");
            })
       .def("__repr__", [](const Value& value) {
         return "<Value " + to_string(value.dtype()) + " " + to_string(value.shape()) + ">";

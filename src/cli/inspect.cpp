@@ -111,7 +111,8 @@ Json describe_onnx(const std::filesystem::path& path) {
   }
   for (const auto& [key, role] : {std::pair("doubtful_weights", onnx::WeightRole::doubtful),
                                   {"fixed_weights", onnx::WeightRole::fixed}}) {
-    if (const auto paths = network.paths_with(role); !paths.empty()) document[key] = paths;
+    for (const std::string& name : network.paths_with(role))
+      document[key].push_back({{"name", name}});
   }
   for (const formats::OnnxNode& node : file.nodes) {
     if (node.op == "Constant") continue;

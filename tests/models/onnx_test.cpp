@@ -93,8 +93,10 @@ TEST_F(OnnxFiles, WithAFixedBatchRefuseToMixOrDropTheSamplesOfAnOpenOne) {
 TEST_F(OnnxFiles, ListEveryOpThatIsNeededAndNotSupported) {
   OnnxFile file = small_network();
   file.nodes[1].op = "Wiggle";
-  file.nodes[3].op = "Einsum";
-  EXPECT_ERROR(DataError, written(file), "these ops are not supported: Einsum, Wiggle;");
+  file.nodes[3].op = "Twist";
+  EXPECT_ERROR(DataError, written(file),
+               "these ops are not supported: Twist, Wiggle; end_with can cut the network before "
+               "Twist \"logits\", Wiggle");
   EXPECT_EQ(written(file, "sums").outputs(), std::vector<std::string>{"sums"});
   file.opset = 9;
   EXPECT_ERROR(DataError, written(file, "sums"), "its opset is 9");

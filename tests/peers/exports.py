@@ -13,7 +13,9 @@ class UNet(torch.nn.Module):
         layers = torch.nn
 
         def block(inputs, outputs, norm):
-            return layers.Sequential(layers.Conv2d(inputs, outputs, 3, padding=1), norm, layers.ReLU())
+            return layers.Sequential(
+                layers.Conv2d(inputs, outputs, 3, padding=1), norm, layers.ReLU()
+            )
 
         self.top = block(3, 8, layers.BatchNorm2d(8))
         self.middle = block(8, 16, layers.GroupNorm(4, 16))
@@ -28,7 +30,9 @@ class UNet(torch.nn.Module):
         x = self.bottom(functional.max_pool2d(middle, 2))
         x = functional.interpolate(x, middle.shape[2:], mode="bilinear", align_corners=True)
         x = self.up(torch.cat([x, middle], 1))
-        return self.out(torch.cat([self.grow(x), functional.interpolate(x, scale_factor=2), top], 1))
+        return self.out(
+            torch.cat([self.grow(x), functional.interpolate(x, scale_factor=2), top], 1)
+        )
 
 
 class Lstm(torch.nn.Module):
@@ -92,7 +96,13 @@ NETWORKS = {
         "swin_tiny_patch4_window7_224", img_size=32, patch_size=2, window_size=4, **WINDOWS
     ),
     "swin": lambda: of_transformers(
-        "SwinForImageClassification", image_size=32, patch_size=2, window_size=4, **WINDOWS
+        "SwinForImageClassification",
+        image_size=32,
+        patch_size=2,
+        window_size=4,
+        # The new exporter fails on its fused attention.
+        attn_implementation="eager",
+        **WINDOWS,
     ),
     "distilbert": lambda: of_transformers(
         "DistilBertForSequenceClassification",
@@ -114,7 +124,7 @@ def made(name):
     network = NETWORKS[name]().eval()
     with torch.no_grad():
         for weight in network.parameters():
-            weight += 0.1 * torch.randn_like(weight)
+            weight.add_(0.1 * torch.randn_like(weight))
     return network
 
 

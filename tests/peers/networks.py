@@ -1,6 +1,7 @@
 """What the tests of whole networks share."""
 
 import numpy as np
+import onnxruntime
 import torch
 
 import covey
@@ -39,3 +40,25 @@ def as_if_trained(network, side):
 
 def pixels(count, side):
     return np.random.default_rng(0).random((count, side, side, 3), np.float32)
+
+
+class ReadBack:
+    """A session of ONNX Runtime for one of Covey's exports, which Covey must read back alike."""
+
+    def __init__(self, path):
+        self.session = onnxruntime.InferenceSession(path)
+        self.network = covey.models.Onnx(path)
+
+    def __getattr__(self, name):
+        return getattr(self.session, name)
+
+    def run(self, names, arrays):
+        graph = covey.Graph()
+        inputs = {
+            name: graph.input(name, x.dtype, (None, *x.shape[1:])) for name, x in arrays.items()
+        }
+        output = self.network(graph.scope(), inputs)[self.network.outputs[0]]
+        expected = self.session.run(names, arrays)
+        found = output.eval({inputs[name]: x for name, x in arrays.items()})
+        np.testing.assert_allclose(found, expected[0], rtol=1e-4, atol=1e-4)
+        return expected

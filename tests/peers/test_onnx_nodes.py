@@ -15,12 +15,18 @@ import covey
 
 PAGE = (Path(__file__).parents[2] / "docs" / "onnx.md").read_text()
 OPS = set(re.findall(r"\w+", PAGE.split("## Ops")[1].split("```")[1]))
-TYPES = {getattr(TensorProto, name) for name in ("FLOAT", "DOUBLE", "INT32", "INT64", "BOOL")}
-GRAPH_TYPES = {"f": "f32", "i": "i32", "b": "boolean"}
+TYPES = {getattr(TensorProto, name) for name in ("FLOAT", "DOUBLE", "BOOL")} | {
+    getattr(TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)
+}
+GRAPH_TYPES = {"f": "f32", "i": "i32", "u": "i32", "b": "boolean"}
 
-# From these positions on, inputs decide shapes or options. Exporters store them as constants.
-SETTINGS = re.compile("Dropout|Expand|Pad|Reduce.*|Reshape|Slice|Split|Squeeze|Unsqueeze")
-FIRST_SETTING = dict.fromkeys(filter(SETTINGS.fullmatch, OPS), 1) | {"ConstantOfShape": 0}
+# At these positions, inputs decide shapes or options. Exporters store them as constants.
+SHAPED = "CumSum|Dropout|Expand|Pad|Reduce.*|Reshape|Resize|Slice|Split|Squeeze|Tile|TopK|Unsqueeze"
+SETTINGS = dict.fromkeys(filter(re.compile(SHAPED).fullmatch, OPS), slice(1, None)) | {
+    "ConstantOfShape": slice(None),
+    "Range": slice(None),
+    "ScatterND": slice(1, 2),
+}
 
 
 def exclusion(case):
@@ -37,7 +43,8 @@ def exclusion(case):
         "dilated pooling": node.op_type.endswith("Pool") and max(given.get("dilations", [1])) > 1,
         "second outputs": node.op_type in {"Dropout", "MaxPool"} and len(node.output) > 1,
         "training modes": "training" in case.name,
-        "select_last_index": given.get("select_last_index"),
+        "cropping": given.get("coordinate_transformation_mode") == b"tf_crop_and_resize",
+        "scattering with a reduction": "reduction" in given,
         "padding from the output's size": node.op_type == "ConvTranspose"
         and ("output_shape" in given or "auto_pad" in given),
     }
@@ -65,22 +72,25 @@ def test_node(case, tmp_path):
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
     # A test has the opset in which its op last changed.
-    model.opset_import[0].version = max(model.opset_import[0].version, 11)
+    standard = [each.version for each in model.opset_import if not each.domain]
+    model.opset_import.append(helper.make_opsetid("", max([*standard, 11])))
     node = model.graph.node[0]
     arrays = dict(zip([each.name for each in model.graph.input], inputs, strict=True))
-    for name in filter(None, node.input[FIRST_SETTING.get(node.op_type, len(node.input)) :]):
+    for name in filter(None, node.input[SETTINGS.get(node.op_type, slice(0))]):
         model.graph.initializer.append(numpy_helper.from_array(arrays.pop(name), name))
     onnx.save(model, tmp_path / "node.onnx")
 
     graph = covey.Graph()
-    fed = {
+    inputs = {
         name: graph.input(name, GRAPH_TYPES[x.dtype.kind], x.shape) for name, x in arrays.items()
     }
+    fed = {name: x.astype("u8") if arrays[name].dtype == "u1" else x for name, x in inputs.items()}
     outputs = covey.models.Onnx(tmp_path / "node.onnx")(graph.scope(), fed)
     session = covey.Session(graph)
     for output, wanted in zip(model.graph.output, expected, strict=True):
-        found = session.run(outputs[output.name], {fed[name]: x for name, x in arrays.items()})
-        assert (found.shape, found.dtype.kind) == (wanted.shape, wanted.dtype.kind)
+        found = session.run(outputs[output.name], {inputs[name]: x for name, x in arrays.items()})
+        assert found.shape == wanted.shape
+        assert GRAPH_TYPES[found.dtype.kind] == GRAPH_TYPES[wanted.dtype.kind]
         np.testing.assert_allclose(found, wanted, rtol=case.rtol, atol=case.atol)
 
 

@@ -1,11 +1,13 @@
 """The values and gradients of every op, layer and loss, against PyTorch's."""
 
 import inspect
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F  # noqa: N812 - as all PyTorch code has it.
+from torchvision.ops import sigmoid_focal_loss
 
 import covey as cv
 from covey import nn
@@ -171,6 +173,52 @@ OPS = {
         lambda x: x * F.one_hot(torch.tensor(LABELS), 19),
         MATRIX,
     ),
+    "floor_divide": (cv.floor_divide, lambda a, b: (a // b).detach(), PAIR),
+    "remainder": (cv.remainder, torch.remainder, PAIR),
+    "where": (lambda a, b: cv.where(a > b, a, b * b), lambda a, b: a.where(a > b, b * b), PAIR),
+    "swapaxes": (lambda x: cv.swapaxes(x, 0, 2), lambda x: x.swapaxes(0, 2), CUBE),
+    "slice:subscripts": (
+        lambda x: x[[2, 0, 2], ::-2, None, [1, 6, 1]],
+        lambda x: x.flip(1)[[2, 0, 2], ::2, None, [1, 6, 1]],
+        CUBE,
+    ),
+    "stack": (lambda *v: cv.stack(v, 1), lambda *v: torch.stack(v, 1), CUBE * 2),
+    "split": (lambda x: cv.split(x, [2, 6], 2)[1], lambda x: x.tensor_split([2, 6], 2)[1], CUBE),
+    "tile": (lambda x: cv.tile(x, (2, 3)), lambda x: x.tile(2, 3), CUBE),
+    "flip": (lambda x: cv.flip(x, (0, 2)), lambda x: x.flip(0, 2), CUBE),
+    "arange": (
+        lambda x: x * cv.arange(20, 0, -3, dtype="f32", like=x),
+        lambda x: x * torch.arange(20, 0, -3),
+        CUBE,
+    ),
+    "cumsum": (lambda x: cv.cumsum(x, 1), lambda x: x.cumsum(1), CUBE),
+    "sort": (lambda x: cv.sort(x, 1, descending=True), lambda x: x.sort(1, True)[0], CUBE),
+    "argsort": (cv.argsort, torch.argsort, MATRIX),
+    "top_k": (lambda x: cv.top_k(x, 2, 1)[0], lambda x: x.topk(2, 1)[0], CUBE),
+    "top_k:indices": (lambda x: cv.top_k(x, 4)[1], lambda x: x.topk(4)[1], MATRIX),
+    "take_along_axis": (
+        lambda x: cv.take_along_axis(x, LABELS[None], 1),
+        lambda x: x.take_along_dim(torch.tensor(LABELS[None]), 1),
+        MATRIX,
+    ),
+    "logsumexp": (lambda x: cv.logsumexp(x, (0, 2)), lambda x: x.logsumexp((0, 2)), CUBE),
+    "einsum": (
+        partial(cv.einsum, "bqhd,bkhd,kk->hbq"),
+        partial(torch.einsum, "bqhd,bkhd,kk->hbq"),
+        [(2, 3, 4, 5), (2, 6, 4, 5), (6, 6)],
+    ),
+    **{
+        f"resize:{method} {size} {corners}": (
+            partial(cv.resize, size=size, method=method, align_corners=bool(corners)),
+            channels_first(partial(F.interpolate, size=size, mode=method, align_corners=corners)),
+            IMAGES,
+        )
+        for method in cv.ResizeMethod.__members__
+        for size in [(20, 4), (1, 22)]
+        for corners in ([None] if method == "nearest" else [False, True])
+    },
+    "watch": (lambda x: cv.watch(x * x, len), torch.square, MATRIX),
+    "show": (cv.show, torch.clone, MATRIX),
     # Rows end at their last step that has a positive number, and some have none.
     "sequence_length": (
         lambda x: cv.sequence_length(cv.relu(x - 1)),
@@ -222,6 +270,42 @@ LOSSES = {
             x, t.sigmoid(), pos_weight=torch.tensor(3.0)
         ),
         MATRIX * 2,
+    ),
+    "huber_loss": (partial(nn.huber_loss, delta=0.7), partial(F.huber_loss, delta=0.7), MATRIX * 2),
+    "focal_loss": (
+        lambda x: nn.focal_loss(x, x.graph.constant(LABELS), gamma=0.5, class_weights=WEIGHTS),
+        lambda x: F.nll_loss(
+            (1 - x.softmax(1)) ** 0.5 * x.log_softmax(1),
+            torch.tensor(LABELS),
+            torch.tensor(WEIGHTS),
+        ),
+        MATRIX,
+    ),
+    "binary_focal_loss": (
+        lambda x, t: nn.binary_focal_loss(x, cv.sigmoid(t), class_weights=[0.75, 0.25]),
+        lambda x, t: sigmoid_focal_loss(x, t.sigmoid(), reduction="mean"),
+        MATRIX * 2,
+    ),
+    "sample_losses:classes": (
+        lambda x: nn.sample_losses(nn.CrossEntropy(0.1, WEIGHTS), x, x.graph.constant(LABELS)),
+        lambda x: F.cross_entropy(
+            x, torch.tensor(LABELS), torch.tensor(WEIGHTS), reduction="none", label_smoothing=0.1
+        ),
+        MATRIX,
+    ),
+    "sample_losses:numbers": (
+        partial(nn.sample_losses, nn.SquaredError()),
+        lambda x, t: F.mse_loss(x, t, reduction="none").mean((1, 2)),
+        CUBE * 2,
+    ),
+    "sample_losses:steps": (
+        lambda x, t: nn.sample_losses(
+            nn.SequenceCrossEntropy(), x, t.softmax(), x.graph.constant([5, 2, 1])
+        ),
+        lambda x, t: torch.stack(
+            [F.cross_entropy(x[i, :n], t[i, :n].softmax(1)) for i, n in enumerate([5, 2, 1])]
+        ),
+        CUBE * 2,
     ),
     "squared_error": (nn.squared_error, F.mse_loss, MATRIX * 2),
     "absolute_error": (nn.absolute_error, F.l1_loss, MATRIX * 2),
@@ -350,6 +434,28 @@ LAYERS = {
     ),
     "feature_scale": (nn.feature_scale, lambda x, scale: x * scale, MATRIX),
     "layer_norm": (nn.layer_norm, lambda x, g, b: F.layer_norm(x, (7,), g, b), CUBE),
+    "group_norm": (
+        layer(nn.group_norm, 2, activation="silu"),
+        channels_first(lambda x, g, b: F.silu(F.group_norm(x, 2, g, b))),
+        IMAGES,
+    ),
+    "group_norm:rows": (
+        layer(nn.group_norm, 3),
+        lambda x, g, b: F.group_norm(x, 3, g, b),
+        [(5, 18)],
+    ),
+    "instance_norm": (
+        nn.instance_norm,
+        channels_first(lambda x, g, b: F.instance_norm(x, weight=g, bias=b)),
+        IMAGES,
+    ),
+    "rms_norm": (nn.rms_norm, lambda x, g: F.rms_norm(x, (7,), g, 1e-6), CUBE),
+    "upsample": (nn.upsample, channels_first(torch.nn.Upsample(scale_factor=2)), IMAGES),
+    "upsample:like": (
+        lambda s, x, like: nn.upsample(s, x, method="bilinear", like=like),
+        lambda x, _: channels_first(torch.nn.Upsample((19, 23), mode="bilinear"))(x),
+        [*IMAGES, (1, 19, 23, 1)],
+    ),
     "embedding": (embedded, lambda x, w: x + F.embedding(torch.tensor(LABELS), w), [(7, 5)]),
     "tied_dense": (
         lambda s, x: nn.tied_dense(s / "out", embedded(s / "in", x), s / "in"),
@@ -398,7 +504,7 @@ def test_no_op_layer_or_loss_is_left_out():
         return {name.split(":")[0] for name in cases}
 
     random = {f"random_{kind}{like}" for kind in ("uniform", "normal") for like in ("", "_like")}
-    assert functions_of(cv, ") -> covey.Value\n") == names(OPS) | random
+    assert functions_of(cv, ") -> covey.Value\n") | {"split", "top_k"} == names(OPS) | random
     # It takes a table's field, so test_table_models.py has it.
     elsewhere = SEQUENCE_LAYERS | {"embed_categories"}
     assert functions_of(nn, ") -> covey.Value\n") == names(LAYERS | LOSSES) | elsewhere

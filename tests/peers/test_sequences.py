@@ -2,7 +2,6 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 import torch
 from torch.nn import functional
@@ -10,6 +9,7 @@ from torch.nn.utils import rnn
 
 import covey
 from covey import data, nn
+from networks import ReadBack
 
 LENGTHS = np.array([4, 9, 1, 7, 9, 2, 5], np.int32)
 PADDING = torch.arange(9) >= torch.from_numpy(LENGTHS)[:, None]
@@ -249,7 +249,7 @@ def test_masked_pooling_and_the_sequence_loss_match():
 def exported(model, tmp_path):
     covey.models.write_onnx(tmp_path / "m.onnx", model)
     onnx.checker.check_model(tmp_path / "m.onnx", full_check=True)
-    return onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    return ReadBack(tmp_path / "m.onnx")
 
 
 def carried(scope, x, lengths):

@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from scipy.stats import norm, rankdata
@@ -14,6 +13,7 @@ from sklearn.inspection import permutation_importance
 
 import covey
 from covey import data, models, nn
+from networks import ReadBack
 
 QUICK = ["train.epochs=6", "sweep.folds=3"]
 pytestmark = pytest.mark.filterwarnings("ignore:.*categories that training")
@@ -261,7 +261,7 @@ def test_a_mix_exports_to_onnx_with_its_codings(run, tmp_path):
         covey.Model.mix([each.model() for each in trials], range(1, len(trials) + 1)),
     ):
         models.write_onnx(tmp_path / "mix.onnx", model)
-        session = onnxruntime.InferenceSession(tmp_path / "mix.onnx")
+        session = ReadBack(tmp_path / "mix.onnx")
         (found,) = session.run(
             None, {"x": onnx_input(new, session.get_modelmeta().custom_metadata_map)}
         )
@@ -284,7 +284,7 @@ def test_folds_of_text_export_with_one_vocabulary(tmp_path):
 
     model = covey.fit([covey.Trial(bag, optimizer=nn.Adam(0.1))], source, folds=3).model()
     models.write_onnx(tmp_path / "text.onnx", model)
-    session = onnxruntime.InferenceSession(tmp_path / "text.onnx")
+    session = ReadBack(tmp_path / "text.onnx")
     words = json.loads(session.get_modelmeta().custom_metadata_map["vocabulary"])
     ids = [
         [

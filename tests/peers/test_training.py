@@ -103,6 +103,14 @@ def test_an_optimizer_matches(name):
         (nn.StepSchedule(steps=6, factor=0.5), lambda o: lr_scheduler.StepLR(o, 6, 0.5)),
         (nn.CosineSchedule(steps=STEPS), lambda o: lr_scheduler.CosineAnnealingLR(o, STEPS)),
         (nn.WarmupSchedule(steps=8), lambda o: lr_scheduler.LinearLR(o, 1 / 8, total_iters=7)),
+        (
+            nn.OneCycleSchedule(steps=STEPS + 1),
+            lambda o: lr_scheduler.OneCycleLR(o, 1e-3, STEPS + 1, cycle_momentum=False),
+        ),
+        (
+            nn.FunctionSchedule(lambda step: 1 / (1 + step % 7), STEPS),
+            lambda o: lr_scheduler.LambdaLR(o, lambda step: 1 / (1 + step % 7)),
+        ),
     ],
 )
 def test_a_schedule_matches(schedule, scheduler):

@@ -23,6 +23,7 @@ def test_only_the_public_api_is_exported():
     headers = "".join(path.read_text() for path in (ROOT / "include").rglob("*.h"))
     public = set(re.findall(r"(?:class|struct) COVEY_API (\w+)", headers))
     public |= set(re.findall(r"^(?:\[\S+ )?COVEY_API [^(]*?(\w+)\(", headers, re.MULTILINE))
+    public |= set(re.findall(r"^COVEY_API \w+ (operator)\W", headers, re.MULTILINE))
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "-j", BUILD / "libcovey.so")
     pattern = r"(?:[a-z ]+ for )?covey::(?:nn::|text::|data::|models::|search::)?(\w+)"
     matches = {symbol: re.match(pattern, symbol) for symbol in symbols.splitlines()}

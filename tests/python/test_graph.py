@@ -87,6 +87,7 @@ def test_reprs_say_what_matters():
 
 def test_every_public_cpp_function_and_class_has_a_python_name():
     only_in_cpp = {"Shape", "Tensor", "from_frame", "size_of", "to_string", "version"}
+    only_in_cpp |= {"Operand", "index", "sizes_of", "split_at"}
     headers = list((ROOT / "include" / "covey").rglob("*.h"))
     assert len(headers) > 20
     for header in headers:

@@ -82,7 +82,7 @@ def test_the_scan_finds_each_kind_of_planted_state(tmp_path):
 # The folder whose code is behind each public header.
 HEADERS = {
     "base": "device error export pool shape tensor version waiting",
-    "graph": "custom_op graph lookup_table ops scope value window_ops",
+    "graph": "array_ops custom_op graph lookup_table ops scope size value window_ops",
     "text": "text",
     "data": "data iterator open pack table transforms",
     "runtime": "debugging session session_creator weights",

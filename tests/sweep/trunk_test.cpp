@@ -113,6 +113,13 @@ TEST(Trunk, KeepsWhatMixesRowsWithinItsTrial) {
       [](const Value& x) { return softmax(x, 0); },
       [](const Value& x) { return x * expand_dims(softmax(sum(x, {1})), 1); },
       [](const Value& x) { return matmul(matmul(x, x, {.transpose_b = true}), x); },
+      [](const Value& x) { return cumsum(x, 0); },
+      [](const Value& x) { return flip(x, {0}); },
+      [](const Value& x) { return sort(x, 0); },
+      [](const Value& x) { return x * Size(x, 0); },
+      [](const Value& x) {
+        return x * sum(broadcast_to(max(x, {1}, true), {Size(x, 0), Size(x, 0)}), {1}, true);
+      },
       [](const Value& x) { return x / element_count(x); }};
   for (const auto& mix : mixers) {
     const auto model = [&](const Scope& scope, const Value& x) {

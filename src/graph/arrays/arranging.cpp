@@ -1,6 +1,6 @@
 // Joining, cutting, repeating and reversing.
 
-#include <algorithm>
+#include <numeric>
 
 #include "base/axis.h"
 #include "base/bounds.h"
@@ -71,6 +71,13 @@ Value tile(const Value& x, const Sizes& repeats) {
     }
     return tiled;
   });
+}
+
+Value swapaxes(const Value& x, int first, int second) {
+  Axes axes(x.shape().rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::swap(axes[resolve_axis(first, x.shape())], axes[resolve_axis(second, x.shape())]);
+  return transpose(x, axes);
 }
 
 Value flip(const Value& x, const Axes& axes) {

@@ -1,9 +1,9 @@
 #include <array>
 #include <numbers>
-#include <numeric>
 
 #include "base/axis.h"
 #include "base/fail.h"
+#include "covey/array_ops.h"
 #include "graph/graph_state.h"
 #include "graph/ops/families.h"
 #include "graph/ops/rules.h"
@@ -62,10 +62,7 @@ Value along_axis(Op op, const Value& x, int axis) {
   const int chosen =
       at_place(definition_of(op).name, [&] { return resolve_axis(axis, x.shape()); });
   if (chosen == x.shape().rank() - 1) return add_op(op, {x});
-  Axes swapped(x.shape().rank());
-  std::iota(swapped.begin(), swapped.end(), 0);
-  std::swap(swapped[chosen], swapped.back());
-  return transpose(add_op(op, {transpose(x, swapped)}), swapped);
+  return swapaxes(add_op(op, {swapaxes(x, chosen, -1)}), chosen, -1);
 }
 
 }  // namespace

@@ -147,7 +147,8 @@ Outputs pooling(const Site& site) {
   const Size2d stride = sliding.sizes("strides", 1);
   if (const Size2d gaps = sliding.sizes("dilations", 1); gaps.height * gaps.width != 1)
     refuse("a dilated pooling");
-  Value x = sliding.images();
+  const DType dtype = sliding.images().dtype();
+  Value x = dtype == DType::u8 ? cast(sliding.images(), DType::f32) : sliding.images();
   auto [top, bottom, left, right] = sliding.padding(kernel);
   Size2d extra = 0;
   if (site.integer("ceil_mode", 0) != 0) {
@@ -158,8 +159,8 @@ Outputs pooling(const Site& site) {
     x = pad(x, {{0, 0}, {top, bottom}, {left, right}, {0, 0}});
     top = bottom = left = right = 0;
   }
-  return sliding.finish(
-      Pool(x, {kernel, stride, {top, bottom + extra.height, left, right + extra.width}}));
+  return sliding.finish(cast(
+      Pool(x, {kernel, stride, {top, bottom + extra.height, left, right + extra.width}}), dtype));
 }
 
 constexpr auto kLayerOps = std::to_array<OpImport>({

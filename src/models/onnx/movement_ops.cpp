@@ -76,7 +76,9 @@ Outputs sliced(const Site& site) {
   for (std::size_t i = 0; i < starts.size(); ++i) {
     const Size& length = own[resolve_axis(axes[i], x.shape())];
     const bool is_opened = site.build().opened && x.value.shape()[x.axis(axes[i])] == kAny;
-    const std::int64_t all = is_opened ? length.known().value() : INT32_MAX;
+    // In a batch of one, 0:1 is more likely the first sample than all of them.
+    const std::int64_t all =
+        is_opened ? std::max<std::int64_t>(length.known().value(), 2) : INT32_MAX;
     if (starts[i].known() == 0 && steps[i] == 1 && ends[i].known() >= all) continue;
     // Unlike Python, ONNX goes backwards from the first entry if the start is before that.
     const Size start = steps[i] < 0 ? maximum(starts[i], 0 - length) : starts[i];

@@ -42,6 +42,10 @@ bool is_layer(std::string_view op) {
                                                         "Einsum", "PRelu", "RNN", "GRU", "LSTM"});
 }
 
+bool is_comparison(std::string_view op) {
+  return is_among(op, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"});
+}
+
 /// Who makes and who uses each value of a file.
 class Uses {
  public:
@@ -86,7 +90,10 @@ class Uses {
       for (; use != end; ++use) {
         const OnnxNode& node = *use->second.node;
         if (node.outputs.empty() || node.op == "Shape") continue;
-        if (const auto role = role_in(use->second, weight)) {
+        // Training could flip a comparison that the exporter has left for later.
+        if (is_comparison(node.op) && !from_inputs_.contains(node.outputs[0]))
+          return WeightRole::fixed;
+        if (const auto role = role_in(use->second, name, weight)) {
           found.insert(*role);
         } else if (seen.insert(node.outputs[0]).second) {
           pending.push_back(node.outputs[0]);
@@ -102,19 +109,30 @@ class Uses {
     std::size_t position;
   };
 
-  std::optional<WeightRole> role_in(const Use& use, const Tensor& weight) const {
+  bool leads_to_softmax(const OnnxNode& node) const {
+    const auto use = uses_.find(node.outputs[0]);
+    return use != uses_.end() && use->second.node->op == "Softmax";
+  }
+
+  std::optional<WeightRole> role_in(const Use& use, const std::string& name,
+                                    const Tensor& weight) const {
     const auto& [node, position] = use;
     const std::string& op = node->op;
     const bool is_state = is_among(op, {"RNN", "GRU", "LSTM"}) && (position == 5 || position == 6);
     if (is_state) return holds_only(weight, 0) ? WeightRole::fixed : WeightRole::doubtful;
-    if ((position > 0 && is_among(op, {"Clip", "Pad", "Resize"})) ||
-        is_among(op, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Range"})) {
+    if ((position > 0 && is_among(op, {"Clip", "Pad", "Resize"})) || is_comparison(op))
       return WeightRole::fixed;
-    }
+    // PyTorch makes up ones and zeros, and numbers them, for a norm that has no weights.
+    if (op.ends_with("Normalization") && name.starts_with("val_") &&
+        holds_only(weight, position == 1 ? 1 : 0))
+      return WeightRole::fixed;
     if (!from_inputs_.contains(node->outputs[0])) return std::nullopt;
     const bool is_list = std::ranges::max(weight.shape()) == weight.size();
     if (is_list && position == 1 && is_among(op, {"Sub", "Div"}) && raw_.contains(node->inputs[0]))
       return WeightRole::fixed;
+    const bool masks_nothing =
+        !is_list && op == "Add" && holds_only(weight, 0) && leads_to_softmax(*node);
+    if (masks_nothing) return WeightRole::fixed;
     const bool is_bias = is_list && &layer_of(*node) != node;
     return is_layer(op) || is_bias || op == "Gather" ? WeightRole::trained : WeightRole::doubtful;
   }

@@ -56,6 +56,7 @@ using OpCases = std::vector<OpCase>;
 OpCases elementwise_cases();
 OpCases reduction_cases();
 OpCases movement_cases();
+OpCases array_cases();
 OpCases product_cases();
 OpCases window_cases();
 OpCases sequence_cases();
