@@ -59,7 +59,7 @@ COVEY_API Value remainder(const Operand& a, const Operand& b);
 /// The quotient of numbers of any types, as `f32`.
 COVEY_API Value divide(const Operand& a, const Operand& b);
 
-/// Arithmetic on `f32`.
+/// Arithmetic on `f32`. `pow` also raises `i32` to a small whole number.
 COVEY_API Value pow(const Operand& a, const Operand& b);
 COVEY_API Value floor(const Value& x);
 COVEY_API Value sqrt(const Value& x);

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "base/axis.h"
 #include "base/fail.h"
+#include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
+#include "graph/size_code.h"
 #include "keywords.h"
 #include "operands.h"
 
@@ -47,7 +50,7 @@ void bind_reductions(nb::module_& module, nb::class_<Value>& value) {
         },
         "x"_a, "axes"_a = nb::none(), "keep_dims"_a = false, nb::kw_only(), "axis"_a = nb::none(),
         "keepdims"_a = false, doc);
-    method(std::string_view(name) == "variance" ? "var" : name, op, doc);
+    if (op != variance) method(name, op, doc);
   };
   define("sum", sum, "The sum over one axis, several, or by default all.");
   define("mean", mean, "The mean over one axis, several, or by default all.");
@@ -58,10 +61,19 @@ void bind_reductions(nb::module_& module, nb::class_<Value>& value) {
   define("min", min,
          "The smallest element over one axis, several, or all. Ties share the gradient.");
   define("logsumexp", logsumexp, "log(sum(exp(x))) without overflow, over some axes or all.");
-  method(
-      "std",
-      [](const Value& x, const Axes& axes, bool keep) { return sqrt(variance(x, axes, keep)); },
-      "The square root of the variance, which divides by the count.");
+  const auto spread = [&](const char* name, bool is_root, const char* doc) {
+    const auto function = [is_root](const Value& x, const AxesLike& axis, bool keepdims,
+                                    double ddof) {
+      Value squares = reduced_as_in_numpy(variance, x, axis, keepdims);
+      const Value count = element_count(x, to_axes(axis));
+      if (ddof != 0) squares = squares * (count / (count - ddof));
+      return is_root ? root_of_squares(squares) : squares;
+    };
+    value.def(name, function, "axis"_a = nb::none(), "keepdims"_a = false, nb::kw_only(),
+              "ddof"_a = 0, doc);
+  };
+  spread("var", false, "The sum of squared distances from the mean, over their count less `ddof`.");
+  spread("std", true, "The square root of var.");
   method(
       "any",
       [](const Value& x, const Axes& axes, bool keep) {
@@ -115,22 +127,21 @@ void bind_arranging(nb::module_& module) {
   module.def(
       "arange",
       [](const SizeLike& start, const SizeLike& stop, std::int64_t step, const DTypeLike& dtype,
-         const std::optional<Value>& like) {
+         const std::optional<Value>& like) -> nb::object {
         const Sizes ends = at_place("arange", [&] {
           return stop ? Sizes{to_open_size(start), to_open_size(stop)}
                       : Sizes{0, to_open_size(start)};
         });
         const std::vector<Value>& sources = (ends[0].known() ? ends[1] : ends[0]).sources();
-        if (!like && sources.empty()) {
-          fail<ArgumentError>("arange: with no open size, it needs like=x for some x of its graph");
-        }
-        return cast(arange((like ? *like : sources[0]).graph(), ends[0], ends[1], step),
-                    to_dtype(dtype));
+        const Graph graph = like ? like->graph() : sources.empty() ? Graph() : sources[0].graph();
+        const nb::object numbers =
+            nb::cast(cast(arange(graph, ends[0], ends[1], step), to_dtype(dtype)));
+        return like || !sources.empty() ? numbers : numbers.attr("eval")();
       },
       "start"_a.none(), "stop"_a = nb::none(), "step"_a = 1, nb::kw_only(), "dtype"_a = "i32",
       "like"_a = nb::none(),
       "The integers of range(start, stop, step), in the graph of an open size among those, or of "
-      "`like`.");
+      "`like`.\nWith neither, it is a NumPy array, which can stand beside a Value as well.");
   module.def(
       "take_along_axis",
       [](const Value& x, const ValueLike& indices, std::optional<int> axis) {
@@ -232,7 +243,18 @@ void bind_shape_methods(nb::module_& module, nb::class_<Value>& value) {
           [](const Value& x, const nb::args& axes) { return transpose(x, unpacked<Axes>(axes)); },
           nb::sig("def transpose(self, *axes: typing.Any) -> covey.Value"),
           "The result's axis i is its axis axes[i]. By default their order is reversed.")
-      .def("ravel", flat, "All its elements along one axis. covey.flatten keeps the first axis.")
+      .def_prop_ro(
+          "size", [](const Value& x) { return show_size(product_of(sizes_of(x))); },
+          "How many elements it has.")
+      .def("ravel", flat, "All its elements along one axis.")
+      .def(
+          "flatten",
+          [](const Value& x, int first) {
+            return first == 0 ? flat(x)
+                              : merge_axes(x, resolve_axis(first, x.shape()), x.shape().rank());
+          },
+          "first"_a = 0,
+          "Makes one axis of those from the `first` on; covey.flatten(x) is x.flatten(1).")
       .def(
           "astype",
           [](const Value& x, const DTypeLike& dtype) {

@@ -1,12 +1,24 @@
 // Python's operators on values and on open sizes.
 
+#include <array>
+
 #include "base/fail.h"
+#include "graph/ops/rules.h"
 #include "operands.h"
 
 namespace covey::python {
 namespace {
 
 using BinaryOp = Value (*)(const Operand&, const Operand&);
+
+/// Those that give a size for two whole numbers.
+struct WholeOperator {
+  const char* name;
+  BinaryOp on_values;
+  Size (*on_sizes)(const Size&, const Size&);
+};
+
+constexpr auto kWholeOperators = std::to_array<WholeOperator>({{"add", add, operator+}, {"sub", subtract, operator-}, {"mul", multiply, operator*}, {"floordiv", floor_divide, operator/}, {"mod", remainder, operator%}});
 
 /// What == and != give. Its truth is that of `is`, so that lists and dicts of values work.
 struct Comparison : Value {
@@ -26,13 +38,8 @@ void define_operator(nb::class_<Self>& type, const std::string& name, BinaryOp o
 }
 
 template <class Self>
-void define_arithmetic(nb::class_<Self>& type) {
-  define_operator(type, "add", add);
-  define_operator(type, "sub", subtract);
-  define_operator(type, "mul", multiply);
+void define_shared_operators(nb::class_<Self>& type) {
   define_operator(type, "truediv", divide);
-  define_operator(type, "floordiv", floor_divide);
-  define_operator(type, "mod", remainder);
   define_operator(type, "pow", pow);
   define_operator(type, "lt", less, false);
   define_operator(type, "le", less_equal, false);
@@ -93,6 +100,16 @@ Value subscripted(const Value& x, nb::handle given) {
   return index(x, subscripts);
 }
 
+Value logical_xor(const Value& a, const Value& b) {
+  return logical_and(logical_or(a, b), not_equal(a, b));
+}
+
+template <auto Op>
+Value on_booleans(const Operand& a, const Operand& b) {
+  const std::vector<Value> both = as_values(a, b);
+  return Op(both[0], both[1]);
+}
+
 /// As in NumPy, a vector stands for a row on the left, and for a column on the right.
 Value matrix_product(const Operand& left, const Operand& right) {
   const Value& a = left.value();
@@ -109,21 +126,30 @@ void bind_sizes(nb::module_& module) {
       "A whole number that is open until a run, as in Value.sizes. It goes wherever a size or a "
       "number does.\n\n+, -, *, // and % with integers and sizes give a Size, and other arithmetic "
       "gives a Value.");
-  using Whole = std::variant<std::int64_t, Size>;
-  const auto define = [&](const std::string& name, Size (*op)(const Size&, const Size&)) {
-    type.def(("__" + name + "__").c_str(),
-             [op](const Size& a, const Whole& b) { return show_size(op(a, to_open_size(b))); },
-             nb::is_operator());
-    type.def(("__r" + name + "__").c_str(),
-             [op](const Size& b, std::int64_t a) { return show_size(op(a, b)); },
-             nb::is_operator());
-  };
-  define("add", operator+);
-  define("sub", operator-);
-  define("mul", operator*);
-  define("floordiv", operator/);
-  define("mod", operator%);
-  define_arithmetic(type);
+  for (const WholeOperator& op : kWholeOperators) {
+    for (const bool reflects : {false, true}) {
+      const std::string name = fmt::format("__{}{}__", reflects ? "r" : "", op.name);
+      const auto function = [op, reflects](const Size& own, nb::handle other) {
+        if (SizeLike whole; nb::try_cast(other, whole)) {
+          const Size size = to_open_size(whole);
+          return nb::cast(show_size(reflects ? op.on_sizes(size, own) : op.on_sizes(own, size)));
+        }
+        const Operand operand = to_operand(nb::cast<OperandLike>(other), own);
+        return nb::cast(reflects ? op.on_values(operand, own) : op.on_values(own, operand));
+      };
+      const std::string signature =
+          fmt::format("def {}(self, other: object, /) -> typing.Any", name);
+      type.def(name.c_str(), function, nb::is_operator(), nb::sig(signature.c_str()));
+    }
+  }
+  define_shared_operators(type);
+  // These give values, which have no truth, so that no `if` goes the wrong way.
+  type.def(
+      "__eq__", [](const Size& a, const OperandLike& b) { return equal(a, to_operand(b, a)); },
+      nb::is_operator(), nb::sig("def __eq__(self, other: object, /) -> typing.Any"));
+  type.def(
+      "__ne__", [](const Size& a, const OperandLike& b) { return not_equal(a, to_operand(b, a)); },
+      nb::is_operator(), nb::sig("def __ne__(self, other: object, /) -> typing.Any"));
   const auto refuse = [](const Size&) -> bool {
     throw nb::type_error("an open size is not known until a run, so Python cannot decide by it");
   };
@@ -133,14 +159,13 @@ void bind_sizes(nb::module_& module) {
 }
 
 void bind_operators(nb::class_<Value> value) {
-  define_arithmetic(value);
+  define_shared_operators(value);
+  for (const WholeOperator& each : kWholeOperators)
+    define_operator(value, each.name, each.on_values);
   define_operator(value, "matmul", matrix_product);
-  define_operator(value, "and", [](const Operand& a, const Operand& b) {
-    return logical_and(a.value(), b.value());
-  });
-  define_operator(value, "or", [](const Operand& a, const Operand& b) {
-    return logical_or(a.value(), b.value());
-  });
+  define_operator(value, "and", on_booleans<logical_and>);
+  define_operator(value, "or", on_booleans<logical_or>);
+  define_operator(value, "xor", on_booleans<logical_xor>);
   value.def("__neg__", negative).def("__abs__", abs).def("__invert__", logical_not);
   nb::class_<Comparison, Value>(value, "_Comparison", "The booleans that == or != gives.")
       .def("__bool__", [](const Comparison& comparison) { return comparison.truth; });

@@ -47,15 +47,15 @@ void bind_binary_ops(nb::module_& module) {
         "condition"_a, "a"_a, "b"_a, "`a` where `condition` holds, and `b` elsewhere.");
   }
   using Limit = std::optional<OperandLike>;
-  define_with_method(
-      module, "clip",
-      [](const Value& x, const Limit& low, const Limit& high) {
-        const Operand least = low ? to_operand(*low, x) : x;
-        if (!high) return select(x < least, least, x);
-        return clip(x, least, to_operand(*high, x));
-      },
-      "`x` limited to the range from `low` to `high`, of which one may be None.",
-      "low"_a = nb::none(), "high"_a = nb::none());
+  const auto clipped = [](const Value& x, const Limit& low, const Limit& high) {
+    const Operand least = low ? to_operand(*low, x) : x;
+    if (!high) return select(x < least, least, x);
+    return clip(x, least, to_operand(*high, x));
+  };
+  const char* doc = "`x` limited to a range, of which one end may be None.";
+  module.def("clip", clipped, "x"_a, "low"_a = nb::none(), "high"_a = nb::none(), doc);
+  nb::borrow<nb::class_<Value>>(nb::type<Value>())
+      .def("clip", clipped, "min"_a = nb::none(), "max"_a = nb::none(), doc);
   module.def(
       "matmul",
       [](const Value& a, const Value& b, bool transpose_a, bool transpose_b) {
@@ -89,7 +89,6 @@ void bind_unary_ops(nb::module_& module) {
   define("softplus", softplus, "log(1 + e ** x).");
   define("logical_not", logical_not, "~x, on booleans.");
   define("stop_gradient", stop_gradient, "`x`, through which no gradient flows.");
-  // NumPy's method of this name would merge the batch too, so there is none.
   module.def("flatten", flatten, "x"_a, "Makes one axis of all but the first.");
   module.def("leaky_relu", leaky_relu, "x"_a, "slope"_a = 0.01,
              "x where it is positive, and else slope * x.");

@@ -13,6 +13,7 @@
 #include "config/data_settings.h"
 #include "config/recipe.h"
 #include "covey/train.h"
+#include "data/images/masks.h"
 #include "data/images/preview.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
@@ -45,14 +46,16 @@ Json describe_data(const data::Source& source) {
   if (!source.notes().empty()) document["notes"] = source.notes();
   if (!source.warnings().empty()) document["warnings"] = source.warnings();
   const data::Field* target = data::find_field(source, data::kTargetField);
-  if (target == nullptr || target->dtype == DType::f32 || target->shape.size() != 1)
+  const bool has_masks = data::has_mask_files(source) && target->shape.is_known();
+  if (target == nullptr || target->dtype == DType::f32 || (target->shape.size() != 1 && !has_masks))
     return document;
   const data::Survey labels = data::survey(source, data::kTargetField);
   if (labels.counts.size() > kMostClassesListed) return document;
   for (const auto& [label, count] : labels.counts) {
     const bool has_name = label >= 0 && label < std::ssize(source.classes());
     document["classes"].push_back(
-        {{"class", has_name ? Json(source.classes()[label]) : Json(label)}, {"records", count}});
+        {{"class", has_name ? Json(source.classes()[label]) : Json(label)},
+         {has_masks ? "pixels" : "records", count}});
   }
   return document;
 }

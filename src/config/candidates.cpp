@@ -82,7 +82,7 @@ class ConfiguredTrial final : public Candidate {
 std::shared_ptr<Opened> nothing_opened(const SweepConfig& config, const models::Download& download,
                                        data::Edition edition) {
   return std::make_shared<Opened>(Opened{Datasets(edition),
-                                         Networks(config.context.folder, download),
+                                         Networks(config.context.folder, download, edition),
                                          std::make_shared<Identity>(identity_of(config.space))});
 }
 

@@ -76,7 +76,7 @@ Networks::Loaded<models::Onnx> Networks::onnx(Item& path, const std::string& end
   resolve_path(folder_, path);
   const std::string& file = *path.as<std::string>();
   const auto& [network, checksum] = remembered(onnx_files_, file, path, [&] {
-    auto read = std::make_shared<const detail::OnnxNetwork>(file);
+    auto read = std::make_shared<const detail::OnnxNetwork>(file, edition_);
     const std::uint64_t sum = checksum_of(read->file().initializers, read->checksum());
     return Loaded<decltype(read)>{std::move(read), sum};
   });

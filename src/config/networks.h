@@ -9,6 +9,7 @@
 #include "config/item.h"
 #include "covey/onnx.h"
 #include "covey/weights.h"
+#include "data/edition.h"
 #include "models/ready/pretrained_file.h"
 
 namespace covey::config {
@@ -25,8 +26,8 @@ class Networks {
   };
 
   /// Paths are relative to `folder`.
-  Networks(std::filesystem::path folder, models::Download download)
-      : folder_(std::move(folder)), download_(std::move(download)) {}
+  Networks(std::filesystem::path folder, models::Download download, data::Edition edition)
+      : folder_(std::move(folder)), download_(std::move(download)), edition_(edition) {}
 
   const Loaded<models::Pretrained>& pretrained(Item& path, const std::string& architecture,
                                                const std::string& end_with);
@@ -39,6 +40,7 @@ class Networks {
 
   std::filesystem::path folder_;
   models::Download download_;
+  data::Edition edition_;
   std::map<std::string, models::PretrainedFile> files_;
   std::map<std::string, Loaded<models::Pretrained>> cuts_;
   std::map<std::string, Loaded<std::shared_ptr<const detail::OnnxNetwork>>> onnx_files_;

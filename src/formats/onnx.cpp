@@ -25,7 +25,8 @@ namespace pair {
 constexpr int kKey = 1, kValue = 2;
 }
 namespace graph {
-constexpr int kNode = 1, kName = 2, kInitializer = 5, kInput = 11, kOutput = 12;
+constexpr int kNode = 1, kName = 2, kInitializer = 5, kInput = 11, kOutput = 12, kValue = 13,
+              kMetadata = 16;
 }
 namespace node {
 constexpr int kInput = 1, kOutput = 2, kName = 3, kOp = 4, kAttribute = 5, kDomain = 7;
@@ -46,7 +47,7 @@ constexpr int kSizes = 1, kType = 2, kFloats = 4, kSmallIntegers = 5, kIntegers 
 /// With the messages within it: a type has a tensor's, whose shape has axes.
 namespace value {
 constexpr int kName = 1, kType = 2, kTensor = 1, kElement = 1, kShape = 2, kAxis = 1, kSize = 1,
-              kSizeName = 2;
+              kSizeName = 2, kMetadata = 4;
 }
 }  // namespace fields
 
@@ -238,7 +239,23 @@ OnnxValue decode_value(std::string_view bytes) {
   return value;
 }
 
+void decode_notes(std::string_view graph, OnnxFile& file) {
+  const auto note = [](std::string_view message, unsigned field, const std::string& key) {
+    Pairs pairs;
+    for_each_part(message, field, [&](auto pair) { add_pair(pair, pairs); });
+    return pairs[key];
+  };
+  file.signature =
+      note(graph, fields::graph::kMetadata, "pkg.torch.export.ExportedProgram.graph_signature");
+  for_each_part(graph, fields::graph::kValue, [&](std::string_view value) {
+    const std::string sources =
+        note(value, fields::value::kMetadata, "pkg.onnxscript.optimizer.folded_from");
+    if (!sources.empty()) file.folded_from[last_text(value, fields::value::kName)] = sources;
+  });
+}
+
 void decode_graph(std::string_view bytes, const std::filesystem::path& folder, OnnxFile& file) {
+  decode_notes(bytes, file);
   const auto note_type = [&](const std::string& name, std::string_view message, unsigned field) {
     if (const std::int64_t type = last_integer(message, field).value_or(0); dtype_of_onnx(type))
       file.stored_types[name] = static_cast<OnnxType>(type);

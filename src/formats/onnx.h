@@ -55,6 +55,10 @@ struct OnnxFile {
   std::map<std::string, std::string> metadata = {};
   /// Of inputs, initializers and constants, before they were widened. It is only read.
   std::map<std::string, OnnxType> stored_types = {};
+  /// What PyTorch's newer exporter notes, as its texts: the module's parameters and buffers, and
+  /// for each initializer that it has computed, from what. They are only read.
+  std::string signature = {};
+  std::map<std::string, std::string> folded_from = {};
 };
 
 /// ONNX's number for a type, and the nearest type for a number.

@@ -8,12 +8,22 @@
 namespace covey {
 namespace {
 
-/// Small sizes suit tables of positions, and multiples of 32 suit networks that halve images.
+/// Small sizes suit tables of positions, multiples of 32 suit networks that halve images, and large
+/// ones show what only grows slowly, as after a long stride.
 std::vector<ShapeProbe>& probes_of(const Value& value) {
   std::shared_ptr<std::vector<ShapeProbe>>& probes = GraphState::of(value).building().probes;
   if (!probes) {
-    probes = std::make_shared<std::vector<ShapeProbe>>(
-        std::vector<ShapeProbe>{{1, 1}, {2, 5}, {3, 7}, {4, 32}, {6, 96}});
+    probes = std::make_shared<std::vector<ShapeProbe>>(std::vector<ShapeProbe>{{1, 1},
+                                                                               {2, 5},
+                                                                               {3, 7},
+                                                                               {4, 32},
+                                                                               {6, 96},
+                                                                               {5, 250},
+                                                                               {7, 480},
+                                                                               {3, 3001},
+                                                                               {2, 1 << 20},
+                                                                               {1 << 16, 12},
+                                                                               {1 << 12, 64}});
   }
   return *probes;
 }

@@ -73,7 +73,8 @@ Model Model::from_session(const Session& session, const NamedValues& outputs,
                          .outputs = outputs,
                          .metrics = options.metrics,
                          .classes = options.classes,
-                         .layers = graph.building().layers};
+                         .layers = graph.building().layers,
+                         .scales_bytes = false};
   const auto model = std::make_shared<const ModelGraph>(
       without_training_flags(extract_model_graph(given, value_of)));
   refuse_training_layers(*model, given.layers);

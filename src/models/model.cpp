@@ -113,7 +113,8 @@ Model Model::end_with(std::string_view path) const {
                            .outputs = {{std::string(path), output}},
                            .layers = whole.layers,
                            .preprocessing = whole.preprocessing,
-                           .batch_size = whole.batch_size}));
+                           .batch_size = whole.batch_size,
+                           .scales_bytes = whole.scales_bytes}));
   NamedTensors weights = state_->weights();
   std::erase_if(weights, [&](const auto& entry) {
     return graph->graph.state().find_variable(entry.first) == nullptr;

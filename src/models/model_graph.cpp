@@ -34,7 +34,8 @@ ModelGraph extract_model_graph(const ModelGraph& model,
                   model.preprocessing,
                   {},
                   model.batch_size,
-                  model.quantiles};
+                  model.quantiles,
+                  model.scales_bytes};
   GraphState& graph = copy.graph.state();
   std::map<const Node*, const Node*> copies;
   std::map<Edge, Edge> replaced;

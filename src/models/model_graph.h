@@ -36,6 +36,8 @@ struct ModelGraph {
   std::int64_t batch_size = kUsualPredictBatch;
   /// What the columns of its output stand for, if they are quantiles.
   std::vector<double> quantiles = {};
+  /// Whether bytes that are given for an `f32` input are known to mean pixels from 0 to 1.
+  bool scales_bytes = true;
 
   /// The outputs and the metrics' values.
   std::vector<Edge> roots() const;

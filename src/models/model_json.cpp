@@ -191,6 +191,7 @@ ModelGraph decode_document(const Json& document, const std::vector<CustomOp>& cu
   }
   model.preprocessing = data::preprocessing_from_json(document.at("preparation"));
   model.batch_size = document.value("batch_size", model.batch_size);
+  model.scales_bytes = document.value("scales_bytes", true);
   model.quantiles = document.value("quantiles", model.quantiles);
   if (model.batch_size < 1) fail<DataError>("the file is damaged: its batch_size is below 1");
   const Decoder decoder(document.at("nodes"), custom_ops, model);
@@ -235,6 +236,7 @@ std::string encode_document(const ModelGraphs& models, std::size_t member) {
         {{"name", layer.path}, {"type", layer.kind}, {"output", encoder.reference(layer.output)}});
   }
   document["batch_size"] = model.batch_size;
+  if (!model.scales_bytes) document["scales_bytes"] = false;
   if (const auto groups = models.groups.find(member); groups != models.groups.end())
     document["groups"] = {{"checksum", groups->second.checksum}, {"bytes", groups->second.bytes}};
   if (!model.quantiles.empty()) document["quantiles"] = model.quantiles;

@@ -263,6 +263,13 @@ std::vector<FedInput> ModelState::inputs_from(const NamedTensors& given,
       fail<ArgumentError>("the model needs the input \"{}\", but was given only {}", field.name,
                           join(keys_of(given)));
     }
+    if (!graph_->scales_bytes && field.dtype == DType::f32 &&
+        given.at(field.name).dtype() == DType::u8) {
+      fail<ArgumentError>(
+          "\"{}\" is given bytes, but a model of a session does not know their scale; give floats "
+          "as in training, or declare the input as u8",
+          field.name);
+    }
     inputs.push_back({graph_->inputs.at(field.name),
                       at_place(fmt::format("\"{}\"", field.name),
                                [&] { return adapted(given.at(field.name), field); })});

@@ -67,7 +67,7 @@ void require_mixable(const TrialSet& trials, const detail::Outcome& outcome) {
         model.raw_output.shape().rank() != 2) {
       fail<ArgumentError>(
           "a greedy ensemble needs trials with a model, not an objective, that gives a row of "
-          "numbers for each sample");
+          "numbers for each sample, and not one for each pixel or step");
     }
     const BuiltTrial& first = *firsts.try_emplace(result.fold, trial).first->second;
     if (const std::string_view difference = difference_between(first, *trial);

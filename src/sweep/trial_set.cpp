@@ -133,6 +133,12 @@ std::unique_ptr<BuiltTrial> TrialSet::build(const TrialRequest& request, const R
         "a cosine schedule keeps its length, and ends at a rate of 0, so the added epochs will "
         "change no weight; to train for longer, start a new run");
   }
+  if (warnings_.empty() && request.trial.epochs > request.schedule_epochs &&
+      std::holds_alternative<nn::FunctionSchedule>(request.trial.schedule)) {
+    warnings_.emplace_back(
+        "a schedule keeps its length, so the added epochs get its function's last factor, "
+        "unless it was given steps or epochs that cover them");
+  }
   return trial;
 }
 

@@ -1,5 +1,6 @@
 #include "train/comparison.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "base/fail.h"
@@ -116,6 +117,7 @@ Comparison compare(const nn::LossFunction& loss, const Value& output, const Valu
   if (!loss) fail<ArgumentError>("the loss function is empty");
   const Value rows = element_count(output, {0});
   const Value value = loss(output, scale_pixels(target));
+  at_place("the loss", [&] { refuse_crossed_samples(value, output, target); });
   Comparison result{.prediction = output, .loss = at_place("the loss", [&] {
                                             return nn::terms_of_mean_or_rows(value, rows);
                                           })};
@@ -161,6 +163,28 @@ Comparison compare_standardised(const nn::Loss& loss, const Value& output, const
   result.prediction = result.prediction * deviation + mean;
   if (!result.wanted.empty()) result.wanted = fitted_to(result.wanted, target);
   return result;
+}
+
+void refuse_crossed_samples(const Value& given, const Value& outputs, const Value& targets) {
+  const auto comes_from = [](Edge edge, const Value& source) {
+    return std::ranges::count(ancestors({&edge, 1}), edge_of(source).node) > 0;
+  };
+  for (const Node* node : ancestors(std::vector{edge_of(given)})) {
+    if (node->inputs.size() != 2 || node->outputs[0].shape != Shape{kAny, kAny}) continue;
+    const Edge a = node->inputs[0];
+    const Edge b = node->inputs[1];
+    const auto [low, high] = std::minmax({a.type().shape.rank(), b.type().shape.rank()});
+    const bool is_column_and_list =
+        low == 1 && high == 2 &&
+        (a.type().shape == Shape{kAny, 1} || b.type().shape == Shape{kAny, 1});
+    if (is_column_and_list && comes_from(a, outputs) != comes_from(b, outputs) &&
+        comes_from(a, targets) != comes_from(b, targets)) {
+      fail<ShapeError>(
+          "shapes {} and {} broadcast, which pairs each output with every sample's target; it is "
+          "given outputs {} and targets {}, so add or drop an axis, as with x[:, 0]",
+          a.type().shape, b.type().shape, outputs.shape(), targets.shape());
+    }
+  }
 }
 
 Comparison with_classes_swapped(Comparison comparison) {

@@ -38,6 +38,10 @@ Comparison compare_steps(const nn::SequenceCrossEntropy& loss, const Value& logi
 Comparison compare_standardised(const nn::Loss& loss, const Value& output, const Value& target,
                                 const data::Preprocessing& preprocessing);
 
+/// Throws if what a caller's function has `given` pairs each of `outputs` with each of `targets`,
+/// as [batch, 1] beside [batch] does. That is never meant, and would train to nonsense.
+void refuse_crossed_samples(const Value& given, const Value& outputs, const Value& targets);
+
 /// With its two classes swapped, since metrics take class 1 for the positive one.
 Comparison with_classes_swapped(Comparison comparison);
 

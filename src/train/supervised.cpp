@@ -100,6 +100,8 @@ void add_own_metrics(const Trial& trial, const Comparison& comparison, const Val
                                                                             : scale_pixels(target);
       const std::variant<Value, nn::Metric> given = function(comparison.prediction, targets);
       const auto* value = std::get_if<Value>(&given);
+      refuse_crossed_samples(value != nullptr ? *value : std::get<nn::Metric>(given).values.at(0),
+                             comparison.prediction, targets);
       built.objective.metrics[name] =
           value != nullptr ? averaged_metric(*value, comparison) : std::get<nn::Metric>(given);
       if (value != nullptr) built.without_goal.push_back(name);

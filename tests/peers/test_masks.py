@@ -59,6 +59,15 @@ def test_each_grey_or_colour_is_a_class_and_moves_with_its_picture(
     )
     source = data.open(tmp_path / "images" / "train", masks="masks")
     assert source.classes == classes
+    listed = run(
+        BUILD / "covey",
+        "inspect",
+        tmp_path / "images" / "train",
+        "--set",
+        "data.masks=masks",
+        "--json",
+    )
+    assert json.loads(listed)["classes"][1] == {"class": classes[1], "pixels": (y == 1).sum()}
     moved = data.transform(source, [data.RandomFlip(1), data.CenterCrop(20)])
     batch = moved.batch(5, augment=True).next()
     np.testing.assert_array_equal(batch["x"], x[:, 1:21, 22:2:-1])

@@ -141,8 +141,10 @@ def test_constants_stay_and_layers_that_an_exporter_has_merged_part_again(dynamo
     original, path = WithBuffers().eval(), tmp_path / "net.onnx"
     torch.onnx.export(original, (torch.zeros(2, 4, 8),), path, dynamo=dynamo, verbose=False)
     network = models.Onnx(path)
-    assert network.doubtful_weights == ["positions"]
-    assert "positions" in run_program(BUILD / "covey", "inspect", path).split("doubtful")[1]
+    # The new exporter says what was a buffer.
+    assert network.doubtful_weights == ([] if dynamo else ["positions"])
+    listed = run_program(BUILD / "covey", "inspect", path)
+    assert "positions" in listed.split("fixed_weights" if dynamo else "doubtful_weights")[1]
 
     x = RANDOM.normal(size=(20, 4, 8)).astype("f4")
     trial = covey.Trial(network, freeze=network.doubtful_weights, epochs=2)
@@ -153,6 +155,56 @@ def test_constants_stay_and_layers_that_an_exporter_has_merged_part_again(dynamo
         map(torch.numel, original.parameters())
     )
     assert len({each.tobytes() for each in weights.values()}) == 8
+
+
+class OfStockLayers(torch.nn.Module):
+    """The new exporter turns scales, zeros and weights of interpolation into initializers."""
+
+    def __init__(self):
+        super().__init__()
+        self.encoder = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+        self.norm = torch.nn.GroupNorm(2, 4, affine=False)
+        self.register_buffer("neighbours", torch.rand(4, 4))
+        self.query = torch.nn.Parameter(torch.rand(1, 1, 8))
+        self.pool = torch.nn.MultiheadAttention(8, 2, batch_first=True)
+
+    def forward(self, x):
+        x = self.neighbours @ self.norm(self.encoder(x, src_key_padding_mask=x[..., 0] > 9))
+        x = torch.nn.functional.interpolate(
+            x.transpose(1, 2), scale_factor=2, mode="linear"
+        ).transpose(1, 2)
+        return self.pool(self.query.expand(len(x), -1, -1), x, x)[0].squeeze(1)
+
+
+def test_only_what_the_new_exporter_made_of_parameters_is_trained(tmp_path):
+    original, path = OfStockLayers().eval(), tmp_path / "net.onnx"
+    for weight in original.parameters():
+        torch.nn.init.normal_(weight, std=0.3)
+    torch.onnx.export(original, (torch.zeros(1, 4, 8),), path, verbose=False)
+    x = RANDOM.normal(size=(3, 4, 8)).astype("f4")
+    np.testing.assert_allclose(imported(path, x), original(torch.tensor(x)).detach(), atol=1e-5)
+    rows = covey.Graph().input("x", "f32", (None, 4, 8))
+    models.Onnx(path)(rows.graph.scope(), rows)
+    # The query and its projection, with 80 parameters, may be folded into 8.
+    trained = sum(each.size for each in rows.graph.scope().parameters())
+    assert sum(map(torch.numel, original.parameters())) - trained in {0, 72}
+
+
+def test_a_size_that_changes_only_for_long_inputs_is_not_taken_for_fixed(tmp_path):
+    body = """
+        c = Conv<strides = [160], pads = [200, 200]>(x, w) b = Shape<end = 1>(c)
+        s = Concat<axis = 0>(b, rest) r = Reshape(c, s) y = ReduceMean<keepdims = 0>(r, last)
+    """
+    constants = {
+        "w": RANDOM.random((4, 1, 400), "f4"),
+        "rest": np.array([2, -1]),
+        "last": np.array([2]),
+    }
+    path = written(tmp_path, "(float[N, 1, T] x) => (y)", body, **constants)
+    sound = covey.Graph().input("x", "f32", (None, 1, None))
+    x = RANDOM.normal(size=(3, 1, 1600)).astype("f4")
+    found = models.Onnx(path)(sound.graph.scope(), sound).eval({sound: x})
+    np.testing.assert_allclose(found, runtime(path, x), atol=1e-4)
 
 
 def test_a_layer_that_is_applied_twice_keeps_its_one_bias_of_zeros(tmp_path):

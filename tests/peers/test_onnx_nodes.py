@@ -24,6 +24,7 @@ GRAPH_TYPES = {"f": "f32", "i": "i32", "u": "i32", "b": "boolean"}
 SHAPED = "CumSum|Dropout|Expand|Pad|Reduce.*|Reshape|Resize|Slice|Split|Squeeze|Tile|TopK|Unsqueeze"
 SETTINGS = dict.fromkeys(filter(re.compile(SHAPED).fullmatch, OPS), slice(1, None)) | {
     "ConstantOfShape": slice(None),
+    "OneHot": slice(1, 2),
     "Range": slice(None),
     "ScatterND": slice(1, 2),
 }

@@ -504,7 +504,9 @@ def test_no_op_layer_or_loss_is_left_out():
         return {name.split(":")[0] for name in cases}
 
     random = {f"random_{kind}{like}" for kind in ("uniform", "normal") for like in ("", "_like")}
-    assert functions_of(cv, ") -> covey.Value\n") | {"split", "top_k"} == names(OPS) | random
+    assert (
+        functions_of(cv, ") -> covey.Value\n") | {"arange", "split", "top_k"} == names(OPS) | random
+    )
     # It takes a table's field, so test_table_models.py has it.
     elsewhere = SEQUENCE_LAYERS | {"embed_categories"}
     assert functions_of(nn, ") -> covey.Value\n") == names(LAYERS | LOSSES) | elsewhere

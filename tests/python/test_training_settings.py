@@ -203,6 +203,19 @@ def test_a_loss_for_each_sample_goes_with_weights_of_samples():
         trained(nn.huber_loss)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"loss": lambda outputs, targets: ((outputs - targets) ** 2).mean()},
+        {"metric_functions": {"off": lambda outputs, targets: abs(outputs[:, 0] - targets)}},
+    ],
+)
+def test_a_function_that_pairs_each_output_with_every_target_is_refused(settings):
+    trial = covey.Trial(lambda scope, x: nn.dense(scope / "out", x, 1), **settings)
+    with pytest.raises(covey.ShapeError, match="pairs each output with every sample's target"):
+        fit([trial], (X, X[:, 0]))
+
+
 def test_a_function_is_a_schedule():
     def trained(schedule):
         return last_weights(covey.Trial(network, batch_size=10, epochs=2, schedule=schedule))
@@ -262,6 +275,8 @@ def test_a_custom_loop_ends_in_a_model_that_saves_predicts_and_exports(tmp_path)
     imported = covey.models.Onnx(tmp_path / "model.onnx")(root / "again", x)
     np.testing.assert_allclose(session.run(imported, {x: X}), expected, atol=1e-6)
 
+    with pytest.raises(covey.ArgumentError, match="does not know their scale"):
+        model.predict(np.ones((1, 4), "u1"))
     with pytest.raises(covey.ArgumentError, match="norm was built for training"):
         covey.Model.from_session(session, regularised(root.reusing().training(), x))
     with pytest.raises(covey.ShapeError, match="not a row for each sample"):

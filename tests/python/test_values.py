@@ -114,6 +114,7 @@ def test_random_subscripts_pick_what_numpy_does_and_send_gradients_back_there():
 
 # Each is run with NumPy as `np`, and with Covey; `x` holds floats and `n` integers.
 EXPRESSIONS = """
+n**3; (x > 0) ^ (n > 0); x.flatten(); x / x.size; x.std(1, ddof=1); x.clip(min=0); n + np.arange(5)
 x.T; x.transpose(2, 0, 1); x.transpose((1, 0, 2)); x.swapaxes(0, -1); x.ravel()
 x[:, :, :1].squeeze(2); x.reshape(-1, 10); x.reshape((x.shape[0], -1))
 x.reshape(*x.shape[:2], 1, -1); x.astype("int64"); x.sum(); x.mean(axis=1, keepdims=True)
@@ -189,6 +190,24 @@ def test_logsumexp_takes_huge_numbers_and_rows_that_are_masked_out():
     np.testing.assert_allclose(found, np.logaddexp(*x.T), 1e-6)
 
 
+def test_a_constant_row_has_a_deviation_whose_gradient_is_zero():
+    (gradient,) = computed(
+        lambda x: covey.gradients(x.std(1).sum(), [x]), np.float32([[2, 2], [1, 3]])
+    )
+    assert gradient.tolist() == [[0, 0], [-0.5, 0.5]]
+
+
+def test_a_size_that_grows_only_for_long_inputs_stays_open():
+    x = RANDOM.normal(size=(2, 1000, 4)).astype("f4")
+
+    def regrouped(x):
+        batch = x.shape[0] or x.sizes[0]
+        return [(x[:, 100:] + 0).reshape(batch, -1, 4), (x[:, ::700] + 0).reshape(batch, -1)]
+
+    for found, expected in zip(computed(regrouped, x, open_axes=2), regrouped(x), strict=True):
+        np.testing.assert_array_equal(found, expected)
+
+
 def test_open_sizes_go_wherever_sizes_and_numbers_do():
     def uses(x):
         batch, time, width = x.sizes
@@ -236,7 +255,8 @@ def test_open_sizes_go_wherever_sizes_and_numbers_do():
         (lambda x: x[::0], covey.ArgumentError, "step cannot be 0"),
         (lambda x: x.swapaxes(0, 1).reshape(*x.shape[:2], -1), covey.ShapeError, "x.sizes"),
         (lambda x: covey.arange(x.shape[1]), covey.ShapeError, "x.sizes"),
-        (lambda _: covey.arange(3), covey.ArgumentError, "like=x"),
+        (lambda x: x if x.sizes[1] == 6 else -x, TypeError, "no truth"),
+        (lambda x: x.argmax() & 1, covey.ShapeError, "takes boolean"),
         (lambda x: covey.split(x, 4, axis=1), covey.ShapeError, "do not fill"),
         (lambda x: covey.top_k(x, 7, 1), covey.ShapeError, "do not fill"),
         (lambda x: covey.einsum("ab,bc", x, x), covey.ShapeError, '"ab" does not fit'),

@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 #include <numbers>
 
 #include "graph/graph_state.h"
@@ -132,7 +133,15 @@ Value divide(const Operand& a, const Operand& b) {
 Value subtract(const Operand& a, const Operand& b) {
   return add_op(Op::subtract, as_numbers(a, b));
 }
-Value pow(const Operand& a, const Operand& b) { return add_op(Op::pow, as_numbers(a, b)); }
+
+Value pow(const Operand& a, const Operand& b) {
+  const bool is_of_integers =
+      !a.is_number() && !a.is_open_size() && a.value().dtype() == DType::i32;
+  if (!is_of_integers || !b.is_number() || b.number() < 1 || b.number() > 64 ||
+      std::fmod(b.number(), 1) != 0)
+    return add_op(Op::pow, as_numbers(a, b));
+  return b.number() == 1 ? a.value() : a * pow(a, b.number() - 1);
+}
 
 Value floor_divide(const Operand& a, const Operand& b) {
   return add_op(Op::floor_divide, as_numbers(a, b));

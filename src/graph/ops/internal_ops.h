@@ -30,6 +30,9 @@ Value gather_in_range(const Value& x, const Value& indices, int axis);
 /// `take_along_axis` for the last axis, with equal sizes before it and no negative index.
 Value take_along_last(const Value& x, const Value& indices, bool in_range);
 
+/// The square root, with a gradient of 0 at 0, as PyTorch's lengths and deviations have.
+Value root_of_squares(const Value& squares);
+
 /// The running sum from the end of `axis`, if `reverse`.
 Value running_sum(const Value& x, int axis, bool reverse);
 

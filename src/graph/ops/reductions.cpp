@@ -124,6 +124,11 @@ Value variance(const Value& x, const Axes& axes, bool keep_dims) {
   return mean(square(numbers - mean(numbers, axes, true)), axes, keep_dims);
 }
 
+Value root_of_squares(const Value& squares) {
+  const Value is_zero = equal(squares, 0);
+  return select(is_zero, 0, sqrt(select(is_zero, 1, squares)));
+}
+
 Value logsumexp(const Value& x, const Axes& axes, bool keep_dims) {
   const Value largest = stop_gradient(max(x, axes, true));
   const Value shift = select(abs(largest) < std::numeric_limits<double>::infinity(), largest, 0);

@@ -59,6 +59,8 @@ struct Build {
   bool folds_weights = false;
   std::map<std::string, Entry> entries = {};
   std::optional<OpenedBatch> opened = std::nullopt;
+  /// Whether an input has an open size other than its first.
+  bool has_open_length = false;
 
   Entry& entry(const std::string& value);
   bool is_weight(const std::string& value) const {

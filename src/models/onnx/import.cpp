@@ -48,6 +48,7 @@ Laid adapted(Value x, const OnnxValue& input) {
 void add_input(Build& build, const OnnxValue& input, const Laid& x) {
   build.entries[input.name] = {.laid = x, .integer_type = build.network.stored_type(input.name)};
   const Shape shape = x.shape();
+  build.has_open_length = build.has_open_length || !shape.slice(1).is_known();
   if (!input.shape || input.shape->rank() == 0) return;
   const std::int64_t fixed = (*input.shape)[0];
   for (int axis = 1; axis < shape.rank(); ++axis) {
@@ -83,12 +84,10 @@ NamedValues build_network(const detail::OnnxNetwork& network, const Scope& scope
       add_input(build, input, x);
     });
   }
+  if (build.opened && build.has_open_length)
+    fail<ShapeError>("the file fixes the batch, so only the first size of each input may be open");
   for (const auto& [name, entry] : build.entries) {
-    if (!build.opened) break;
-    if (entry.shape().rank() > 0 && !entry.shape().slice(1).is_known())
-      fail<ShapeError>("the file fixes the batch, so only the first size of \"{}\" may be open",
-                       name);
-    build.opened->probe.treat_as_input(entry.laid->value);
+    if (build.opened) build.opened->probe.treat_as_input(entry.laid->value);
   }
   build.add_nodes_for(outputs);
   NamedValues values;

@@ -7,6 +7,7 @@
 #include "base/bounds.h"
 #include "base/integers.h"
 #include "graph/arrays/subscripts.h"
+#include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
 #include "models/onnx/site.h"
 
@@ -44,6 +45,21 @@ Outputs tiled(const Site& site) {
   const Sizes repeats = site.sizes(1);
   if (std::ssize(repeats) != x.shape().rank()) fail<DataError>("it needs a number for each axis");
   return {tile(x, repeats)};
+}
+
+/// Moves blocks of channels into squares of pixels.
+Outputs shuffled_pixels(const Site& site) {
+  const Value x = site.laid(0).in_order(channels_last(4));
+  const std::int64_t side = site.integer("blocksize", 0);
+  kCount.check("blocksize", side);
+  Sizes sizes = sizes_of(x);
+  const Size channels = sizes[3] / (side * side);
+  const bool has_channels_first = site.get<std::string>("mode", "DCR") == "CRD";
+  sizes.back() = has_channels_first ? channels : side;
+  sizes.insert(sizes.end(), {side, has_channels_first ? side : channels});
+  const Value blocks = transpose(
+      reshape(x, sizes), has_channels_first ? Axes{0, 1, 4, 2, 5, 3} : Axes{0, 1, 3, 2, 4, 5});
+  return {{merge_axes(merge_axes(blocks, 3, 5), 1, 3), channels_last(4)}};
 }
 
 Outputs triangle(const Site& site) {
@@ -137,6 +153,7 @@ Outputs padded(const Site& site) {
 
 constexpr auto kMovementOps = std::to_array<OpImport>({
     {"Concat", joined, OpDefinition::kAll},
+    {"DepthToSpace", shuffled_pixels},
     {"Pad", padded},
     {"Slice", sliced, 1},
     {"Split", in_parts, 1},

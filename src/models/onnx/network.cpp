@@ -63,7 +63,8 @@ void put_probabilities_first(formats::OnnxFile& file) {
 
 }  // namespace
 
-OnnxNetwork::OnnxNetwork(const std::filesystem::path& path) : name_(path.string()) {
+OnnxNetwork::OnnxNetwork(const std::filesystem::path& path, data::Edition edition)
+    : name_(path.string()) {
   const std::string bytes = read_file(path);
   checksum_ = crc32c(bytes);
   file_ = at_place(name_, [&] { return formats::decode_onnx(bytes, path.parent_path()); });
@@ -86,8 +87,11 @@ OnnxNetwork::OnnxNetwork(const std::filesystem::path& path) : name_(path.string(
   std::erase_if(file_.inputs, [&](const auto& input) { return initializers.contains(input.name); });
   for (formats::OnnxValue& input : file_.inputs) fill_in_channels(file_, input);
   put_probabilities_first(file_);
-  onnx::untie_untrained_weights(file_);
+  if (edition != data::Edition::first) onnx::untie_untrained_weights(file_);
   roles_ = onnx::find_weight_roles(file_);
+  for (auto& [name, role] : roles_) {
+    if (edition == data::Edition::first) role = onnx::WeightRole::trained;
+  }
   choose_paths();
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "data/edition.h"
 #include "formats/onnx.h"
 #include "models/onnx/layout.h"
 #include "models/onnx/weight_roles.h"
@@ -18,7 +19,9 @@ namespace covey::detail {
 /// An ONNX file that has been read, for any number of threads to build from.
 class OnnxNetwork {
  public:
-  explicit OnnxNetwork(const std::filesystem::path& path);
+  /// Runs of the first edition trained all arrays of floats as they were stored, and resume so.
+  explicit OnnxNetwork(const std::filesystem::path& path,
+                       data::Edition edition = data::Edition::latest);
 
   const std::string& name() const { return name_; }
   /// Its inputs lack those that are initializers too.

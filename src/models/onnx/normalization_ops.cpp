@@ -18,7 +18,7 @@ Outputs softmax_of(const Site& site) {
     return {{Function(x.value, site.along(x, site.integer("axis", -1))), x.order}};
   const Value plain = x.plain();
   const Value matrix = as_matrix(plain, site.integer("axis", 1));
-  return {with_sizes(Function(matrix, site.along(matrix, 1)), sizes_of(plain))};
+  return {with_sizes(site, Function(matrix, site.along(matrix, 1)), sizes_of(plain))};
 }
 
 /// With four weights it is a layer of Covey's, which trains as those do.

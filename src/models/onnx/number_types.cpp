@@ -55,7 +55,7 @@ std::optional<std::int64_t> first_large_integer(const Tensor& tensor) {
 }
 
 OnnxType integer_type_of_inputs(const Site& site) {
-  const std::size_t input = site.node().op == "Where" ? 1 : 0;
+  const std::size_t input = site.node().op == "Where" ? 1 : site.node().op == "OneHot" ? 2 : 0;
   if (!site.has(input)) return OnnxType::i64;
   return site.entry(input).dtype() == DType::u8 ? OnnxType::u8 : site.entry(input).integer_type;
 }

@@ -109,6 +109,16 @@ Outputs scattered(const Site& site) {
   return {gather_in_range(all, x.graph().constant({places, sources}), 0)};
 }
 
+/// Unlike Covey's own, it gives no 1 for a position that is out of range.
+Outputs marked(const Site& site) {
+  const Value given = expand_dims(cast(site.plain(0), DType::i32), -1);
+  const Size depth = static_cast<std::int64_t>(std::clamp(site.known(1).item(), 0.0, 0x1p31));
+  const Value hits = equal(select(given < 0, given + depth, given), arange(given.graph(), depth));
+  const std::vector<Value> choices = split(site.plain(2), 2);
+  return {move_axis(select(hits, choices[1], choices[0]), -1,
+                    resolve_axis(site.integer("axis", -1), hits.shape()))};
+}
+
 Outputs largest(const Site& site) {
   const Value x = site.plain(0);
   const int axis = site.along(x, site.integer("axis", -1));
@@ -122,6 +132,7 @@ constexpr auto kPickingOps = std::to_array<OpImport>({
     {"Gather", gathered, 1},
     {"GatherElements", gathered_elements, 1},
     {"GatherND", gathered_tuples, 1},
+    {"OneHot", marked},
     {"ScatterND", scattered},
     {"TopK", largest},
 });

@@ -38,11 +38,8 @@ Value mean_of(const Site& site, const Value& x, const Axes& axes) {
   return cast(truncated_quotient(as_countable(total(site, x, axes)), count), x.dtype());
 }
 
-/// Its gradient at 0 is 0, as in PyTorch.
 Value euclidean_length(const Site&, const Value& x, const Axes& axes) {
-  const Value squares = sum(square(x), axes, true);
-  const Value is_zero = equal(squares, 0);
-  return select(is_zero, 0, sqrt(select(is_zero, 1, squares)));
+  return root_of_squares(sum(square(x), axes, true));
 }
 
 Value log_of_total(const Site&, const Value& x, const Axes& axes) {

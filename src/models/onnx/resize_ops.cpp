@@ -104,8 +104,13 @@ Outputs resized(const Site& site) {
   const bool crops =
       site.get<std::string>("coordinate_transformation_mode", "") == "tf_crop_and_resize";
   for (const Stretch& stretch : stretches_of(site)) {
-    if (!crops && stretch.scale.value_or(1) == 1 && steady_number(stretch.to - stretch.from) == 0)
+    if (!crops && stretch.scale.value_or(1) == 1 && steady_number(stretch.to - stretch.from) == 0) {
+      // This ends a run in which an open size would have changed after all.
+      Sizes sizes = sizes_of(x.value);
+      sizes[x.axis(stretch.axis)] = stretch.to;
+      if (!stretch.from.known()) x.value = reshape(x.value, sizes);
       continue;
+    }
     if (site.integer("antialias", 0) != 0) {
       if (!stretch.from.known() || !stretch.to.known()) refuse("antialias with an open size");
       how.stretch = std::max(1.0, stretch.scale ? 1.0 / *stretch.scale

@@ -71,7 +71,7 @@ bool has_opened_batch(const Site& site) { return site.build().opened && !site.sh
 
 Outputs reshaped_to(const Site& site, const Sizes& sizes) {
   const Value x = site.plain(0);
-  if (!has_opened_batch(site)) return {with_sizes(x, sizes)};
+  if (!has_opened_batch(site)) return {with_sizes(site, x, sizes)};
   Shape in_file;
   for (const Size& size : sizes) in_file = in_file.joined({size.known().value()});
   return {reshape(x, with_open_batch(site, in_file))};
@@ -105,7 +105,19 @@ Outputs squeezed(const Site& site) {
   const std::optional<Integers> given = site.integers("axes", 1);
   if (given && !given->empty()) axes = resolve_axes(*given, x.shape());
   if (site.build().opened && site.build().opened->size == 1) {
-    for (const std::int64_t axis : resolve_axes(given.value_or(Integers()), x.shape()))
+    // Of two neighbouring axes of size 1, either may have been taken for the batch.
+    for (std::int64_t& axis : axes) {
+      for (const std::int64_t other : {axis - 1, axis + 1}) {
+        const bool is_spare =
+            other >= 0 && other < x.shape().rank() && std::ranges::count(axes, other) == 0;
+        if (is_spare && x.shape().begin()[axis] == kAny && x.shape().begin()[other] == 1 &&
+            site.sizes_of_axes(0)[axis].known() == 1) {
+          axis = other;
+          break;
+        }
+      }
+    }
+    for (const std::int64_t axis : given && !given->empty() ? axes : resolve_axes({}, x.shape()))
       site.along(x, axis);
   }
   return {without_axes(x, axes)};

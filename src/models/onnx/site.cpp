@@ -85,11 +85,13 @@ Outputs known_as(const Site& site, Entry entry) {
   return {};
 }
 
-Value with_sizes(const Value& x, Sizes sizes) {
+Value with_sizes(const Site& site, const Value& x, Sizes sizes) {
   const auto is_open = [](const Size& size) { return !size.known(); };
   const auto is_inferred = [](const Size& size) { return size.known() == kAny; };
   const auto inferred = std::ranges::find_if(sizes, is_inferred);
-  if (inferred != sizes.end() && std::ranges::any_of(sizes, is_open)) {
+  // The usual flattening. Beside an open length, what seems steady has to be checked in each run.
+  if (inferred != sizes.end() && std::ranges::any_of(sizes, is_open) &&
+      !site.build().has_open_length) {
     *inferred = 1;
     *inferred = steady_number(product_of(sizes_of(x)) / product_of(sizes)).value_or(kAny);
   }

@@ -89,7 +89,7 @@ class Site {
 [[noreturn]] void refuse(std::string_view what);
 
 /// `x` under `sizes`, of which one may be `kAny`.
-Value with_sizes(const Value& x, Sizes sizes);
+Value with_sizes(const Site& site, const Value& x, Sizes sizes);
 
 /// `x` with the axes before `axis` as one, and the others as one.
 Value as_matrix(const Value& x, std::int64_t axis);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "base/wording.h"
 
 namespace covey::onnx {
 namespace {
@@ -45,6 +46,41 @@ bool is_layer(std::string_view op) {
 bool is_comparison(std::string_view op) {
   return is_among(op, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"});
 }
+
+/// The names of what an array was made of, each in single quotes.
+std::string sources_of(const OnnxFile& file, const std::string& name) {
+  return file.folded_from.contains(name) ? file.folded_from.at(name) : "'" + name + "'";
+}
+
+/// What PyTorch's newer exporter says of a file's arrays.
+class Declarations {
+ public:
+  /// The signature has lines such as "p_fc_bias: PARAMETER target='fc.bias'".
+  explicit Declarations(const OnnxFile& file) : file_(file) {
+    for (const std::string& line : split(file.signature, '\n')) {
+      const std::vector<std::string> parts = split(line, '\'');
+      if (parts.size() > 2 && parts[0].ends_with(" target="))
+        is_parameter_[parts[1]] = parts[0].ends_with(" PARAMETER target=");
+    }
+  }
+
+  /// In place of the role that its use suggests.
+  WeightRole role_of(const std::string& name, const Tensor& weight, WeightRole by_use) const {
+    // Arrays of ones and zeros stand for all their equals, whatever those were.
+    const bool may_be_merged = holds_only(weight, 0) || holds_only(weight, 1);
+    if (is_parameter_.empty() || (may_be_merged && by_use != WeightRole::doubtful)) return by_use;
+    for (const std::string& source : split(sources_of(file_, name), '\'')) {
+      if (is_parameter_.contains(source) && is_parameter_.at(source)) return WeightRole::trained;
+    }
+    // Otherwise a layer's weight is one that the exporter has rewritten under a new name.
+    const bool is_explained = file_.folded_from.contains(name) || is_parameter_.contains(name);
+    return !is_explained && by_use == WeightRole::trained ? by_use : WeightRole::fixed;
+  }
+
+ private:
+  const OnnxFile& file_;
+  std::map<std::string, bool> is_parameter_;
+};
 
 /// Who makes and who uses each value of a file.
 class Uses {
@@ -120,7 +156,7 @@ class Uses {
     const std::string& op = node->op;
     const bool is_state = is_among(op, {"RNN", "GRU", "LSTM"}) && (position == 5 || position == 6);
     if (is_state) return holds_only(weight, 0) ? WeightRole::fixed : WeightRole::doubtful;
-    if ((position > 0 && is_among(op, {"Clip", "Pad", "Resize"})) || is_comparison(op))
+    if ((position > 0 && is_among(op, {"Clip", "OneHot", "Pad", "Resize"})) || is_comparison(op))
       return WeightRole::fixed;
     // PyTorch makes up ones and zeros, and numbers them, for a norm that has no weights.
     if (op.ends_with("Normalization") && name.starts_with("val_") &&
@@ -133,6 +169,8 @@ class Uses {
     const bool masks_nothing =
         !is_list && op == "Add" && holds_only(weight, 0) && leads_to_softmax(*node);
     if (masks_nothing) return WeightRole::fixed;
+    // Layers have their weight on the right. On the left it may be a graph's adjacency, say.
+    if (op == "MatMul" && position == 0) return WeightRole::doubtful;
     const bool is_bias = is_list && &layer_of(*node) != node;
     return is_layer(op) || is_bias || op == "Gather" ? WeightRole::trained : WeightRole::doubtful;
   }
@@ -148,6 +186,7 @@ class Uses {
 
 std::map<std::string, WeightRole> find_weight_roles(const OnnxFile& file) {
   const Uses uses(file);
+  const Declarations declarations(file);
   std::map<std::string, WeightRole> roles;
   for (const auto& [name, tensor] : file.initializers) {
     const auto is_finite = [](float number) { return std::isfinite(number); };
@@ -157,8 +196,8 @@ std::map<std::string, WeightRole> find_weight_roles(const OnnxFile& file) {
     const bool is_named_so = name.ends_with("weight") || name.ends_with("bias");
     WeightRole role = uses.role_of(name, tensor);
     if (is_named_so && role == WeightRole::doubtful) role = WeightRole::trained;
-    roles[name] =
-        role != WeightRole::trained && looks_like_a_mask(tensor) ? WeightRole::fixed : role;
+    if (role != WeightRole::trained && looks_like_a_mask(tensor)) role = WeightRole::fixed;
+    roles[name] = declarations.role_of(name, tensor, role);
   }
   return roles;
 }
@@ -187,6 +226,7 @@ void untie_untrained_weights(OnnxFile& file) {
         for (int number = 2; !own.empty() && file.initializers.contains(name); ++number)
           name = fmt::format("{}_{}", input, number);
         file.initializers[name] = file.initializers.at(input);
+        if (name != input) file.folded_from[name] = sources_of(file, input);
         own[owner] = name;
       }
       input = own.at(owner);

@@ -1,6 +1,7 @@
 #pragma once
 
-// A file does not say which of its arrays were trained. That is told from how they are used.
+// Most files do not say which of their arrays were trained. That is then told from how they are
+// used.
 
 #include <cstdint>
 #include <map>
