@@ -86,7 +86,7 @@ Subscript to_subscript(nb::handle given) {
     if (!step) throw nb::type_error("a slice's step cannot be an open size");
     return Slice{bound("start"), bound("stop"), *step};
   }
-  const Tensor tensor = to_tensor(nb::borrow<ArrayLike>(given));
+  Tensor tensor = to_tensor(nb::borrow<ArrayLike>(given));
   const bool is_integer = tensor.dtype() == DType::i64 || tensor.dtype() == DType::i32;
   if (tensor.shape().rank() > 0 || !is_integer) return tensor;
   return Size(tensor.to(DType::i64).values<std::int64_t>()[0]);

@@ -76,7 +76,7 @@ ModelFunction without_what_the_loss_applies(const nn::Loss& loss) {
   const bool takes_a_logit = applies_sigmoid(loss);
   return [=](const Scope&, const Value& output) {
     const Node& last = *edge_of(output).node;
-    if (const Value logit = logit_of_two_classes(output); !logit.empty()) {
+    if (Value logit = logit_of_two_classes(output); !logit.empty()) {
       if (takes_logits) return pad(logit, {{0, 0}, {1, 0}});
       if (takes_a_logit) return logit;
     }

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <limits>
+#include <cmath>
 #include <numbers>
 
 #include "base/bounds.h"
@@ -77,7 +77,7 @@ Value factor_of(const FunctionSchedule& schedule, const Value& step) {
   std::vector<double> factors(schedule.steps);
   for (std::int64_t each = 0; each < schedule.steps; ++each) {
     factors[each] = schedule.function(each);
-    if (!(factors[each] >= 0 && factors[each] <= std::numeric_limits<float>::max()))
+    if (factors[each] < 0 || !std::isfinite(static_cast<float>(factors[each])))
       fail<ArgumentError>("the schedule gives the factor {} for step {}", factors[each], each);
   }
   return gather_in_range(step.graph().constant(Tensor({schedule.steps}, factors)),

@@ -91,8 +91,10 @@ Comparison compare_with_targets(const nn::Loss& loss, const Value& output,
 
 void add_own_metrics(const Trial& trial, const Comparison& comparison, const Value& target,
                      Supervised& built) {
-  for (const auto& [name, function] : trial.metric_functions) {
-    at_place("the metric " + name, [&, &name = name, &function = function] {
+  for (const auto& entry : trial.metric_functions) {
+    const std::string& name = entry.first;
+    const nn::MetricFunction& function = entry.second;
+    at_place("the metric " + name, [&] {
       if (name.empty() || name == "loss" || !function)
         fail<ArgumentError>("it needs a function, and a name other than \"loss\"");
       const Value targets = !comparison.wanted.empty()                      ? comparison.wanted

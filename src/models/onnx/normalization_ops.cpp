@@ -78,7 +78,7 @@ Outputs group_normalization(const Site& site) {
   const Value normal = nn::normalize_groups(x, groups, site.number("epsilon", 1e-5F));
   // Before opset 21, a scale and a bias are for a whole group.
   const auto for_each_channel = [&](std::size_t input) {
-    const Value own = site.plain(input);
+    Value own = site.plain(input);
     if (own.shape().size() != groups || groups == x.shape()[-1]) return own;
     return reshape(tile(expand_dims(own, 1), {x.shape()[-1] / groups}), {kAny});
   };

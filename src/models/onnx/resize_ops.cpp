@@ -80,7 +80,7 @@ Value places_in_input(const Site& site, const Graph& graph, const Stretch& stret
   const std::string mode = site.get<std::string>("coordinate_transformation_mode", "half_pixel");
   if (mode == "asymmetric") return steps / scale;
   if (mode == "align_corners") return steps * (from - 1) / maximum(to - 1, 1);
-  const Value centres = (steps + 0.5) / scale - 0.5;
+  Value centres = (steps + 0.5) / scale - 0.5;
   if (mode == "half_pixel") return centres;
   if (mode == "pytorch_half_pixel") return select(to > 1, centres, 0);
   if (mode == "half_pixel_symmetric") return centres + (from - to / scale) / 2;

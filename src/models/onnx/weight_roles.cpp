@@ -52,6 +52,16 @@ std::string sources_of(const OnnxFile& file, const std::string& name) {
   return file.folded_from.contains(name) ? file.folded_from.at(name) : "'" + name + "'";
 }
 
+/// Returns the new initializer's name.
+std::string add_copy(OnnxFile& file, const std::string& original) {
+  std::string name = original;
+  for (int number = 2; file.initializers.contains(name); ++number)
+    name = fmt::format("{}_{}", original, number);
+  file.initializers[name] = file.initializers.at(original);
+  file.folded_from[name] = sources_of(file, original);
+  return name;
+}
+
 /// What PyTorch's newer exporter says of a file's arrays.
 class Declarations {
  public:
@@ -221,14 +231,7 @@ void untie_untrained_weights(OnnxFile& file) {
     for (std::string& input : node.inputs) {
       if (!is_untrained(input)) continue;
       auto& own = copies[input];
-      if (!own.contains(owner)) {
-        std::string name = input;
-        for (int number = 2; !own.empty() && file.initializers.contains(name); ++number)
-          name = fmt::format("{}_{}", input, number);
-        file.initializers[name] = file.initializers.at(input);
-        if (name != input) file.folded_from[name] = sources_of(file, input);
-        own[owner] = name;
-      }
+      if (!own.contains(owner)) own.emplace(owner, own.empty() ? input : add_copy(file, input));
       input = own.at(owner);
     }
   }
