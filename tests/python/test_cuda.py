@@ -52,6 +52,35 @@ def test_fit_jobs_and_models_take_a_device(tmp_path):
     )
 
 
+def test_a_u_net_with_the_settings_of_training_learns_as_on_the_cpu(tmp_path):
+    run_emulated(
+        tmp_path,
+        """
+        def unet(scope, x):
+            top = nn.group_norm(scope / "groups", nn.conv2d(scope / "first", x, 4), 2)
+            x = nn.instance_norm(scope / "instance", covey.max_pool(top))
+            ups = [nn.upsample(scope / each, x, 2, each) for each in covey.ResizeMethod.__members__]
+            return nn.conv2d(scope / "out", nn.rms_norm(scope / "rms", sum(ups) + top), 3, 1)
+
+        def loss(logits, labels):
+            hot = covey.one_hot(labels, 3)
+            others = nn.huber_loss(logits, hot) + nn.binary_focal_loss(logits, hot)
+            return nn.sample_losses(nn.FocalLoss(), logits, labels) + others
+
+        x = banded_images(12, 6)[0][..., None]
+        trial = covey.Trial(
+            unet, loss=loss, optimizer=nn.Sgd(0.3), schedule=lambda step: 1 / (1 + step),
+            batch_size=3, accumulate=2, average_weights=0.5, mixup=0.4, metrics=["iou"],
+        )
+        data = (x, x[..., 0].astype(int) // 86)
+        found, expected = (covey.fit([trial], data, device=each)[0] for each in ("cuda", "cpu"))
+        for name, weight in expected.model().weights().items():
+            np.testing.assert_allclose(found.model().weights()[name], weight, atol=1e-5)
+        np.testing.assert_allclose(found.metrics["train_iou"], expected.metrics["train_iou"], 1e-2)
+        """,
+    )
+
+
 def test_arrays_move_to_the_card_and_feed_a_session_there(tmp_path):
     run_emulated(
         tmp_path,
