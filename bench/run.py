@@ -16,6 +16,10 @@ unseen    the same on twelve tables that played no part in choosing the recipe
 groups    a model for each of 1,000 and 10,000 groups, beside a loop of scikit-learn
 photos    decoding and augmenting JPEG files on one core, beside torchvision
 heads     16 heads on one frozen ResNet-18, beside one head
+embed     MiniLM on 5,000 real texts, beside ONNX Runtime
+lora      eight adapters on MiniLM, beside transformers with PEFT
+attention the memory of a transformer block on 1,024 tokens, beside PyTorch
+bag       a step of an embedding with 10,000 rows, and with 1,000,000
 latency   of single predictions while jobs train on the same pool
 """
 
@@ -201,7 +205,9 @@ def main() -> None:
         name: partial(run_script, name)
         for name in ("photos", "heads", "latency", "growth", "search")
     }
-    workloads["groups"] = partial(run_script, "groups")
+    workloads |= {
+        name: partial(run_script, name) for name in ("groups", "embed", "lora", "attention", "bag")
+    }
     workloads["csv"] = partial(run_script, "opening")
     workloads["tables"] = partial(run_script, "tables", arguments=["eight"])
     workloads["unseen"] = partial(run_script, "tables", arguments=["unseen"])

@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const Space space(root);
     space.apply_setting(take_strategy(root, space).settings.back(), root);
     write_toml(root);
-    if (Item* table = find(root, "model")) read_model(*table);
+    if (Item* table = find(root, "model")) read_model(*table, ".");
     if (Item* table = find(root, "train")) read_training(*table);
     if (Item* table = find(root, "data")) read_data(*table, {"."}, "", false);
   } catch (const covey::Error&) {

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+import tokenizers
 from onnx.backend.test.case.node import collect_testcases
 from PIL import Image
 
@@ -19,6 +20,40 @@ ROOT = Path(__file__).parents[1]
 TABLE = (
     'id,size,kind,day,y\n1,1.5,"a,b",2024-01-31,yes\n2,,c,2024-02-01,no\n3,-2e3,c,2024-03-01,no\n'
 )
+
+# With the byte by which the target tells which file it is.
+TRANSFORMER_FILES: list[tuple[int, dict[str, object]]] = [
+    (0, {"model_type": "roberta", "num_hidden_layers": 1, "pad_token_id": 1, "id2label": {0: "a"}}),
+    (0, {"model_type": "distilbert", "n_layers": 1, "dim": 8, "n_heads": 2, "activation": "relu"}),
+    (0, {"model_type": "dinov2", "num_hidden_layers": 1, "image_size": [8, 8], "patch_size": 4}),
+    (1, {"peft_type": "LORA", "base_model_name_or_path": "a/b", "r": 2, "use_rslora": True}),
+    (
+        2,
+        {
+            "size": {"shortest_edge": 8},
+            "do_center_crop": True,
+            "crop_size": 4,
+            "image_std": [1, 2, 3],
+        },
+    ),
+    (3, {"pooling_mode": ["max", "cls"], "pooling_mode_mean_tokens": True}),
+]
+
+
+def tokenizer_documents() -> list[str]:
+    kinds = (
+        tokenizers.BertWordPieceTokenizer,
+        tokenizers.ByteLevelBPETokenizer,
+        tokenizers.SentencePieceBPETokenizer,
+    )
+    documents = []
+    for tokenizer in (kind() for kind in kinds):
+        tokenizer.train_from_iterator([TABLE], vocab_size=60, show_progress=False)
+        documents.append(tokenizer.to_str())
+    unigram = tokenizers.Tokenizer(
+        tokenizers.models.Unigram([("<unk>", 0), ("a", -1), ("ab", -2)], 0)
+    )
+    return [*documents, unigram.to_str()]
 
 
 def main(corpus: Path) -> None:
@@ -71,6 +106,10 @@ def main(corpus: Path) -> None:
     texts = {"name": "a", "status": "own", "metric": "f1", "error": ""}
     scores = {"common_score": None, "score": 0.5}
     seed("groups", "text").write_text(json.dumps(counts | texts | scores))
+    for number, document in enumerate(tokenizer_documents()):
+        seed("tokenizer", str(number)).write_text(document)
+    for number, (kind, settings) in enumerate(TRANSFORMER_FILES):
+        seed("transformer", str(number)).write_text(chr(kind) + json.dumps(settings))
     for case in collect_testcases():
         seed("onnx", case.name).write_bytes(case.model.SerializeToString())
 

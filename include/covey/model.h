@@ -18,6 +18,7 @@
 #include "covey/nn/metrics.h"
 #include "covey/pool.h"
 #include "covey/table.h"
+#include "covey/tokenizer.h"
 
 namespace covey {
 
@@ -170,6 +171,8 @@ class COVEY_API Model {
 
   /// That of its training text. It is an error if there was none.
   const text::Vocabulary& vocabulary() const;
+  /// What it turns texts into ids with, if it has no vocabulary.
+  const text::Tokenizer& tokenizer() const;
 
   /// Copies of the weights and batch-norm statistics, by names such as "hidden/weight".
   NamedTensors weights() const;
@@ -183,6 +186,10 @@ class COVEY_API Model {
 
   /// A model on the same weights that predicts the output of the layer at `path`, for features.
   Model end_with(std::string_view path) const;
+
+  /// A model with each adapter added into the weight that it adapts. It predicts the same within
+  /// rounding, and a little faster.
+  Model merge_adapters() const;
 
   // A model that was trained with `per` has a common model, and weights for those groups that did
   // better with their own. It takes tables, and gives each row to its group's weights; rows of

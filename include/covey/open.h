@@ -12,6 +12,7 @@
 #include "covey/data.h"
 #include "covey/export.h"
 #include "covey/text.h"
+#include "covey/tokenizer.h"
 #include "covey/window_ops.h"
 
 namespace covey::data {
@@ -164,6 +165,10 @@ struct OpenOptions {
   /// mask for each under the same name. Each grey or colour in the masks is a class, and "y" has
   /// the class of each pixel.
   std::string masks = {};
+
+  /// What turns `text` into ids, in the place of a vocabulary; several columns are joined by a
+  /// space. `max_length` then counts its tokens, and is by default its own, if it has one.
+  std::optional<covey::text::Tokenizer> tokenizer = std::nullopt;
 };
 
 /// Opens a data set, whose format is told from its contents. Inputs become the field "x" and

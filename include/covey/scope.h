@@ -15,8 +15,9 @@ namespace covey {
 class Scope;
 
 namespace detail {
+struct Adaptation;
 struct Pattern;
-}
+}  // namespace detail
 
 /// Builds the first value of a variable, given the variable's own scope and its shape. That may
 /// depend on anything in the graph: on other variables, or on a first batch.
@@ -123,6 +124,7 @@ class COVEY_API Scope {
   std::shared_ptr<const NamedValues> fields_;
   /// Variables among this many of the graph's first nodes are reused, and layers are overlooked.
   int earlier_nodes_ = 0;
+  std::shared_ptr<const detail::Adaptation> adaptation_;
 };
 
 }  // namespace covey

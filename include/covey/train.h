@@ -52,7 +52,8 @@ COVEY_API Results train_table(TableSource table, const std::vector<std::string>&
                               const std::optional<std::filesystem::path>& out = std::nullopt,
                               const TrainOptions& options = {});
 
-/// The model in a folder that `Model::save` wrote, or the winner in a run folder.
+/// The model in a folder that `Model::save` wrote, or the winner in a run folder. For a
+/// transformer's folder, or a name in the Hugging Face cache, it is `Pretrained::model`.
 COVEY_API Model load(const std::filesystem::path& folder, const LoadOptions& options = {});
 
 /// The average of the `count` best trials in a run folder.

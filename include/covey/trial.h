@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "covey/nn/layers.h"
+#include "covey/nn/lora.h"
 #include "covey/nn/losses.h"
 #include "covey/nn/metrics.h"
 #include "covey/nn/optimizers.h"
@@ -91,6 +93,9 @@ struct Trial {
   double mixup = 0;
   /// More metrics, by names of the caller's choice.
   std::map<std::string, nn::MetricFunction> metric_functions = {};
+
+  /// Adapters for the model's frozen dense layers, as `nn::with_lora` gives them.
+  std::optional<nn::Lora> lora = std::nullopt;
 };
 
 }  // namespace covey

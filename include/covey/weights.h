@@ -59,10 +59,10 @@ class COVEY_API Weights {
   Parts parts_;
 };
 
-/// The tensors in a safetensors file, an npz file or a model's folder; or in a TensorFlow
-/// checkpoint, given by its prefix, its index, a shard or its folder. 16-bit floats become `f32`.
-/// The list in a file of TensorLayer's `save_npz` becomes "arr_0", "arr_1" and so on, and its
-/// pickle is never run.
+/// The tensors in a safetensors file or an index of shards, an npz file or a model's folder; or in
+/// a TensorFlow checkpoint, given by its prefix, its index, a shard or its folder. 16-bit floats
+/// become `f32`. The list in a file of TensorLayer's `save_npz` becomes "arr_0", "arr_1" and so on,
+/// and its pickle is never run.
 COVEY_API NamedTensors read_weights(const std::filesystem::path& path);
 
 /// To a ".safetensors" or an ".npz" file, or with ".ckpt" to a TensorFlow checkpoint of that

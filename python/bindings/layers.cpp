@@ -118,6 +118,13 @@ void bind_plain_layers(nb::module_& nn) {
 }  // namespace
 
 void bind_layers(nb::module_& module, nb::module_& nn) {
+  bind_record<nn::Lora>(
+      nn, "Lora",
+      "Low-rank adapters for the frozen dense layers that `targets` pick, at any depth.\n\n"
+      "Each adds alpha / rank * dropout(x) @ lora_a @ lora_b to its layer's product.");
+  nn.def("with_lora", nn::with_lora, "scope"_a, "lora"_a,
+         "`scope`, where the frozen dense layers that `lora` picks get adapters.\n\n"
+         "Pretrained and ONNX networks that are built there freeze themselves, but for a head.");
   bind_enum<Activation>(module, "Activation",
                         "What a layer applies last. Wherever one is asked for, its name will do.");
   bind_initializers(nn);

@@ -287,6 +287,11 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("quantiles", &Model::quantiles,
                    "The quantile in each column of the output, if it was trained for some.")
       .def("vocabulary", &Model::vocabulary, "That of its training text.")
+      .def("tokenizer", &Model::tokenizer, nb::rv_policy::copy,
+           "What it turns texts into ids with, if it has no vocabulary.")
+      .def("merge_adapters", &Model::merge_adapters, nb::call_guard<WithoutGil>(),
+           "A model with each adapter added into its weight, which predicts the same within "
+           "rounding.")
       .def("weights", &Model::weights, "Copies of the weights and batch-norm statistics, by name.")
       .def("weights_by_position", &Model::weights_by_position,
            "The same as arr_0, arr_1 and so on, in TensorLayer's order.")

@@ -30,8 +30,10 @@ void bind_schedules(nb::module_& nn) {
 
 void bind_optimizers(nb::module_& nn) {
   bind_schedules(nn);
-  bind_record<nn::Adam>(nn, "Adam",
-                        "Adam. `weight_decay` adds that multiple of each weight to its gradient.");
+  bind_record<nn::Adam>(
+      nn, "Adam",
+      "Adam. `weight_decay` adds that multiple of each weight to its gradient.\n\n"
+      "If it is `lazy`, a step changes only those rows of an embedding that it has looked up.");
   bind_record<nn::AdamW>(
       nn, "AdamW", "Adam, with each weight first multiplied by 1 - learning_rate * weight_decay.");
   bind_record<nn::Sgd>(nn, "Sgd", "Stochastic gradient descent, with PyTorch's form of momentum.");

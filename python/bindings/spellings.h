@@ -31,6 +31,10 @@ struct OrNone : Inner {
 template <class Type>
 struct Spelling<std::optional<Type>> : OrNone<Spelling<Type>> {};
 
+template <>
+struct Spelling<std::optional<nn::Lora>>
+    : OrNone<PlainSpelling<std::optional<nn::Lora>, nn::Lora>> {};
+
 template <OneOf<Value, nn::Optimizer, Settings, std::map<std::string, nn::MetricFunction>,
                 std::map<std::string, double>, text::VocabularyOptions,
                 decltype(data::OpenOptions::date_format)>
@@ -80,7 +84,9 @@ struct Spelling<std::stop_token>
 template <>
 struct Spelling<std::vector<std::string>>
     : SpellingBy<std::vector<std::string>, Patterns, to_patterns> {
-  static nb::object usual(const auto&) { return nb::tuple(); }
+  static nb::object usual(const std::vector<std::string>& names) {
+    return nb::tuple(nb::cast(names));
+  }
 };
 
 template <>

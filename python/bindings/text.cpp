@@ -6,6 +6,56 @@ namespace {
 using text::Vocabulary;
 using Special = std::optional<text::SpecialWords>;
 
+void download_tokenizer(const std::string& name) {
+  const WithGil gil;
+  call_helper("covey._hub", "download_tokenizer", nb::make_tuple(name));
+}
+
+void bind_tokenizer(nb::module_& module) {
+  using text::Tokenizer;
+  using State = std::pair<std::string, std::int64_t>;
+  nb::class_<Tokenizer>(
+      module, "Tokenizer",
+      "Turns texts into the ids that a pretrained network knows. It never changes.")
+      .def(
+          "__init__",
+          [](Tokenizer* self, const std::filesystem::path& source,
+             const std::optional<std::int64_t>& max_length, bool download) {
+            text::TokenizerOptions options{max_length.value_or(0)};
+            if (download) options.download = download_tokenizer;
+            new (self) Tokenizer(without_gil([&] { return Tokenizer(source, options); }));
+          },
+          "source"_a, nb::kw_only(), "max_length"_a = nb::none(), "download"_a = true,
+          "`source` is a tokenizer.json, a folder that has one or BERT's vocab.txt, or a name on "
+          "the\n"
+          "Hugging Face hub. By default `max_length` is what the file says, if anything.")
+      .def_static("from_json", &Tokenizer::from_json, "json"_a,
+                  "From the text of a tokenizer.json.")
+      .def("to_json", &Tokenizer::to_json, "That text.")
+      .def("encode", nb::overload_cast<std::string_view>(&Tokenizer::encode, nb::const_), "text"_a,
+           "The ids with the special ones around them, cut to `max_length`, and without padding.")
+      .def("id_to_token", &Tokenizer::id_to_token, "id"_a, "The token that an id stands for.")
+      .def("with_max_length", &Tokenizer::with_max_length, "max_length"_a,
+           "A copy with another limit, or with 0 none.")
+      .def_prop_ro("max_length", &Tokenizer::max_length,
+                   "The most ids of a text, or 0 for no limit.")
+      .def_prop_ro("size", &Tokenizer::size, "How many ids it has.")
+      .def("__len__", &Tokenizer::size)
+      .def(
+          "__eq__",
+          [](const Tokenizer& self, nb::handle other) {
+            return nb::isinstance<Tokenizer>(other) && self == nb::cast<Tokenizer>(other);
+          },
+          "other"_a.none(), nb::sig("def __eq__(self, other: object) -> bool"))
+      .def("__getstate__",
+           [](const Tokenizer& self) { return State(self.to_json(), self.max_length()); })
+      .def("__setstate__",
+           [](Tokenizer* self, const State& state) {
+             new (self) Tokenizer(Tokenizer::from_json(state.first).with_max_length(state.second));
+           })
+      .def("__repr__", [](nb::handle self) { return represent(self, {"size", "max_length"}); });
+}
+
 void bind_vocabulary(nb::module_& module) {
   nb::class_<Vocabulary>(module, "Vocabulary",
                          "Words and their ids, which count from 0. It never changes.")
@@ -148,6 +198,7 @@ void bind_text(nb::module_& module) {
   bind_record<text::VocabularyOptions>(module, "VocabularyOptions",
                                        "For the vocabulary of a data set: see create_vocab.");
   bind_vocabulary(module);
+  bind_tokenizer(module);
   bind_padding(module);
 }
 

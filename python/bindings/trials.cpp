@@ -63,6 +63,7 @@ void bind_trials(nb::module_& module) {
       "training starts. `settings` only label the result. `start_from` is an earlier model or\n"
       "other weights, and `freeze` has patterns of what training leaves as it is. With a\n"
       "`patience`, the trial is done once that many epochs have followed its best one.\n"
+      "`lora` gives adapters to frozen layers, and freezes a pretrained network but for its head.\n"
       "`learning_rate_scale` has factors on the rate of what its patterns pick.\n"
       "`accumulate` batches make a step, `average_weights` is the decay of a moving average that\n"
       "becomes the model, and `mixup` is the alpha by which samples are blended.")

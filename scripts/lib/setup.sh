@@ -9,7 +9,7 @@ cache=${COVEY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/covey}
 build_packages=(g++ cmake ninja-build ccache libdnnl-dev libhwy-dev libisal-dev libzip-dev
   libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libcli11-dev libjpeg-dev libpng-dev zlib1g-dev
   libwebp-dev libtiff-dev libgif-dev liblmdb-dev libleveldb-dev libutf8proc-dev
-  libprotozero-dev)
+  libprotozero-dev libpcre2-dev libssl-dev)
 mpi_packages=(libopenmpi-dev openmpi-bin)
 emulator_packages=(libboost-context-dev)
 test_packages=(libgtest-dev librandom123-dev dataset-fashion-mnist fortunes)

@@ -20,6 +20,9 @@ class Backend {
   /// Where its plans' arguments must be.
   virtual Device device() const = 0;
 
+  /// For a fused op: whether programs may have it, rather than its decomposition.
+  virtual bool has_kernel(Op op) const = 0;
+
   virtual std::shared_ptr<const Plan> compile(const Program& program,
                                               const CompileOptions& options) const = 0;
   virtual std::unique_ptr<Stream> stream() const = 0;

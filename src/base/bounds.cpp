@@ -19,12 +19,14 @@ std::string expectation(const Bounds& bounds, double value) {
 
 }  // namespace
 
+bool Bounds::holds(double value) const {
+  return std::isfinite(value) && (low_allowed ? value >= low : value > low) &&
+         (high_allowed ? value <= high : value < high);
+}
+
 void Bounds::check(std::string_view option, double value) const {
-  const bool within =
-      (low_allowed ? value >= low : value > low) && (high_allowed ? value <= high : value < high);
-  if (!within || !std::isfinite(value)) {
+  if (!holds(value))
     fail<ArgumentError>("{} is {}, but must be {}", option, value, expectation(*this, value));
-  }
 }
 
 void Bounds::check(std::string_view option, std::int64_t value) const {

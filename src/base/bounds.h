@@ -13,6 +13,8 @@ struct Bounds {
   bool low_allowed = true;
   bool high_allowed = true;
 
+  bool holds(double value) const;
+
   /// Throws an `ArgumentError` that names the option unless `value` is within the bounds.
   void check(std::string_view option, double value) const;
   void check(std::string_view option, std::int64_t value) const;

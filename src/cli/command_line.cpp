@@ -125,14 +125,13 @@ Commands declare(CLI::App& app, Arguments& arguments) {
       .add_option("IN", arguments.path, "A model, safetensors, npz or a TensorFlow checkpoint")
       ->required();
   converting
-      .add_option("OUT", arguments.out, "A name that ends in .safetensors, .npz, .ckpt or .onnx")
+      .add_option("OUT", arguments.out,
+                  "A name that ends in .safetensors, .npz, .ckpt or .onnx, or a folder for a model")
       ->required();
   converting.add_flag("--by-position", arguments.by_position,
                       "Name a model's weights arr_0, arr_1 and so on, in TensorLayer's order");
   CLI::Option* group =
-      converting
-          .add_option("--group", arguments.group,
-                      "Take the model of one value of data.per; OUT may then be a folder")
+      converting.add_option("--group", arguments.group, "Take the model of one value of data.per")
           ->type_name("NAME");
   converting.add_flag("--common", arguments.common, "Take the common model instead")
       ->excludes(group);
@@ -141,6 +140,11 @@ Commands declare(CLI::App& app, Arguments& arguments) {
                   "Keep all groups, and have this model predict that one")
       ->type_name("MODEL")
       ->needs(group);
+  CLI::Option* merge =
+      converting.add_flag("--merge", arguments.merge, "Add the adapters into the weights");
+  converting
+      .add_flag("--peft", arguments.peft, "Write the adapters into the folder OUT, as PEFT does")
+      ->excludes(merge);
 
   CLI::App& reporting = *app.add_subcommand(
       "report", "Write DIR/report.html, as the run stands; or a page that compares several runs");

@@ -42,6 +42,8 @@ struct Arguments {
   std::int64_t batch_size = 0;
   bool by_position = false;
   bool common = false;
+  bool merge = false;
+  bool peft = false;
   bool json = false;
   bool resume = false;
   bool quiet = false;

@@ -12,6 +12,7 @@
 #include "data/open.h"
 #include "data/options.h"
 #include "data/sample_reader.h"
+#include "data/tables/coding.h"
 #include "models/model_files.h"
 #include "models/route.h"
 #include "sweep/folder/names.h"
@@ -40,6 +41,8 @@ data::Source open_for(const Model& model, const Arguments& arguments, bool with_
   for_each_option(settings.options, [&]<class Row>(const Row& row, const auto&) {
     if (Row::has(data::kForNewData)) keys.push_back(fmt::format("data.{}", row.name));
   });
+  data::Preprocessing preprocessing = model.state().graph().preprocessing;
+  if (data::take_text_from(settings.options.text, preprocessing)) keys.emplace_back("data.text");
   for (const std::string& assignment : arguments.set) {
     const std::size_t end = assignment.find_first_of(" =.", std::string_view("data.").size());
     if (std::ranges::count(keys, assignment.substr(0, end)) == 0) {
@@ -48,8 +51,7 @@ data::Source open_for(const Model& model, const Arguments& arguments, bool with_
     }
   }
   data::Source source = model.state().prepare(
-      data::open_like(model.state().graph().preprocessing, arguments.data, settings.options),
-      !with_targets);
+      data::open_like(preprocessing, arguments.data, settings.options), !with_targets);
   if (settings.options.on_error == data::OnError::skip) {
     source = data::without_damaged(source,
                                    data::names_of(with_targets ? source.fields() : model.inputs()),

@@ -1,7 +1,10 @@
 #include "compiler/schedule.h"
 
 #include <algorithm>
+#include <optional>
+
 #include <set>
+#include "base/axis.h"
 
 namespace covey {
 namespace {
@@ -41,19 +44,44 @@ bool precedes_any(const Precedence& before, int group, const std::set<int>& othe
 bool can_overwrite(const LoweredProgram& program, const FusedGroup& group, Buffer buffer,
                    Buffer argument) {
   if (group.lead == nullptr) return true;
+  if (group.lead->op == Op::put_rows) return program.buffers[group.lead->inputs[0]] == argument;
   const auto is_argument = [&](ValueId input) { return program.buffers[input] == argument; };
   return !group.elementwise.empty() && buffer != group.lead->outputs[0] &&
          std::ranges::none_of(group.lead->inputs, is_argument);
 }
 
-/// The groups that must not see `argument` changed, or after which a run may yet fail.
-std::set<int> guards(const std::vector<FusedGroup>& groups, Buffer argument) {
+/// The indices or the lengths that an instruction checks, and what they must be below.
+std::optional<std::pair<Buffer, std::int64_t>> range_checked_by(const LoweredProgram& program,
+                                                                const Instruction& instruction) {
+  const auto below = [&](ValueId sized, std::int64_t axis, std::int64_t more = 0) {
+    const Shape& shape = program.shape(sized);
+    return std::pair(program.buffers[instruction.inputs[1]],
+                     shape[resolve_axis(axis, shape)] + more);
+  };
+  switch (instruction.op) {
+    case Op::gather: return below(instruction.inputs[0], instruction.attributes.integer("axis"));
+    case Op::gather_gradient:
+      return below(instruction.outputs[0], instruction.attributes.integer("axis"));
+    case Op::put_rows: return below(instruction.inputs[0], 0);
+    case Op::label_loss:
+    case Op::label_loss_gradient: return below(instruction.inputs[0], -1);
+    case Op::zero_padding: return below(instruction.inputs[0], 1, 1);
+    default: return std::nullopt;
+  }
+}
+
+/// The groups that a run must have passed before it cannot fail any more. One that only repeats a
+/// check, as an embedding's gradient does, is not among them.
+std::set<int> fallible_groups(const LoweredProgram& program,
+                              const std::vector<FusedGroup>& groups) {
   std::set<int> found;
+  std::set<std::pair<Buffer, std::int64_t>> checked;
   for (int index = 0; index < std::ssize(groups); ++index) {
-    const FusedGroup& group = groups[index];
-    if (group.reads.contains(argument) || (group.lead != nullptr && can_fail(group.lead->op))) {
-      found.insert(index);
-    }
+    const Instruction* lead = groups[index].lead;
+    if (lead == nullptr || !can_fail(lead->op) || lead->attributes.entries().contains("in_range"))
+      continue;
+    const auto range = range_checked_by(program, *lead);
+    if (!range || checked.insert(*range).second) found.insert(index);
   }
   return found;
 }
@@ -76,13 +104,18 @@ Schedule make_schedule(const LoweredProgram& program, std::vector<FusedGroup> gr
   }
 
   Schedule schedule;
+  const std::set<int> fallible = fallible_groups(program, groups);
   for (const ValueId result : program.results) writers.erase(program.buffers[result]);
   for (const auto& [argument, value] : program.assignments) {
     const Buffer buffer = program.buffers[value];
     if (!write_in_place || !writers.contains(buffer) || schedule.in_place.contains(buffer))
       continue;
     const int writer = writers[buffer];
-    std::set<int> earlier = guards(groups, argument);
+    // Those that must not see the argument changed, or after which a run may yet fail.
+    std::set<int> earlier = fallible;
+    for (const int index : all) {
+      if (groups[index].reads.contains(argument)) earlier.insert(index);
+    }
     earlier.erase(writer);
     if (can_overwrite(program, groups[writer], buffer, argument) &&
         !precedes_any(before, writer, earlier)) {

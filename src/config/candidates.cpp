@@ -21,7 +21,7 @@ class ConfiguredTrial final : public Candidate {
       : setting_(std::move(setting)),
         opened_(std::move(opened)),
         model_(setting_.model, section("model"), opened_->networks) {
-    model_.complete_data(section("data"));
+    model_.complete_data(section("data"), setting_.data);
     splits_ = opened_->datasets.splits_of(setting_.data, section("data"));
   }
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/checksum.h"
 #include "config/augment.h"
 #include "config/toml.h"
 #include "data/filters.h"
@@ -45,9 +46,13 @@ data::Source Datasets::open_held_out(const Item& path, data::OpenOptions options
 std::shared_ptr<DataSplits> Datasets::splits_of(const DataConfig& config, Item& table) {
   DataSettings settings{config.options, {}};
   if (Item* augment = find(table, "augment")) settings.augment = read_augment(*augment);
-  std::shared_ptr<DataSplits>& made = splits_[config.kind_of_target + inline_text(table)];
+  // What other sections have decided.
+  std::string unwritten = config.kind_of_target;
+  if (const auto& tokenizer = config.options.tokenizer)
+    unwritten += fmt::format("{} {}", crc32c(tokenizer->to_json()), tokenizer->max_length());
+  std::shared_ptr<DataSplits>& made = splits_[unwritten + inline_text(table)];
   if (made) return made;
-  const std::string key = config.kind_of_target + how_files_are_read(table);
+  const std::string key = unwritten + how_files_are_read(table);
   const std::string name = key + *config.train.as<std::string>();
   if (!sources_.contains(name)) sources_.emplace(name, config.open_train(edition_));
   const data::Source source = sources_.at(name);

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "config/augment.h"
 #include "config/toml.h"
 #include "covey/ops.h"
 #include "data/images/inference.h"
 #include "data/images/options.h"
+#include "data/tables/cell_text.h"
 #include "data/tables/coding.h"
+#include "runtime/evaluator.h"
 #include "train/supervised.h"
 
 namespace covey::config {
@@ -38,11 +41,14 @@ void bring_to_size(Item& augment, const PhotoSize& size, const std::string& orig
     section.with_default("interpolation", {interpolation});
   }
   if (std::ranges::any_of(read_augment(augment), scales_to_a_size)) return;
-  const Item plain =
-      parse_value(fmt::format(R"([{{ type = "resize", shorter_side = {}, interpolation = "{}" }},)"
-                              R"( {{ type = "center_crop", size = {} }}])",
-                              size.shorter_side, interpolation, inline_text(crop)),
-                  origin);
+  const std::string extent =
+      size.shorter_side > 0
+          ? fmt::format("shorter_side = {}", size.shorter_side)
+          : fmt::format("size = [{}, {}]", size.stretched.height, size.stretched.width);
+  const Item plain = parse_value(fmt::format(R"([{{ type = "resize", {}, interpolation = "{}" }},)"
+                                             R"( {{ type = "center_crop", size = {} }}])",
+                                             extent, interpolation, inline_text(crop)),
+                                 origin);
   list.insert(list.begin(), plain.as<Array>()->begin(), plain.as<Array>()->end());
 }
 
@@ -101,6 +107,35 @@ bool has_step_targets(const data::Source& source) {
          data::require_field(source, data::kTargetField).shape.slice(0, 1) == steps;
 }
 
+/// Gives a table's text, or a folder of texts, the tokenizer. Other data may hold ids already.
+void add_tokenizer(const models::Pretrained& network, Item& data, DataConfig& config) {
+  const std::filesystem::path train = *config.train.as<std::string>();
+  if (config.options.text.empty() && !is_folder(train) && train.extension() != ".txt") return;
+  config.options.tokenizer = at_place(data.origin, [&] { return network.tokenizer(); });
+  const std::int64_t longest = network.state().transformer->config.longest();
+  if (config.options.max_length > longest) {
+    fail<ArgumentError>("{}: max_length is {}, but the transformer takes at most {} tokens",
+                        find(data, "max_length")->origin, config.options.max_length, longest);
+  }
+}
+
+/// Puts a trained classifier's outputs in the order of `classes`, if those are its labels.
+void order_outputs(const std::vector<std::string>& classes, detail::PretrainedState& state) {
+  const std::vector<std::string>& labels = state.transformer->config.labels;
+  std::vector<std::int32_t> order;
+  for (const std::string& name : classes) {
+    const auto found = std::ranges::find(labels, data::folded(name), data::folded);
+    if (found != labels.end()) order.push_back(static_cast<std::int32_t>(found - labels.begin()));
+  }
+  if (order.size() != labels.size() || std::ssize(order) != state.classes) return;
+  for (auto& [name, tensor] : state.weights) {
+    if (!name.starts_with(models::kClassifier)) continue;
+    const Graph graph;
+    tensor = Evaluator()(
+        {gather(graph.constant(tensor), graph.constant(Tensor({state.classes}, order)), -1)})[0];
+  }
+}
+
 }  // namespace
 
 LoadedModel::LoadedModel(const ModelConfig& config, Item& table, Networks& networks)
@@ -110,9 +145,13 @@ LoadedModel::LoadedModel(const ModelConfig& config, Item& table, Networks& netwo
     onnx_ = network;
     checksum_ = sum;
   }
-  if (config.has_weights && !config.architecture.empty()) {
+  if (config.has_transformer || (config.has_weights && !config.architecture.empty())) {
+    // The data is yet to tell how many classes a transformer's head has.
+    const bool awaits_head = config.has_transformer && !config.layers;
+    Item& weights = *find(table, "weights");
     const auto& [network, sum] =
-        networks.pretrained(*find(table, "weights"), config.architecture, config.end_with);
+        networks.pretrained(weights, {.architecture = config.architecture,
+                                      .end_with = awaits_head ? models::kPool : config.end_with});
     pretrained_ = network;
     checksum_ = sum;
   } else if (config.has_weights) {
@@ -122,9 +161,11 @@ LoadedModel::LoadedModel(const ModelConfig& config, Item& table, Networks& netwo
   }
 }
 
-void LoadedModel::complete_data(Item& data) const {
+void LoadedModel::complete_data(Item& data, DataConfig& config) const {
   if (!pretrained_ || data.as<Table>() == nullptr) return;
   const detail::PretrainedState& state = pretrained_->state();
+  if (state.transformer && !state.transformer->config.family->takes_images())
+    return add_tokenizer(*pretrained_, data, config);
   const bool needs_size = state.size && find(data, "image_size") == nullptr;
   Item* augment = find(data, "augment");
   if (augment == nullptr && needs_size) augment = &put(data, "augment", {Array(), data.origin});
@@ -157,7 +198,7 @@ ModelFunction LoadedModel::classifier(std::int64_t classes) {
   NamedTensors trained;
   if (pretrained_ && pretrained_->state().classes == classes) {
     const auto& [whole, sum] =
-        networks_.pretrained(*find(table_, "weights"), config_.architecture, "");
+        networks_.pretrained(*find(table_, "weights"), {config_.architecture});
     trained = whole.state().weights;
     checksum_ = sum;
   }
@@ -166,8 +207,32 @@ ModelFunction LoadedModel::classifier(std::int64_t classes) {
   };
 }
 
+ModelFunction LoadedModel::whole_transformer(const DataSizes& sizes,
+                                             const std::vector<std::string>& classes) {
+  const auto& [whole, sum] = networks_.pretrained(
+      *find(table_, "weights"), {.classes = at_place(table_.origin, sizes.outputs)});
+  checksum_ = sum;
+  const auto state = std::make_shared<detail::PretrainedState>(whole.state());
+  if (sizes.has_features)
+    std::erase_if(state->weights,
+                  [](const auto& entry) { return entry.first.starts_with(models::kClassifier); });
+  order_outputs(classes, *state);
+  const models::EncoderOptions options{.freezes_body = config_.freezes_base,
+                                       .joins_features = sizes.has_features};
+  return [state, options](const Scope& scope, const Value& x) {
+    return models::build_transformer(scope, x, *state, options);
+  };
+}
+
 void LoadedModel::complete_trial(const std::shared_ptr<TrainingData>& data, Trial& trial) {
   const DataSizes sizes = sizes_of(data, trial.loss);
+  trial.freeze = config_.freeze;
+  trial.lora = config_.lora;
+  trial.start_from = start_from_;
+  if (config_.has_transformer && !config_.layers) {
+    trial.model = whole_transformer(sizes, data->targets()[0].preprocessing.classes);
+    return;
+  }
   ModelFunction top;
   if (Item* layers = find(table_, "layers")) {
     top = [list = config_.layers, sizes](const Scope& scope, const Value& x) {
@@ -180,10 +245,9 @@ void LoadedModel::complete_trial(const std::shared_ptr<TrainingData>& data, Tria
   } else {
     top = classifier(at_place(table_.origin, sizes.outputs));
   }
-  trial.freeze = config_.freeze;
-  trial.start_from = start_from_;
   // Ids beyond 2^24 would not survive as floats. Runs of the first edition resume with their graph.
-  const bool takes_ids = onnx_ && data->dataset().edition != data::Edition::first;
+  const bool takes_ids =
+      config_.has_transformer || (onnx_ && data->dataset().edition != data::Edition::first);
   trial.model = [base = base(), top, takes_ids, freezes_base = config_.freezes_base](
                     const Scope& scope, const Value& x) {
     if (!base) return top(scope, x);

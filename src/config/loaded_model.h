@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "config/data_settings.h"
 #include "config/model.h"
 #include "config/networks.h"
 #include "covey/trial.h"
@@ -19,7 +20,8 @@ class LoadedModel {
   LoadedModel(const ModelConfig& config, Item& table, Networks& networks);
 
   /// Adds to [data] what brings photos to the size that the weights expect, unless it says that.
-  void complete_data(Item& data) const;
+  /// `config`, which was read from it, gets a transformer's tokenizer.
+  void complete_data(Item& data, DataConfig& config) const;
 
   /// Sets the trial's model, what it starts from and what it freezes. It must have its loss.
   void complete_trial(const std::shared_ptr<TrainingData>& data, Trial& trial);
@@ -36,6 +38,9 @@ class LoadedModel {
   /// An architecture's last layer, which starts as the weights have it if they have as many
   /// classes.
   ModelFunction classifier(std::int64_t classes);
+
+  /// A transformer with its family's head.
+  ModelFunction whole_transformer(const DataSizes& sizes, const std::vector<std::string>& classes);
 
   const ModelConfig& config_;
   Item& table_;

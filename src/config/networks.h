@@ -14,6 +14,9 @@
 
 namespace covey::config {
 
+/// Whether `weights`, relative to `folder`, are a transformer's folder or a name on the hub.
+bool names_transformer(const std::filesystem::path& folder, Item weights);
+
 /// Reads the files that the [model] of one trial after another names. Each is read once, so that
 /// trials share its weights. These make `path` absolute, unless it is a name on the hub.
 class Networks {
@@ -29,8 +32,8 @@ class Networks {
   Networks(std::filesystem::path folder, models::Download download, data::Edition edition)
       : folder_(std::move(folder)), download_(std::move(download)), edition_(edition) {}
 
-  const Loaded<models::Pretrained>& pretrained(Item& path, const std::string& architecture,
-                                               const std::string& end_with);
+  const Loaded<models::Pretrained>& pretrained(Item& path,
+                                               const models::PretrainedOptions& options);
   Loaded<models::Onnx> onnx(Item& path, const std::string& end_with);
   const Loaded<Weights>& weights(Item& path);
 
@@ -41,7 +44,7 @@ class Networks {
   std::filesystem::path folder_;
   models::Download download_;
   data::Edition edition_;
-  std::map<std::string, models::PretrainedFile> files_;
+  std::map<std::string, std::unique_ptr<models::PretrainedFile>> files_;
   std::map<std::string, Loaded<models::Pretrained>> cuts_;
   std::map<std::string, Loaded<std::shared_ptr<const detail::OnnxNetwork>>> onnx_files_;
   std::map<std::string, Loaded<Weights>> weights_;

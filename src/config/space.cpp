@@ -112,6 +112,8 @@ void set_key(Item& root, std::string_view key, const Item& value) {
   Item* item = &root;
   for (const std::string& part : parts) {
     if (item->as<std::string>() != nullptr) *item = {Table{{"type", *item}}, item->origin};
+    // As in lora = true, which stands for a table's defaults.
+    if (item->as<bool>() != nullptr && *item->as<bool>()) item->value = Table();
     if (item->as<Array>() != nullptr) {
       item = &layer_named(*item, part, value.origin);
     } else if (item->as<Table>() == nullptr) {

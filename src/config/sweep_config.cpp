@@ -84,7 +84,7 @@ SettingConfig read_setting(const Item& values, const SweepConfig& sweep) {
   // Where a trial is computed is no part of what it is.
   erase(text, "device");
   check_top(text);
-  setting.model = read_model(*find(text, "model"));
+  setting.model = read_model(*find(text, "model"), sweep.context.folder);
   setting.training = read_training(*find(text, "train"));
   setting.training.trial.seed = *find(text, "seed")->as<std::int64_t>();
   setting.training.trial.settings = as_settings(setting.settings);

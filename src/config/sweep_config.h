@@ -52,7 +52,7 @@ ConfigText config_in_file(const std::filesystem::path& path,
                           const std::vector<std::string>& assignments,
                           const data::ReadColumns& read_columns = nullptr);
 
-/// Checks it, and opens no file. Any recipe must have been written out.
+/// Checks it, and reads no data and no weights. Any recipe must have been written out.
 SweepConfig read_sweep(ConfigText config);
 
 /// Checks the config with a table of `values` from its search.

@@ -127,7 +127,8 @@ constexpr auto options_of(Of<OpenOptions>) {
       Option{"embed_above", &Open::embed_above, kCountOrZero, kOptional | kAboutCells},
       Option{"weight", &Open::weight, kOptional | kAboutCells | kForNewData},
       Option{"per", &Open::per, kOptional | kAboutCells},
-      Option{"masks", &Open::masks, kOptional | kForNewData});
+      Option{"masks", &Open::masks, kOptional | kForNewData},
+      Option{"tokenizer", &Open::tokenizer, kOptional | kNoKey | kAboutWords});
 }
 
 }  // namespace covey::data

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/fail.h"
+#include "base/file.h"
 
 namespace covey::formats {
 
@@ -12,21 +13,51 @@ namespace covey::formats {
 using Json = nlohmann::ordered_json;
 
 /// Parses `text` and returns `read(document)`. Bad syntax, and keys or types that `read` misses,
-/// become a `DataError`.
-template <class Read>
+/// become a `DataError`. A `Json` finds keys by searching, so objects with thousands of them need
+/// `nlohmann::json` as the `Document`.
+template <class Document = Json, class Read>
 auto read_json(std::string_view text, const Read& read) {
   constexpr int kDeepest = 64;
-  const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
+  const auto limit_depth = [&](int depth, typename Document::parse_event_t, const Document&) {
     if (depth > kDeepest)
       fail<DataError>("the file is damaged: its JSON is over {} levels deep", kDeepest);
     return true;
   };
   try {
-    return read(Json::parse(text, limit_depth));
+    return read(Document::parse(text, limit_depth));
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     fail<DataError>("the file is cut short or damaged: {}", message.substr(message.find(' ') + 1));
   }
+}
+
+/// The same for a file, which errors name.
+template <class Document = Json, class Read>
+auto read_json_file(const std::filesystem::path& path, const Read& read) {
+  const std::string text = read_file(path);
+  return at_place(path.string(), [&] { return read_json<Document>(text, read); });
+}
+
+/// The value of `key`; or `fallback` if that is absent or null, as Python writes None.
+template <class T, class Document>
+T value_or(const Document& object, const std::string& key, const T& fallback) {
+  const auto found = object.find(key);
+  return found == object.end() || found->is_null() ? fallback : found->template get<T>();
+}
+
+/// Whether the value of `key` is one that Python takes for true.
+template <class Document>
+bool is_set(const Document& object, const std::string& key) {
+  const auto found = object.find(key);
+  return found != object.end() && !found->empty() && *found != false && *found != 0 && *found != "";
+}
+
+/// Throws a `DataError` that names a setting, and its value.
+template <class Document>
+[[noreturn]] void refuse_setting(const Document& object, const std::string& key) {
+  constexpr std::size_t kLongest = 80;
+  fail<DataError>("Covey does not implement {} = {}", key,
+                  object.at(key).dump(-1, ' ', true).substr(0, kLongest));
 }
 
 /// Bytes that are not UTF-8, as a path may have, are replaced. An `indent` of -1 gives one line.

@@ -8,6 +8,8 @@
 
 #include "base/fail.h"
 #include "base/quota.h"
+#include "formats/base_files.h"
+#include "formats/json.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
 #include "formats/pickle.h"
@@ -120,9 +122,31 @@ bool archive_holds_weights(const std::filesystem::path& path) {
   return lengths.size() > 1;
 }
 
+bool is_index_of_shards(const std::filesystem::path& path) {
+  return path.string().ends_with(".safetensors.index.json");
+}
+
+WeightFile read_shards(const std::filesystem::path& index) {
+  WeightFile all{"safetensors", {}};
+  for (const std::filesystem::path& shard : shards_in(index))
+    all.tensors.merge(at_place(shard.string(), [&] { return read_safetensors(shard); }));
+  return all;
+}
+
 }  // namespace
 
+std::set<std::filesystem::path> shards_in(const std::filesystem::path& index) {
+  return read_json_file(index, [&](const Json& document) {
+    std::set<std::filesystem::path> shards;
+    for (const Json& name : document.at("weight_map"))
+      shards.insert(index.parent_path() /
+                    std::filesystem::path(name.get<std::string>()).filename());
+    return shards;
+  });
+}
+
 WeightFile read_weight_file(const std::filesystem::path& path) {
+  if (is_index_of_shards(path)) return read_shards(path);
   if (const auto prefix = find_tf_checkpoint(path))
     return {"ckpt", without_ending(read_tf_checkpoint(*prefix), "/.ATTRIBUTES/VARIABLE_VALUE")};
   if (is_folder(path))
@@ -133,7 +157,8 @@ WeightFile read_weight_file(const std::filesystem::path& path) {
     if (is_npz(head) && !is_pytorch(head)) return {"npz", without_ending(read_archive(path), ":0")};
     if (!is_safetensors(head)) explain_format(file, head);
     WeightFile read{"safetensors", {}};
-    read.tensors = decode_safetensors(read_file(path), &read.metadata);
+    read.tensors = read_safetensors(path, &read.metadata);
+    BaseFiles().complete(read, path.parent_path());
     return read;
   });
 }
@@ -155,7 +180,7 @@ void write_weight_file(const std::filesystem::path& path, const WeightFile& file
 }
 
 bool holds_weights(const std::filesystem::path& path) {
-  if (find_tf_checkpoint(path)) return true;
+  if (find_tf_checkpoint(path) || is_index_of_shards(path)) return true;
   if (path.extension() == ".safetensors" || path.extension() == ".ckpt") return true;
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
   const std::string head = InputFile(path).head(kHeadBytes);

@@ -3,6 +3,7 @@
 // Named tensors in any of the formats that weights come in.
 
 #include <filesystem>
+#include <set>
 #include <string>
 
 #include "formats/safetensors.h"
@@ -19,6 +20,9 @@ struct WeightFile {
 /// By its content. TensorFlow's endings of names are dropped, and arrays without names are called
 /// as `positional_name` has it. Errors name the file.
 WeightFile read_weight_file(const std::filesystem::path& path);
+
+/// The files that an index of sharded safetensors names. `read_weight_file` reads all, given that.
+std::set<std::filesystem::path> shards_in(const std::filesystem::path& index);
 
 /// By the ending of its name.
 void write_weight_file(const std::filesystem::path& path, const WeightFile& file);

@@ -32,6 +32,8 @@ using Sides = std::map<Edge, bool>;
 /// Each flag doubles the walks. Past this many, both sides of a branch are computed instead.
 constexpr std::size_t kMostSides = 4;
 
+std::vector<Value> through_decomposition(const OpDefinition& definition, const Backward& fused);
+
 /// Adds what `node` contributes to the gradients of its inputs.
 void propagate(GraphState& graph, const Node& node, const std::set<Edge>& influenced,
                const Sides& sides, std::map<Edge, Value>& totals) {
@@ -41,7 +43,7 @@ void propagate(GraphState& graph, const Node& node, const std::set<Edge>& influe
     return;
   }
   const OpDefinition& definition = definition_of(node.op);
-  if (definition.gradient_rule == nullptr) {
+  if (definition.gradient_rule == nullptr && definition.decomposition == nullptr) {
     fail<ArgumentError>("gradients: none can be taken through the op {}", definition.name);
   }
 
@@ -56,6 +58,8 @@ void propagate(GraphState& graph, const Node& node, const std::set<Edge>& influe
   std::vector<Value> parts(node.inputs.size());
   if (node.op == Op::branch && sides.contains(node.inputs[0])) {
     parts[sides.at(node.inputs[0]) ? 1 : 2] = backward.gradient;
+  } else if (definition.gradient_rule == nullptr) {
+    parts = through_decomposition(definition, backward);
   } else {
     parts = definition.gradient_rule(backward);
   }
@@ -64,6 +68,31 @@ void propagate(GraphState& graph, const Node& node, const std::set<Edge>& influe
     Value& total = totals[node.inputs[i]];
     total = total.empty() ? parts[i] : total + parts[i];
   }
+}
+
+std::vector<Value> through_decomposition(const OpDefinition& definition, const Backward& fused) {
+  GraphState& graph = GraphState::of(fused.output);
+  // Each gets a node of its own, since one value may be several of the inputs.
+  std::vector<Value> inputs;
+  std::set<Edge> sources;
+  for (const Value& input : fused.inputs)
+    sources.insert(graph.edge(inputs.emplace_back(same_shape(input, input))));
+  const std::vector<Value> outputs = definition.decomposition(inputs, fused.attributes);
+  std::vector<Edge> roots;
+  std::map<Edge, Value> totals;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!fused.gradients[i].empty())
+      totals[roots.emplace_back(graph.edge(outputs[i]))] = fused.gradients[i];
+  }
+  std::vector<const Node*> nodes = ancestors(roots);
+  std::erase_if(nodes, [last = graph.edge(inputs.back()).node->id](const Node* node) {
+    return node->id <= last;
+  });
+  const std::set<Edge> influenced = influenced_edges(nodes, std::move(sources));
+  std::for_each(nodes.rbegin(), nodes.rend(),
+                [&](const Node* node) { propagate(graph, *node, influenced, {}, totals); });
+  for (Value& input : inputs) input = totals[graph.edge(input)];
+  return inputs;
 }
 
 /// Walks back from `loss` once for each side of each flag, so that a run which is fed one side

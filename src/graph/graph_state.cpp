@@ -86,6 +86,16 @@ Scope GraphState::with_fields(Scope scope, NamedValues fields) {
   return scope;
 }
 
+Scope GraphState::with_adaptation(Scope scope, Adaptation adaptation) {
+  scope.adaptation_ = std::make_shared<const Adaptation>(std::move(adaptation));
+  return scope;
+}
+
+Scope GraphState::moved_to(Scope scope, std::string path) {
+  scope.path_ = std::move(path);
+  return scope;
+}
+
 Edge GraphState::flag_of(const Scope& scope) const {
   return scope.training_flag_.empty() ? Edge() : edge(scope.training_flag_);
 }

@@ -13,7 +13,9 @@
 
 #include "covey/custom_op.h"
 #include "covey/graph.h"
+#include "covey/nn/lora.h"
 #include "graph/op.h"
+#include "graph/provenance.h"
 
 namespace covey {
 
@@ -82,6 +84,15 @@ struct Pattern {
   auto operator<=>(const Pattern& other) const = default;
 };
 
+/// The adapters that a scope gives to frozen layers.
+struct Adaptation {
+  nn::Lora lora;
+  /// The scope that its targets are relative to.
+  std::string scope;
+  /// Otherwise its variables are frozen with their layers.
+  bool is_trained = true;
+};
+
 /// What the handles to one graph share.
 class GraphState : public std::enable_shared_from_this<GraphState> {
  public:
@@ -115,6 +126,13 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   /// `scope`, where `Scope::field` gives these.
   static Scope with_fields(Scope scope, NamedValues fields);
 
+  static Scope with_adaptation(Scope scope, Adaptation adaptation);
+  /// Null if it has none.
+  static const Adaptation* adaptation_of(const Scope& scope) { return scope.adaptation_.get(); }
+
+  /// `scope` with all its modes, at another `path` from the root.
+  static Scope moved_to(Scope scope, std::string path);
+
   /// The flag that `scope` follows, if it has one.
   Edge flag_of(const Scope& scope) const;
 
@@ -134,8 +152,15 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
     /// All that any scope has frozen, for the checks that optimizers make.
     std::set<Pattern> frozen;
     std::shared_ptr<std::vector<ShapeProbe>> probes;
+    /// The targets of adapters, with whether each has picked a layer; and the layers on offer.
+    std::map<Pattern, bool> lora_targets;
+    std::set<std::string> adaptable_layers;
+    Provenance provenance;
+    /// Whether layers are built without fused ops, node for node as runs of the first edition were.
+    bool composes = false;
   };
   Building& building() { return building_; }
+  const Building& building() const { return building_; }
 
  private:
   mutable std::mutex mutex_;

@@ -9,10 +9,11 @@
 namespace covey {
 namespace {
 
-constexpr auto kFamilies = std::array{
-    leaf_ops,      arithmetic_ops,  activation_ops, logic_ops,    training_ops, matmul_ops,
-    reduction_ops, view_ops,        movement_ops,   indexing_ops, lookup_ops,   custom_ops,
-    sequence_ops,  convolution_ops, pooling_ops,    size_ops,     scan_ops};
+constexpr auto kFamilies =
+    std::array{leaf_ops,   arithmetic_ops, activation_ops, logic_ops,       training_ops,
+               matmul_ops, reduction_ops,  view_ops,       movement_ops,    indexing_ops,
+               lookup_ops, custom_ops,     sequence_ops,   convolution_ops, pooling_ops,
+               size_ops,   scan_ops,       row_ops,        attention_ops};
 
 template <class Predicate>
 const OpDefinition* find_definition(const Predicate& matches) {
@@ -57,14 +58,30 @@ const OpDefinition& definition_of(std::string_view name) {
 }
 
 bool can_fail(Op op) {
-  constexpr std::array kFallible = {Op::gather,          Op::gather_gradient,
-                                    Op::one_hot,         Op::sort_keys,
-                                    Op::find_keys,       Op::custom,
-                                    Op::custom_gradient, Op::sequence_mask,
-                                    Op::recurrent,       Op::recurrent_gradient,
-                                    Op::take_along,      Op::take_along_gradient,
-                                    Op::require_32_bits};
+  constexpr std::array kFallible = {Op::gather,
+                                    Op::gather_gradient,
+                                    Op::one_hot,
+                                    Op::sort_keys,
+                                    Op::find_keys,
+                                    Op::custom,
+                                    Op::custom_gradient,
+                                    Op::sequence_mask,
+                                    Op::recurrent,
+                                    Op::recurrent_gradient,
+                                    Op::take_along,
+                                    Op::take_along_gradient,
+                                    Op::require_32_bits,
+                                    Op::put_rows,
+                                    Op::zero_padding,
+                                    Op::label_loss,
+                                    Op::label_loss_gradient,
+                                    Op::attention};
   return std::ranges::find(kFallible, op) != kFallible.end();
+}
+
+bool draws(Op op, const Attributes& attributes) {
+  return op == Op::random_uniform ||
+         ((op == Op::attention || op == Op::attention_gradient) && attributes.flag("drops"));
 }
 
 TensorTypes infer_types(Op op, std::span<const TensorType> inputs, const Attributes& attributes) {

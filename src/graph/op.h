@@ -36,7 +36,7 @@ enum class Op : std::uint8_t {
   // movement
   transpose, slice, slice_gradient, concat, concat_gradient, pad,
   // indexing
-  gather, gather_gradient, take_along, take_along_gradient, one_hot, require_32_bits,
+  gather, gather_gradient, put_rows, take_along, take_along_gradient, one_hot, require_32_bits,
   // scans
   cumsum, argsort,
   // lookup
@@ -44,7 +44,11 @@ enum class Op : std::uint8_t {
   // custom
   custom, custom_gradient,
   // sequences
-  positions, sequence_mask, recurrent, recurrent_gradient,
+  positions, sequence_mask, zero_padding, real_steps, recurrent, recurrent_gradient,
+  // rows
+  standardize, standardize_gradient, label_loss, label_loss_gradient,
+  // attention
+  attention, attention_gradient,
   // convolution
   conv2d, conv2d_transpose, conv2d_input_gradient, conv2d_weight_gradient,
   // pooling
@@ -100,6 +104,11 @@ struct Backward {
 /// Gives the gradients of a node's leading inputs. Those that it leaves out or empty have none.
 using GradientRule = std::vector<Value> (*)(const Backward& node);
 
+/// Builds a fused op's outputs from other ops. That stands in for it on a back end without its
+/// kernel, in ONNX files, and where it has no gradient rule.
+using Decomposition = std::vector<Value> (*)(const std::vector<Value>& inputs,
+                                             const Attributes& attributes);
+
 struct OpDefinition {
   static constexpr int kVariadic = -1;
   static constexpr int kAll = 1 << 30;
@@ -108,10 +117,11 @@ struct OpDefinition {
   std::string_view name;
   int input_count;
   ShapeRule shape_rule;
-  /// Null if no gradient can be taken through the op.
+  /// Null if no gradient can be taken through the op, or only through its decomposition.
   GradientRule gradient_rule = nullptr;
   /// Inputs from this position on lend only their shapes: a run does not compute them for this op.
   int data_input_count = kAll;
+  Decomposition decomposition = nullptr;
 };
 
 const OpDefinition& definition_of(Op op);
@@ -119,6 +129,9 @@ const OpDefinition& definition_of(std::string_view name);
 
 /// Whether some contents of its inputs end a run, as an index out of range does.
 bool can_fail(Op op);
+
+/// Whether it takes random numbers.
+bool draws(Op op, const Attributes& attributes);
 
 /// Applies `op`'s shape rule, after checking the number of inputs. Errors name the op.
 TensorTypes infer_types(Op op, std::span<const TensorType> inputs, const Attributes& attributes);

@@ -100,6 +100,9 @@ Scope Scope::frozen(const std::vector<std::string>& patterns) const {
 bool Scope::is_frozen() const { return freezes(path_); }
 
 bool Scope::freezes(std::string_view path) const {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  if (adaptation_ && adaptation_->is_trained && (name == kLoraDown || name == kLoraUp))
+    return false;
   return frozen_ &&
          std::ranges::any_of(*frozen_, [&](const auto& each) { return each.matches(path); });
 }

@@ -4,7 +4,6 @@
 
 #include "base/fail.h"
 #include "covey/session.h"
-#include "graph/rewriting.h"
 #include "models/model_state.h"
 
 namespace covey {
@@ -12,15 +11,9 @@ namespace {
 
 /// With the side of each branch that is for inference.
 ModelGraph without_training_flags(ModelGraph model) {
-  const Rewriting inferring(model.graph.state(), model.roots(), [](const Node& node) {
+  return rewritten(std::move(model), [](const Node& node) {
     return node.op == Op::branch ? std::optional(node.inputs[2]) : std::nullopt;
   });
-  for (auto& [name, output] : model.outputs) output = inferring(output);
-  for (auto& [name, metric] : model.metrics) {
-    for (Value& value : metric.values) value = inferring(value);
-  }
-  for (detail::LayerRecord& layer : model.layers) layer.output = inferring(layer.output);
-  return extract_model_graph(model);
 }
 
 void refuse_training_layers(const ModelGraph& model,
@@ -30,7 +23,7 @@ void refuse_training_layers(const ModelGraph& model,
       return layer.for_training && layer.path == node->label;
     };
     if (node->op == Op::moments ||
-        (node->op == Op::random_uniform && std::ranges::any_of(built, is_its_training_layer))) {
+        (draws(node->op, node->attributes) && std::ranges::any_of(built, is_its_training_layer))) {
       fail<ArgumentError>(
           "{} was built for training, so it would not predict the same each time; build the "
           "network again under scope.reusing(), and give that output",
@@ -74,7 +67,8 @@ Model Model::from_session(const Session& session, const NamedValues& outputs,
                          .metrics = options.metrics,
                          .classes = options.classes,
                          .layers = graph.building().layers,
-                         .scales_bytes = false};
+                         .scales_bytes = false,
+                         .provenance = graph.building().provenance};
   const auto model = std::make_shared<const ModelGraph>(
       without_training_flags(extract_model_graph(given, value_of)));
   refuse_training_layers(*model, given.layers);

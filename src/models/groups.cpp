@@ -101,7 +101,8 @@ bool have_one_coding(const data::Preprocessing& a, const data::Preprocessing& b)
     rest.erase("mean_weight");
     const auto table = preprocessing.get<data::TableCoding>();
     return std::tuple(rest, table.features, table.targets,
-                      table.text ? table.text->vocabulary.words() : std::vector<std::string>());
+                      table.text ? table.text->vocabulary.words() : std::vector<std::string>(),
+                      table.text && table.text->tokenizer ? table.text->tokenizer->checksum() : 0);
   };
   return parts_of(a) == parts_of(b);
 }

@@ -72,6 +72,10 @@ const text::Vocabulary& Model::vocabulary() const {
   return data::vocabulary_of(state_->graph().preprocessing);
 }
 
+const text::Tokenizer& Model::tokenizer() const {
+  return data::tokenizer_of(state_->graph().preprocessing);
+}
+
 NamedTensors Model::weights() const {
   NamedTensors copies;
   for (const auto& [name, tensor] : state_->weights()) copies[name] = tensor.clone();
@@ -114,7 +118,8 @@ Model Model::end_with(std::string_view path) const {
                            .layers = whole.layers,
                            .preprocessing = whole.preprocessing,
                            .batch_size = whole.batch_size,
-                           .scales_bytes = whole.scales_bytes}));
+                           .scales_bytes = whole.scales_bytes,
+                           .provenance = whole.provenance}));
   NamedTensors weights = state_->weights();
   std::erase_if(weights, [&](const auto& entry) {
     return graph->graph.state().find_variable(entry.first) == nullptr;
@@ -189,7 +194,8 @@ Metrics Model::evaluate(const data::Source& source, const PredictOptions& option
   const data::Source prepared = prepare_and_warn(*this, samples, settled);
   if (state_->graph().metrics.empty())
     fail<ArgumentError>(
-        "a model that was cut with end_with, or made from a session without metrics, has no loss "
+        "a model that was cut with end_with, made from a session without metrics, or not trained "
+        "by Covey has no loss "
         "to evaluate");
   if (!state_->members().empty()) return evaluate_average(*state_, samples, settled);
   return Route(*state_, prepared).score(settled);

@@ -12,6 +12,7 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/output_file.h"
+#include "data/text/vocabularies.h"
 #include "formats/safetensors.h"
 #include "models/average.h"
 #include "models/model_state.h"
@@ -42,6 +43,9 @@ struct Files {
   std::filesystem::path next_weights;
 };
 
+/// In the metadata of a base.
+constexpr const char* kTokenizerKey = "tokenizer";
+
 constexpr std::string_view kGroupsPrefix = "groups-";
 constexpr std::string_view kGroupsExtension = ".bin";
 
@@ -58,8 +62,10 @@ std::vector<std::shared_ptr<const GroupTable>> group_tables(const Model& model) 
   return tables;
 }
 
-std::string encode_graph(const Model& model) {
-  ModelGraphs graphs{.shares = model.state().shares(), .owners = model.state().owners()};
+std::string encode_graph(const Model& model, bool lacks_tokenizer = false) {
+  ModelGraphs graphs{.shares = model.state().shares(),
+                     .owners = model.state().owners(),
+                     .lacks_tokenizer = lacks_tokenizer};
   for (const Model& member : members_or_itself(model)) {
     if (const auto& groups = member.state().groups())
       graphs.groups[graphs.members.size()] = groups->stored();
@@ -68,9 +74,10 @@ std::string encode_graph(const Model& model) {
   return encode_model_graphs(graphs);
 }
 
-ModelGraphs decode_graph(std::string_view text, const LoadOptions& options) {
+ModelGraphs decode_graph(std::string_view text, const LoadOptions& options,
+                         const std::function<std::string()>& tokenizer = nullptr) {
   try {
-    return decode_model_graphs(text, options.custom_ops);
+    return decode_model_graphs(text, options.custom_ops, tokenizer);
   } catch (const ArgumentError& error) {
     fail<DataError>("the model is damaged, or from a newer Covey: {}", error.what());
   }
@@ -127,8 +134,7 @@ void remove_other_groups(const std::filesystem::path& folder, const std::set<std
   }
 }
 
-Model with_weights(const ModelGraphs& graphs, std::string_view bytes, GroupTables tables) {
-  const NamedTensors weights = formats::decode_safetensors(bytes);
+Model with_weights(const ModelGraphs& graphs, const NamedTensors& weights, GroupTables tables) {
   std::vector<Model> members;
   for (const ModelGraph& graph : graphs.members) {
     const std::string prefix = graphs.members.size() == 1 ? "" : fmt::format("{}/", members.size());
@@ -142,31 +148,44 @@ Model with_weights(const ModelGraphs& graphs, std::string_view bytes, GroupTable
   return assemble(members, graphs.shares, graphs.owners);
 }
 
-}  // namespace
+/// What a model's two files are to hold.
+struct ModelContents {
+  std::string graph;
+  std::string weights;
+};
 
-bool holds_model(const std::filesystem::path& folder) {
-  const Files files(folder);
-  return is_present(files.graph) || files.is_half_renamed();
+ModelContents whole_contents(const Model& model) {
+  return {encode_graph(model), formats::encode_safetensors(model.state().weights())};
 }
 
-bool holds_model(const std::filesystem::path& folder, const Model& model) {
-  const Files files(folder);
-  return !is_present(files.next_graph) && !is_present(files.next_weights) &&
-         is_present(files.graph) && file_holds(files.graph, encode_graph(model)) &&
-         file_holds(files.weights, formats::encode_safetensors(model.state().weights())) &&
-         holds_groups(folder, model);
+/// Writes the base if it is new.
+ModelContents contents_beside(const SharedBase& shared, const std::filesystem::path& folder,
+                              const Model& model) {
+  const ModelGraph& graph = model.state().graph();
+  if (graph.provenance.empty() || !model.state().members().empty()) return whole_contents(model);
+  NamedTensors own = model.state().weights();
+  formats::WeightFile base;
+  for (const Node* variable : graph.graph.state().variables()) {
+    if (variable->role == Role::frozen) base.tensors.insert(own.extract(variable->label));
+  }
+  if (base.tensors.empty()) return whole_contents(model);
+  if (const auto text = data::find_text_coding(graph.preprocessing); text && text->tokenizer)
+    base.metadata[kTokenizerKey] = text->tokenizer->to_json();
+  const std::string name = shared.files->keep(base, folder / shared.way);
+  return {encode_graph(model, true),
+          formats::encode_safetensors(own, {{formats::kBaseKey, shared.way / name}})};
 }
 
-void Model::save(const std::filesystem::path& folder) const {
-  const std::string graph = encode_graph(*this);
+void write_model(const std::filesystem::path& folder, const Model& model,
+                 const ModelContents& contents) {
   make_folder(folder);
   const Files files(folder);
   if (files.is_half_renamed()) replace_file(files.next_graph, files.graph);
   files.remove_next();
-  const std::set<std::string> of_groups = write_groups(folder, *this);
+  const std::set<std::string> of_groups = write_groups(folder, model);
   try {
-    write_file(files.next_weights, formats::encode_safetensors(state_->weights()));
-    write_file(files.next_graph, graph);
+    write_file(files.next_weights, contents.weights);
+    write_file(files.next_graph, contents.graph);
     replace_file(files.next_weights, files.weights);
   } catch (...) {
     files.remove_next();
@@ -176,17 +195,56 @@ void Model::save(const std::filesystem::path& folder) const {
   remove_other_groups(folder, of_groups);
 }
 
-Model Model::load(const std::filesystem::path& folder, const LoadOptions& options) {
+}  // namespace
+
+bool holds_model(const std::filesystem::path& folder) {
+  const Files files(folder);
+  return is_present(files.graph) || files.is_half_renamed();
+}
+
+void update_model(const std::filesystem::path& folder, const Model& model, const SharedBase& base) {
+  const Files files(folder);
+  const ModelContents contents = contents_beside(base, folder, model);
+  const bool is_there = !is_present(files.next_graph) && !is_present(files.next_weights) &&
+                        file_holds(files.graph, contents.graph) &&
+                        file_holds(files.weights, contents.weights) && holds_groups(folder, model);
+  if (!is_there) write_model(folder, model, contents);
+}
+
+void Model::save(const std::filesystem::path& folder) const {
+  write_model(folder, *this, whole_contents(*this));
+}
+
+Model load_model(const std::filesystem::path& folder, const LoadOptions& options,
+                 formats::BaseFiles& base_files) {
   const Files files(folder);
   const std::filesystem::path& graph_path =
       files.is_half_renamed() ? files.next_graph : files.graph;
-  const auto graph =
-      at_place(graph_path.string(), [&] { return decode_graph(read_file(graph_path), options); });
+  formats::WeightFile weights;
+  const auto read_weights = [&] {
+    if (!weights.format.empty()) return;
+    weights = {"safetensors", {}};
+    weights.tensors = formats::read_safetensors(files.weights, &weights.metadata);
+    base_files.complete(weights, folder);
+  };
+  // The graph goes first, since it tells of a newer format.
+  const auto graph = at_place(graph_path.string(), [&] {
+    return decode_graph(read_file(graph_path), options, [&] {
+      read_weights();
+      return weights.metadata[kTokenizerKey];
+    });
+  });
+  at_place(files.weights.string(), read_weights);
   GroupTables tables;
   for (const auto& [member, stored] : graph.groups)
     tables[member] = read_groups(graph.members[member], stored, folder);
   return at_place(files.weights.string(),
-                  [&] { return with_weights(graph, read_file(files.weights), tables); });
+                  [&] { return with_weights(graph, weights.tensors, tables); });
+}
+
+Model Model::load(const std::filesystem::path& folder, const LoadOptions& options) {
+  formats::BaseFiles files;
+  return load_model(folder, options, files);
 }
 
 // JSON never holds a zero byte, so one parts the graph from any groups and the weights.
@@ -209,7 +267,7 @@ Model Model::from_bytes(std::string_view bytes, const LoadOptions& options) {
     tables[member] = read_groups(graphs.members[member], stored, storage_of(own));
     bytes.remove_prefix(own.size());
   }
-  return with_weights(graphs, bytes, tables);
+  return with_weights(graphs, formats::decode_safetensors(bytes), tables);
 }
 
 }  // namespace covey

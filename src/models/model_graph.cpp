@@ -35,7 +35,8 @@ ModelGraph extract_model_graph(const ModelGraph& model,
                   {},
                   model.batch_size,
                   model.quantiles,
-                  model.scales_bytes};
+                  model.scales_bytes,
+                  model.provenance};
   GraphState& graph = copy.graph.state();
   std::map<const Node*, const Node*> copies;
   std::map<Edge, Edge> replaced;
@@ -68,6 +69,17 @@ ModelGraph extract_model_graph(const ModelGraph& model,
   graph.building().layers = copy.layers;
   if (!model.raw_output.empty()) copy.raw_output = graph.value(copy_of(edge_of(model.raw_output)));
   return copy;
+}
+
+ModelGraph rewritten(ModelGraph model, const Rewriting::Replace& replace) {
+  const Rewriting rewriting(model.graph.state(), model.roots(), replace);
+  for (auto& [name, output] : model.outputs) output = rewriting(output);
+  for (auto& [name, metric] : model.metrics) {
+    for (Value& value : metric.values) value = rewriting(value);
+  }
+  for (detail::LayerRecord& layer : model.layers) layer.output = rewriting(layer.output);
+  if (!model.raw_output.empty()) model.raw_output = rewriting(model.raw_output);
+  return extract_model_graph(model);
 }
 
 }  // namespace covey

@@ -10,6 +10,7 @@
 #include "covey/nn/metrics.h"
 #include "data/survey.h"
 #include "graph/graph_state.h"
+#include "graph/rewriting.h"
 
 namespace covey {
 
@@ -38,6 +39,7 @@ struct ModelGraph {
   std::vector<double> quantiles = {};
   /// Whether bytes that are given for an `f32` input are known to mean pixels from 0 to 1.
   bool scales_bytes = true;
+  Provenance provenance = {};
 
   /// The outputs and the metrics' values.
   std::vector<Edge> roots() const;
@@ -56,6 +58,10 @@ ModelGraph extract_model_graph(const ModelGraph& model,
                                const std::function<Tensor(const Node&)>& value_of = nullptr,
                                const Replacements& replacements = {});
 
+/// An extracted copy, with what `replace` gives in the place of some nodes. It adds to the graph of
+/// `model`, which nothing else may use.
+ModelGraph rewritten(ModelGraph model, const Rewriting::Replace& replace);
+
 /// What tells the records of a model's groups from any others.
 struct StoredGroups {
   std::uint32_t checksum = 0;
@@ -73,13 +79,16 @@ struct ModelGraphs {
   std::map<std::size_t, StoredGroups> groups = {};
   /// As in `ModelState`.
   std::vector<std::string> owners = {};
+  /// Whether the text of the tokenizer is left out, since it is kept elsewhere.
+  bool lacks_tokenizer = false;
 };
 
 /// For graphs that were extracted or decoded.
 std::string encode_model_graphs(const ModelGraphs& models);
 
 /// Builds new graphs. Every node passes its shape rule again, so a damaged file cannot mislead a
-/// kernel.
-ModelGraphs decode_model_graphs(std::string_view text, const std::vector<CustomOp>& custom_ops);
+/// kernel. `tokenizer` gives the text of one that was left out.
+ModelGraphs decode_model_graphs(std::string_view text, const std::vector<CustomOp>& custom_ops,
+                                const std::function<std::string()>& tokenizer = nullptr);
 
 }  // namespace covey

@@ -182,14 +182,55 @@ class Decoder {
   std::vector<std::vector<Value>> outputs_;
 };
 
-ModelGraph decode_document(const Json& document, const std::vector<CustomOp>& custom_ops) {
+Json provenance_to_json(const Provenance& provenance) {
+  Json json = {{"transformers", Json::object()}, {"adapters", Json::object()}};
+  for (const auto& [path, own] : provenance.transformers) {
+    json["transformers"][path] = {{"source", own.source},
+                                  {"model_type", own.model_type},
+                                  {"tokenizer", own.tokenizer},
+                                  {"has_head", own.has_head}};
+  }
+  for (const auto& [path, own] : provenance.adapters)
+    json["adapters"][path] = {
+        {"weight", own.weight}, {"alpha", own.alpha}, {"dropout", own.dropout}};
+  return json;
+}
+
+Provenance provenance_from_json(const Json& json) {
+  Provenance provenance;
+  for (const auto& entry : json.at("transformers").items()) {
+    const Json& own = entry.value();
+    provenance.transformers[entry.key()] = {own.at("source"), own.at("model_type"),
+                                            formats::whole_numbers(own.at("tokenizer")),
+                                            own.at("has_head")};
+  }
+  for (const auto& entry : json.at("adapters").items()) {
+    const Json& own = entry.value();
+    provenance.adapters[entry.key()] = {own.at("weight"), own.at("alpha"), own.at("dropout")};
+  }
+  return provenance;
+}
+
+/// Null if there is none.
+Json* tokenizer_in(Json& preparation) {
+  const Json::json_pointer place("/table/text/tokenizer");
+  return preparation.contains(place) ? &preparation.at(place) : nullptr;
+}
+
+ModelGraph decode_document(const Json& document, const std::vector<CustomOp>& custom_ops,
+                           const std::function<std::string()>& tokenizer) {
   formats::require_format(document, kFormat);
   ModelGraph model{.classes = document.at("classes").get<std::vector<std::string>>()};
   if (document.contains("targets")) {
     model.target_kind =
         choose(kTargetKinds, "kind of targets", document.at("targets").get<std::string>());
   }
-  model.preprocessing = data::preprocessing_from_json(document.at("preparation"));
+  Json preparation = document.at("preparation");
+  if (Json* own = tokenizer_in(preparation); own != nullptr && own->is_null() && tokenizer)
+    *own = tokenizer();
+  model.preprocessing = data::preprocessing_from_json(preparation);
+  if (document.contains("provenance"))
+    model.provenance = provenance_from_json(document.at("provenance"));
   model.batch_size = document.value("batch_size", model.batch_size);
   model.scales_bytes = document.value("scales_bytes", true);
   model.quantiles = document.value("quantiles", model.quantiles);
@@ -235,6 +276,9 @@ std::string encode_document(const ModelGraphs& models, std::size_t member) {
     document["layers"].push_back(
         {{"name", layer.path}, {"type", layer.kind}, {"output", encoder.reference(layer.output)}});
   }
+  if (Json* own = tokenizer_in(document["preparation"]); own != nullptr && models.lacks_tokenizer)
+    *own = nullptr;
+  if (!model.provenance.empty()) document["provenance"] = provenance_to_json(model.provenance);
   document["batch_size"] = model.batch_size;
   if (!model.scales_bytes) document["scales_bytes"] = false;
   if (const auto groups = models.groups.find(member); groups != models.groups.end())
@@ -277,7 +321,8 @@ std::string encode_model_graphs(const ModelGraphs& models) {
                      join(members, ","));
 }
 
-ModelGraphs decode_model_graphs(std::string_view text, const std::vector<CustomOp>& custom_ops) {
+ModelGraphs decode_model_graphs(std::string_view text, const std::vector<CustomOp>& custom_ops,
+                                const std::function<std::string()>& tokenizer) {
   return formats::read_json(text, [&](const Json& document) {
     formats::require_format(document, kFormat);
     ModelGraphs models;
@@ -287,7 +332,7 @@ ModelGraphs decode_model_graphs(std::string_view text, const std::vector<CustomO
         models.groups[models.members.size()] = {formats::whole_numbers(groups.at("checksum")),
                                                 formats::whole_numbers(groups.at("bytes"))};
       }
-      models.members.push_back(decode_document(member, custom_ops));
+      models.members.push_back(decode_document(member, custom_ops, tokenizer));
     };
     if (!document.contains("average")) {
       add(document);

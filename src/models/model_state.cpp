@@ -164,6 +164,8 @@ data::Source ModelState::prepare(const data::Source& source, bool for_forecasts)
   data::Preprocessing wanted = graph_->preprocessing;
   for (const Model& member : members_)
     data::widen_coding(wanted, member.state().graph().preprocessing);
+  if (const auto own = data::find_text_coding(data::preprocessing_of(source)))
+    data::take_text_from(own->columns, wanted);
   if (for_forecasts) wanted.edit<data::TableUse>().is_for_forecasts = true;
   if (takes_pictures && data::channels_in(wanted) == 0)
     wanted.edit<data::PictureDecoding>().channels = shape[2];
@@ -178,7 +180,7 @@ ModelState::Read ModelState::checked_reading(const data::Source& source,
                                              const std::vector<data::Field>& needed) const {
   for (const data::Field& field : needed) {
     const data::Field& given = data::require_field(source, field.name);
-    if (given.dtype == DType::i32 && !data::find_vocabulary(graph_->preprocessing))
+    if (given.dtype == DType::i32 && !data::find_text_coding(graph_->preprocessing))
       check_ids(source, given, *graph_);
     if (!graph_->target_kind) continue;
     if (field.name == data::kTargetField) {

@@ -2,7 +2,10 @@
 #include <numbers>
 
 #include "covey/graph.h"
+#include "graph/graph_state.h"
+#include "graph/ops/attention.h"
 #include "graph/ops/internal_ops.h"
+#include "nn/attention.h"
 #include "nn/weighted.h"
 
 namespace covey::nn {
@@ -19,11 +22,63 @@ Value visible_keys(const Value& x, const Value& memory, const Value& memory_leng
   return causal ? logical_and(real, earlier) : real;
 }
 
+const Value& key_lengths_of(const AttentionOptions& options) {
+  return options.memory.empty() ? options.lengths : options.memory_lengths;
+}
+
 Value maybe_dropped(const Scope& scope, const Value& x, double rate) {
   return rate > 0 ? dropout(scope, x, {rate}) : x;
 }
 
+/// `mix_by_attention` for a graph that has no fused ops.
+Value mix_by_scores(const Scope& scope, const Value& x, const Value& own, const Value& memory,
+                    const AttentionOptions& options) {
+  const std::int64_t width = x.shape()[2];
+  const std::int64_t units = width / options.heads;
+  const auto by_head = [&](const Value& steps) {
+    return transpose(reshape_steps(steps, {options.heads, units}), {0, 2, 1, 3});
+  };
+  const Value queries = by_head(dense(scope / "query", own, {.units = width}) *
+                                (1 / std::sqrt(static_cast<double>(units))));
+  const Value keys = by_head(dense(scope / "key", memory, {.units = width}));
+  const Value values = by_head(dense(scope / "value", memory, {.units = width}));
+  const Value visible = visible_keys(x, memory, key_lengths_of(options), options.causal);
+  const Value scores = matmul(queries, keys, {.transpose_b = true});
+  Value weights = softmax(visible.empty() ? scores : select(visible, scores, kScoreOfHidden));
+  if (!options.memory_lengths.empty()) weights = select(visible, weights, 0);
+  weights = maybe_dropped(scope / "dropout", weights, options.dropout);
+  return reshape_steps(transpose(matmul(weights, values), {0, 2, 1, 3}), {width});
+}
+
 }  // namespace
+
+Value mix_by_attention(const Scope& scope, const Value& x, const AttentionOptions& options,
+                       bool has_bias) {
+  const DenseOptions projection{.units = step_width_of(x), .bias = has_bias};
+  const Value& memory = options.memory.empty() ? x : options.memory;
+  const Attention plain{dense(scope / "query", x, projection),
+                        dense(scope / "key", memory, projection),
+                        dense(scope / "value", memory, projection),
+                        options.lengths,
+                        key_lengths_of(options),
+                        options.heads,
+                        options.causal};
+  if (options.dropout == 0) return attend(plain);
+  const Scope own = scope / "dropout";
+  Attention dropping = plain;
+  if (scope.is_training()) {
+    dropping.dropout = options.dropout;
+    dropping.stream = next_stream(own);
+  }
+  // Only a run that asks for this layer's output computes it.
+  layer(own, "dropout", [&] {
+    const Value weights = attention_weights(dropping);
+    return scope.if_training(weights, attention_weights(plain));
+  });
+  const NodeLabel label(scope.graph().state(), scope.is_training() ? own.path() : scope.path());
+  const Value in_training = attend(dropping);
+  return scope.if_training(in_training, attend(plain));
+}
 
 Value positional_encoding(const Scope& scope, const Value& x, const Value& lengths) {
   return layer(scope, "positional_encoding", [&] {
@@ -51,26 +106,14 @@ Value attention(const Scope& scope, const Value& x, const AttentionOptions& opti
     if (!has_memory && !options.memory_lengths.empty())
       fail<ArgumentError>("memory_lengths needs a memory; those of x are its lengths");
     if (has_memory) at_place("memory", [&] { return step_width_of(options.memory); });
-    const Value& memory_lengths = has_memory ? options.memory_lengths : options.lengths;
-    const Value own = fill_padding(x, options.lengths);
-    const Value memory = has_memory ? fill_padding(options.memory, memory_lengths) : own;
 
-    const std::int64_t units = width / options.heads;
-    const auto by_head = [&](const Value& steps) {
-      return transpose(reshape_steps(steps, {options.heads, units}), {0, 2, 1, 3});
-    };
-    const Value queries = by_head(dense(scope / "query", own, {.units = width}) *
-                                  (1 / std::sqrt(static_cast<double>(units))));
-    const Value keys = by_head(dense(scope / "key", memory, {.units = width}));
-    const Value values = by_head(dense(scope / "value", memory, {.units = width}));
-
-    const Value visible = visible_keys(x, memory, memory_lengths, options.causal);
-    const Value scores = matmul(queries, keys, {.transpose_b = true});
-    Value weights = softmax(visible.empty() ? scores : select(visible, scores, kScoreOfHidden));
-    if (!options.memory_lengths.empty()) weights = select(visible, weights, 0);
-    weights = maybe_dropped(scope / "dropout", weights, options.dropout);
-    const Value mixed = reshape_steps(transpose(matmul(weights, values), {0, 2, 1, 3}), {width});
-    return fill_padding(dense(scope / "output", mixed, {.units = width}), options.lengths);
+    const Value own = zero_padding(x, options.lengths);
+    AttentionOptions clean = options;
+    if (has_memory) clean.memory = zero_padding(options.memory, options.memory_lengths);
+    const Value mixed = scope.graph().state().building().composes
+                            ? mix_by_scores(scope, x, own, has_memory ? clean.memory : own, options)
+                            : mix_by_attention(scope, own, clean);
+    return zero_padding(dense(scope / "output", mixed, {.units = width}), options.lengths);
   });
 }
 
@@ -86,7 +129,7 @@ Value transformer(const Scope& scope, const Value& x, const TransformerOptions& 
       return options.norm_first ? total : layer_norm(norm, total);
     };
     const Value attended =
-        half("attention", fill_padding(x, options.lengths), [&](const Value& steps) {
+        half("attention", zero_padding(x, options.lengths), [&](const Value& steps) {
           return attention(scope / "attention", steps,
                            {options.heads, options.causal, options.dropout, options.lengths});
         });
@@ -97,7 +140,7 @@ Value transformer(const Scope& scope, const Value& x, const TransformerOptions& 
       const Value kept = maybe_dropped(scope / "hidden_dropout", hidden, options.dropout);
       return dense(scope / "output", kept, {.units = width});
     });
-    return fill_padding(result, options.lengths);
+    return zero_padding(result, options.lengths);
   });
 }
 

@@ -8,6 +8,7 @@
 #include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
 #include "graph/ops/window.h"
+#include "nn/lora.h"
 #include "nn/weighted.h"
 
 namespace covey::nn {
@@ -54,7 +55,7 @@ Value dense(const Scope& scope, const Value& x, const DenseOptions& options) {
   return layer(scope, "dense", [&] {
     check_bounds(options);
     const Value weight = weight_of(scope, {width_of(x), options.units}, "units", options);
-    return with_bias_and_activation(scope, matmul(x, weight), options);
+    return with_bias_and_activation(scope, adapted(scope, matmul(x, weight), x, weight), options);
   });
 }
 

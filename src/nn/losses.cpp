@@ -9,6 +9,7 @@
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "covey/graph.h"
+#include "graph/graph_state.h"
 #include "graph/ops/internal_ops.h"
 #include "nn/loss_terms.h"
 #include "nn/options.h"
@@ -30,6 +31,14 @@ std::int64_t class_count(const Value& scores) {
                      scores.shape());
   }
   return scores.shape()[-1];
+}
+
+void require_labels(const Value& scores, const Value& labels) {
+  const Shape wanted = scores.shape().slice(0, scores.shape().rank() - 1);
+  if (labels.dtype() == DType::f32 || !compatible(labels.shape(), wanted)) {
+    fail<ShapeError>("scores of shape {} need i32 labels of shape {}, but were given {} {}",
+                     scores.shape(), wanted, labels.dtype(), labels.shape());
+  }
 }
 
 /// The floor keeps the gradient finite for a power below 1.
@@ -73,26 +82,50 @@ Value matching_targets(const Value& outputs, const Value& targets) {
 
 Value label_mask(const Value& scores, const Value& labels) {
   const std::int64_t classes = class_count(scores);
-  const Shape wanted = scores.shape().slice(0, scores.shape().rank() - 1);
-  if (labels.dtype() == DType::f32 || !compatible(labels.shape(), wanted)) {
-    fail<ShapeError>("scores of shape {} need i32 labels of shape {}, but were given {} {}",
-                     scores.shape(), wanted, labels.dtype(), labels.shape());
-  }
+  require_labels(scores, labels);
   return same_shape(one_hot(cast(labels, DType::i32), classes, DType::boolean), scores);
 }
 
-LossTerms loss_terms(const Value& padded_logits, const Value& padded_targets,
-                     const CrossEntropy& options, const Value& lengths) {
-  if (!lengths.empty() && padded_logits.shape().rank() != 3)
-    fail<ShapeError>("takes logits [batch, time, classes], but was given {}",
-                     padded_logits.shape());
+namespace {
+
+bool are_labels(const Value& targets, const Value& logits) {
+  return targets.dtype() != DType::f32 || targets.shape().rank() != logits.shape().rank();
+}
+
+Value row_count(const Value& logits) {
+  return logits.shape().rank() > 1 ? element_count(logits, leading_axes(logits))
+                                   : logits.graph().constant(1);
+}
+
+/// With one summand for each label.
+LossTerms terms_of_labels(const Value& logits, const Value& given, const CrossEntropy& options,
+                          const Value& lengths) {
+  const std::int64_t classes = class_count(logits);
+  check_bounds(options);
+  check_class_weights(options.class_weights, classes);
+  require_labels(logits, given);
+  const Value labels = cast(fill_padding(given, lengths), DType::i32);
+  Value losses = fill_padding(label_loss(fill_padding(logits, lengths), labels), lengths);
+  Value weight = lengths.empty() ? row_count(logits) : cast(sum(lengths), DType::f32);
+  Value counts;
+  if (!options.class_weights.empty()) {
+    const Value class_weights = logits.graph().constant(Tensor({classes}, options.class_weights));
+    counts = fill_padding(gather(class_weights, labels), lengths);
+    losses = losses * counts;
+    weight = sum(counts);
+  }
+  return {sum(losses), weight, -expand_dims(losses, -1), true, counts};
+}
+
+/// With a summand for each class.
+LossTerms terms_by_class(const Value& padded_logits, const Value& padded_targets,
+                         const CrossEntropy& options, const Value& lengths = {}) {
   const Value logits = fill_padding(padded_logits, lengths);
   const Value targets = fill_padding(padded_targets, lengths);
   const std::int64_t classes = class_count(logits);
   check_bounds(options);
   check_class_weights(options.class_weights, classes);
-  const bool has_labels =
-      targets.dtype() != DType::f32 || targets.shape().rank() != logits.shape().rank();
+  const bool has_labels = are_labels(targets, logits);
   const Value exact = has_labels ? cast(label_mask(logits, targets), DType::f32)
                                  : matching_targets(logits, targets);
 
@@ -101,8 +134,7 @@ LossTerms loss_terms(const Value& padded_logits, const Value& padded_targets,
     shares = shares * (1 - options.label_smoothing) +
              options.label_smoothing / static_cast<double>(classes);
   }
-  Value weight = logits.shape().rank() > 1 ? element_count(logits, leading_axes(logits))
-                                           : logits.graph().constant(1);
+  Value weight = row_count(logits);
   shares = fill_padding(shares, lengths);
   if (!lengths.empty()) weight = cast(sum(lengths), DType::f32);
   Value counts;
@@ -118,6 +150,17 @@ LossTerms loss_terms(const Value& padded_logits, const Value& padded_targets,
   const Value summands =
       shares * select(logical_and(ruled_out, equal(shares, 0)), 0, log_probabilities);
   return {-sum(summands), weight, summands, true, counts};
+}
+
+}  // namespace
+
+LossTerms loss_terms(const Value& logits, const Value& targets, const CrossEntropy& options,
+                     const Value& lengths) {
+  if (!lengths.empty() && logits.shape().rank() != 3)
+    fail<ShapeError>("takes logits [batch, time, classes], but was given {}", logits.shape());
+  const bool fuses = are_labels(targets, logits) && options.label_smoothing == 0 &&
+                     !GraphState::of(logits).building().composes;
+  return (fuses ? terms_of_labels : terms_by_class)(logits, targets, options, lengths);
 }
 
 LossTerms loss_terms(const Value& logits, const Value& targets, const BinaryCrossEntropy& options) {
@@ -163,7 +206,7 @@ LossTerms loss_terms(const Value& outputs, const Value& targets, const HuberLoss
 
 LossTerms loss_terms(const Value& logits, const Value& targets, const FocalLoss& options) {
   check_bounds(options);
-  LossTerms terms = loss_terms(logits, targets, CrossEntropy{0, options.class_weights});
+  LossTerms terms = terms_by_class(logits, targets, {0, options.class_weights});
   terms.summands = terms.summands * focus_on(-expm1(log_softmax(logits)), options.gamma);
   terms.sum = -sum(terms.summands);
   return terms;
@@ -204,7 +247,7 @@ Value sample_losses(const Loss& loss, const Value& outputs, const Value& targets
              maximum(lengths, 1);
     } else {
       const LossTerms terms = loss_terms(outputs, targets, kind);
-      // Those that are negated have a summand for each class.
+      // Those that are negated have a last axis for the classes.
       return mean_of_rows(terms.is_negated ? -sum(terms.summands, {-1}) : terms.summands);
     }
   };

@@ -84,8 +84,7 @@ Value layer_norm(const Scope& scope, const Value& x, const LayerNormOptions& opt
     const Shape shape{width_of(x)};
     const Variable gamma = scope.variable("gamma", shape, ones());
     const Variable beta = scope.variable("beta", shape, zeros());
-    const Value centred = x - mean(x, {-1}, true);
-    return centred * (1 / sqrt(mean(square(centred), {-1}, true) + options.epsilon)) * gamma + beta;
+    return standardize(x, options.epsilon) * gamma + beta;
   });
 }
 

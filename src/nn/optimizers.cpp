@@ -12,19 +12,31 @@
 #include "graph/graph_state.h"
 #include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
+#include "nn/lora.h"
 #include "nn/options.h"
 #include "nn/pace.h"
+#include "nn/row_gradient.h"
 #include "nn/schedule_factor.h"
 
 namespace covey::nn {
 namespace {
 
+/// By the names of the variables that are stepped only in the rows that a batch has touched.
+using TouchedRows = std::map<std::string, RowGradient>;
+
 /// Builds one step of an optimizer. Calling it with the optimizer's options adds the assignments.
 class Stepper {
  public:
   Stepper(const Scope& scope, double learning_rate, const UpdateOptions& options,
-          std::vector<Assignment> gradients, const Value& pace)
-      : scope_(scope), scales_(options.learning_rate_scale), gradients_(std::move(gradients)) {
+          std::vector<Assignment> gradients, TouchedRows touched, const Value& pace)
+      : scope_(scope),
+        scales_(options.learning_rate_scale),
+        gradients_(std::move(gradients)),
+        touched_(std::move(touched)) {
+    for (auto& [weight, gradient] : gradients_) {
+      if (const RowGradient* rows = rows_of(weight))
+        gradient = gather_in_range(gradient, rows->places, 0);
+    }
     for (const auto& [pattern, scale] : scales_) {
       at_place("learning_rate_scale", [&] { scope.graph().scope().variables(pattern); });
       kNotNegative.check("the learning_rate_scale of " + pattern, scale);
@@ -43,15 +55,17 @@ class Stepper {
     if (sgd.nesterov && sgd.momentum == 0) fail<ArgumentError>("nesterov needs a momentum above 0");
     for (const auto& [weight, gradient] : with_decay(sgd.weight_decay)) {
       const Value velocity = with_momentum(weight, gradient, sgd.momentum);
-      assign(weight, weight - scaled(rate_, weight) *
-                                  (sgd.nesterov ? gradient + sgd.momentum * velocity : velocity));
+      assign_part(weight, weight,
+                  part_of(weight, weight) -
+                      scaled(rate_, weight) *
+                          (sgd.nesterov ? gradient + sgd.momentum * velocity : velocity));
     }
   }
 
   void operator()(const Adam& adam) {
     const AdamRates rates = adam_rates(adam.beta1, adam.beta2, adam.epsilon);
     for (const auto& [weight, gradient] : with_decay(adam.weight_decay))
-      step_by_moments(weight, weight, gradient, rates);
+      step_by_moments(weight, part_of(weight, weight), gradient, rates);
   }
 
   void operator()(const AdamW& adam) {
@@ -60,7 +74,7 @@ class Stepper {
     const Value kept = 1 - decay;
     for (const auto& [weight, gradient] : gradients_) {
       const Value own = scale_of(weight) == 1 ? kept : 1 - scaled(decay, weight);
-      step_by_moments(weight, weight * own, gradient, rates);
+      step_by_moments(weight, part_of(weight, weight) * own, gradient, rates);
     }
   }
 
@@ -78,6 +92,21 @@ class Stepper {
  private:
   void assign(const Variable& variable, const Value& value) {
     update_.assignments.push_back({variable, value});
+  }
+
+  const RowGradient* rows_of(const Variable& weight) const {
+    const auto found = touched_.find(weight.name());
+    return found == touched_.end() ? nullptr : &found->second;
+  }
+
+  /// What the step reads, and writes, of a `variable` that is `weight` or one of its slots.
+  Value part_of(const Variable& weight, const Variable& variable) const {
+    const RowGradient* rows = rows_of(weight);
+    return rows != nullptr ? gather(variable, rows->ids) : Value(variable);
+  }
+  void assign_part(const Variable& weight, const Variable& variable, const Value& value) {
+    const RowGradient* rows = rows_of(weight);
+    assign(variable, rows != nullptr ? put_rows(variable, rows->ids, value) : value);
   }
 
   double scale_of(const Variable& weight) const {
@@ -101,7 +130,7 @@ class Stepper {
   std::vector<Assignment> with_decay(double weight_decay) const {
     std::vector<Assignment> gradients = gradients_;
     for (auto& [weight, gradient] : gradients) {
-      if (weight_decay > 0) gradient = gradient + weight_decay * weight;
+      if (weight_decay > 0) gradient = gradient + weight_decay * part_of(weight, weight);
     }
     return gradients;
   }
@@ -131,16 +160,18 @@ class Stepper {
     rates.step_size = scaled(rates.step_size, weight);
     const Variable first = slot(weight, "first_moment");
     const Variable second = slot(weight, "second_moment");
-    const std::vector<Value> updated = adam_step(start, gradient, first, second, rates);
-    assign(weight, updated[0]);
-    assign(first, updated[1]);
-    assign(second, updated[2]);
+    const std::vector<Value> updated =
+        adam_step(start, gradient, part_of(weight, first), part_of(weight, second), rates);
+    assign_part(weight, weight, updated[0]);
+    assign_part(weight, first, updated[1]);
+    assign_part(weight, second, updated[2]);
   }
 
   Scope scope_;
   std::map<std::string, double> scales_;
   /// Each variable with its gradient.
   std::vector<Assignment> gradients_;
+  TouchedRows touched_;
   Value steps_done_;
   Value rate_;
   Update update_;
@@ -200,6 +231,35 @@ std::vector<Variable> trainable_among(const std::vector<Variable>& variables) {
   return found;
 }
 
+/// Puts the sums of their rows in the place of the gradients that `optimizer` takes so.
+TouchedRows keep_touched_rows(const Optimizer& optimizer, std::vector<Assignment>& gradients) {
+  // For SGD the result is the same either way, and a smaller table is sooner stepped whole.
+  constexpr std::int64_t kLeastRows = 4096;
+  const bool is_lazy = std::visit(
+      [](const auto& kind) {
+        if constexpr (requires { kind.lazy; }) return kind.lazy;
+        return false;
+      },
+      optimizer);
+  const auto* sgd = std::get_if<Sgd>(&optimizer);
+  const bool is_plain = sgd != nullptr && sgd->momentum == 0 && sgd->weight_decay == 0 &&
+                        !GraphState::of(gradients[0].value).building().composes;
+  TouchedRows touched;
+  for (auto& [weight, gradient] : gradients) {
+    const Shape& shape = weight.shape();
+    if (!is_lazy && !(is_plain && shape.rank() > 0 && shape[0] >= kLeastRows)) continue;
+    if (const std::optional<RowGradient> rows = row_gradient_of(gradient))
+      gradient = (touched[weight.name()] = *rows).sums;
+  }
+  if (is_lazy && touched.empty()) {
+    fail<ArgumentError>(
+        "lazy needs an embedding to train whose gradient is that of its lookups alone; it is not "
+        "so "
+        "with accumulate, or if a tied_dense shares it");
+  }
+  return touched;
+}
+
 void clip_gradients(std::vector<Assignment>& gradients, const UpdateOptions& options) {
   check_bounds(options);
   if (options.clip_value > 0) {
@@ -220,12 +280,15 @@ Update apply_at_pace(const Scope& scope, const Optimizer& optimizer,
                      const UpdateOptions& options, const Value& pace) {
   const NodeLabel label(scope.graph().state(), scope.path());
   check_frozen_patterns(scope.graph());
+  check_lora_targets(scope.graph());
   std::vector<Assignment> pairs = paired(variables, gradients);
+  TouchedRows touched = keep_touched_rows(optimizer, pairs);
   clip_gradients(pairs, options);
   return std::visit(
       [&](const auto& kind) {
         check_bounds(kind);
-        Stepper stepper(scope, kind.learning_rate, options, std::move(pairs), pace);
+        Stepper stepper(scope, kind.learning_rate, options, std::move(pairs), std::move(touched),
+                        pace);
         stepper(kind);
         return stepper.take();
       },
@@ -275,6 +338,7 @@ Descent descent_of(const Value& loss, const std::vector<Variable>& variables) {
     connected.push_back(trainable[i]);
   }
   if (connected.empty()) {
+    check_lora_targets(loss.graph());
     fail<ArgumentError>(
         "there is nothing to train: the loss depends on none of {} trainable variables",
         trainable.size());

@@ -4,6 +4,7 @@
 // position, and all rows of the others, also from pickles. New rows must come after those.
 
 #include "base/options.h"
+#include "covey/nn/lora.h"
 #include "covey/nn/losses.h"
 #include "covey/nn/optimizers.h"
 #include "nn/goal.h"
@@ -199,6 +200,12 @@ constexpr Names<Optimizer, 4> choices_of(Of<Optimizer>) {
   return {{{"adam", Adam()}, {"adamw", AdamW()}, {"sgd", Sgd()}, {"rmsprop", RmsProp()}}};
 }
 
+constexpr auto options_of(Of<Lora>) {
+  return std::tuple(Option{"rank", &Lora::rank, kCount}, Option{"alpha", &Lora::alpha, kPositive},
+                    Option{"dropout", &Lora::dropout, kZeroToBelowOne},
+                    Option{"targets", &Lora::targets});
+}
+
 /// `rows`, between the two that all optimizers have.
 template <class Kind>
 constexpr auto with_rates(auto... rows) {
@@ -209,9 +216,10 @@ constexpr auto with_rates(auto... rows) {
 
 template <OneOf<Adam, AdamW> Kind>
 constexpr auto options_of(Of<Kind>) {
-  return with_rates<Kind>(Option{"beta1", &Kind::beta1, kZeroToBelowOne},
-                          Option{"beta2", &Kind::beta2, kZeroToBelowOne},
-                          Option{"epsilon", &Kind::epsilon, kPositive});
+  return std::tuple_cat(with_rates<Kind>(Option{"beta1", &Kind::beta1, kZeroToBelowOne},
+                                         Option{"beta2", &Kind::beta2, kZeroToBelowOne},
+                                         Option{"epsilon", &Kind::epsilon, kPositive}),
+                        std::tuple(Option{"lazy", &Kind::lazy, kOptional | kAddedLater}));
 }
 
 constexpr auto options_of(Of<Sgd>) {

@@ -55,7 +55,8 @@ std::map<int, Need> find_needs(const Signature& signature) {
 
 class Binder {
  public:
-  explicit Binder(const Signature& signature) : signature_(signature) {
+  Binder(const Signature& signature, const Backend& backend)
+      : signature_(signature), backend_(backend) {
     for (const auto& [id, need] : find_needs(signature)) add(*need.node, need.computed);
     Program& program = binding_.program;
     for (const Edge output : signature.outputs) program.results.push_back(values_.at(output));
@@ -92,6 +93,9 @@ class Binder {
       add_argument(node, node.outputs[0], {nullptr, count_elements(node)});
     } else if (node.op == Op::size) {
       add_argument(node, node.outputs[0], {nullptr, compute_size(node)});
+    } else if (computed && definition_of(node.op).decomposition != nullptr &&
+               !backend_.has_kernel(node.op)) {
+      add_decomposition(node);
     } else {
       add_instruction(node, computed);
     }
@@ -124,6 +128,24 @@ class Binder {
     binding_.arguments.push_back(std::move(argument));
   }
 
+  void add_decomposition(const Node& fused) {
+    at_place(fused.label, [&] { infer_types(fused, input_types(fused)); });
+    GraphState& graph = decompositions_.emplace_back().state();
+    const NodeLabel label(graph, fused.label);
+    std::vector<Value> inputs;
+    for (const Edge input : fused.inputs)
+      values_[edge_of(inputs.emplace_back(graph.add_input("", type_of(input))))] =
+          values_.at(input);
+    std::vector<Edge> outputs;
+    for (const Value& output : definition_of(fused.op).decomposition(inputs, fused.attributes))
+      outputs.push_back(edge_of(output));
+    for (const Node* part : ancestors(outputs)) {
+      if (part->op != Op::input) add(*part, true);
+    }
+    for (int output = 0; output < std::ssize(outputs); ++output)
+      values_[{&fused, output}] = values_.at(outputs[output]);
+  }
+
   void add_instruction(const Node& node, bool computed) {
     const TensorTypes inputs = input_types(node);
     const TensorTypes outputs = at_place(node.label, [&] { return infer_types(node, inputs); });
@@ -142,18 +164,22 @@ class Binder {
       instruction.attributes.set("function", {std::ssize(binding_.custom_ops)});
       binding_.custom_ops.push_back(*node.custom);
     }
-    binding_.draws = binding_.draws || node.op == Op::random_uniform;
+    binding_.draws = binding_.draws || draws(node.op, node.attributes);
     binding_.program.instructions.push_back(std::move(instruction));
   }
 
   const Signature& signature_;
+  const Backend& backend_;
+  std::vector<Graph> decompositions_;
   Binding binding_;
   std::map<Edge, ValueId> values_;
 };
 
 }  // namespace
 
-Binding bind_shapes(const Signature& signature) { return Binder(signature).take(); }
+Binding bind_shapes(const Signature& signature, const Backend& backend) {
+  return Binder(signature, backend).take();
+}
 
 std::vector<const Node*> needed_leaves(const Signature& signature, Op leaf) {
   std::vector<const Node*> leaves;

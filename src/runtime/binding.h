@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "compiler/program.h"
+#include "backend/backend.h"
 #include "runtime/signature.h"
 
 namespace covey {
@@ -22,7 +22,8 @@ struct Binding {
 };
 
 /// Keeps the nodes that the run needs, and applies their shape rules to the sizes that are fed.
-Binding bind_shapes(const Signature& signature);
+/// A fused op for which `backend` has no kernel becomes its decomposition.
+Binding bind_shapes(const Signature& signature, const Backend& backend);
 
 /// The nodes of the kind `leaf`, inputs or variables, that a run needs. Where a flag is not among
 /// the signature's inputs, it needs both sides.

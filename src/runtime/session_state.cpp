@@ -179,7 +179,7 @@ void SessionState::initialize(const std::vector<const Node*>& variables,
 }
 
 PreparedRun SessionState::prepare(const Signature& signature, const CompileOptions& options) {
-  Binding binding = bind_shapes(signature);
+  Binding binding = bind_shapes(signature, *environment_.backend);
   const Program& program = binding.program;
   // The results of initialising are the variables themselves, which must not count twice.
   if (signature.uninitialized.empty()) {

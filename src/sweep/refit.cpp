@@ -118,7 +118,8 @@ void refit_winner(detail::Outcome& outcome, const TrialList& list, const Candida
   };
   Communicator alone;
   std::optional<RunFolder> own_folder;
-  if (folder != nullptr) own_folder.emplace(folder->clear_for_refit(plan), true, alone);
+  if (folder != nullptr)
+    own_folder.emplace(folder->clear_for_refit(plan), true, alone).share_base_of(*folder);
   outcome.refits = train_alone(list_refits(refits, list, candidates), own, alone,
                                own_folder ? &*own_folder : nullptr);
   for (TrialResult& result : outcome.refits) {

@@ -31,7 +31,8 @@ void count_trunk(BuiltTrial& trial) {
     trial.held_bytes += static_cast<double>(rows) * static_cast<double>(sample_bytes(*stored));
   }
   if (features.empty()) return;
-  const Binding binding = bind_shapes(signature_of(features, trunk_rows, trial.data->most_steps()));
+  const Binding binding =
+      bind_shapes(signature_of(features, trunk_rows, trial.data->most_steps()), trial.backend());
   const double bytes =
       run_bytes(trial.graph.model.graph.state(), binding, trial.supply.environment);
   if (is_stacked) {
@@ -137,7 +138,7 @@ BuiltTrial::BuiltTrial(const Trial& trial, std::shared_ptr<TrainingData> given,
   const Signature step =
       graph.signature(batch_outputs(graph, true),
                       {std::min(graph.batch_size, train_size()), data->most_steps()}, true);
-  const Binding binding = bind_shapes(step);
+  const Binding binding = bind_shapes(step, backend());
   step_bytes = run_bytes(state, binding, supply.environment);
   program_hash = std::hash<std::string>()(fingerprint(binding.program));
   if (backend().stacks_trials())

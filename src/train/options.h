@@ -34,7 +34,8 @@ constexpr auto options_of(Of<Trial>) {
                  Option{"average_weights", &Trial::average_weights, kZeroToBelowOne,
                         kOptional | kAddedLater},
                  Option{"mixup", &Trial::mixup, kNotNegative, kOptional | kAddedLater},
-                 Option{"metric_functions", &Trial::metric_functions, kNoKey | kNotCompared}));
+                 Option{"metric_functions", &Trial::metric_functions, kNoKey | kNotCompared},
+                 Option{"lora", &Trial::lora, kNoKey | kAddedLater}));
 }
 
 }  // namespace covey

@@ -70,8 +70,9 @@ std::vector<data::Source> TrainingData::sources() const {
 std::int64_t TrainingData::id_count(std::optional<std::int64_t> given) {
   if (const auto table = data::preprocessing_of(dataset_.train).find<data::TableCoding>();
       table && table->text) {
-    const std::int64_t size = table->text->vocabulary.size();
-    if (table->text->vocabulary.counts()[1] == 0)
+    const std::optional<text::Tokenizer>& tokenizer = table->text->tokenizer;
+    const std::int64_t size = tokenizer ? tokenizer->size() : table->text->vocabulary.size();
+    if (!tokenizer && table->text->vocabulary.counts()[1] == 0)
       fail<DataError>("{}: no word occurs often enough for the vocabulary",
                       data::name_of(dataset_.train));
     if (given && *given < size) {

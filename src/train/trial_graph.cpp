@@ -5,9 +5,11 @@
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "base/integers.h"
+#include "base/paths.h"
 #include "base/wording.h"
 #include "covey/nn/initializers.h"
 #include "covey/text.h"
+#include "data/tables/coding.h"
 #include "data/text/vocabularies.h"
 #include "graph/ops/internal_ops.h"
 #include "models/pixels.h"
@@ -57,15 +59,31 @@ Objective build_general(const Trial& trial, const Scope& scope, const NamedValue
   return objective;
 }
 
+Scope root_for(const Trial& trial, const Graph& graph) {
+  const Scope root = graph.state().continuing_scope().frozen(trial.freeze);
+  return trial.lora ? nn::with_lora(root, *trial.lora) : root;
+}
+
+/// A transformer's embedding means nothing under the ids of another tokenizer.
+void check_tokenizer(const ModelGraph& model) {
+  const auto table = model.preprocessing.find<data::TableCoding>();
+  if (!table || !table->text) return;
+  const std::optional<text::Tokenizer>& own = table->text->tokenizer;
+  for (const auto& [path, transformer] : model.provenance.transformers) {
+    if (own && (transformer.tokenizer == 0 || transformer.tokenizer == own->checksum())) continue;
+    fail<ArgumentError>(
+        "{} needs the ids of its own tokenizer; open the texts with that as their tokenizer",
+        transformer.source);
+  }
+}
+
 /// One trial's graph while it is built.
 class Builder {
  public:
   Builder(Trial trial, TrainingData& data, const Ranking& ranking, const Graph& graph = {})
-      : trial_(std::move(trial)),
-        data_(data),
-        root_(graph.state().continuing_scope().frozen(trial_.freeze)),
-        built_{{graph}} {
+      : trial_(std::move(trial)), data_(data), root_(root_for(trial_, graph)), built_{{graph}} {
     check_trial(trial_);
+    graph.state().building().composes = data.dataset().edition == data::Edition::first;
     if (trial_.model) trial_.metrics.push_back(ranking.metric);
     built_.ranking = ranking;
     built_.model.preprocessing = data::preprocessing_of(data.dataset().train);
@@ -85,7 +103,7 @@ class Builder {
   void add_twin() {
     GraphState& graph = built_.model.graph.state();
     const std::size_t trained = graph.variables().size();
-    add_inference(graph.continuing_scope().frozen(trial_.freeze));
+    add_inference(root_for(trial_, built_.model.graph));
     for (const Node* added : graph.variables(trained)) {
       if (added->role <= Role::frozen)
         fail<ArgumentError>("{} is declared for inference but not for training", added->label);
@@ -99,6 +117,8 @@ class Builder {
     built_.model.layers.assign(layers.begin() + earlier, layers.end());
     built_.model.outputs = std::move(inference.outputs);
     built_.model.metrics = std::move(inference.metrics);
+    built_.model.provenance = built_.model.graph.state().building().provenance;
+    check_tokenizer(built_.model);
   }
 
   void add_update() {
@@ -115,8 +135,7 @@ class Builder {
     kCount.check("the number of steps",
                  static_cast<double>(batches) * static_cast<double>(trial_.epochs));
     const Scope optimizer = built_.model.graph.scope().unique("optimizer");
-    built_.start_from =
-        for_new_trial(trial_.start_from, optimizer.path(), training_only_variables());
+    built_.start_from = for_new_trial(trial_.start_from, optimizer.path(), optional_variables());
     // To fail before training.
     check_vocabulary(match_weights(built_.start_from, built_.model.graph.state(), {}));
     add_step(optimizer);
@@ -171,11 +190,11 @@ class Builder {
 
   /// An embedding's rows mean nothing under other ids.
   void check_vocabulary(const Restoration& restored) const {
-    const auto own = data::find_vocabulary(built_.model.preprocessing);
+    const auto own = data::find_text_coding(built_.model.preprocessing);
     const auto differs = [&](const auto& part) {
       const auto earlier =
-          part->model ? data::find_vocabulary(*part->model->preprocessing) : nullptr;
-      return earlier && *earlier != *own;
+          part->model ? data::find_text_coding(*part->model->preprocessing) : nullptr;
+      return earlier && !earlier->has_ids_of(*own);
     };
     if (!own || std::ranges::none_of(built_.start_from.parts(), differs)) return;
     for (const Node* node : ancestors(built_.model.roots())) {
@@ -187,14 +206,17 @@ class Builder {
     }
   }
 
-  /// Such as those of an auxiliary head, which a `Model` does not hold.
-  std::vector<std::string> training_only_variables() const {
+  /// Those that the weights to start from may lack: adapters, and what a `Model` does not hold,
+  /// such as an auxiliary head.
+  std::vector<std::string> optional_variables() const {
     const std::vector<const Node*> inferred = ancestors(built_.model.roots());
     std::vector<std::string> names;
     for (const Node* variable : built_.model.graph.state().variables()) {
       if (!std::ranges::binary_search(inferred, variable->id, {}, &Node::id))
         names.push_back(variable->label);
     }
+    for (const auto& [path, adapter] : built_.model.provenance.adapters)
+      names.insert(names.end(), {join_path(path, kLoraDown), join_path(path, kLoraUp)});
     return names;
   }
 

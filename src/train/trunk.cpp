@@ -35,10 +35,11 @@ NamedTensors fixed_weights(const TrialGraph& trial) {
 /// An op that can fail stays with its trial, since an error in a feed reaches all its readers. An
 /// embedding cannot, once all its ids have been seen.
 bool may_leave_its_trial(const Node& node, TrainingData& data) {
-  constexpr auto kStaying = std::array{Op::random_uniform,      Op::branch,          Op::custom,
+  constexpr auto kStaying = std::array{Op::label_loss,          Op::branch,          Op::custom,
                                        Op::custom_gradient,     Op::gather_gradient, Op::one_hot,
                                        Op::sort_keys,           Op::find_keys,       Op::take_along,
                                        Op::take_along_gradient, Op::require_32_bits};
+  if (draws(node.op, node.attributes)) return false;
   if (node.attributes.entries().contains("in_range")) return true;
   if (node.op != Op::gather) return std::ranges::find(kStaying, node.op) == kStaying.end();
   const Node& table = *node.inputs[0].node;
@@ -115,7 +116,7 @@ std::optional<Makeup> makeup_of(const Node& node, const Makeups& earlier,
   if (!may_leave_its_trial(node, data) || (all.samples && !keeps_rows_apart(node, earlier)))
     return std::nullopt;
   all.is_costly |= all.samples && all.weights && products_per_sample(node) > 0;
-  all.lengths |= node.op == Op::sequence_mask ||
+  all.lengths |= node.op == Op::sequence_mask || node.op == Op::zero_padding ||
                  (node.op == Op::recurrent && node.inputs[4].type().shape.rank() > 0);
   return all;
 }

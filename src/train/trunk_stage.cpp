@@ -1,6 +1,7 @@
 #include "train/trunk_stage.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <mutex>
 #include <numeric>
@@ -60,7 +61,9 @@ class TrunkStage final : public data::Stage {
       if (!node->outputs[0].shape.is_known()) products += products_per_sample(*node);
     }
     const auto bytes = static_cast<double>(std::reduce(column_bytes_.begin(), column_bytes_.end()));
-    const double samples = std::min(kProductsOfTask / products, kBytesOfChunk / bytes);
+    // Sequences are computed with those of similar length, so it takes more to fill a batch.
+    const double samples =
+        std::min(padding_ ? HUGE_VAL : kProductsOfTask / products, kBytesOfChunk / bytes);
     return rows_ *
            static_cast<std::int64_t>(std::clamp(samples / static_cast<double>(rows_), 1.0, 16.0));
   }
@@ -157,8 +160,13 @@ class TrunkStage final : public data::Stage {
       std::copy_n(fields[field], column_bytes_[field], slot.columns[field]);
   }
 
-  /// The rows after those that are waiting hold earlier samples, or zeros.
+  /// The rows after those that are waiting are zeros, which as sequences cost next to nothing.
   void compute(Batch& batch, Bench& bench) const {
+    const std::int64_t used = std::ssize(batch.waiting);
+    for (const Tensor& input : batch.inputs) {
+      Tensor rest = input.rows(used, rows_ - used);
+      std::fill_n(rest.mutable_bytes(), rest.byte_size(), std::byte{0});
+    }
     bench.state.run(batch.run, batch.inputs, batch.outputs,
                     {*bench.stream, pool_, instruments_.observers});
     for (std::size_t i = 0; i < caches_.size(); ++i) {

@@ -14,7 +14,7 @@ constexpr std::size_t kMegabyte = 1 << 20;
 
 std::size_t workspace_bytes(const Signature& signature, const CompileOptions& options) {
   return backend_of(Device::cpu())
-      ->compile(bind_shapes(signature).program, options)
+      ->compile(bind_shapes(signature, *backend_of(Device::cpu())).program, options)
       ->workspace_bytes(1);
 }
 

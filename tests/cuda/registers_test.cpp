@@ -12,7 +12,7 @@ namespace {
 /// What ptxas says of each kernel of a run. The emulator's NVRTC answers for sm_80 and sm_90.
 std::string report_on(const Signature& signature, std::int64_t trials = 1) {
   const Device device = card();
-  const cuda::CommandList list(bind_shapes(signature).program, {}, trials);
+  const cuda::CommandList list(bind_shapes(signature, *backend_of(device)).program, {}, trials);
   return static_cast<const cuda::Context&>(*device.memory())
       .nvrtc()
       .report_on(cuda::ModuleSource(list.commands(true), true).text());

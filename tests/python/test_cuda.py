@@ -52,6 +52,31 @@ def test_fit_jobs_and_models_take_a_device(tmp_path):
     )
 
 
+def test_a_transformer_predicts_and_its_adapters_learn_as_on_the_cpu(tmp_path):
+    run_emulated(
+        tmp_path,
+        """
+        from checkpoints import reviews, write_bert
+
+        network = covey.models.Pretrained(write_bert(Path("bert")), classes=2)
+        texts, labels = reviews(8)
+        source = covey.data.from_texts(texts, labels, tokenizer=network.tokenizer())
+        trials = [
+            covey.Trial(network, lora=nn.Lora(rank=2), optimizer=nn.Sgd(rate), batch_size=4)
+            for rate in (0.5, 0.1)
+        ]
+        together = covey.fit(trials, source, device="cuda")
+        found, expected = together[0].model(), covey.fit([trials[0]], source).model()
+        for name, tensor in expected.weights().items():
+            np.testing.assert_allclose(found.weights()[name], tensor, atol=1e-5, err_msg=name)
+        on_device = found.predict(texts, device="cuda")
+        np.testing.assert_allclose(on_device, expected.predict(texts), atol=1e-5)
+        alone = covey.fit([trials[1]], source, device="cuda").model()
+        np.testing.assert_equal(alone.weights(), together[1].model().weights())
+        """,
+    )
+
+
 def test_a_u_net_with_the_settings_of_training_learns_as_on_the_cpu(tmp_path):
     run_emulated(
         tmp_path,

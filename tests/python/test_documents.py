@@ -11,8 +11,8 @@ import pytest
 import covey
 from support import BUILD, ROOT, last_number, run
 
-# These are run by test_text.py.
-ON_TEXT = ("fortunes", "language_model", "topics")
+# These are run by test_text.py, here and in tests/peers.
+ON_TEXT = ("adapters", "fortunes", "language_model", "topics")
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

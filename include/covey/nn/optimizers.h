@@ -14,6 +14,7 @@
 
 namespace covey::nn {
 
+/// Without momentum and decay, its step costs the same whatever the size of an embedding.
 struct Sgd {
   double learning_rate = 0.01;
   double momentum = 0;
@@ -27,6 +28,9 @@ struct Adam {
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double weight_decay = 0;
+  /// Whether the rows of an embedding that a batch does not use are left as they are, with their
+  /// moments. A step then costs the same whatever the embedding's size.
+  bool lazy = false;
 };
 
 /// Adam, with each weight first multiplied by 1 - learning_rate × weight_decay.
@@ -36,6 +40,8 @@ struct AdamW {
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double weight_decay = 0.01;
+  /// As in `Adam`.
+  bool lazy = false;
 };
 
 struct RmsProp {

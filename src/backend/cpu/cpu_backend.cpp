@@ -1,6 +1,6 @@
 #include "backend/cpu/cpu_backend.h"
 
-#include "backend/cpu/cpu_plan.h"
+#include "backend/cpu/packing_plan.h"
 #include "base/memory.h"
 #include "base/quota.h"
 
@@ -11,15 +11,16 @@ namespace {
 class CpuStream final : public Stream {
  public:
   void start(const Work& work) override {
-    const auto& plan = static_cast<const CpuPlan&>(*work.plan);
-    reserve(plan.workspace_bytes(work.pool.workers()));
     const Invocation& trial = work.trials.front();
     for (std::size_t i = 0; i < work.input_slots.size(); ++i) {
       if (work.input_slots[i] >= 0 && work.inputs[i] != nullptr)
         trial.slots[work.input_slots[i]] = const_cast<std::byte*>(work.inputs[i]);
     }
     try {
-      plan.run(trial, work, workspace_.get());
+      const auto* packing = dynamic_cast<const PackingPlan*>(work.plan.get());
+      run(packing != nullptr ? packing->plan_for(lengths_for(*packing, work))
+                             : static_cast<const CpuPlan&>(*work.plan),
+          trial, work);
       outcome_ = {.steps = 1};
     } catch (...) {
       outcome_ = {.error = std::current_exception()};
@@ -32,6 +33,22 @@ class CpuStream final : public Stream {
   void load_results(std::size_t, int) override {}
 
  private:
+  void run(const CpuPlan& plan, const Invocation& trial, const Work& work) {
+    reserve(plan.workspace_bytes(work.pool.workers()));
+    plan.run(trial, work, workspace_.get());
+  }
+
+  std::span<const std::int32_t> lengths_for(const PackingPlan& plan, const Work& work) {
+    Invocation trial = work.trials.front();
+    lengths_.resize(plan.rows());
+    const auto arguments = trial.slots.first(plan.argument_count());
+    slots_.assign(arguments.begin(), arguments.end());
+    slots_.push_back(reinterpret_cast<std::byte*>(lengths_.data()));
+    trial.slots = slots_;
+    run(plan.lengths_plan(), trial, work);
+    return lengths_;
+  }
+
   void reserve(std::size_t bytes) {
     if (bytes <= workspace_bytes_) return;
     workspace_.reset();  // First, so that the old and the new are never held together.
@@ -42,6 +59,8 @@ class CpuStream final : public Stream {
 
   std::shared_ptr<std::byte> workspace_;
   std::size_t workspace_bytes_ = 0;
+  std::vector<std::byte*> slots_;
+  std::vector<std::int32_t> lengths_;
   RunOutcome outcome_;
 };
 
@@ -49,8 +68,12 @@ class CpuBackend final : public Backend {
  public:
   Device device() const override { return Device::cpu(); }
 
+  bool has_kernel(Op op) const override { return !target().traits_of(op).is_elementwise; }
+
   std::shared_ptr<const Plan> compile(const Program& program,
                                       const CompileOptions& options) const override {
+    if (const std::optional<PaddedBatch> batch = find_padded_batch(program))
+      return std::make_shared<PackingPlan>(program, *batch, options);
     return std::make_shared<CpuPlan>(program, options);
   }
 

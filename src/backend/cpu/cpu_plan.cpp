@@ -28,6 +28,8 @@ constexpr Target kTarget{.traits_of = traits_of,
 
 }  // namespace
 
+const Target& target() { return kTarget; }
+
 CpuPlan::CpuPlan(const Program& program, const CompileOptions& options) {
   layout_ = compile(program, kTarget, options, *this);
 }

@@ -6,6 +6,8 @@
 
 namespace covey::cpu {
 
+const Target& target();
+
 /// A program as a list of steps.
 class CpuPlan final : public Plan, private KernelSink {
  public:

@@ -1,6 +1,7 @@
 #include "backend/cuda/cuda_backend.h"
 
 #include "backend/cuda/cuda_stream.h"
+#include "backend/cuda/kernels/kernels.h"
 
 namespace covey::cuda {
 namespace {
@@ -10,6 +11,8 @@ class CudaBackend final : public Backend {
   explicit CudaBackend(std::shared_ptr<const Context> context) : context_(std::move(context)) {}
 
   Device device() const override { return Device(context_); }
+
+  bool has_kernel(Op op) const override { return !traits_of(op).is_elementwise; }
 
   std::shared_ptr<const Plan> compile(const Program& program,
                                       const CompileOptions& options) const override {

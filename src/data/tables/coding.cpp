@@ -116,19 +116,27 @@ std::int64_t integer_at(const Json& json, const char* key) {
 }
 
 Json text_to_json(const TextCoding& text) {
-  return {{"columns", text.columns},
-          {"max_length", text.max_length},
-          {"files", text.was_in_files},
-          {"words", text.vocabulary.words()},
-          {"counts", text.vocabulary.counts()}};
+  Json json = {
+      {"columns", text.columns}, {"max_length", text.max_length}, {"files", text.was_in_files}};
+  if (text.tokenizer) {
+    json["tokenizer"] = text.tokenizer->to_json();
+  } else {
+    json.update({{"words", text.vocabulary.words()}, {"counts", text.vocabulary.counts()}});
+  }
+  return json;
 }
 
 TextCoding text_from_json(const Json& json) {
-  TextCoding text{
-      json.at("columns").get<std::vector<std::string>>(), integer_at(json, "max_length"),
-      json.at("files").get<bool>(),
-      text::Vocabulary(json.at("words").get<text::Words>(),
-                       formats::whole_numbers(json.at("counts")).get<std::vector<std::int64_t>>())};
+  TextCoding text{json.at("columns").get<std::vector<std::string>>(),
+                  integer_at(json, "max_length"), json.at("files").get<bool>()};
+  if (json.contains("tokenizer")) {
+    text.tokenizer =
+        text::Tokenizer::from_json(json.at("tokenizer")).with_max_length(text.max_length);
+  } else {
+    text.vocabulary = text::Vocabulary(
+        json.at("words").get<text::Words>(),
+        formats::whole_numbers(json.at("counts")).get<std::vector<std::int64_t>>());
+  }
   require(!text.columns.empty() && text.max_length > 0 && text.vocabulary.pad_id() == 0,
           "has text without a column, a length or padding");
   return text;

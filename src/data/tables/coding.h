@@ -11,6 +11,7 @@
 
 #include "covey/data.h"
 #include "covey/text.h"
+#include "covey/tokenizer.h"
 #include "data/preprocessing.h"
 #include "data/tables/number_parts.h"
 #include "data/tables/time_step.h"
@@ -77,7 +78,15 @@ struct TextCoding {
   std::int64_t max_length = 0;
   /// Whether each text was a file, so that a new file is one text too, and not one a line.
   bool was_in_files = false;
-  text::Vocabulary vocabulary;
+  /// With a tokenizer, which has the same `max_length`, the vocabulary has no words.
+  text::Vocabulary vocabulary = text::create_vocab({});
+  std::optional<text::Tokenizer> tokenizer = std::nullopt;
+
+  /// Whether each id stands for the same in both.
+  bool has_ids_of(const TextCoding& other) const {
+    return tokenizer && other.tokenizer ? tokenizer->checksum() == other.tokenizer->checksum()
+                                        : vocabulary == other.vocabulary;
+  }
 
   bool operator==(const TextCoding&) const = default;
 };
@@ -153,6 +162,10 @@ Preprocessing preprocessing_for(const std::shared_ptr<const TableCoding>& coding
 /// Gives the table in `own`, if there is one, the categories and the ranges that `other` has seen
 /// too, so that those are no surprise in new rows.
 void widen_coding(Preprocessing& own, const Preprocessing& other);
+
+/// A pretrained network has seen no table, and takes its text from any `columns`. Returns whether
+/// `preprocessing` is that of one.
+bool take_text_from(const std::vector<std::string>& columns, Preprocessing& preprocessing);
 
 nlohmann::ordered_json table_coding_to_json(const TableCoding& coding);
 

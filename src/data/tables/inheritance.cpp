@@ -63,7 +63,13 @@ void inherit_inputs(TableCoding& coding, const TableCoding& earlier,
   if (!kept.empty())
     warnings.push_back("the earlier model needs, and so keeps, the columns " + list_some(kept));
   coding.features = earlier.features;
-  if (!coding.text || !earlier.text) return;
+  if (!coding.text || !earlier.text || coding.text->tokenizer) return;
+  if (const std::optional<text::Tokenizer>& tokenizer = earlier.text->tokenizer) {
+    coding.text->max_length = earlier.text->max_length;
+    coding.text->vocabulary = earlier.text->vocabulary;
+    coding.text->tokenizer = tokenizer;
+    return;
+  }
   const std::vector<std::string> words =
       lacking_in(earlier.text->vocabulary.words(), coding.text->vocabulary.words());
   if (!words.empty()) {

@@ -149,6 +149,8 @@ Source open_table(std::shared_ptr<const Rows> rows, const OpenOptions& options) 
       (options.max_length != 0 || options.vocabulary != text::VocabularyOptions()))
     fail<ArgumentError>("{}: max_length and vocabulary are for text; name its column as text",
                         name);
+  if (options.text.empty() && options.tokenizer)
+    fail<ArgumentError>("{}: a tokenizer needs text; name its column as text", name);
   if (options.window && !options.text.empty())
     fail<ArgumentError>("{}: text cannot be cut into windows; give either text or window", name);
   if (options.window && options.target.empty())

@@ -61,6 +61,17 @@ std::int64_t Source::category_count() const {
   return coding ? coding->category_count() : 0;
 }
 
+bool take_text_from(const std::vector<std::string>& columns, Preprocessing& preprocessing) {
+  const auto table = preprocessing.find<TableCoding>();
+  if (!table || !table->text || !table->text->tokenizer || !table->targets.empty() ||
+      !table->features.empty())
+    return false;
+  if (columns.empty()) return true;
+  TableCoding& own = preprocessing.edit<TableCoding>();
+  if (own.text) own.text->columns = columns;
+  return true;
+}
+
 void widen_coding(Preprocessing& own, const Preprocessing& other) {
   const auto coding = own.find<TableCoding>();
   const auto seen = other.find<TableCoding>();

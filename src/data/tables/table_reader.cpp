@@ -225,14 +225,12 @@ class TableReader final : public SampleReader,
   }
 
   /// The coding of the text, if there is any, and what the user is told of it.
-  std::pair<std::optional<TextCoding>, std::string> gather_text() const {
+  std::tuple<std::optional<TextCoding>, std::string, std::vector<std::string>> gather_text() const {
     if (roles_.text.empty()) return {};
     table_->rows->require_sure_encoding();
     const OpenOptions& options = table_->options;
-    const TextCoding* given = given_ ? &*given_->find<TableCoding>()->text : nullptr;
-    const std::int64_t own_length = options.max_length != 0 ? options.max_length : kUsualMaxLength;
-    TextGatherer gatherer(roles_.text, given ? given->max_length : own_length, options.vocabulary,
-                          given ? std::optional(given->vocabulary) : std::nullopt);
+    TextGatherer gatherer(roles_.text, options,
+                          given_ ? given_->find<TableCoding>()->text : std::nullopt);
     for (const std::int64_t row : sound_rows({})) {
       const Cells cells = cells_of(row);
       try {
@@ -241,10 +239,12 @@ class TableReader final : public SampleReader,
         if (options.on_error == OnError::fail) throw;
       }
     }
-    TextCoding coding{{}, own_length, table_->rows->are_files(), gatherer.vocabulary()};
+    TextCoding coding = gatherer.coding();
+    coding.was_in_files = table_->rows->are_files();
+    coding.columns.clear();
     for (const std::size_t column : roles_.text)
       coding.columns.push_back(table_->header.name(column));
-    return {coding, gatherer.describe(coding.vocabulary)};
+    return {coding, gatherer.describe(coding), gatherer.warnings()};
   }
 
   /// Fits the columns to `statistics`, which are those of its features, targets and weights.
@@ -317,7 +317,7 @@ class TableReader final : public SampleReader,
     }
     const Indices rows = sound_rows(columns);
     const std::vector<ColumnStatistics> statistics = gather(*table_, columns, rows);
-    auto [text, text_treatment] = gather_text();
+    auto [text, text_treatment, text_warnings] = gather_text();
 
     if (!given_) coding = fit(statistics, std::move(text));
     coding_ = coding;
@@ -340,6 +340,7 @@ class TableReader final : public SampleReader,
     schema.warn(table_->rows->warnings());
     schema.note(describe_columns(*table_, roles_, statistics, text_treatment));
     schema.warn(roles_.warnings);
+    schema.warn(text_warnings);
     if (!given_ && !table_->options.window) schema.warn(describe_leaks(roles_, statistics));
     if (is_from_elsewhere) schema.warn(describe_surprises(roles_, statistics));
     return schema;

@@ -82,7 +82,8 @@ Source open_texts(Texts texts, const OpenOptions& given) {
                       .id = texts.files.empty() ? "" : "file",
                       .text = {"text"},
                       .vocabulary = given.vocabulary,
-                      .max_length = given.max_length};
+                      .max_length = given.max_length,
+                      .tokenizer = given.tokenizer};
   if (!texts.labels.empty()) options.target = options.categorical = {"class"};
   return open_table(
       std::make_shared<TextRows>(std::make_shared<Texts>(std::move(texts)), options.text, "class"),

@@ -6,15 +6,23 @@
 
 namespace covey::data {
 
-std::shared_ptr<const text::Vocabulary> find_vocabulary(const Preprocessing& preprocessing) {
+std::shared_ptr<const TextCoding> find_text_coding(const Preprocessing& preprocessing) {
   if (const auto table = preprocessing.find<TableCoding>(); table && table->text)
-    return {table, &table->text->vocabulary};
-  return preprocessing.before_map ? find_vocabulary(*preprocessing.before_map) : nullptr;
+    return {table, &*table->text};
+  return preprocessing.before_map ? find_text_coding(*preprocessing.before_map) : nullptr;
 }
 
 const text::Vocabulary& vocabulary_of(const Preprocessing& preprocessing) {
-  if (const auto found = find_vocabulary(preprocessing)) return *found;
-  fail<ArgumentError>("only text has a vocabulary; name a table's column as text");
+  const auto coding = find_text_coding(preprocessing);
+  if (!coding) fail<ArgumentError>("only text has a vocabulary; name a table's column as text");
+  if (coding->tokenizer) fail<ArgumentError>("its text has a tokenizer, and no vocabulary");
+  return coding->vocabulary;
+}
+
+const text::Tokenizer& tokenizer_of(const Preprocessing& preprocessing) {
+  const auto coding = find_text_coding(preprocessing);
+  if (!coding || !coding->tokenizer) fail<ArgumentError>("its data had no tokenizer");
+  return *coding->tokenizer;
 }
 
 const text::Vocabulary& Source::vocabulary() const {

@@ -2,14 +2,15 @@
 
 #include <memory>
 
-#include "data/preprocessing.h"
+#include "data/tables/coding.h"
 
 namespace covey::data {
 
 /// Null if there is no text.
-std::shared_ptr<const text::Vocabulary> find_vocabulary(const Preprocessing& preprocessing);
+std::shared_ptr<const TextCoding> find_text_coding(const Preprocessing& preprocessing);
 
-/// Throws an `ArgumentError` if there is no text.
+/// These throw an `ArgumentError` if there is none.
 const text::Vocabulary& vocabulary_of(const Preprocessing& preprocessing);
+const text::Tokenizer& tokenizer_of(const Preprocessing& preprocessing);
 
 }  // namespace covey::data

@@ -22,6 +22,8 @@ std::span<const OpDefinition> indexing_ops();
 std::span<const OpDefinition> lookup_ops();
 std::span<const OpDefinition> custom_ops();
 std::span<const OpDefinition> sequence_ops();
+std::span<const OpDefinition> row_ops();
+std::span<const OpDefinition> attention_ops();
 std::span<const OpDefinition> convolution_ops();
 std::span<const OpDefinition> pooling_ops();
 

@@ -45,6 +45,14 @@ std::vector<Value> gather_gradient_gradient(const Backward& node) {
   return {add_op(Op::gather, {node.gradient, node.inputs[1]}, node.attributes)};
 }
 
+/// The inputs are the table, the ids and the rows.
+TensorTypes put_rows_type(std::span<const TensorType> inputs, const Attributes&) {
+  require_shape("the ids", inputs[1].shape, {kAny});
+  require_shape("the rows", inputs[2].shape,
+                gathered_shape(inputs[0].shape, inputs[1], {{"axis", {0}}}));
+  return {{shared_dtype(std::array{inputs[0], inputs[2]}, {DType::f32}), inputs[0].shape}};
+}
+
 /// The op works on the last axis.
 TensorTypes take_along_type(std::span<const TensorType> inputs, const Attributes&) {
   require_indices(inputs[1]);
@@ -84,6 +92,7 @@ constexpr auto kIndexingOps = std::array{
     OpDefinition{Op::gather, "gather", 2, gather_type, gather_gradient},
     OpDefinition{Op::gather_gradient, "gather_gradient", 3, gather_gradient_type,
                  gather_gradient_gradient, 2},
+    OpDefinition{Op::put_rows, "put_rows", 3, put_rows_type},
     OpDefinition{Op::take_along, "take_along", 2, take_along_type, take_along_gradient},
     OpDefinition{Op::take_along_gradient, "take_along_gradient", 3, take_along_gradient_type,
                  take_along_gradient_gradient, 2},
@@ -101,6 +110,10 @@ Value gather(const Value& x, const Value& indices, int axis) {
 
 Value gather_in_range(const Value& x, const Value& indices, int axis) {
   return add_op(Op::gather, {x, indices}, {{"axis", {axis}}, {"in_range", {1}}});
+}
+
+Value put_rows(const Value& table, const Value& ids, const Value& rows) {
+  return add_op(Op::put_rows, {table, ids, rows});
 }
 
 Value take_along_last(const Value& x, const Value& indices, bool in_range) {

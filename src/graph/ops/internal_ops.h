@@ -27,6 +27,10 @@ Value move_axis(const Value& x, int from, int to);
 /// `gather` with indices that are in range by the way they were made, so that no data can fail it.
 Value gather_in_range(const Value& x, const Value& indices, int axis);
 
+/// `table` with the entries of its first axis at `ids` [count] replaced by `rows` [count, ...]. Ids
+/// that are equal must have equal rows. As a variable's new value, it costs only what those do.
+Value put_rows(const Value& table, const Value& ids, const Value& rows);
+
 /// `take_along_axis` for the last axis, with equal sizes before it and no negative index.
 Value take_along_last(const Value& x, const Value& indices, bool in_range);
 
@@ -59,6 +63,18 @@ Value positions(const Value& x);
 
 /// `x` with `fill` past each row's length, if there are `lengths`.
 Value fill_padding(const Value& x, const Value& lengths, double fill = 0);
+
+/// The same for zeros in `f32`, as one op. It tells the compiler which steps need no computing.
+Value zero_padding(const Value& x, const Value& lengths);
+
+/// `x` with a mean of 0 and a variance of 1 along its last axis.
+Value standardize(const Value& x, double epsilon);
+
+/// Minus the log-softmax of `logits` [..., classes] at each of the `i32` `labels` [...].
+Value label_loss(const Value& logits, const Value& labels);
+
+/// What tells the next draw in `scope` from all others.
+std::int64_t next_stream(const Scope& scope);
 
 /// `x` with its first two axes as one; and `x` with its first axis as the first two of `like`.
 Value merge_rows(const Value& x);

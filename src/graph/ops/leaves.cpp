@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "graph/graph_state.h"
 #include "graph/ops/families.h"
+#include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
 
 namespace covey {
@@ -32,12 +33,14 @@ Value shaped_zeros(const Scope& scope, const Shape& shape) {
 
 std::span<const OpDefinition> leaf_ops() { return kLeafOps; }
 
+std::int64_t next_stream(const Scope& scope) {
+  const int use = scope.graph().state().building().draws[scope.path()]++;
+  return static_cast<std::int64_t>(derive_key(derive_key(0, scope.path()), use));
+}
+
 Value random_uniform_like(const Scope& scope, const Value& like) {
-  GraphState& graph = scope.graph().state();
-  graph.edge(like);
-  const int use = graph.building().draws[scope.path()]++;
-  const std::uint64_t stream = derive_key(derive_key(0, scope.path()), use);
-  return add_op(Op::random_uniform, {like}, {{"stream", {static_cast<std::int64_t>(stream)}}});
+  scope.graph().state().edge(like);
+  return add_op(Op::random_uniform, {like}, {{"stream", {next_stream(scope)}}});
 }
 
 Value random_normal_like(const Scope& scope, const Value& like) {

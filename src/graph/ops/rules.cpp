@@ -66,6 +66,13 @@ void require_shape(std::string_view what, const Shape& found, const Shape& expec
   }
 }
 
+void require_lengths(const TensorType& lengths, const Shape& x) {
+  if (lengths.dtype != DType::i32 || !compatible(lengths.shape, {x[0]})) {
+    fail<ShapeError>("a batch of shape {} needs i32 lengths of shape {}, but was given {} {}", x,
+                     Shape{x[0]}, lengths.dtype, lengths.shape);
+  }
+}
+
 TensorTypes float_elementwise(std::span<const TensorType> inputs, const Attributes&) {
   return {{shared_dtype(inputs, {DType::f32}), broadcast_shapes(inputs)}};
 }

@@ -36,6 +36,9 @@ inline bool may_equal(std::int64_t a, std::int64_t b) { return a == b || a == kA
 /// Throws unless `found` can be the shape `expected`.
 void require_shape(std::string_view what, const Shape& found, const Shape& expected);
 
+/// Throws unless `lengths` has an `i32` for each row of a batch of shape `x`.
+void require_lengths(const TensorType& lengths, const Shape& x);
+
 /// Shape rules of elementwise ops on `f32` alone, and on `f32` or `i32`.
 TensorTypes float_elementwise(std::span<const TensorType> inputs, const Attributes& attributes);
 TensorTypes numeric_elementwise(std::span<const TensorType> inputs, const Attributes& attributes);

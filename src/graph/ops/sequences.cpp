@@ -18,13 +18,6 @@ void require_time_axis(const Shape& shape) {
   if (shape.rank() < 2) fail<ShapeError>("takes [batch, time, ...], but was given shape {}", shape);
 }
 
-void require_lengths(const TensorType& lengths, const Shape& x) {
-  if (lengths.dtype != DType::i32 || !compatible(lengths.shape, {x[0]})) {
-    fail<ShapeError>("a batch of shape {} needs i32 lengths of shape {}, but was given {} {}", x,
-                     Shape{x[0]}, lengths.dtype, lengths.shape);
-  }
-}
-
 TensorTypes positions_type(std::span<const TensorType> inputs, const Attributes&) {
   require_time_axis(inputs[0].shape);
   return {{DType::i32, {inputs[0].shape[1]}}};
@@ -34,6 +27,20 @@ TensorTypes sequence_mask_type(std::span<const TensorType> inputs, const Attribu
   require_time_axis(inputs[1].shape);
   require_lengths(inputs[0], inputs[1].shape);
   return {{DType::boolean, inputs[1].shape.slice(0, 2)}};
+}
+
+TensorTypes zero_padding_type(std::span<const TensorType> inputs, const Attributes&) {
+  require_time_axis(inputs[0].shape);
+  require_lengths(inputs[1], inputs[0].shape);
+  return {{shared_dtype(inputs.first(1), {DType::f32}), inputs[0].shape}};
+}
+
+std::vector<Value> zero_padding_gradient(const Backward& node) {
+  return {zero_padding(node.gradient, node.inputs[1])};
+}
+
+std::vector<Value> zero_padding_parts(const std::vector<Value>& inputs, const Attributes&) {
+  return {fill_padding(inputs[0], inputs[1])};
 }
 
 /// A scalar stands for an operand that is absent.
@@ -109,6 +116,10 @@ std::vector<Value> recurrent_gradient(const Backward& node) {
 constexpr auto kSequenceOps = std::array{
     OpDefinition{Op::positions, "positions", 1, positions_type, nullptr, 0},
     OpDefinition{Op::sequence_mask, "sequence_mask", 2, sequence_mask_type, nullptr, 1},
+    OpDefinition{Op::zero_padding, "zero_padding", 2, zero_padding_type, zero_padding_gradient,
+                 OpDefinition::kAll, zero_padding_parts},
+    // Only "compiler/packing.cpp" adds it.
+    OpDefinition{Op::real_steps, "real_steps", 1, nullptr},
     OpDefinition{Op::recurrent, "recurrent", 6, recurrent_type, recurrent_gradient},
     OpDefinition{Op::recurrent_gradient, "recurrent_gradient", 7, recurrent_gradient_type, nullptr,
                  6},
@@ -147,6 +158,12 @@ Value sequence_length(const Value& x, double value) {
     // The added step stands in where the time axis is empty.
     return max(pad(is_real * (positions(x) + 1), {{0, 0}, {1, 0}}), {1});
   });
+}
+
+Value zero_padding(const Value& x, const Value& lengths) {
+  return lengths.empty() || GraphState::of(x).building().composes
+             ? fill_padding(x, lengths)
+             : add_op(Op::zero_padding, {x, lengths});
 }
 
 Value fill_padding(const Value& x, const Value& lengths, double fill) {

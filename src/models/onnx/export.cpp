@@ -11,6 +11,7 @@
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
 #include "formats/json.h"
+#include "graph/rewriting.h"
 #include "models/average.h"
 #include "models/model_state.h"
 #include "models/onnx/mixing.h"
@@ -110,6 +111,21 @@ ModelGraph with_preprocessing(const ModelGraph& model, const RawTable& raw) {
                              replacements);
 }
 
+/// Adds to the model's graph.
+ModelGraph without_fused_ops(ModelGraph model) {
+  GraphState& graph = model.graph.state();
+  const Rewriting composed(graph, model.roots(), [&](const Node& node) -> std::optional<Edge> {
+    const Decomposition decomposition = definition_of(node.op).decomposition;
+    if (decomposition == nullptr || node.outputs.size() > 1) return std::nullopt;
+    const NodeLabel label(graph, node.label);
+    std::vector<Value> inputs;
+    for (const Edge input : node.inputs) inputs.push_back(graph.value(input));
+    return edge_of(decomposition(inputs, node.attributes)[0]);
+  });
+  for (auto& [name, output] : model.outputs) output = composed(output);
+  return model;
+}
+
 /// What a caller has to know to make the input, and to read the output.
 std::map<std::string, std::string> describe(const ModelGraph& model) {
   std::map<std::string, std::string> metadata;
@@ -134,7 +150,8 @@ void write_onnx(const std::filesystem::path& path, const Model& model,
   for (const Model& member : members) {
     const ModelState& state = member.state();
     shares.push_back(model.state().share_of(files.size()));
-    files.push_back(onnx::translate(with_preprocessing(state.graph(), table), state.weights()));
+    files.push_back(onnx::translate(without_fused_ops(with_preprocessing(state.graph(), table)),
+                                    state.weights()));
     files.back().metadata = describe(state.graph());
   }
   formats::OnnxFile file = onnx::mix_files(std::move(files), shares);

@@ -10,6 +10,7 @@
 #include "graph/ops/internal_ops.h"
 #include "graph/ops/rules.h"
 #include "models/onnx/site.h"
+#include "nn/lora.h"
 
 namespace covey::models {
 namespace {
@@ -126,8 +127,9 @@ std::vector<std::string> Onnx::doubtful_weights() const {
 NamedValues Onnx::operator()(const Scope& scope, const NamedValues& inputs) const {
   NamedValues values;
   nn::layer(scope, "onnx", [&] {
-    values = at_place(network_->name(),
-                      [&] { return build_network(*network_, scope, inputs, outputs_); });
+    values = at_place(network_->name(), [&] {
+      return build_network(*network_, nn::frozen_if_adapted(scope), inputs, outputs_);
+    });
     return values.at(outputs_[0]);
   });
   return values;

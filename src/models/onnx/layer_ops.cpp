@@ -11,14 +11,16 @@
 #include "graph/ops/window.h"
 #include "models/onnx/fixed_batch.h"
 #include "models/onnx/number_types.h"
+#include "nn/lora.h"
 
 namespace covey::onnx {
 namespace {
 
-Value times_matrix(const Value& a, const Value& b) {
+Value times_matrix(const Site& site, const Value& a, const Value& b) {
   const bool is_row = a.shape().rank() == 1;
   const bool is_column = b.shape().rank() == 1;
   Value y = matmul(is_row ? expand_dims(a, 0) : a, is_column ? expand_dims(b, 1) : b);
+  if (!is_row) y = nn::adapted(site.build().scope, y, a, b, site.node().name);
   if (is_row) y = squeeze(y, -2);
   return is_column ? squeeze(y, -1) : y;
 }
@@ -33,7 +35,7 @@ Outputs product(const Site& site) {
                : site.plain(input);
   };
   const Value a = factor(0);
-  return {times_matrix(a, factor(1))};
+  return {times_matrix(site, a, factor(1))};
 }
 
 Outputs sum_of_products(const Site& site) {
@@ -57,7 +59,7 @@ Outputs gemm(const Site& site) {
     return site.number(attribute, 1) == 1 ? x : x * site.number(attribute, 1);
   };
   const Value a = factor(0, "transA");
-  const Value y = times("alpha", times_matrix(a, factor(1, "transB")));
+  const Value y = times("alpha", times_matrix(site, a, factor(1, "transB")));
   return {site.has(2) && site.number("beta", 1) != 0 ? y + times("beta", site.plain(2)) : y};
 }
 

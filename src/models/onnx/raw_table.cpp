@@ -146,7 +146,11 @@ RawTable::RawTable(const std::vector<Model>& models) {
     if (max_length_ != 0 && max_length_ != table->text->max_length)
       fail<ArgumentError>(
           "the models cut texts to different lengths, so one ONNX file cannot hold them");
+    if (max_length_ != 0 && tokenizer_ != table->text->tokenizer)
+      fail<ArgumentError>(
+          "the models have different tokenizers, so one ONNX file cannot hold them");
     max_length_ = table->text->max_length;
+    tokenizer_ = table->text->tokenizer;
     unite(words_, table->text->vocabulary.words());
   }
   for (Column& column : columns_) {
@@ -254,7 +258,11 @@ std::map<std::string, std::string> RawTable::describe() const {
   if (!names.empty()) metadata["columns"] = formats::write_json(names);
   if (!embedded.is_null()) metadata["categories"] = formats::write_json(embedded);
   if (max_length_ == 0) return metadata;
-  metadata["vocabulary"] = formats::write_json(words_);
+  if (tokenizer_) {
+    metadata["tokenizer"] = tokenizer_->to_json();
+  } else {
+    metadata["vocabulary"] = formats::write_json(words_);
+  }
   metadata["max_length"] = std::to_string(max_length_);
   return metadata;
 }

@@ -47,6 +47,7 @@ class RawTable {
   std::vector<Column> columns_;
   std::int64_t width_ = 0;
   text::Words words_;
+  std::optional<text::Tokenizer> tokenizer_;
   std::int64_t max_length_ = 0;
 };
 

@@ -1,50 +1,72 @@
 #include "models/ready/dialects.h"
 
 #include <algorithm>
-
-#include "base/names.h"
+#include <array>
 
 namespace covey::models {
 namespace {
 
-constexpr Names<std::string_view, 6> kPyTorchEndings = {{{"weight", "weight"},
-                                                         {"bias", "bias"},
-                                                         {"gamma", "weight"},
-                                                         {"beta", "bias"},
-                                                         {"moving_mean", "running_mean"},
-                                                         {"moving_variance", "running_var"}}};
+constexpr auto kResNetNames =
+    std::to_array<NameRule>({{"conv1", "conv1"},
+                             {"bn1", "bn1"},
+                             {"layer#/#/conv#", "layer#.#.conv#"},
+                             {"layer#/#/bn#", "layer#.#.bn#"},
+                             {"layer#/#/downsample/#", "layer#.#.downsample.#"},
+                             {"fc", "fc"}});
 
-/// 1 to 3 for VGG's dense layers, and otherwise 0.
-int dense_number(const std::string& layer) { return layer.ends_with("_relu") ? layer[2] - '0' : 0; }
+// PyTorch numbers VGG's convolutions in one sequence with their activations and the poolings.
+constexpr auto kVgg16Names = std::to_array<NameRule>({{"conv1_1", "features.0"},
+                                                      {"conv1_2", "features.2"},
+                                                      {"conv2_1", "features.5"},
+                                                      {"conv2_2", "features.7"},
+                                                      {"conv3_1", "features.10"},
+                                                      {"conv3_2", "features.12"},
+                                                      {"conv3_3", "features.14"},
+                                                      {"conv4_1", "features.17"},
+                                                      {"conv4_2", "features.19"},
+                                                      {"conv4_3", "features.21"},
+                                                      {"conv5_1", "features.24"},
+                                                      {"conv5_2", "features.26"},
+                                                      {"conv5_3", "features.28"}});
+/// Where they differ from those of VGG16.
+constexpr auto kVgg19Names = std::to_array<NameRule>({{"conv3_4", "features.16"},
+                                                      {"conv4_1", "features.19"},
+                                                      {"conv4_2", "features.21"},
+                                                      {"conv4_3", "features.23"},
+                                                      {"conv4_4", "features.25"},
+                                                      {"conv5_1", "features.28"},
+                                                      {"conv5_2", "features.30"},
+                                                      {"conv5_3", "features.32"},
+                                                      {"conv5_4", "features.34"}});
 
-/// `convolutions` have come before it.
-std::string pytorch_layer(std::string layer, Dialect dialect, int convolutions) {
-  if (const int number = dense_number(layer); number > 0) {
-    if (dialect == Dialect::torchvision) return fmt::format("classifier.{}", 3 * (number - 1));
-    return number == 3 ? "head.fc" : fmt::format("pre_logits.fc{}", number);
-  }
-  // VGG's are numbered in one sequence with their activations and the poolings.
-  if (layer.starts_with("conv") && layer.find('_') != std::string::npos)
-    return fmt::format("features.{}", 2 * convolutions + layer[4] - '1');
-  std::ranges::replace(layer, '/', '.');
-  return layer;
+// VGG's dense layers.
+constexpr auto kTimmNames =
+    std::to_array<NameRule>({{"fc3_relu", "head.fc"}, {"fc#_relu", "pre_logits.fc#"}});
+constexpr auto kTorchvisionNames = std::to_array<NameRule>(
+    {{"fc1_relu", "classifier.0"}, {"fc2_relu", "classifier.3"}, {"fc3_relu", "classifier.6"}});
+constexpr auto kTensorLayerNames =
+    std::to_array<NameRule>({{"fc1_relu", "fc6"}, {"fc2_relu", "fc7"}, {"fc3_relu", "fc8"}});
+
+std::vector<NameRule> pytorch_names(std::string_view architecture, Dialect dialect) {
+  if (!architecture.starts_with("vgg")) return {kResNetNames.begin(), kResNetNames.end()};
+  std::vector<NameRule> rules;
+  const auto append = [&](NameTable table) {
+    rules.insert(rules.end(), table.begin(), table.end());
+  };
+  if (architecture == "vgg19") append(kVgg19Names);
+  append(kVgg16Names);
+  append(dialect == Dialect::timm ? NameTable(kTimmNames) : kTorchvisionNames);
+  return rules;
 }
 
-/// PyTorch has [out, in, height, width] and [out, in], and flattens with the channels first.
-void lay_out_as_pytorch(Origin& origin, int dense, Dialect dialect) {
-  const Shape& shape = origin.shape;
-  if (shape.rank() < 2) return;
-  constexpr std::int64_t kChannels = 512;
-  constexpr std::int64_t kSide = 7;
+/// PyTorch flattens with the channels first, and timm keeps two dense layers as convolutions.
+void lay_out_vgg_dense(Origin& origin, Dialect dialect) {
+  const bool is_first = origin.variable == "fc1_relu/weight";
+  if (!is_first && origin.variable != "fc2_relu/weight") return;
+  const std::int64_t side = is_first ? 7 : 1;
   origin.axes = {2, 3, 1, 0};
-  if (shape.rank() == 4) {
-    origin.stored_shape = origin.view = {shape[3], shape[2], shape[0], shape[1]};
-    return;
-  }
-  origin.view =
-      dense == 1 ? Shape{shape[1], kChannels, kSide, kSide} : Shape{shape[1], shape[0], 1, 1};
-  const bool is_convolution = dialect == Dialect::timm && (dense == 1 || dense == 2);
-  origin.stored_shape = is_convolution ? origin.view : Shape{shape[1], shape[0]};
+  origin.view = {origin.shape[1], origin.shape[0] / (side * side), side, side};
+  if (dialect == Dialect::timm) origin.stored_shape = origin.view;
 }
 
 }  // namespace
@@ -62,24 +84,20 @@ Dialect dialect_of(const NamedTensors& tensors) {
              : Dialect::timm;
 }
 
-std::vector<Origin> origins_of(const GraphState& graph, Dialect dialect) {
+std::vector<Origin> origins_of(const GraphState& graph, std::string_view architecture,
+                               Dialect dialect) {
+  const std::vector<NameRule> names = pytorch_names(architecture, dialect);
   std::vector<Origin> origins;
-  int convolutions = -1;
   for (const Node* variable : graph.variables()) {
     const std::string& name = variable->label;
     const Shape& shape = variable->outputs[0].shape;
-    const std::string layer = name.substr(0, name.rfind('/'));
-    const std::string ending = name.substr(layer.size() + 1);
-    const int dense = dense_number(layer);
-    if (shape.rank() == 4) ++convolutions;
     Origin& origin = origins.emplace_back(Origin{name, shape, name, shape});
     if (dialect == Dialect::tensorlayer) {
-      origin.tensor = fmt::format("{}_{}", dense > 0 ? fmt::format("fc{}", dense + 5) : layer,
-                                  ending == "weight" ? "W" : "b");
+      origin.tensor = stored_name(kTensorLayerNames, layer_of(name)).value_or(layer_of(name)) +
+                      (name.ends_with("/weight") ? "_W" : "_b");
     } else if (dialect != Dialect::covey) {
-      origin.tensor = fmt::format("{}.{}", pytorch_layer(layer, dialect, convolutions),
-                                  choose(kPyTorchEndings, "variable", ending));
-      lay_out_as_pytorch(origin, dense, dialect);
+      origin = pytorch_origin(graph, *variable, names).value_or(origin);
+      lay_out_vgg_dense(origin, dialect);
     }
   }
   return origins;

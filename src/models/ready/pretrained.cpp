@@ -1,10 +1,11 @@
 #include "covey/pretrained.h"
 
-#include "covey/nn/layers.h"
+#include "base/bounds.h"
 #include "covey/ops.h"
 #include "graph/ops/window.h"
 #include "models/ready/catalogue.h"
 #include "models/ready/pretrained_file.h"
+#include "nn/lora.h"
 
 namespace covey::models {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 /// Variables, so that the weights of a model that was trained further bring them along. Grey
 /// images become colour by being broadcast.
 Value normalize(const Scope& scope, const Value& x, const NamedTensors& numbers) {
+  if (numbers.empty()) return x;
   return nn::layer(scope, "normalize", [&] {
     require_images(x.shape());
     const auto declare = [&](const char* name) {
@@ -23,30 +25,82 @@ Value normalize(const Scope& scope, const Value& x, const NamedTensors& numbers)
   });
 }
 
+detail::PretrainedState read_pretrained(const std::filesystem::path& source,
+                                        const PretrainedOptions& options) {
+  kCountOrZero.check("classes", options.classes);
+  if (options.classes > 0 && !options.end_with.empty())
+    fail<ArgumentError>("give either classes or end_with, which leaves the classifier out");
+  return PretrainedFile::open(source, options.download)->cut(options);
+}
+
 }  // namespace
+
+NamedTensors normalization_of(const std::vector<double>& mean,
+                              const std::vector<double>& deviation) {
+  const auto as_tensor = [](const std::vector<double>& numbers) {
+    return Tensor({std::ssize(numbers)}, numbers).to(DType::f32);
+  };
+  return {{"mean", as_tensor(mean)}, {"deviation", as_tensor(deviation)}};
+}
+
+Value build_transformer(const Scope& scope, const Value& x, const detail::PretrainedState& state,
+                        EncoderOptions options) {
+  const Transformer& own = *state.transformer;
+  Scope inner = GraphState::starting_from(scope, state.weights);
+  if (own.adapters) {
+    if (GraphState::adaptation_of(scope) != nullptr)
+      fail<ArgumentError>(
+          "these weights have adapters already; leave lora out to train those further");
+    inner = GraphState::with_adaptation(
+        inner, {*own.adapters, scope.path(), !options.freezes_body && !scope.is_frozen()});
+  }
+  options.end_with = state.end_with;
+  options.classes = state.end_with == kPool ? 0 : state.classes;
+  options.pooling = own.pooling;
+  options.freezes_body = options.freezes_body || GraphState::adaptation_of(inner) != nullptr;
+  options.has_new_pooler = own.config.design() == Design::bert && !state.weights.empty() &&
+                           !state.weights.contains(kPoolerWeight);
+  const bool has_head =
+      options.classes > 0 && (state.end_with.empty() || state.end_with == kClassifier);
+  scope.graph().state().building().provenance.transformers[scope.path()] = {
+      own.source, own.config.model_type, own.tokenizer ? own.tokenizer->checksum() : 0,
+      has_head && !options.joins_features};
+  return encoder(inner, normalize(scope / kNormalize, x, state.normalization), own.config, options);
+}
 
 Pretrained::Pretrained(std::shared_ptr<const detail::PretrainedState> state)
     : state_(std::move(state)) {}
 
 Pretrained::Pretrained(const std::filesystem::path& source, const PretrainedOptions& options)
     : Pretrained(
-          PretrainedFile(source, options.download).cut(options.architecture, options.end_with)) {}
+          std::make_shared<const detail::PretrainedState>(read_pretrained(source, options))) {}
 
 Value Pretrained::operator()(const Scope& scope, const Value& x) const {
-  const NamedTensors& numbers = state_->normalization;
+  if (state_->transformer) return build_transformer(scope, x, *state_, {});
   return choose(kArchitectures, "architecture", state_->architecture)
-      .build(GraphState::starting_from(scope, state_->weights),
-             numbers.empty() ? x : normalize(scope / kNormalize, x, numbers),
+      .build(GraphState::starting_from(nn::frozen_if_adapted(scope), state_->weights),
+             normalize(scope / kNormalize, x, state_->normalization),
              {state_->end_with, state_->classes});
+}
+
+const text::Tokenizer& Pretrained::tokenizer() const {
+  const auto& transformer = state_->transformer;
+  if (!transformer || transformer->config.family->takes_images())
+    fail<ArgumentError>("{} takes images, and has no tokenizer", state_->architecture);
+  if (!transformer->tokenizer) {
+    fail<MissingFileError>(
+        "{}: has no tokenizer.json; transformers' AutoTokenizer writes it with save_pretrained",
+        transformer->source);
+  }
+  return *transformer->tokenizer;
 }
 
 const std::string& Pretrained::architecture() const { return state_->architecture; }
 
 std::vector<data::Transform> Pretrained::transforms() const {
   if (!state_->size) return {};
-  const auto& [shorter_side, crop, interpolation] = *state_->size;
-  return {data::Resize{.shorter_side = shorter_side, .interpolation = interpolation},
-          data::CenterCrop{crop}};
+  const auto& [shorter_side, crop, interpolation, stretched] = *state_->size;
+  return {data::Resize{stretched, shorter_side, interpolation}, data::CenterCrop{crop}};
 }
 
 NamedTensors Pretrained::weights() const {

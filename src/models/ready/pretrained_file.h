@@ -1,71 +1,32 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
-#include <optional>
+#include <memory>
 #include <string>
-#include <vector>
 
-#include "covey/model.h"
-#include "covey/pretrained.h"
-#include "models/ready/dialects.h"
+#include "models/ready/pretrained_state.h"
 
-namespace covey {
-
-/// How photos are brought to a network's size.
-struct PhotoSize {
-  std::int64_t shorter_side;
-  Size2d crop;
-  data::Interpolation interpolation = data::Interpolation::bilinear;
-};
-
-struct detail::PretrainedState {
-  std::string architecture;
-  std::string end_with;
-  /// Of the last layer in the file, or 0 if it has none.
-  std::int64_t classes = 0;
-  /// Nothing writes them.
-  NamedTensors weights = {};
-  /// Empty, or the two variables of the layer `kNormalize`.
-  NamedTensors normalization = {};
-  std::optional<PhotoSize> size = std::nullopt;
-};
-
-namespace models {
-
-inline constexpr const char* kNormalize = "normalize";
+namespace covey::models {
 
 /// Weights as they were read, from which any number of networks can be cut that share them.
 class PretrainedFile {
  public:
-  PretrainedFile(const std::filesystem::path& source, const Download& download);
+  virtual ~PretrainedFile() = default;
 
-  /// `architecture` may be empty.
-  Pretrained cut(const std::string& architecture, const std::string& end_with);
+  /// Finds `source`, as `Pretrained` does, and reads it.
+  static std::unique_ptr<PretrainedFile> open(const std::filesystem::path& source,
+                                              const Download& download);
 
- private:
-  struct Fit {
-    std::string architecture;
-    std::int64_t classes;
-    std::vector<Origin> needed;
-    std::vector<std::string> missing = {};
-    std::vector<std::string> unused = {};
-    std::vector<std::string> misfits = {};
+  virtual bool is_transformer() const = 0;
 
-    std::size_t differences() const { return missing.size() + unused.size() + misfits.size(); }
-  };
-
-  Fit fit(const std::string& architecture, const std::string& end_with) const;
-  void add_preprocessing(detail::PretrainedState& state) const;
-
-  std::string name_;
-  std::filesystem::path config_;
-  std::optional<Model> model_;
-  NamedTensors tensors_;
-  Dialect dialect_;
-  /// In Covey's layout, by their names in the file.
-  NamedTensors converted_;
+  virtual detail::PretrainedState cut(const PretrainedOptions& options) = 0;
 };
 
-}  // namespace models
-}  // namespace covey
+/// `path` is where `name` was found.
+std::unique_ptr<PretrainedFile> read_architecture_file(const std::string& name,
+                                                       const std::filesystem::path& path);
+std::unique_ptr<PretrainedFile> read_transformer_file(const std::string& name,
+                                                      const std::filesystem::path& path,
+                                                      const Download& download);
+
+}  // namespace covey::models

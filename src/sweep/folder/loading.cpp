@@ -10,6 +10,7 @@
 #include "covey/train.h"
 #include "formats/json.h"
 #include "models/model_files.h"
+#include "models/ready/sources.h"
 #include "report/report.h"
 #include "sweep/folder/manifest.h"
 #include "sweep/folder/names.h"
@@ -108,8 +109,9 @@ Model load_trials(const std::filesystem::path& folder, const LoadOptions& option
                   const Choose& choose_ids) {
   const Chosen chosen = find_trials(folder, choose_ids);
   std::vector<Model> models;
+  formats::BaseFiles files;
   for (const std::string& id : chosen.ids)
-    models.push_back(Model::load(folder / chosen.within / id, options));
+    models.push_back(load_model(folder / chosen.within / id, options, files));
   return at_place(folder.string(), [&] {
     return chosen.shares.empty() ? Model::average(models) : Model::mix(models, chosen.shares);
   });
@@ -142,6 +144,7 @@ std::filesystem::path winner_or_itself(const std::filesystem::path& path) {
 }
 
 Model load(const std::filesystem::path& folder, const LoadOptions& options) {
+  if (models::names_pretrained_network(folder)) return models::Pretrained(folder).model();
   return holds_model(folder) ? Model::load(folder, options)
                              : load_trials(folder, options, winner_of);
 }

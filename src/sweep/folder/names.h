@@ -13,6 +13,8 @@ inline constexpr const char* kDiagnostics = "diagnostics.json";
 inline constexpr const char* kHeldOut = "held_out.csv";
 inline constexpr const char* kGroups = "groups.csv";
 inline constexpr const char* kTrials = "trials";
+/// The frozen weights that its models share.
+inline constexpr const char* kBase = "base";
 /// A run folder of its own, and the file there that says which winner it is for.
 inline constexpr const char* kRefit = "refit";
 inline constexpr const char* kRefitPlan = "plan.txt";

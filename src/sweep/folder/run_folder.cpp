@@ -39,7 +39,9 @@ std::string history_lines(const std::vector<Epoch>& history) {
 }  // namespace
 
 RunFolder::RunFolder(std::filesystem::path folder, bool resume, Communicator& communicator)
-    : folder_(std::move(folder)), communicator_(communicator) {
+    : folder_(std::move(folder)),
+      communicator_(communicator),
+      base_{std::filesystem::path("../..") / names::kBase} {
   if (folder_.empty()) fail<ArgumentError>("the run folder's path is empty");
   if (is_present(folder_) && !is_folder(folder_))
     fail<ArgumentError>("{}: is a file, and a run needs a folder", folder_.string());
@@ -105,6 +107,7 @@ void RunFolder::begin(std::vector<Description> trials, bool is_on_gpu) {
       if (holds_run()) refuse_taken(folder_);  // It came and went while this one was set up.
     }
     remove_drafts(folder_);
+    remove_drafts(folder_ / names::kBase);
     std::error_code ignored;
     for (const auto& trial : std::filesystem::directory_iterator(folder_ / names::kTrials, ignored))
       remove_drafts(trial.path());
@@ -226,7 +229,7 @@ void RunFolder::record(const TrialResult& result, bool with_model) const {
   for (const Epoch& epoch : result.history) series.push_back({epoch.epoch, epoch.metrics});
   formats::update_events(folder / names::kEvents, series);
   if (!with_model || !result.trained) return;
-  if (const Model model = result.trained(); !holds_model(folder, model)) model.save(folder);
+  update_model(folder, result.trained(), base_);
 }
 
 std::function<Model()> RunFolder::model_of(const BuiltTrial& trial) const {
@@ -234,9 +237,8 @@ std::function<Model()> RunFolder::model_of(const BuiltTrial& trial) const {
   for (const Node* node : ancestors(trial.graph.model.roots())) {
     if (node->custom) options.custom_ops.push_back(*node->custom);
   }
-  return [folder = std::filesystem::absolute(folder_of(trial.index)), options] {
-    return Model::load(folder, options);
-  };
+  return [folder = std::filesystem::absolute(folder_of(trial.index)), options,
+          files = base_.files] { return load_model(folder, options, *files); };
 }
 
 void RunFolder::write_summary(const Results& results, const Findings& findings) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/file_lock.h"
+#include "models/model_files.h"
 #include "sweep/communicator.h"
 #include "sweep/findings.h"
 #include "sweep/folder/manifest.h"
@@ -59,6 +60,11 @@ class RunFolder {
   /// The path for the run of a refit, emptied unless it is that of this `plan`.
   std::filesystem::path clear_for_refit(const std::string& plan) const;
 
+  /// For the run of a refit, whose folder is within that of `outer`.
+  void share_base_of(const RunFolder& outer) {
+    base_ = {".." / outer.base_.way, outer.base_.files};
+  }
+
   /// Writes the config that a recipe has made. Call it on the root, after `begin`.
   void write_config(const std::string& text) const;
 
@@ -94,6 +100,7 @@ class RunFolder {
 
   std::filesystem::path folder_;
   Communicator& communicator_;
+  SharedBase base_;
   std::optional<FileLock> lock_;
   /// As it was found, and as it is now.
   Manifest manifest_;

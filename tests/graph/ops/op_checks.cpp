@@ -78,7 +78,7 @@ void expect_finite_differences(const OpCase& op_case, const EachSession& session
 OpCases all_cases() {
   OpCases cases;
   for (const auto family : {elementwise_cases, reduction_cases, movement_cases, array_cases,
-                            product_cases, window_cases, sequence_cases}) {
+                            product_cases, window_cases, sequence_cases, fused_cases}) {
     for (OpCase& op_case : family()) cases.push_back(std::move(op_case));
   }
   return cases;

@@ -60,5 +60,6 @@ OpCases array_cases();
 OpCases product_cases();
 OpCases window_cases();
 OpCases sequence_cases();
+OpCases fused_cases();
 
 }  // namespace covey::test

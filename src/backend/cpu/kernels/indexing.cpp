@@ -3,6 +3,7 @@
 
 #include "backend/cpu/kernels/kernels.h"
 #include "backend/cpu/simd/reduce.h"
+#include "backend/cpu/simd/rows.h"
 #include "backend/refusals.h"
 #include "base/integers.h"
 
@@ -81,6 +82,51 @@ void build_gather_gradient(KernelBuilder& builder) {
     }
   };
   builder.add_loop(lookup.outer * parts.count(), parts.size * lookup.inner, 1, run);
+}
+
+// In one tile, since ids may repeat.
+void build_put_rows(KernelBuilder& builder) {
+  const Shape& shape = builder.output_shape();
+  const std::int64_t inner = shape.slice(1).size();
+  const auto run = [=, ids = IndexArray(builder, 1), from = builder.input(0),
+                    rows = builder.input(2),
+                    to = builder.output()](const Frame& frame, std::int64_t) {
+    float* table = frame.data(to);
+    if (table != frame.data(from)) std::copy_n(frame.data(from), shape.size(), table);
+    for (std::int64_t i = 0; i < ids.shape[0]; ++i) {
+      std::copy_n(frame.data(rows) + i * inner, inner,
+                  table + ids.checked(frame, i, shape[0]) * inner);
+    }
+  };
+  builder.add({.run = run});
+}
+
+void build_label_loss(KernelBuilder& builder) {
+  const std::int64_t classes = builder.input_shape(0)[-1];
+  const Pieces rows = Pieces::even(builder.input_shape(1).size(), kTileElements / classes);
+  const bool is_gradient = builder.op() == Op::label_loss_gradient;
+  const auto run = [=, labels = IndexArray(builder, 1), logits = builder.input(0),
+                    gradient = builder.input(is_gradient ? 2 : 0),
+                    to = builder.output()](const Frame& frame, std::int64_t tile) {
+    const std::int64_t first = rows.first(tile);
+    float* row =
+        is_gradient ? frame.data(to) + first * classes : reinterpret_cast<float*>(frame.scratch);
+    softmax_rows(frame.data(logits) + first * classes, rows.length(tile), classes, !is_gradient,
+                 row);
+    for (std::int64_t i = first; i < rows.end(tile); ++i, row += classes) {
+      float& of_label = row[labels.checked(frame, i, classes)];
+      if (is_gradient) {
+        of_label -= 1;
+        scale_row(row, classes, frame.data(gradient)[i]);
+      } else {
+        frame.data(to)[i] = -of_label;
+      }
+    }
+  };
+  builder.add({.tiles = rows.count(),
+               .cycles = static_cast<double>(2 * rows.total * classes),
+               .scratch_bytes = is_gradient ? 0 : rows.size * classes * sizeof(float),
+               .run = run});
 }
 
 void build_take_along(KernelBuilder& builder) {

@@ -48,6 +48,15 @@ Kernel kernel_of(Op op) {
     case Op::custom_gradient: return {build_custom};
     case Op::positions: return {.build = build_positions};
     case Op::sequence_mask: return {build_sequence_mask};
+    case Op::put_rows: return {build_put_rows};
+    case Op::zero_padding: return {build_zero_padding};
+    case Op::real_steps: return {build_real_steps};
+    case Op::standardize:
+    case Op::standardize_gradient: return {.build = build_standardize, .takes_epilogue = true};
+    case Op::label_loss:
+    case Op::label_loss_gradient: return {build_label_loss};
+    case Op::attention:
+    case Op::attention_gradient: return {build_attention};
     case Op::recurrent: return {build_recurrent};
     case Op::recurrent_gradient: return {build_recurrent_gradient};
     default: return {};

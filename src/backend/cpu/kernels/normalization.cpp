@@ -1,9 +1,10 @@
-// Batch norm's sums. They are bound by memory, so each reads its inputs once.
+// Batch norm's sums, and layer norm. They are bound by memory, so each reads its inputs once.
 
 #include <algorithm>
 
 #include "backend/cpu/kernels/kernels.h"
 #include "backend/cpu/simd/reduce.h"
+#include "backend/cpu/simd/rows.h"
 #include "base/integers.h"
 
 namespace covey::cpu {
@@ -78,6 +79,28 @@ void build_normalization_sums(KernelBuilder& builder) {
   builder.add_loop(chunks.count(), chunks.size * channels, 0.5, run);
   add_reduction(builder, Op::sum, partial_type, sums, builder.output(0));
   add_reduction(builder, Op::sum, partial_type, products, builder.output(1));
+}
+
+void build_standardize(KernelBuilder& builder) {
+  const std::int64_t width = builder.output_shape()[-1];
+  const Pieces rows =
+      Pieces::even(builder.output_shape().size() / width, kTileElements / 2 / width);
+  const Epilogue epilogue = builder.epilogue();
+  const auto gradient = builder.input_count() > 2 ? std::optional(builder.input(2)) : std::nullopt;
+  const auto run = [=, x = builder.input(0), epsilon = builder.input(1)](const Frame& frame,
+                                                                         std::int64_t tile) {
+    const Region region{rows.first(tile) * width, width, rows.length(tile), width};
+    epilogue.produce(frame, frame.scratch, region, [&](float* to, std::int64_t) {
+      standardize_rows(frame.data(x) + region.first,
+                       gradient ? frame.data(*gradient) + region.first : nullptr, region.rows,
+                       width, *frame.data(epsilon), to);
+    });
+  };
+  builder.add(
+      {.tiles = rows.count(),
+       .cycles = static_cast<double>(rows.total * width) + epilogue.cycles(rows.total * width),
+       .scratch_bytes = epilogue.scratch_bytes(rows.size * width),
+       .run = run});
 }
 
 }  // namespace covey::cpu

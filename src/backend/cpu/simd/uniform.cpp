@@ -77,13 +77,15 @@ HWY_INLINE void draw_group(std::uint64_t key, std::uint64_t draw, std::uint64_t 
 
 void draw_all(std::uint64_t key, std::uint64_t draw, std::int64_t first, std::int64_t count,
               float* to) {
-  std::int64_t done = 0;
-  for (; done + kUniformGroup <= count; done += kUniformGroup)
-    draw_group(key, draw, (first + done) / 4, to + done);
-  if (done == count) return;
-  std::array<float, kUniformGroup> last;
-  draw_group(key, draw, (first + done) / 4, last.data());
-  std::copy_n(last.data(), count - done, to + done);
+  for (std::int64_t done = 0; done < count;) {
+    const std::int64_t skipped = (first + done) % kUniformGroup;
+    const std::int64_t length = std::min(kUniformGroup - skipped, count - done);
+    std::array<float, kUniformGroup> part;
+    draw_group(key, draw, (first + done - skipped) / 4,
+               length == kUniformGroup ? to + done : part.data());
+    if (length < kUniformGroup) std::copy_n(part.data() + skipped, length, to + done);
+    done += length;
+  }
 }
 
 }  // namespace

@@ -60,6 +60,28 @@ void build_gather_gradient(KernelBuilder& builder) {
   builder.add(kernel);
 }
 
+// Threads with equal ids write equal numbers.
+void build_put_rows(KernelBuilder& builder) {
+  if (!builder.in_place().contains(builder.output())) {
+    KernelSource copy;
+    copy.declare("earlier", builder.input_array(0));
+    builder.add_each(copy, "earlier[i]");
+  }
+  const Shape& table = builder.output_shape();
+  const std::int64_t count = builder.input_shape(2).size();
+  KernelSource kernel = with_indices(builder, 1, table[0]);
+  kernel.declare("rows", builder.input_array(2));
+  kernel.declare("table", builder.output_array());
+  kernel.add(
+      "for_each<{0}>(block, [&](Index i) {{\n"
+      "    const Index entry = indices[i / {1}];\n"
+      "    if (trial.accepts(entry, {2}, i / {1})) table[entry * {1} + i % {1}] = rows[i];\n"
+      "  }});",
+      count, table.slice(1).size(), table[0]);
+  kernel.use_threads(count);
+  builder.add(kernel);
+}
+
 void build_take_along(KernelBuilder& builder) {
   const std::int64_t entries = builder.input_shape(0)[-1];
   KernelSource kernel = with_indices(builder, 1, entries);

@@ -40,6 +40,7 @@ Kernel kernel_of(Op op) {
     case Op::positions: return {build_positions};
     case Op::gather: return {build_gather};
     case Op::gather_gradient: return {build_gather_gradient};
+    case Op::put_rows: return {build_put_rows};
     case Op::take_along: return {build_take_along};
     case Op::take_along_gradient: return {build_take_along_gradient};
     case Op::require_32_bits: return {build_require_32_bits};

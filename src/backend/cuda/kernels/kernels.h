@@ -86,6 +86,7 @@ void build_concat(KernelBuilder& builder);
 void build_pad(KernelBuilder& builder);
 void build_gather(KernelBuilder& builder);
 void build_gather_gradient(KernelBuilder& builder);
+void build_put_rows(KernelBuilder& builder);
 void build_take_along(KernelBuilder& builder);
 void build_take_along_gradient(KernelBuilder& builder);
 void build_one_hot(KernelBuilder& builder);

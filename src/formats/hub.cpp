@@ -1,4 +1,4 @@
-#include "models/ready/hub.h"
+#include "formats/hub.h"
 
 #include <algorithm>
 #include <cctype>
@@ -8,9 +8,8 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/wording.h"
-#include "formats/weight_files.h"
 
-namespace covey::models {
+namespace covey::formats {
 namespace {
 
 /// As Python's `os.path.expandvars`, which leaves "$NAME" and "${NAME}" alone if that is not set.
@@ -50,10 +49,7 @@ std::filesystem::path cache_folder() {
 std::optional<std::filesystem::path> find_snapshot(const std::string& name) {
   const std::filesystem::path folder = cache_folder() / ("models--" + join(split(name, '/'), "--"));
   if (!is_present(folder / "refs/main")) return std::nullopt;
-  const std::filesystem::path snapshot =
-      folder / "snapshots" / split(read_file(folder / "refs/main"), '\n').front();
-  const bool is_whole = is_present(snapshot / kHubWeights) && is_present(snapshot / kHubConfig);
-  return is_whole ? std::optional(snapshot) : std::nullopt;
+  return folder / "snapshots" / split(read_file(folder / "refs/main"), '\n').front();
 }
 
 }  // namespace
@@ -71,15 +67,21 @@ bool is_hub_name(const std::filesystem::path& source) {
          std::ranges::count(kEndings, source.extension().string()) == 0;
 }
 
-std::filesystem::path find_weights(const std::filesystem::path& source, const Download& download) {
-  if (is_present(source) || !is_hub_name(source) || formats::holds_weights(source)) return source;
-  const std::string name = source.string();
-  if (download && !find_snapshot(name)) download(name);
-  if (const auto snapshot = find_snapshot(name)) return *snapshot;
+std::filesystem::path find_on_hub(const std::string& name, const HubRequest& request,
+                                  const std::function<void(const std::string&)>& download) {
+  std::optional<std::filesystem::path> folder = find_snapshot(name);
+  const auto is_whole = [&] { return folder && request.is_whole(*folder); };
+  if (download &&
+      (!is_whole() || (request.may_lack_more != nullptr && request.may_lack_more(*folder)))) {
+    download(name);
+    folder = find_snapshot(name);
+  }
+  if (is_whole()) return *folder;
   fail<MissingFileError>(
-      "{0} is neither a file nor in the Hugging Face cache, {1}; to get it, run\n"
-      "  pip install huggingface_hub && hf download {0} {2} {3}",
-      name, cache_folder().string(), kHubConfig, kHubWeights);
+      "{0} is {1} the Hugging Face cache, {2}; to get it, run\n"
+      "  pip install huggingface_hub && hf download {0} {3}",
+      name, folder ? "only in part in" : "neither a file nor in", cache_folder().string(),
+      request.files);
 }
 
-}  // namespace covey::models
+}  // namespace covey::formats

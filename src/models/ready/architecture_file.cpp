@@ -1,4 +1,4 @@
-#include "models/ready/pretrained_file.h"
+// Reads the weights of a ready architecture, and what is known of how it takes its images.
 
 #include <algorithm>
 #include <cmath>
@@ -11,33 +11,27 @@
 #include "data/images/inference.h"
 #include "data/images/options.h"
 #include "data/images/recipe.h"
+#include "formats/hub.h"
 #include "formats/json.h"
 #include "models/model_files.h"
 #include "models/model_state.h"
 #include "models/ready/catalogue.h"
-#include "models/ready/hub.h"
-#include "runtime/evaluator.h"
+#include "models/ready/dialects.h"
+#include "models/ready/pretrained_file.h"
 
 namespace covey::models {
 namespace {
 
-std::vector<Origin> origins_in(const Architecture& architecture, const ArchitectureOptions& options,
+std::vector<Origin> origins_in(const std::string& architecture, const ArchitectureOptions& options,
                                Dialect dialect, std::int64_t channels) {
+  const Architecture kind = choose(kArchitectures, "architecture", architecture);
   const Graph graph;
-  const Shape images{kAny, architecture.size, architecture.size, channels};
-  architecture.build(graph.scope(), graph.input("x", DType::f32, images), options);
-  return origins_of(graph.state(), dialect);
+  kind.build(graph.scope(), graph.input("x", DType::f32, {kAny, kind.size, kind.size, channels}),
+             options);
+  return origins_of(graph.state(), architecture, dialect);
 }
 
 std::string top_of(const std::string& name) { return name.substr(0, name.find('/')); }
-
-NamedTensors normalization_of(const std::vector<double>& mean,
-                              const std::vector<double>& deviation) {
-  const auto as_tensor = [](const std::vector<double>& numbers) {
-    return Tensor({std::ssize(numbers)}, numbers).to(DType::f32);
-  };
-  return {{"mean", as_tensor(mean)}, {"deviation", as_tensor(deviation)}};
-}
 
 /// Tensors do not show all of a network: anti-aliased ResNets have those of plain ones.
 void require_same_network(const formats::Json& document, const std::string& architecture) {
@@ -109,13 +103,43 @@ void read_preprocessing(const ModelGraph& model, detail::PretrainedState& state)
   }
 }
 
-}  // namespace
+class ArchitectureFile final : public PretrainedFile {
+ public:
+  ArchitectureFile(std::string name, std::filesystem::path path);
 
-PretrainedFile::PretrainedFile(const std::filesystem::path& source, const Download& download)
-    : name_(source.string()) {
-  std::filesystem::path path = find_weights(source, download);
-  if (is_present(path / kHubWeights)) path /= kHubWeights;
-  if (path.filename() == kHubWeights) config_ = path.parent_path() / kHubConfig;
+  bool is_transformer() const override { return false; }
+  detail::PretrainedState cut(const PretrainedOptions& options) override;
+
+ private:
+  struct Fit {
+    std::string architecture;
+    std::int64_t classes;
+    std::vector<Origin> needed;
+    std::vector<std::string> missing = {};
+    std::vector<std::string> unused = {};
+    std::vector<std::string> misfits = {};
+
+    std::size_t differences() const { return missing.size() + unused.size() + misfits.size(); }
+  };
+
+  Fit fit(const std::string& architecture, const std::string& end_with) const;
+  void add_preprocessing(detail::PretrainedState& state) const;
+
+  std::string name_;
+  std::filesystem::path config_;
+  std::optional<Model> model_;
+  NamedTensors tensors_;
+  Dialect dialect_;
+  /// In Covey's layout, by their names in the file.
+  NamedTensors converted_;
+};
+
+ArchitectureFile::ArchitectureFile(std::string name, std::filesystem::path path)
+    : name_(std::move(name)) {
+  for (const char* file : {formats::kHubWeights, formats::kHubShards}) {
+    if (is_present(path / file)) path /= file;
+    if (path.filename() == file) config_ = path.parent_path() / formats::kHubConfig;
+  }
   if (holds_model(path)) model_ = Model::load(path);
   tensors_ = model_ ? model_->state().weights() : read_weights(path);
   std::erase_if(tensors_,
@@ -123,11 +147,10 @@ PretrainedFile::PretrainedFile(const std::filesystem::path& source, const Downlo
   dialect_ = dialect_of(tensors_);
 }
 
-PretrainedFile::Fit PretrainedFile::fit(const std::string& architecture,
-                                        const std::string& end_with) const {
-  const Architecture kind = choose(kArchitectures, "architecture", architecture);
+ArchitectureFile::Fit ArchitectureFile::fit(const std::string& architecture,
+                                            const std::string& end_with) const {
   // The file decides the channels, by its first weight, and the classes, by its last bias.
-  const std::vector<Origin> usual = origins_in(kind, {}, dialect_, 3);
+  const std::vector<Origin> usual = origins_in(architecture, {}, dialect_, 3);
   const auto size_in_file = [&](const Origin& origin, int axis) {
     const auto found = tensors_.find(origin.tensor);
     const bool tells = found != tensors_.end() && found->second.size() > 0 &&
@@ -137,15 +160,14 @@ PretrainedFile::Fit PretrainedFile::fit(const std::string& architecture,
   const std::int64_t channels = size_in_file(usual.front(), usual.front().axes.empty() ? 2 : 1);
   const std::int64_t classes = size_in_file(usual.back(), 0);
   Fit fit{architecture, tensors_.contains(usual.back().tensor) ? classes : 0,
-          origins_in(kind, {end_with, classes}, dialect_, channels)};
+          origins_in(architecture, {end_with, classes}, dialect_, channels)};
 
   for (const Origin& origin : fit.needed) {
     const auto found = tensors_.find(origin.tensor);
     if (found == tensors_.end()) {
       fit.missing.push_back(origin.tensor);
-    } else if (found->second.shape() != origin.stored_shape) {
-      fit.misfits.push_back(fmt::format("{} has shape {}, not {}", origin.tensor,
-                                        found->second.shape(), origin.stored_shape));
+    } else if (const auto misfit = origin.misfit(found->second)) {
+      fit.misfits.push_back(*misfit);
     }
   }
   std::set<std::string> known;
@@ -158,7 +180,7 @@ PretrainedFile::Fit PretrainedFile::fit(const std::string& architecture,
   return fit;
 }
 
-void PretrainedFile::add_preprocessing(detail::PretrainedState& state) const {
+void ArchitectureFile::add_preprocessing(detail::PretrainedState& state) const {
   constexpr PhotoSize kImageNetSize{256, 224};
   const std::string own = kNormalize;
   if (dialect_ == Dialect::covey) {
@@ -182,35 +204,41 @@ void PretrainedFile::add_preprocessing(detail::PretrainedState& state) const {
   });
 }
 
-Pretrained PretrainedFile::cut(const std::string& architecture, const std::string& end_with) {
+detail::PretrainedState ArchitectureFile::cut(const PretrainedOptions& options) {
+  const std::string& architecture = options.architecture;
   std::vector<Fit> fits;
   for (const std::string& name : keys_of(kArchitectures)) {
     if (architecture.empty()) fits.push_back(fit(name, ""));
   }
-  const Fit best =
+  Fit best =
       fit(fits.empty() ? architecture : std::ranges::min(fits, {}, &Fit::differences).architecture,
-          end_with);
+          options.end_with);
+  if (options.classes > 0 && options.classes != best.classes) {
+    best =
+        fit(best.architecture, std::string(choose(kArchitectures, "", best.architecture).features));
+    best.classes = options.classes;
+  }
   if (best.differences() > 0) {
     fail<DataError>("{}: these are not the weights of {}{}{}", name_,
                     architecture.empty() ? "a ready architecture; the nearest is " : "",
                     best.architecture, list_differences(best.missing, best.unused, best.misfits));
   }
 
-  detail::PretrainedState state{best.architecture, end_with, best.classes};
-  const Evaluator evaluator;
+  detail::PretrainedState state{best.architecture, options.end_with, best.classes};
   for (const Origin& origin : best.needed) {
-    const Tensor& stored = tensors_.at(origin.tensor);
     const auto [converted, is_new] = converted_.try_emplace(origin.tensor);
-    if (is_new) {
-      converted->second = origin.axes.empty()
-                              ? stored.to(DType::f32).clone()
-                              : evaluator.transposed(stored.reshape(origin.view), origin.axes)
-                                    .reshape(origin.shape);
-    }
+    if (is_new) converted->second = origin.from(tensors_.at(origin.tensor));
     state.weights[origin.variable] = converted->second;
   }
   add_preprocessing(state);
-  return Pretrained(std::make_shared<const detail::PretrainedState>(std::move(state)));
+  return state;
+}
+
+}  // namespace
+
+std::unique_ptr<PretrainedFile> read_architecture_file(const std::string& name,
+                                                       const std::filesystem::path& path) {
+  return std::make_unique<ArchitectureFile>(name, path);
 }
 
 }  // namespace covey::models
