@@ -18,10 +18,11 @@ double Round::WaveRoster::bytes(const BuiltTrial* more) const {
     return held + stacked_bytes + more->step_bytes +
            (programs.contains(more->program_hash) ? 0 : more->stack_bytes);
   }
-  const std::int64_t steps_at_once = std::min<std::int64_t>(
-      std::ssize(trials) + (more != nullptr ? 1 : 0), first.supply.pool.workers());
-  return held + std::max(step_bytes, more != nullptr ? more->step_bytes : 0) *
-                    static_cast<double>(steps_at_once);
+  const double step = std::max(step_bytes, more != nullptr ? more->step_bytes : 0);
+  const std::int64_t steps =
+      std::min<std::int64_t>(std::ssize(trials) + (more != nullptr ? 1 : 0),
+                             steps_at_once(step, first.supply.pool.workers()));
+  return held + step * static_cast<double>(steps);
 }
 
 void Round::WaveRoster::add(const BuiltTrial& trial) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/integers.h"
 #include "base/quota.h"
 #include "nn/scoreboard.h"
 #include "train/feature_store.h"
@@ -144,6 +145,13 @@ BuiltTrial::BuiltTrial(const Trial& trial, std::shared_ptr<TrainingData> given,
   if (backend().stacks_trials())
     stack_bytes = staged_bytes(step, *supply.environment.plan_for(binding.program));
   count_trunk(*this);
+}
+
+int steps_at_once(double step_bytes, int workers) {
+  constexpr double kBytesForAWorker = 256 << 20;
+  constexpr double kMostWorkers = 4;
+  return divide_up(workers,
+                   static_cast<int>(std::clamp(step_bytes / kBytesForAWorker, 1.0, kMostWorkers)));
 }
 
 std::vector<Value> batch_outputs(const TrialGraph& graph, bool trains) {

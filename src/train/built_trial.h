@@ -75,6 +75,10 @@ struct BuiltTrial {
   std::int64_t train_size() const { return data->dataset().train.size(); }
 };
 
+/// How many steps that borrow `step_bytes` each may run at once. Large ones take turns, since they
+/// have tiles enough for several workers.
+int steps_at_once(double step_bytes, int workers);
+
 /// The values of the metrics of a batch, and if it `trains`, the loss after them.
 std::vector<Value> batch_outputs(const TrialGraph& graph, bool trains);
 

@@ -33,6 +33,7 @@ Wave::Wave(std::vector<TrialRunner*> runners, const std::stop_token& token)
       pass_on_stop_(token, [this] { stop(); }) {
   const std::scoped_lock lock(mutex_);
   for (std::size_t index = 0; index < runners_.size(); ++index) {
+    step_bytes_ = std::max(step_bytes_, runners_[index]->trial().step_bytes);
     if (runners_[index]->has_ended()) {
       report_.ended.insert(index);
     } else {
@@ -124,6 +125,7 @@ std::vector<Wave::Place> Wave::take_due() {
     return runners_[place.second]->batch_end() <= feed_->ready();
   };
   if (!runners_.front()->trial().backend().stacks_trials()) {
+    if (std::ssize(running_) >= steps_at_once(step_bytes_, pool_.workers())) return due;
     if (const auto next = choose_trial(); is_ready(*next)) due.push_back(*next);
   } else if (running_.empty()) {
     // Steps go to the device many at a time, so the chunks that are being filled are worth the

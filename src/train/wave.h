@@ -77,6 +77,7 @@ class Wave {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   int tasks_ = 0;
+  double step_bytes_ = 0;
   std::set<Place> waiting_;
   std::set<Place> running_;
   std::vector<std::shared_ptr<Stepper>> idle_steppers_;

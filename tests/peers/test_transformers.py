@@ -1,6 +1,8 @@
 """Real checkpoints beside transformers and sentence-transformers, and adapters beside PEFT."""
 
 import json
+import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from PIL import Image
 import covey
 from covey import data, models, nn
 from fortunes import read_fortunes
+from support import ROOT, run
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -175,7 +178,9 @@ def losses_in_torch(network, inputs, labels, optimizer, steps):
 
 def losses_in_covey(network, source, optimizer, steps):
     trial = covey.Trial(network, optimizer=optimizer, epochs=steps, batch_size=99)
-    return np.array([epoch.metrics["train_loss"] for epoch in covey.fit([trial], source)[0].history])
+    return np.array(
+        [epoch.metrics["train_loss"] for epoch in covey.fit([trial], source)[0].history]
+    )
 
 
 def test_a_familys_classifier_and_its_training_follow_transformers(small):
@@ -241,6 +246,18 @@ def test_adapters_on_minilm_follow_pefts_losses_and_return_to_it(tmp_path):
     models.write_peft(tmp_path / "ours", model)
     back = peft.AutoPeftModelForSequenceClassification.from_pretrained(tmp_path / "ours")
     assert_close(model.predict(TEXTS), back(**encoded(MINILM, TEXTS)).logits.softmax(1), 1e-4)
+
+
+def test_the_manuals_code_and_the_examples_run(tmp_path):
+    page = (ROOT / "docs" / "transformers.md").read_text()
+    code = "\n".join(re.findall(r"^```py\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    assert "train_accuracy" in run(sys.executable, "-c", code)
+    assert "test accuracy, adapted" in run(sys.executable, ROOT / "examples" / "python" / "adapters.py", "1", "40")
+    rows = [f"{word} film,{word}" for word in ("good", "bad") * 20]
+    (tmp_path / "reviews.csv").write_text("\n".join(["text,label", *rows]))
+    config = ROOT / "examples" / "text" / "adapters.toml"
+    results = covey.train(config, tmp_path / "run", set=[f"data.train={tmp_path / 'reviews.csv'}"])
+    assert results.model().predict(["bad film", "good film"]).argmax(1).tolist() == [0, 1]
 
 
 def test_an_export_takes_the_ids_of_the_tokenizer_that_it_carries(tmp_path):

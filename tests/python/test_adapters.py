@@ -94,7 +94,8 @@ def test_a_sweep_of_adapters_resumes_to_the_same_files(tmp_path):
     run(*command(config, tmp_path / "whole"))
     run(*command(config, tmp_path / "parts", "--set", "train.epochs=1"))
     run(*command(config, tmp_path / "parts", "--resume"))
-    assert differing(tmp_path / "parts", files_of(tmp_path / "whole")) == []
+    # That one records how many epochs the run was begun with.
+    assert differing(tmp_path / "parts", files_of(tmp_path / "whole")) == ["run.json"]
 
 
 def test_each_group_keeps_only_its_adapters_and_its_head(tmp_path):
@@ -217,7 +218,8 @@ def test_any_frozen_model_takes_adapters():
     base = covey.fit([covey.Trial(model, **options)], (x, x[:, 0])).model()
     lora = nn.Lora(rank=2, alpha=2, targets=["hidden", "out"])
     assert pickle.loads(pickle.dumps(lora)).targets == lora.targets
-    tuned = covey.fit([covey.Trial(model, start_from=base, freeze="*", lora=lora, **options)], (x, x[:, 1])
+    tuned = covey.fit(
+        [covey.Trial(model, start_from=base, freeze="*", lora=lora, **options)], (x, x[:, 1])
     ).model()
     assert adapted_layers(tuned) == {"hidden", "out"}
     np.testing.assert_equal(

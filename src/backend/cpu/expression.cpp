@@ -151,6 +151,18 @@ class Expression::Run {
     }
   }
 
+  /// The processor does not foresee a jump to another row.
+  void prefetch(std::int64_t first, std::int64_t count) const {
+    const auto fetch_lines = [&](const auto& access) {
+      for (std::int64_t done = 0; done < count; done += kMaxLanes)
+        __builtin_prefetch(element(access, first + done));
+    };
+    for (const Load& load : expression_.loads_) {
+      if (load.access == Access::whole) fetch_lines(load);
+    }
+    std::ranges::for_each(expression_.stores_, fetch_lines);
+  }
+
  private:
   Lane* own(std::size_t index) const {
     return reinterpret_cast<Lane*>(scratch_ + index * kRegisterBytes);
@@ -189,6 +201,10 @@ class Expression::Run {
     Lane* lanes = own(load.target);
     if (load.access == Access::periodic) return lanes + first % load.period;
     if (load.access == Access::strided) {
+      const std::int64_t width = load.shape.end()[-1];
+      if (whole_vectors && load.element_bytes == sizeof(Lane) &&
+          load.strides[load.shape.rank() - 1] != 0 && first % width + count <= width)
+        return element(load, strided_offset(first, load.shape, load.strides));
       gather(load, first, count, lanes);
       return lanes;
     }
@@ -252,6 +268,8 @@ void Expression::run(const Frame& frame, std::byte* scratch, Region region,
     for (std::int64_t done = 0; done < region.columns;) {
       std::int64_t count = std::min(region.columns - done, block_);
       if (count > kMaxLanes) count -= count % kMaxLanes;
+      if (row + 1 < region.rows)
+        run.prefetch(region.first + (row + 1) * region.stride + done, count);
       run.block(region.first + row * region.stride + done, count, lead_tile);
       done += count;
       if (lead_tile != nullptr) lead_tile += count;

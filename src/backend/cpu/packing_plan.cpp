@@ -8,9 +8,9 @@
 namespace covey::cpu {
 namespace {
 
-/// Sixteen sizes to each doubling, which waste 3% on average.
+/// So many sizes to each doubling, which waste 1% on average.
 std::int64_t packed_count(std::int64_t real) {
-  constexpr std::int64_t kSizes = 16;
+  constexpr std::int64_t kSizes = 32;
   constexpr std::int64_t kLeastStep = 6;
   const auto power = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(real));
   return round_up(std::max<std::int64_t>(real, 1), std::max(power / kSizes, kLeastStep));

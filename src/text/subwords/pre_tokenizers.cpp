@@ -100,9 +100,12 @@ PreTokenizer read_pre_tokenizer(const Definition& definition) {
   if (type == "ByteLevel") return byte_level(definition);
   if (type == "Metaspace") return metaspace(definition);
   if (type == "Digits")
-    return split_by(Regex(formats::is_set(definition, "individual_digits") ? R"(\p{N})" : R"(\p{N}+)"), true, true);
+    return split_by(
+        Regex(formats::is_set(definition, "individual_digits") ? R"(\p{N})" : R"(\p{N}+)"), true,
+        true);
   if (type == "Punctuation") {
-    if (definition.value("behavior", "Isolated") != "Isolated") formats::refuse_setting(definition, "behavior");
+    if (definition.value("behavior", "Isolated") != "Isolated")
+      formats::refuse_setting(definition, "behavior");
     return split_by(Regex(R"([\p{P}!-/:-@\[-`{-~])"), true, true);
   }
   if (type == "Split") {

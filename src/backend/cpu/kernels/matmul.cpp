@@ -31,7 +31,8 @@ struct Tiling {
 /// A short result, such as a batch of activations, is cut into columns, so that each tile reads
 /// its own part of the weights once. A tall one, such as a weight's gradient, is cut into rows, so
 /// that the optimizer behind it walks through memory in order. The cut does not change the bits.
-Tiling choose_tiles(std::int64_t rows, std::int64_t columns, std::int64_t depth) {
+/// `has_rows` says that `a` lies by rows, as activations do.
+Tiling choose_tiles(std::int64_t rows, std::int64_t columns, std::int64_t depth, bool has_rows) {
   constexpr std::int64_t kWidest = 1024;
   constexpr std::int64_t kLeastProducts = std::int64_t{1} << 20;
   if (rows <= kGemmFewRows && columns <= kGemmWholeColumns)
@@ -41,6 +42,13 @@ Tiling choose_tiles(std::int64_t rows, std::int64_t columns, std::int64_t depth)
     return {Pieces::even(rows, rows),
             Pieces::even(columns, std::min(wanted, kWidest), kGemmColumns)};
   }
+  // A `b` that no L2 cache keeps is fetched anew by each tile, which takes more rows to make up
+  // for.
+  constexpr std::int64_t kLargeB = std::int64_t{1} << 17;
+  constexpr std::int64_t kTall = 16 * kGemmRows;
+  if (depth * columns >= kLargeB && rows >= 2 * kTall && has_rows)
+    return {Pieces::even(rows, kTall, kGemmRows),
+            Pieces::even(columns, 6 * kGemmColumns, kGemmColumns)};
   const Pieces wide = Pieces::even(columns, kWidest, kGemmColumns);
   // Each tile packs all of its columns of b, which 8 blocks of rows make up for.
   const std::int64_t wanted = std::max(8 * kGemmRows, kTileElements / wide.size);
@@ -53,7 +61,7 @@ void build_matmul(KernelBuilder& builder) {
   const Shape& result = builder.output_shape();
   const bool transpose_a = builder.attributes().flag("transpose_a");
   const std::int64_t depth = builder.input_shape(1)[-2];
-  const Tiling tiling = choose_tiles(result[-2], result[-1], depth);
+  const Tiling tiling = choose_tiles(result[-2], result[-1], depth, !transpose_a);
   const std::int64_t row_tiles = tiling.rows.count();
   const std::int64_t column_tiles = tiling.columns.count();
   const BatchMap batch_of_a(builder.input_shape(0), result);

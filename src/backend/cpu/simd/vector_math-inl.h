@@ -120,7 +120,8 @@ HWY_INLINE FloatVector softplus(FloatVector x) {
 template <std::size_t Count>
 HWY_INLINE FloatVector polynomial(FloatVector x, const std::array<float, Count>& coefficients) {
   FloatVector result = splat(coefficients[0]);
-  for (std::size_t i = 1; i < Count; ++i) result = hn::MulAdd(result, x, splat(coefficients[i]));
+  COVEY_UNROLLED for (std::size_t i = 1; i < Count; ++i) result =
+      hn::MulAdd(result, x, splat(coefficients[i]));
   return result;
 }
 
@@ -151,17 +152,18 @@ HWY_INLINE FloatVector sigmoid(FloatVector x) {
   return keep_nan(x, hn::Div(splat(1), exp_plus(clamped(hn::Neg(x), -87, 88), 1)));
 }
 
-/// The Taylor series near 0, and elsewhere formula 7.1.26 of Abramowitz and Stegun.
+/// A quotient of polynomials, fitted for the least relative error up to where the result is 1.
 HWY_INLINE FloatVector erf(FloatVector x) {
-  constexpr std::array kSeries = {-0.00085483270F, 0.0052239776F, -0.026866171F,
-                                  0.11283792F,     -0.37612639F,  1.1283792F};
-  constexpr std::array kTail = {1.061405429F,  -1.453152027F, 1.421413741F,
-                                -0.284496736F, 0.254829592F,  0.0F};
+  constexpr std::array kAbove = {-1.2799889e-08F, 4.609252e-06F, 0.00037675962F, 0.0038386243F,
+                                 0.054244F,       0.18513529F,   1.1283792F};
+  constexpr std::array kBelow = {6.239935e-05F, 0.0013015261F, 0.015430054F,
+                                 0.11387377F,   0.4974053F,    1.0F};
+  const FloatVector size = hn::Abs(x);
   const FloatVector squared = hn::Mul(x, x);
-  const FloatVector t = hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.3275911F), splat(1)));
-  const FloatVector far = hn::NegMulAdd(polynomial(t, kTail), exp(hn::Neg(squared)), splat(1));
-  return hn::IfThenElse(hn::Lt(squared, splat(0.3F)), hn::Mul(x, polynomial(squared, kSeries)),
-                        hn::CopySign(far, x));
+  const FloatVector fitted =
+      hn::Div(hn::Mul(size, polynomial(squared, kAbove)), polynomial(squared, kBelow));
+  const auto is_one = hn::Or(hn::Gt(size, splat(3.92F)), hn::Gt(fitted, splat(1)));
+  return hn::CopySign(hn::IfThenElse(is_one, splat(1), fitted), x);
 }
 
 }  // namespace covey::cpu::HWY_NAMESPACE
