@@ -13,13 +13,16 @@
 
 #include "covey/custom_op.h"
 #include "covey/graph.h"
-#include "covey/nn/lora.h"
 #include "graph/op.h"
 #include "graph/provenance.h"
 
 namespace covey {
 
 class ShapeProbe;
+
+namespace nn {
+struct Lora;
+}
 
 namespace detail {
 
@@ -86,7 +89,7 @@ struct Pattern {
 
 /// The adapters that a scope gives to frozen layers.
 struct Adaptation {
-  nn::Lora lora;
+  std::shared_ptr<const nn::Lora> lora;
   /// The scope that its targets are relative to.
   std::string scope;
   /// Otherwise its variables are frozen with their layers.

@@ -164,8 +164,6 @@ data::Source ModelState::prepare(const data::Source& source, bool for_forecasts)
   data::Preprocessing wanted = graph_->preprocessing;
   for (const Model& member : members_)
     data::widen_coding(wanted, member.state().graph().preprocessing);
-  if (const auto own = data::find_text_coding(data::preprocessing_of(source)))
-    data::take_text_from(own->columns, wanted);
   if (for_forecasts) wanted.edit<data::TableUse>().is_for_forecasts = true;
   if (takes_pictures && data::channels_in(wanted) == 0)
     wanted.edit<data::PictureDecoding>().channels = shape[2];

@@ -34,7 +34,7 @@ Scope with_lora(const Scope& scope, const Lora& lora) {
   });
   for (const std::string& target : lora.targets)
     scope.graph().state().building().lora_targets.try_emplace({scope.path(), target}, false);
-  return GraphState::with_adaptation(scope, {lora, scope.path()});
+  return GraphState::with_adaptation(scope, {std::make_shared<const Lora>(lora), scope.path()});
 }
 
 Scope frozen_if_adapted(const Scope& scope) {
@@ -45,7 +45,7 @@ bool trains_an_adapter(const Scope& scope) {
   const detail::Adaptation* adaptation = GraphState::adaptation_of(scope);
   if (adaptation == nullptr || !adaptation->is_trained) return false;
   const std::string_view path = path_within(adaptation->scope, scope.path()).value_or(scope.path());
-  return std::ranges::any_of(adaptation->lora.targets, [&](const std::string& target) {
+  return std::ranges::any_of(adaptation->lora->targets, [&](const std::string& target) {
     return picks_at_any_depth(target, path);
   });
 }
@@ -61,7 +61,7 @@ Value adapted(const Scope& scope, const Value& product, const Value& x, const Va
 
   GraphState& graph = scope.graph().state();
   GraphState::Building& building = graph.building();
-  const Lora& lora = adaptation->lora;
+  const Lora& lora = *adaptation->lora;
   const std::string relative(path_within(adaptation->scope, path).value_or(path));
   building.adaptable_layers.insert(relative);
   bool is_picked = false;

@@ -254,8 +254,7 @@ TouchedRows keep_touched_rows(const Optimizer& optimizer, std::vector<Assignment
   if (is_lazy && touched.empty()) {
     fail<ArgumentError>(
         "lazy needs an embedding to train whose gradient is that of its lookups alone; it is not "
-        "so "
-        "with accumulate, or if a tied_dense shares it");
+        "so with accumulate, or if a tied_dense shares it");
   }
   return touched;
 }

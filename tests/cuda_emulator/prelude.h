@@ -37,7 +37,7 @@ float tanhf(float);
 #define blockDim emulated.block_size
 #define gridDim emulated.grid_size
 #define __global__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static __attribute__((section("emulated_shared")))
 #define __syncthreads() emulated.wait_at_barrier(__LINE__)
 #define __builtin_assume(condition)

@@ -124,7 +124,7 @@ TEST_F(PretrainedWeights, ThatDoNotFitAreRefusedWithEveryDifference) {
 TEST_F(PretrainedWeights, AreFoundByNameInTheHubsCacheOrFetchedIntoIt) {
   setenv("HF_HUB_CACHE", (folder / "hub").c_str(), 1);
   EXPECT_ERROR(FileError, models::Pretrained("owner/tiny.v1"),
-               "hf download owner/tiny.v1 config.json model.safetensors");
+               R"(hf download owner/tiny.v1 "*.json" "*model*.safetensors")");
   int downloads = 0;
   const auto download = [&](const std::string& name) {
     EXPECT_EQ(name, "owner/tiny.v1");

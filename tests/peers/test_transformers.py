@@ -252,7 +252,9 @@ def test_the_manuals_code_and_the_examples_run(tmp_path):
     page = (ROOT / "docs" / "transformers.md").read_text()
     code = "\n".join(re.findall(r"^```py\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
     assert "train_accuracy" in run(sys.executable, "-c", code)
-    assert "test accuracy, adapted" in run(sys.executable, ROOT / "examples" / "python" / "adapters.py", "1", "40")
+    assert "test accuracy, adapted" in run(
+        sys.executable, ROOT / "examples" / "python" / "adapters.py", "1", "40"
+    )
     rows = [f"{word} film,{word}" for word in ("good", "bad") * 20]
     (tmp_path / "reviews.csv").write_text("\n".join(["text,label", *rows]))
     config = ROOT / "examples" / "text" / "adapters.toml"

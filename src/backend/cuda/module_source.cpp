@@ -86,8 +86,10 @@ void ModuleSource::add_launch(std::size_t first, std::span<const Command> chain)
   const auto [found, is_new] = numbers_.try_emplace(rest, kernel_count());
   launch.kernel = found->second;
   if (is_new) {
-    kernels_ += fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}{}",
-                            launch.threads, name_of(launch.kernel), rest);
+    // A chain has one block for a trial, so ptxas need not spill registers to make room for more.
+    kernels_ +=
+        fmt::format("extern \"C\" __global__ void __launch_bounds__({}{}) {}{}", launch.threads,
+                    chain.size() > 1 ? ", 1" : "", name_of(launch.kernel), rest);
   }
   launches_.push_back(std::move(launch));
 }

@@ -119,7 +119,9 @@ class TableReader final : public SampleReader,
     return table_rows(table_, std::move(rows), given_);
   }
 
-  Source reinterpreted(const Preprocessing& preprocessing) const override {
+  Source reinterpreted(const Preprocessing& wanted) const override {
+    Preprocessing preprocessing = wanted;
+    take_text_from(table_->options.text, preprocessing);
     const auto coding = preprocessing.find<TableCoding>();
     if (!coding) {
       if (auto list = as_picture_list(*table_, preprocessing))

@@ -56,11 +56,9 @@ class ComposedAttention {
         queries_(by_head(kQueries, kQueryLengths) * scale_),
         keys_(by_head(kKeys, kKeyLengths)),
         values_(by_head(kValues, kKeyLengths)) {
-    // Finite, so that a query which sees no key gives no NaN.
-    constexpr double kScoreOfHidden = -1e30;
     const Value scores = matmul(queries_, keys_, {.transpose_b = true});
     const Value visible = visible_keys(attributes.flag("causal"));
-    shares_ = softmax(visible.empty() ? scores : select(visible, scores, kScoreOfHidden));
+    shares_ = softmax(visible.empty() ? scores : select(visible, scores, score_of_hidden()));
     if (!attributes.flag("drops")) return;
     const Value& rate = inputs[kDropoutRate];
     const Value draws =
@@ -82,6 +80,14 @@ class ComposedAttention {
   }
 
  private:
+  /// Finite in a row without keys, whose softmax would be NaN.
+  Operand score_of_hidden() const {
+    constexpr double kLowest = -std::numeric_limits<double>::infinity();
+    const Value& lengths = inputs_[kKeyLengths];
+    if (lengths.shape().rank() == 0) return kLowest;
+    return select(reshape(lengths, Shape{kAny, 1, 1, 1}) > 0, lengths.graph().constant(kLowest), 0);
+  }
+
   Value lengths(AttentionInput input) const {
     return inputs_[input].shape().rank() > 0 ? inputs_[input] : Value();
   }

@@ -52,7 +52,8 @@ Value build_transformer(const Scope& scope, const Value& x, const detail::Pretra
       fail<ArgumentError>(
           "these weights have adapters already; leave lora out to train those further");
     inner = GraphState::with_adaptation(
-        inner, {*own.adapters, scope.path(), !options.freezes_body && !scope.is_frozen()});
+        inner, {std::make_shared<const nn::Lora>(*own.adapters), scope.path(),
+                !options.freezes_body && !scope.is_frozen()});
   }
   options.end_with = state.end_with;
   options.classes = state.end_with == kPool ? 0 : state.classes;
