@@ -64,12 +64,6 @@ if(COVEY_BUILD_MPI)
   set_target_properties(covey_mpi PROPERTIES OUTPUT_NAME covey-mpi)
 endif()
 
-# One file alone sees oneDNN's headers.
-if(NOT COVEY_dnnl_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
-  set_source_files_properties(src/backend/cpu/onednn.cpp PROPERTIES
-    COMPILE_OPTIONS "-isystem;${COVEY_dnnl_INCLUDE_DIR}")
-endif()
-
 # Vector kernels are built for AVX-512, AVX2, NEON and a plain fallback. Their registers must have
 # a size that is known when compiling, which rules out SVE.
 file(GLOB vector_sources CONFIGURE_DEPENDS src/backend/cpu/simd/*.cpp src/data/images/simd/*.cpp)

@@ -20,6 +20,7 @@ embed     MiniLM on 5,000 real texts, beside ONNX Runtime
 lora      eight adapters on MiniLM, beside transformers with PEFT
 attention the memory of a transformer block on 1,024 tokens, beside PyTorch
 bag       a step of an embedding with 10,000 rows, and with 1,000,000
+ranks     resnet20 on one rank and on two, beside DistributedDataParallel
 latency   of single predictions while jobs train on the same pool
 """
 
@@ -206,7 +207,8 @@ def main() -> None:
         for name in ("photos", "heads", "latency", "growth", "search")
     }
     workloads |= {
-        name: partial(run_script, name) for name in ("groups", "embed", "lora", "attention", "bag")
+        name: partial(run_script, name)
+        for name in ("groups", "embed", "lora", "attention", "bag", "ranks")
     }
     workloads["csv"] = partial(run_script, "opening")
     workloads["tables"] = partial(run_script, "tables", arguments=["eight"])

@@ -7,8 +7,9 @@ function(covey_compile_options target)
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON
     POSITION_INDEPENDENT_CODE ON)
-  # Without contraction a kernel rounds as it is written, whichever compiler builds it.
-  target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow
+  # Without contraction a kernel rounds as it is written, whichever compiler builds it. A char
+  # is unsigned on ARM unless it is told.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fsigned-char -Wall -Wextra -Wpedantic -Wshadow
     # Option structs are meant to be given in part.
     -Wno-missing-field-initializers
     # GCC 12 raises these falsely within the standard library and its own intrinsics.

@@ -29,6 +29,7 @@
 #include "covey/pack.h"
 #include "covey/pool.h"
 #include "covey/pretrained.h"
+#include "covey/process_group.h"
 #include "covey/progress.h"
 #include "covey/results.h"
 #include "covey/scope.h"

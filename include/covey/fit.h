@@ -12,6 +12,7 @@
 #include "covey/data.h"
 #include "covey/export.h"
 #include "covey/pool.h"
+#include "covey/process_group.h"
 #include "covey/progress.h"
 #include "covey/results.h"
 #include "covey/search.h"
@@ -100,6 +101,10 @@ struct FitOptions {
   /// Whether the winner is then trained again, on the training and the validation data together,
   /// for its best number of epochs. That needs validation data or folds.
   bool refit = false;
+
+  /// The processes to join, such as "mpi", which all call `fit` alike. They share the trials, and
+  /// the `shards` of each, and all get the results. Any `out` must be on a shared file system.
+  std::optional<ProcessGroup> target = std::nullopt;
 };
 
 /// Trains all trials at once, on one reading of the data for each epoch. A trial that throws,

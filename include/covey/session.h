@@ -13,6 +13,7 @@
 #include "covey/graph.h"
 #include "covey/iterator.h"
 #include "covey/pool.h"
+#include "covey/process_group.h"
 #include "covey/waiting.h"
 #include "covey/weights.h"
 
@@ -51,6 +52,12 @@ struct SessionOptions {
   WaitOptions wait = {};
   /// If above 0, the limit is also at most this share of the device's memory.
   double memory_share = 0;
+  /// The processes to join, such as "mpi". A run that updates from a batch is then one step of them
+  /// all: each feeds its own rows, and gradients are averaged over the whole batch.
+  std::optional<ProcessGroup> target = std::nullopt;
+  /// The parts that such a batch is cut into. The results then do not depend on the number of
+  /// ranks, which feed their `own_rows`. 0 stands for one on each rank, of any size.
+  std::int64_t shards = 0;
 };
 
 /// Values that a run adds to a queue as one batch, by the names of its fields.
@@ -124,6 +131,7 @@ class COVEY_API Session {
   std::int64_t seed() const;
   Pool pool() const;
   Device device() const;
+  std::optional<ProcessGroup> target() const;
   std::int64_t memory_limit() const;
 
   bool operator==(const Session& other) const { return core_ == other.core_; }

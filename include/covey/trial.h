@@ -96,6 +96,10 @@ struct Trial {
 
   /// Adapters for the model's frozen dense layers, as `nn::with_lora` gives them.
   std::optional<nn::Lora> lora = std::nullopt;
+
+  /// The parts that each batch is cut into, which the ranks of a `target` share. The weights depend
+  /// on it, and never on the number of ranks.
+  std::int64_t shards = 1;
 };
 
 }  // namespace covey

@@ -136,6 +136,9 @@ std::string represent(nb::handle object, const std::vector<const char*>& attribu
 using Patterns = std::variant<std::string, std::vector<std::string>>;
 std::vector<std::string> to_patterns(const Patterns& patterns);
 
+/// From "mpi", a communicator of mpi4py's or a group.
+ProcessGroup to_process_group(const nb::object& target);
+
 /// Fetches with `huggingface_hub`, if that is installed. For any thread.
 void download_from_hub(const std::string& name);
 
@@ -179,6 +182,7 @@ void bind_ops(nb::module_& module);
 void bind_extensions(nb::module_& module);
 void bind_resources(nb::module_& module);
 void bind_devices(nb::module_& module);
+void bind_ranks(nb::module_& module);
 void bind_transforms(nb::module_& data);
 void bind_pack(nb::module_& data);
 void bind_iterators(nb::module_& data);

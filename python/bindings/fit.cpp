@@ -2,6 +2,7 @@
 
 #include "data/sample_reader.h"
 #include "keywords.h"
+#include "sweep/communicator.h"
 #include "table.h"
 
 namespace covey::python {
@@ -82,9 +83,12 @@ Results fit_with(const std::variant<std::vector<Trial>, Search>& trials, const S
   options.validation = to_validation(keywords.given_validation, source);
   if (keywords.given_test)
     options.test = to_source(*keywords.given_test, &data::preprocessing_of(source));
-  return run_sweep(options, keywords.progress, !options.out.empty(), [&](const FitOptions& all) {
-    return std::visit([&](const auto& kind) { return fit(kind, source, all); }, trials);
-  });
+  const std::optional<ProcessGroup> target = target_of(options.target, options.session_creator);
+  return run_sweep(options, keywords.progress && (!target || target->rank() == 0),
+                   !options.out.empty(), [&](const FitOptions& all) {
+                     return std::visit([&](const auto& kind) { return fit(kind, source, all); },
+                                       trials);
+                   });
 }
 
 TrainOptions completed(const TrainKeywords& keywords) {

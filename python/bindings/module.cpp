@@ -21,6 +21,7 @@ NB_MODULE(covey, module) {
   bind_extensions(module);
   bind_resources(module);
   bind_devices(module);
+  bind_ranks(module);
   bind_layers(module, nn);
   bind_objectives(nn);
   bind_optimizers(nn);

@@ -134,6 +134,7 @@ void bind_session(nb::module_& module) {
   type.def_prop_ro("graph", &Session::graph, "The graph that it runs.")
       .def_prop_ro("seed", &Session::seed, "What decides its initial weights and draws.")
       .def_prop_ro("pool", &Session::pool, "The cores that it uses.")
+      .def_prop_ro("target", &Session::target, "The processes that it has joined, or None.")
       .def_prop_ro("device", &Session::device, "Where it computes.")
       .def_prop_ro("memory_limit", &Session::memory_limit, "In bytes.")
       .def(

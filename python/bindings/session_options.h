@@ -20,7 +20,8 @@ constexpr auto options_of(Of<SessionKeywords>) {
       Option{"memory_limit", &Kind::memory_limit}, Option{"device", &Kind::device},
       Option{"on_warning", &Kind::on_warning}, Option{"start_from", &Kind::start_from},
       Option{"connections", &Kind::given_connections}, Option{"timeout", &Kind::timeout},
-      Option{"stop", &Kind::stop}, Option{"memory_share", &Kind::memory_share});
+      Option{"stop", &Kind::stop}, Option{"memory_share", &Kind::memory_share},
+      Option{"target", &Kind::target}, Option{"shards", &Kind::shards});
 }
 
 /// `options`, with warnings going to Python's own unless they have a sink.

@@ -69,6 +69,9 @@ template <>
 struct Spelling<Device> : SpellingBy<Device, DeviceLike, to_device> {};
 
 template <>
+struct Spelling<ProcessGroup> : SpellingBy<ProcessGroup, nb::object, to_process_group> {};
+
+template <>
 struct Spelling<SessionCreator> : SpellingBy<SessionCreator, CreatorLike, to_creator> {};
 
 template <>

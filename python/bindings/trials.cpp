@@ -64,6 +64,7 @@ void bind_trials(nb::module_& module) {
       "other weights, and `freeze` has patterns of what training leaves as it is. With a\n"
       "`patience`, the trial is done once that many epochs have followed its best one.\n"
       "`lora` gives adapters to frozen layers, and freezes a pretrained network but for its head.\n"
+      "`shards` cuts each batch into parts, which the ranks of fit's `target` share.\n"
       "`learning_rate_scale` has factors on the rate of what its patterns pick.\n"
       "`accumulate` batches make a step, `average_weights` is the decay of a moving average that\n"
       "becomes the model, and `mixup` is the alpha by which samples are blended.")

@@ -6,13 +6,13 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=${COVEY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/covey}
 
-build_packages=(g++ cmake ninja-build ccache libdnnl-dev libhwy-dev libisal-dev libzip-dev
+build_packages=(g++ cmake ninja-build ccache libsleef-dev libhwy-dev libisal-dev libzip-dev
   libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libcli11-dev libjpeg-dev libpng-dev zlib1g-dev
   libwebp-dev libtiff-dev libgif-dev liblmdb-dev libleveldb-dev libutf8proc-dev
   libprotozero-dev libpcre2-dev libssl-dev)
 mpi_packages=(libopenmpi-dev openmpi-bin)
 emulator_packages=(libboost-context-dev)
-test_packages=(libgtest-dev librandom123-dev dataset-fashion-mnist fortunes)
+test_packages=(libgtest-dev librandom123-dev dataset-fashion-mnist fortunes iproute2)
 
 # Off for users, whose compiler may know warnings that ours does not. CI turns it on.
 export COVEY_WARNINGS_AS_ERRORS=${COVEY_WARNINGS_AS_ERRORS:-OFF}
@@ -98,6 +98,31 @@ conda_environment() {
     echo "$2" >"$folder/installed.txt"
   fi
   echo "$folder"
+}
+
+# arm_root: unpacks Debian's arm64 builds of Covey's libraries outside the checkout, and prints the
+# folder. apt gets a state of its own for that, so the system's packages are left alone.
+arm_root() {
+  local folder=$cache/arm64 package link packages=(libc6-dev libstdc++6 libgtest-dev librandom123-dev)
+  for package in "${build_packages[@]}"; do [[ $package != *-dev ]] || packages+=("$package"); done
+  if [[ $(cat "$folder/installed.txt" 2>/dev/null) != "${packages[*]}" ]]; then
+    say "unpacking arm64 packages into $folder"
+    rm -rf "$folder"
+    mkdir -p "$folder"/{apt/lists/partial,apt/archives/partial,root}
+    touch "$folder/apt/status"
+    local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
+      -o APT::Sandbox::User="$(id -un)" -o Dir::State="$folder/apt" -o Dir::Cache="$folder/apt"
+      -o Dir::State::status="$folder/apt/status")
+    "${apt[@]}" update >&2 || say "some lists of packages for arm64 are missing"
+    "${apt[@]}" install -y --download-only --no-install-recommends "${packages[@]}" >&2 || exit
+    for package in "$folder"/apt/archives/*.deb; do dpkg-deb -x "$package" "$folder/root" || exit; done
+    while IFS= read -r link; do
+      ln -sfn "$folder/root$(readlink "$link")" "$link"
+    done < <(find "$folder/root" -type l -lname '/*')
+    rm -rf "$folder/apt"
+    echo "${packages[*]}" >"$folder/installed.txt"
+  fi
+  echo "$folder/root"
 }
 
 # configure_with_emulator [CMAKE_ARGUMENT...]: also sets `tools` to the Python environment.

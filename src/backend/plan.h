@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -71,6 +72,8 @@ struct Work {
   /// Otherwise the results' slots are in host memory.
   bool keeps_results_on_device = false;
   std::span<const std::shared_ptr<KernelObserver>> observers = {};
+  /// If not null, it may be called between kernels, with how many of the first results are final.
+  const std::function<void(std::size_t results)>* on_progress = nullptr;
 };
 
 /// How far one trial has come.

@@ -1,6 +1,7 @@
 #include "base/deadline.h"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "base/bounds.h"
@@ -68,12 +69,34 @@ void Deadline::block(std::unique_lock<std::mutex>& lock, std::condition_variable
     return options_.on_waiting ? std::min(end_, Clock::now() + kCallbackInterval) : end_;
   };
   while (!changed.wait_until(lock, options_.stop, next_wake(), is_ready)) {
-    if (options_.stop.stop_requested())
-      fail<StoppedError>("a stop was requested while waiting for {}", what);
-    if (Clock::now() >= end_)
-      fail<TimeoutError>("the timeout of {} s passed while waiting for {}", *options_.timeout,
-                         what);
+    require_time(what);
     if (options_.on_waiting) call_unlocked(lock, options_.on_waiting);
+  }
+}
+
+void Deadline::require_time(std::string_view what) const {
+  if (options_.stop.stop_requested())
+    fail<StoppedError>("a stop was requested while waiting for {}", what);
+  if (Clock::now() >= end_)
+    fail<TimeoutError>("the timeout of {} s passed while waiting for {}", *options_.timeout, what);
+}
+
+void Deadline::poll(std::string_view what, bool is_eager,
+                    const std::function<bool()>& is_ready) const {
+  using std::chrono::microseconds;
+  const Clock::time_point start = Clock::now();
+  for (Clock::time_point called = start; !is_ready();) {
+    require_time(what);
+    const Clock::time_point now = Clock::now();
+    if (options_.on_waiting && now >= called + kCallbackInterval) {
+      called = now;
+      options_.on_waiting();
+    }
+    if (is_eager && now < start + microseconds(5000)) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(microseconds(is_eager ? 100 : 1000));
+    }
   }
 }
 

@@ -30,9 +30,14 @@ class Deadline {
     if (!is_ready()) block(lock, changed, what, std::cref(is_ready));
   }
 
+  /// The same for what nothing announces. One that `is_eager` stays on its core for a while, and
+  /// then looks often.
+  void poll(std::string_view what, bool is_eager, const std::function<bool()>& is_ready) const;
+
  private:
   using Clock = std::chrono::steady_clock;
 
+  void require_time(std::string_view what) const;
   void block(std::unique_lock<std::mutex>& lock, std::condition_variable_any& changed,
              std::string_view what, const std::function<bool()>& is_ready) const;
 

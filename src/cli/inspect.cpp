@@ -23,6 +23,7 @@
 #include "graph/summary.h"
 #include "models/model_state.h"
 #include "models/onnx/site.h"
+#include "models/ready/sources.h"
 
 namespace covey::cli {
 namespace {
@@ -169,7 +170,7 @@ Json describe(const Arguments& arguments) {
     if (!data.warnings().empty()) document["warnings"] = data.warnings();
     return document;
   }
-  const bool is_model = holds_model_or_run(path);
+  const bool is_model = holds_model_or_run(path) || models::names_pretrained_network(path);
   const bool is_onnx = strcasecmp(path.extension().c_str(), ".onnx") == 0;
   if (!is_model && !is_onnx && !formats::holds_weights(path)) {
     const config::DataSettings settings =

@@ -50,8 +50,16 @@ data::Source open_for(const Model& model, const Arguments& arguments, bool with_
                           assignment, join(keys));
     }
   }
-  data::Source source = model.state().prepare(
-      data::open_like(preprocessing, arguments.data, settings.options), !with_targets);
+  data::Source source = [&] {
+    try {
+      return model.state().prepare(data::open_like(preprocessing, arguments.data, settings.options),
+                                   !with_targets);
+    } catch (DataError& error) {
+      if (keys.back() == "data.text" && settings.options.text.empty())
+        error.add_note("to name a table's column of text, add --set data.text=COLUMN");
+      throw;
+    }
+  }();
   if (settings.options.on_error == data::OnError::skip) {
     source = data::without_damaged(source,
                                    data::names_of(with_targets ? source.fields() : model.inputs()),

@@ -8,9 +8,7 @@
 #include "covey/ops.h"
 #include "data/images/inference.h"
 #include "data/images/options.h"
-#include "data/tables/cell_text.h"
 #include "data/tables/coding.h"
-#include "runtime/evaluator.h"
 #include "train/supervised.h"
 
 namespace covey::config {
@@ -119,23 +117,6 @@ void add_tokenizer(const models::Pretrained& network, Item& data, DataConfig& co
   }
 }
 
-/// Puts a trained classifier's outputs in the order of `classes`, if those are its labels.
-void order_outputs(const std::vector<std::string>& classes, detail::PretrainedState& state) {
-  const std::vector<std::string>& labels = state.transformer->config.labels;
-  std::vector<std::int32_t> order;
-  for (const std::string& name : classes) {
-    const auto found = std::ranges::find(labels, data::folded(name), data::folded);
-    if (found != labels.end()) order.push_back(static_cast<std::int32_t>(found - labels.begin()));
-  }
-  if (order.size() != labels.size() || std::ssize(order) != state.classes) return;
-  for (auto& [name, tensor] : state.weights) {
-    if (!name.starts_with(models::kClassifier)) continue;
-    const Graph graph;
-    tensor = Evaluator()(
-        {gather(graph.constant(tensor), graph.constant(Tensor({state.classes}, order)), -1)})[0];
-  }
-}
-
 }  // namespace
 
 LoadedModel::LoadedModel(const ModelConfig& config, Item& table, Networks& networks)
@@ -207,8 +188,7 @@ ModelFunction LoadedModel::classifier(std::int64_t classes) {
   };
 }
 
-ModelFunction LoadedModel::whole_transformer(const DataSizes& sizes,
-                                             const std::vector<std::string>& classes) {
+ModelFunction LoadedModel::whole_transformer(const DataSizes& sizes) {
   const auto& [whole, sum] = networks_.pretrained(
       *find(table_, "weights"), {.classes = at_place(table_.origin, sizes.outputs)});
   checksum_ = sum;
@@ -216,7 +196,6 @@ ModelFunction LoadedModel::whole_transformer(const DataSizes& sizes,
   if (sizes.has_features)
     std::erase_if(state->weights,
                   [](const auto& entry) { return entry.first.starts_with(models::kClassifier); });
-  order_outputs(classes, *state);
   const models::EncoderOptions options{.freezes_body = config_.freezes_base,
                                        .joins_features = sizes.has_features};
   return [state, options](const Scope& scope, const Value& x) {
@@ -230,7 +209,7 @@ void LoadedModel::complete_trial(const std::shared_ptr<TrainingData>& data, Tria
   trial.lora = config_.lora;
   trial.start_from = start_from_;
   if (config_.has_transformer && !config_.layers) {
-    trial.model = whole_transformer(sizes, data->targets()[0].preprocessing.classes);
+    trial.model = whole_transformer(sizes);
     return;
   }
   ModelFunction top;

@@ -40,7 +40,7 @@ class LoadedModel {
   ModelFunction classifier(std::int64_t classes);
 
   /// A transformer with its family's head.
-  ModelFunction whole_transformer(const DataSizes& sizes, const std::vector<std::string>& classes);
+  ModelFunction whole_transformer(const DataSizes& sizes);
 
   const ModelConfig& config_;
   Item& table_;

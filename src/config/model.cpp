@@ -57,6 +57,11 @@ ModelConfig read_model(Item& table, const std::filesystem::path& folder) {
   section.optional("lora");
   if (const Item* recipe = section.optional("recipe"))
     fail<ArgumentError>("{}: model.recipe cannot be swept", recipe->origin);
+  if (model.has_weights && !model.has_base() && section.optional("layers") == nullptr) {
+    fail<ArgumentError>(
+        R"({}: these weights need "layers" or an "architecture". Only a transformer has its own: a folder that transformers or PEFT has saved, or a name such as "google-bert/bert-base-uncased")",
+        section.optional("weights")->origin);
+  }
   Item* layers = model.has_base() ? section.optional("layers") : section.required("layers");
   section.finish();
   if (model.has_onnx && !model.architecture.empty())

@@ -9,7 +9,6 @@
 #include "data/preprocessing.h"
 #include "formats/hub.h"
 #include "formats/weight_files.h"
-#include "models/model_state.h"
 #include "models/onnx/network.h"
 #include "models/ready/sources.h"
 #include "runtime/weights.h"
@@ -32,8 +31,7 @@ Weights with_origin(const Weights& weights, const std::filesystem::path& folder)
       formats::read_json(read_file(folder / "model.json"), [&](const formats::Json& model) {
         // Its tokenizer may be kept with its base.
         if (model.contains("provenance"))
-          return ModelOrigin{std::make_shared<data::Preprocessing>(
-              Model::load(folder).state().graph().preprocessing)};
+          return *Weights(Model::load(folder)).parts().front()->model;
         auto preprocessing = std::make_shared<data::Preprocessing>(
             data::preprocessing_from_json(model.value("preparation", formats::Json::object())));
         // Also one that was trained on arrays took picture files without a background.
@@ -88,7 +86,10 @@ const Networks::Loaded<models::Pretrained>& Networks::pretrained(
       fail<ArgumentError>("{}: is no transformer, so give its architecture too", source);
     const auto state = std::make_shared<const detail::PretrainedState>(file->cut(options));
     return Loaded<models::Pretrained>{
-        models::Pretrained(state), checksum_of(state->weights, checksum_of(state->normalization))};
+        models::Pretrained(state),
+        checksum_of(state->weights,
+                    checksum_of(state->normalization,
+                                state->transformer ? state->transformer->checksum() : 0))};
   });
 }
 

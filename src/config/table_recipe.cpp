@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "base/portable_math.h"
 #include "base/wording.h"
 #include "data/sample_keys.h"
 #include "data/survey.h"
@@ -127,7 +128,8 @@ std::int64_t batch_size_for(std::int64_t rows) {
 /// More rows need more steps, but fewer passes.
 double usual_epochs(std::int64_t rows) {
   const double scale = 4'000 / static_cast<double>(rows);
-  return std::clamp(40 * std::min(std::pow(scale, 0.25), 3.5 * std::pow(scale, 0.7)), 4.0, 100.0);
+  return std::clamp(40 * std::min(portable::pow(scale, 0.25), 3.5 * portable::pow(scale, 0.7)), 4.0,
+                    100.0);
 }
 
 /// A wide table gets fewer, since the first layer would be most of the work.

@@ -50,7 +50,6 @@ Results train(config::ConfigText config, const std::optional<std::filesystem::pa
   config::SweepConfig read = config::read_sweep(std::move(config));
   FitOptions running = read.options;
   copy_options(options, running);
-  if (options.workers == 0 && !options.pool) running.workers = communicator.usual_workers();
   if (!options.device) running.device = open_device(read.device, communicator.rank_on_machine());
 
   const std::vector<std::string> notes = read.notes;

@@ -114,9 +114,11 @@ bool Feed::fill(const Chunk& chunk, const std::stop_token& stop) {
   std::vector<Stage::Slot> slots(std::min(stage_->slots_at_once(), chunk.count));
   for (std::int64_t done = 0; done < chunk.count;) {
     if (stop.stop_requested()) return false;
-    const auto next = std::span(slots).first(std::min(std::ssize(slots), chunk.count - done));
-    for (Stage::Slot& slot : next) aim(slot, chunk, chunk.first + done++);
-    if (!stage_->fill(next, stop)) return false;
+    std::size_t count = 0;
+    for (; count < slots.size() && done < chunk.count; ++done) {
+      if (!needed_ || needed_(chunk.first + done)) aim(slots[count++], chunk, chunk.first + done);
+    }
+    if (count > 0 && !stage_->fill(std::span(slots).first(count), stop)) return false;
   }
   for (std::int64_t position = chunk.first; position < chunk.first + chunk.count; ++position) {
     const std::int64_t slot = position % capacity_;

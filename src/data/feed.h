@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -90,6 +91,9 @@ class Feed {
   Feed(Dataset dataset, std::int64_t epochs, std::int64_t largest_batch,
        std::unique_ptr<Stage> stage);
 
+  /// Leaves the positions unread that are not `needed`. Call it before the first `fill`.
+  void read_only(std::function<bool(std::int64_t position)> needed) { needed_ = std::move(needed); }
+
   /// How many samples the window holds.
   std::int64_t capacity() const { return capacity_; }
 
@@ -123,6 +127,7 @@ class Feed {
 
   Dataset dataset_;
   std::unique_ptr<Stage> stage_;
+  std::function<bool(std::int64_t)> needed_;
   std::int64_t end_;
   std::int64_t chunk_size_;
   std::int64_t capacity_;

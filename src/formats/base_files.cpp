@@ -46,8 +46,8 @@ void BaseFiles::complete(WeightFile& own, const std::filesystem::path& folder) {
     if (!is_present(path)) {
       fail<MissingFileError>(
           "its frozen weights are shared with the other trials of its run, in {}, which is not "
-          "there; keep the run folder together, or make a model that stands alone with "
-          "\"covey convert TRIAL FOLDER\"",
+          "there. Keep the run folder together, or resume the run to write that again. While it is "
+          "there, \"covey convert TRIAL FOLDER\" makes a model that stands alone",
           way.mapped());
     }
     found = read_.emplace(path.filename(), read_base(path)).first;

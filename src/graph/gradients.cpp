@@ -84,7 +84,7 @@ std::vector<Value> through_decomposition(const OpDefinition& definition, const B
     if (!fused.gradients[i].empty())
       totals[roots.emplace_back(graph.edge(outputs[i]))] = fused.gradients[i];
   }
-  std::vector<const Node*> nodes = ancestors(roots);
+  std::vector<const Node*> nodes = ancestors_by_shape(roots);
   std::erase_if(nodes, [last = graph.edge(inputs.back()).node->id](const Node* node) {
     return node->id <= last;
   });
@@ -125,6 +125,26 @@ std::vector<Value> walk_back(const Value& loss, const std::vector<Value>& values
   return result;
 }
 
+/// A variable's gradient is a mean over shards, as its loss is. The rules are noted in about the
+/// order in which a run finishes those.
+void note_shard_rules(Edge loss, const std::vector<Value>& values,
+                      const std::vector<Value>& gradients, const std::vector<const Node*>& nodes) {
+  std::map<const Node*, Value> of_variables;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Node* node = edge_of(values[i]).node;
+    if (node->op == Op::variable && !gradients[i].empty()) of_variables[node] = gradients[i];
+  }
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    const auto found = of_variables.find(*node);
+    if (found == of_variables.end()) continue;
+    GraphState& graph = GraphState::of(found->second);
+    const ShardRule of_loss = graph.shard_rule_of(loss).value_or(ShardRule());
+    graph.note_shard_rule(
+        graph.edge(found->second),
+        {.other = of_loss.kind == ShardRule::Kind::mean ? of_loss.other : Edge()});
+  }
+}
+
 }  // namespace
 
 std::vector<Value> gradients_where_connected(const Value& loss, const std::vector<Value>& values) {
@@ -143,8 +163,13 @@ std::vector<Value> gradients_where_connected(const Value& loss, const std::vecto
   }
 
   const Edge root = graph.edge(loss);
-  const std::vector<const Node*> nodes = ancestors({&root, 1});
-  return walk_back(loss, values, nodes, influenced_edges(nodes, std::move(sources)), {});
+  // This is the order in which the parts of a gradient are added.
+  const std::vector<const Node*> nodes =
+      (graph.building().composes ? ancestors : ancestors_by_shape)({&root, 1});
+  std::vector<Value> result =
+      walk_back(loss, values, nodes, influenced_edges(nodes, std::move(sources)), {});
+  note_shard_rules(root, values, result, nodes);
+  return result;
 }
 
 std::vector<Value> gradients(const Value& loss, const std::vector<Value>& values) {

@@ -100,6 +100,18 @@ Edge GraphState::flag_of(const Scope& scope) const {
   return scope.training_flag_.empty() ? Edge() : edge(scope.training_flag_);
 }
 
+void GraphState::note_shard_rule(Edge edge, ShardRule rule) {
+  const std::scoped_lock lock(mutex_);
+  rule.number = shard_rules_.size();
+  shard_rules_[edge] = rule;
+}
+
+std::optional<ShardRule> GraphState::shard_rule_of(Edge edge) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = shard_rules_.find(edge);
+  return found == shard_rules_.end() ? std::nullopt : std::optional(found->second);
+}
+
 const Node* GraphState::find_variable(const std::string& name) const {
   const std::scoped_lock lock(mutex_);
   const auto found = variables_by_name_.find(name);
@@ -158,6 +170,32 @@ std::vector<const Node*> ancestors(std::span<const Edge> roots) {
   for (std::size_t next = 0; next < found.size();) visit(found[next++]->inputs);
   std::ranges::sort(found, {}, &Node::id);
   return found;
+}
+
+std::vector<const Node*> ancestors_by_shape(std::span<const Edge> roots) {
+  std::vector<const Node*> order;
+  std::set<const Node*> seen;
+  // Nodes that are on their way, each with how many of its inputs have been taken.
+  std::vector<std::pair<const Node*, std::size_t>> path;
+  for (const Edge root : roots) {
+    if (seen.insert(root.node).second) path.emplace_back(root.node, 0);
+    while (!path.empty()) {
+      auto& [node, taken] = path.back();
+      if (taken == node->inputs.size()) {
+        order.push_back(node);
+        path.pop_back();
+      } else if (const Node* input = node->inputs[taken++].node; seen.insert(input).second) {
+        path.emplace_back(input, 0);
+      }
+    }
+  }
+  return order;
+}
+
+Value across_shards(const Value& value, ShardRule::Kind kind, const Value& other) {
+  GraphState& graph = GraphState::of(value);
+  graph.note_shard_rule(graph.edge(value), {kind, other.empty() ? Edge() : graph.edge(other)});
+  return value;
 }
 
 NodeLabel::NodeLabel(GraphState& graph, std::string path)

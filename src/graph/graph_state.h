@@ -96,6 +96,25 @@ struct Adaptation {
   bool is_trained = true;
 };
 
+/// How the values that the shards of a batch give become that of the whole batch. Whoever builds a
+/// value that has such a rule notes it in the graph, where it changes nothing without shards.
+struct ShardRule {
+  enum class Kind : std::uint8_t {
+    /// Weighted by `other`, or without that by their rows.
+    mean,
+    sum,
+    /// Along the first axis.
+    joined,
+    /// `other` gives the same from values that have been combined.
+    stand_in,
+  };
+
+  Kind kind = Kind::mean;
+  Edge other = {};
+  /// How many rules the graph had before it.
+  std::size_t number = 0;
+};
+
 /// What the handles to one graph share.
 class GraphState : public std::enable_shared_from_this<GraphState> {
  public:
@@ -139,6 +158,9 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   /// The flag that `scope` follows, if it has one.
   Edge flag_of(const Scope& scope) const;
 
+  void note_shard_rule(Edge edge, ShardRule rule);
+  std::optional<ShardRule> shard_rule_of(Edge edge) const;
+
   const Node* find_variable(const std::string& name) const;
 
   /// In the order of their declaration, from the `first`th on.
@@ -159,6 +181,7 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
     std::map<Pattern, bool> lora_targets;
     std::set<std::string> adaptable_layers;
     Provenance provenance;
+    LearntOutputs outputs;
     /// Whether layers are built without fused ops, node for node as runs of the first edition were.
     bool composes = false;
   };
@@ -170,6 +193,7 @@ class GraphState : public std::enable_shared_from_this<GraphState> {
   std::deque<Node> nodes_;
   std::vector<const Node*> variables_;
   std::map<std::string, const Node*> variables_by_name_;
+  std::map<Edge, ShardRule> shard_rules_;
   Building building_;
 };
 
@@ -179,8 +203,12 @@ using detail::Edge;
 using detail::GraphState;
 using detail::Node;
 using detail::Role;
+using detail::ShardRule;
 
 inline Edge edge_of(const Value& value) { return GraphState::of(value).edge(value); }
+
+/// Notes a rule for `value`, and returns that.
+Value across_shards(const Value& value, ShardRule::Kind kind, const Value& other = {});
 
 /// Adds a node to the graph of `inputs`, checking their shapes, and returns its outputs.
 std::vector<Value> add_node(Op op, const std::vector<Value>& inputs, Attributes attributes = {},
@@ -197,6 +225,10 @@ Value add_op(Op op, const std::vector<Value>& inputs, Attributes attributes = {}
 
 /// The nodes of `roots` and all that they depend on, in the order of their ids.
 std::vector<const Node*> ancestors(std::span<const Edge> roots);
+
+/// The same, each after its inputs, in an order that follows from the graph's shape alone. Ids also
+/// depend on the order in which a compiler evaluates the arguments of a call.
+std::vector<const Node*> ancestors_by_shape(std::span<const Edge> roots);
 
 /// While it lives, nodes added to `graph` are labelled with `path`.
 class NodeLabel {

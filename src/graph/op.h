@@ -84,6 +84,13 @@ class Attributes {
   Entries entries_;
 };
 
+/// Binding may give this to an op that draws: how many numbers come before its first.
+inline constexpr const char* kSkippedDraws = "skipped";
+
+inline std::int64_t skipped_draws(const Attributes& attributes) {
+  return attributes.entries().contains(kSkippedDraws) ? attributes.integer(kSkippedDraws) : 0;
+}
+
 using TensorTypes = std::vector<TensorType>;
 
 /// Gives an op's output types, or throws a `ShapeError`. It runs when the node is added, with open

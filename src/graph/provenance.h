@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace covey {
 
@@ -30,6 +31,15 @@ struct Provenance {
   std::map<std::string, Adapter> adapters = {};
 
   bool empty() const { return transformers.empty() && adapters.empty(); }
+};
+
+/// What a trial takes its model's outputs for, so that a trained head can start as that.
+struct LearntOutputs {
+  /// The classes, or the targets' columns.
+  std::vector<std::string> names = {};
+  /// If there are any, an output stands for (target - mean) / deviation.
+  std::vector<double> means = {};
+  std::vector<double> deviations = {};
 };
 
 /// What an adapter's variables are called.

@@ -32,7 +32,8 @@ ModelOrigin origin_of(const std::shared_ptr<const ModelGraph>& model) {
   const std::vector<const Node*> variables = model->graph.state().variables();
   return {{model, &model->preprocessing},
           variables.empty() ? "" : variables.front()->label,
-          variables.empty() ? "" : variables.back()->label};
+          variables.empty() ? "" : variables.back()->label,
+          model->provenance.adapters};
 }
 
 /// Transforms would take the rows of one colour image for grey images, and hide its shape.

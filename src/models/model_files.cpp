@@ -202,6 +202,14 @@ bool holds_model(const std::filesystem::path& folder) {
   return is_present(files.graph) || files.is_half_renamed();
 }
 
+LoadOptions load_options_for(const ModelGraph& model) {
+  LoadOptions options;
+  for (const Node* node : ancestors(model.roots())) {
+    if (node->custom) options.custom_ops.push_back(*node->custom);
+  }
+  return options;
+}
+
 void update_model(const std::filesystem::path& folder, const Model& model, const SharedBase& base) {
   const Files files(folder);
   const ModelContents contents = contents_beside(base, folder, model);

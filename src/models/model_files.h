@@ -4,11 +4,15 @@
 
 #include "covey/model.h"
 #include "formats/base_files.h"
+#include "models/model_graph.h"
 
 namespace covey {
 
 /// Whether `Model::save` has written into `folder`.
 bool holds_model(const std::filesystem::path& folder);
+
+/// With the custom ops of `model`, for reading one like it.
+LoadOptions load_options_for(const ModelGraph& model);
 
 /// Where the models of a run keep the frozen weights and the tokenizer that they have in common.
 struct SharedBase {

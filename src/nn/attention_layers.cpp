@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/portable_math.h"
 #include "covey/graph.h"
 #include "graph/graph_state.h"
 #include "graph/ops/attention.h"
@@ -86,7 +87,7 @@ Value positional_encoding(const Scope& scope, const Value& x, const Value& lengt
     std::vector<double> rates(width);
     std::vector<double> phases(width);
     for (std::int64_t i = 0; i < width; ++i) {
-      rates[i] = std::pow(1e4, -static_cast<double>(i - i % 2) / static_cast<double>(width));
+      rates[i] = portable::pow(1e4, -static_cast<double>(i - i % 2) / static_cast<double>(width));
       phases[i] = i % 2 == 0 ? 0 : std::numbers::pi / 2;
     }
     const Value steps = expand_dims(cast(positions(x), DType::f32), 1);

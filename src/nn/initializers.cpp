@@ -6,6 +6,7 @@
 
 #include "base/bounds.h"
 #include "base/fail.h"
+#include "base/portable_math.h"
 #include "covey/graph.h"
 #include "covey/ops.h"
 
@@ -71,7 +72,7 @@ Initializer truncated_normal(double deviation, double mean) {
   kNotNegative.check("deviation", deviation);
   kFinite.check("mean", mean);
   return [=](const Scope& scope, const Shape& shape) {
-    const double within = std::erf(std::numbers::sqrt2);
+    const double within = portable::erf(std::numbers::sqrt2);
     return mean + deviation * clip(normal_quantile(uniform(-within, within)(scope, shape)), -2, 2);
   };
 }

@@ -53,7 +53,10 @@ Value mean_of_rows(const Value& values) {
 
 }  // namespace
 
-Value LossTerms::mean() const { return sum / maximum(weight, std::numeric_limits<float>::min()); }
+Value LossTerms::mean() const {
+  return across_shards(sum / maximum(weight, std::numeric_limits<float>::min()),
+                       ShardRule::Kind::mean, across_shards(weight, ShardRule::Kind::sum));
+}
 
 LossTerms LossTerms::weighted_by(const Value& weights) const {
   const auto total = [&](const Value& batch) {

@@ -4,6 +4,7 @@
 
 #include "base/axis.h"
 #include "base/fail.h"
+#include "base/portable_math.h"
 #include "covey/nn/metrics.h"
 #include "nn/cuts.h"
 #include "nn/tally.h"
@@ -73,7 +74,7 @@ class MeanTally final : public Tally {
 
   double value() const override {
     const double mean = sum_ / weight_;
-    if (kind_ == detail::MetricKind::exponential_mean) return std::exp(mean);
+    if (kind_ == detail::MetricKind::exponential_mean) return portable::exp(mean);
     return kind_ == detail::MetricKind::root_mean ? std::sqrt(mean) : mean;
   }
 

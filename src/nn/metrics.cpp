@@ -8,6 +8,7 @@
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "covey/graph.h"
+#include "graph/graph_state.h"
 #include "graph/ops/internal_ops.h"
 #include "nn/loss_terms.h"
 
@@ -45,6 +46,12 @@ Metric over_rows(detail::MetricKind kind, std::string_view name, const Value& sc
           Goal::maximize};
 }
 
+Metric of_sums(detail::MetricKind kind, const Value& sum, const Value& weight, Goal goal) {
+  return {kind,
+          {across_shards(sum, ShardRule::Kind::sum), across_shards(weight, ShardRule::Kind::sum)},
+          goal};
+}
+
 }  // namespace
 
 Metric weighted_mean(const Value& sum, const Value& weight, Goal goal) {
@@ -53,7 +60,8 @@ Metric weighted_mean(const Value& sum, const Value& weight, Goal goal) {
         "weighted_mean: the sum and the weight must be scalars, but have shapes {} and {}",
         sum.shape(), weight.shape());
   }
-  return {detail::MetricKind::mean, {cast(sum, DType::f32), cast(weight, DType::f32)}, goal};
+  const Value total = cast(sum, DType::f32);
+  return of_sums(detail::MetricKind::mean, total, cast(weight, DType::f32), goal);
 }
 
 Metric accuracy(const Value& scores, const Value& labels) {
@@ -97,7 +105,7 @@ Metric average_precision(const Value& probabilities, const Value& labels) {
 Metric perplexity(const Value& logits, const Value& labels, const Value& lengths) {
   const LossTerms terms =
       at_place("perplexity", [&] { return loss_terms(logits, labels, CrossEntropy{}, lengths); });
-  return {detail::MetricKind::exponential_mean, {terms.sum, terms.weight}, Goal::minimize};
+  return of_sums(detail::MetricKind::exponential_mean, terms.sum, terms.weight, Goal::minimize);
 }
 
 Metric mae(const Value& outputs, const Value& targets) {
@@ -109,7 +117,7 @@ Metric mae(const Value& outputs, const Value& targets) {
 Metric rmse(const Value& outputs, const Value& targets) {
   const LossTerms terms =
       at_place("rmse", [&] { return loss_terms(outputs, targets, SquaredError{}); });
-  return {detail::MetricKind::root_mean, {terms.sum, terms.weight}, Goal::minimize};
+  return of_sums(detail::MetricKind::root_mean, terms.sum, terms.weight, Goal::minimize);
 }
 
 Metric r2(const Value& outputs, const Value& targets) {

@@ -7,6 +7,7 @@
 #include "base/bounds.h"
 #include "base/fail.h"
 #include "base/paths.h"
+#include "base/portable_math.h"
 #include "covey/nn/initializers.h"
 #include "graph/gradients.h"
 #include "graph/graph_state.h"
@@ -145,7 +146,7 @@ class Stepper {
   AdamRates adam_rates(double beta1, double beta2, double epsilon) const {
     // 1 - beta^t would lose most of its digits in f32.
     const auto correction = [&](double beta) {
-      return -expm1((steps_done_ + 1) * std::log(std::max(beta, 1e-300)));
+      return -expm1((steps_done_ + 1) * portable::log(std::max(beta, 1e-300)));
     };
     const Graph graph = scope_.graph();
     return {.first_rate = graph.constant(1 - beta1),
@@ -267,7 +268,10 @@ void clip_gradients(std::vector<Assignment>& gradients, const UpdateOptions& opt
   }
   if (options.clip_norm == 0) return;
   Value squares = gradients[0].value.graph().constant(0);
-  for (const auto& [weight, gradient] : gradients) squares = squares + sum(square(gradient));
+  std::vector<Assignment> in_order = gradients;
+  if (!GraphState::of(squares).building().composes)
+    std::ranges::sort(in_order, {}, [](const Assignment& each) { return each.variable.name(); });
+  for (const auto& [weight, gradient] : in_order) squares = squares + sum(square(gradient));
   const Value scale = minimum(options.clip_norm / (sqrt(squares) + 1e-6), 1);
   for (auto& [weight, gradient] : gradients) gradient = gradient * scale;
 }
@@ -311,6 +315,7 @@ Update update_statistics(const Value& loss) {
     const auto [position, is_first] = positions.try_emplace(node, update.assignments.size());
     if (is_first) update.assignments.push_back({graph.variable(*node), graph.variable(*node)});
     Value& average = update.assignments[position->second].value;
+    across_shards(graph.value(sample), ShardRule::Kind::mean);
     const Value moved = decay * average + (1 - decay) * graph.value(sample);
     average = flag.node == nullptr ? moved : branch(graph.value(flag), moved, average);
   }

@@ -50,13 +50,17 @@ std::optional<RowGradient> row_gradient_of(const Value& gradient) {
   const auto joined = [](const std::vector<Value>& parts) {
     return parts.size() == 1 ? parts[0] : concat(parts, 0);
   };
-  const Value ids = joined(all_ids);
+  const Value ids = across_shards(joined(all_ids), ShardRule::Kind::joined);
   const Value rows = joined(all_rows);
   // Equal ids find the same one among the sorted.
   const Value places = add_op(Op::find_keys, {sort(ids), ids}, {{"strict", {0}}});
+  // Shards exchange the whole gradient, from which the same rows are then taken.
+  const Value of_whole = gather_in_range(gradient, ids, 0);
+  const Value stand_in =
+      put_rows(broadcast_like(gradient.graph().constant(0), of_whole), places, of_whole);
   const Value sums =
       add_op(Op::gather_gradient, {rows, places, rows}, {{"axis", {0}}, {"in_range", {1}}});
-  return RowGradient{ids, sums, places};
+  return RowGradient{ids, across_shards(sums, ShardRule::Kind::stand_in, stand_in), places};
 }
 
 }  // namespace covey::nn

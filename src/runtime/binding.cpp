@@ -5,6 +5,7 @@
 
 #include "base/axis.h"
 #include "base/fail.h"
+#include "graph/ops/attention.h"
 #include "graph/ops/rules.h"
 #include "graph/size_code.h"
 
@@ -17,8 +18,10 @@ struct Need {
   bool computed = false;
 };
 
-/// The side that a branch takes, if its flag is fed.
+/// What stands in for a node: for a branch whose flag is fed, the side that it takes.
 std::optional<Edge> side_taken(const Signature& signature, const Node& node) {
+  if (const auto found = signature.stand_ins.find(&node); found != signature.stand_ins.end())
+    return found->second;
   if (node.op != Op::branch) return std::nullopt;
   const Signature::Input* fed = signature.find_fed(*node.inputs[0].node);
   return fed == nullptr ? std::nullopt : std::optional(node.inputs[fed->flag ? 1 : 2]);
@@ -79,12 +82,16 @@ class Binder {
   void add(const Node& node, bool computed) {
     if (signature_.uninitialized.contains(&node)) {
       values_[{&node}] = values_.at(node.initial);
+    } else if (node.op == Op::input || signature_.find_fed(node) != nullptr) {
+      signature_.require_fed(node);
+      for (const Signature::Input& fed : signature_.inputs) {
+        if (fed.node == &node)
+          add_argument(node, {node.outputs[fed.output].dtype, fed.shape}, {&node, {}, fed.output});
+      }
     } else if (const std::optional<Edge> side = side_taken(signature_, node)) {
       values_[{&node}] = computed ? values_.at(*side) : binding_.program.add_value(type_of(*side));
     } else if (node.op == Op::branch && computed) {
       fail<ArgumentError>("a training flag must be fed");
-    } else if (node.op == Op::input || signature_.find_fed(node) != nullptr) {
-      add_argument(node, {node.outputs[0].dtype, signature_.require_fed(node).shape}, {&node, {}});
     } else if (node.op == Op::variable) {
       add_argument(node, node.outputs[0], {&node, {}});
     } else if (node.op == Op::constant) {
@@ -120,12 +127,28 @@ class Binder {
   }
 
   void add_argument(const Node& node, const TensorType& type, Binding::Argument argument) {
-    binding_.program.arguments.push_back(values_[{&node}] = binding_.program.add_value(type));
+    binding_.program.arguments.push_back(values_[{&node, argument.output}] =
+                                             binding_.program.add_value(type));
     binding_.program.argument_names.push_back(
         argument.node == nullptr
             ? ""
             : fmt::format("{} \"{}\"", definition_of(node.op).name, node.label));
     binding_.arguments.push_back(std::move(argument));
+  }
+
+  /// A shard leaves out the draws of the rows before its own.
+  Attributes attributes_of(const Node& node) const {
+    Attributes attributes = node.attributes;
+    if (signature_.first_row == 0 || !draws(node.op, attributes) ||
+        node.inputs[0].type().shape.is_known())
+      return attributes;
+    const Shape shape = type_of(node.inputs[0]).shape;
+    const std::int64_t count = node.op == Op::random_uniform
+                                   ? shape.size()
+                                   : shape[0] * attributes.integer("heads") * shape[1] *
+                                         type_of(node.inputs[kKeys]).shape[1];
+    attributes.set(kSkippedDraws, {count / signature_.rows * signature_.first_row});
+    return attributes;
   }
 
   void add_decomposition(const Node& fused) {
@@ -137,7 +160,7 @@ class Binder {
       values_[edge_of(inputs.emplace_back(graph.add_input("", type_of(input))))] =
           values_.at(input);
     std::vector<Edge> outputs;
-    for (const Value& output : definition_of(fused.op).decomposition(inputs, fused.attributes))
+    for (const Value& output : definition_of(fused.op).decomposition(inputs, attributes_of(fused)))
       outputs.push_back(edge_of(output));
     for (const Node* part : ancestors(outputs)) {
       if (part->op != Op::input) add(*part, true);
@@ -149,7 +172,7 @@ class Binder {
   void add_instruction(const Node& node, bool computed) {
     const TensorTypes inputs = input_types(node);
     const TensorTypes outputs = at_place(node.label, [&] { return infer_types(node, inputs); });
-    Instruction instruction{node.op, {}, {}, node.attributes, node.label};
+    Instruction instruction{node.op, {}, {}, attributes_of(node), node.label};
     for (int output = 0; output < std::ssize(outputs); ++output) {
       instruction.outputs.push_back(values_[{&node, output}] =
                                         binding_.program.add_value(outputs[output]));

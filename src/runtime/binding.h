@@ -13,6 +13,7 @@ struct Binding {
     /// An input or a variable, or null for a constant.
     const Node* node;
     Tensor constant;
+    int output = 0;
   };
 
   Program program;

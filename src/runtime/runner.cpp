@@ -1,15 +1,29 @@
 #include "runtime/runner.h"
 
+#include "base/fail.h"
 #include "runtime/connections.h"
 
 namespace covey {
 
 std::vector<Tensor> Runner::run(const RunRequest& request, const std::vector<FedInput>& inputs,
-                                const Pool& pool, const Instruments& instruments) {
+                                const Pool& pool, const Instruments& instruments,
+                                const Deadline& deadline) {
   const GraphState& graph = state_.graph().state();
   Signature signature;
   signature.add_request(graph, request);
   const std::vector<Tensor> converted = signature.feed(graph, inputs);
+  if (!stream_) stream_ = state_.environment().backend->stream();
+  const bool updates_from_batch =
+      shards_ && !signature.assignments.empty() &&
+      std::ranges::any_of(signature.inputs,
+                          [](const Signature::Input& input) { return input.shape.rank() > 0; });
+  if (updates_from_batch) {
+    if (!request.pushes.empty())
+      fail<ArgumentError>("with shards, a run that updates cannot push too");
+    return shards_->run(signature, converted, state_, instruments.compile,
+                        {*stream_, pool, instruments.observers}, deadline);
+  }
+  if (!signature.assignments.empty()) note_new_weights();
   std::vector<std::int64_t> key = signature.key();
   key.push_back(instruments.compile.key());
 
@@ -17,7 +31,6 @@ std::vector<Tensor> Runner::run(const RunRequest& request, const std::vector<Fed
       prepared_.find_or_make(key, [&] { return state_.prepare(signature, instruments.compile); });
   check_rows(request.pushes, std::span(prepared.output_types).subspan(request.outputs.size()));
   std::vector<Tensor> outputs = prepared.allocate_outputs();
-  if (!stream_) stream_ = state_.environment().backend->stream();
   state_.run(prepared, converted, outputs, {*stream_, pool, instruments.observers});
   return outputs;
 }

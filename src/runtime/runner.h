@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "runtime/session_shards.h"
 #include "runtime/session_state.h"
 
 namespace covey {
@@ -11,18 +12,27 @@ namespace covey {
 /// thread at a time.
 class Runner {
  public:
-  explicit Runner(SessionState state) : state_(std::move(state)) {}
+  /// `shards` may be null.
+  explicit Runner(SessionState state, std::unique_ptr<SessionShards> shards = nullptr)
+      : state_(std::move(state)), shards_(std::move(shards)) {}
 
   SessionState& state() { return state_; }
 
   /// The request's outputs, and after them the values to push.
   std::vector<Tensor> run(const RunRequest& request, const std::vector<FedInput>& inputs,
-                          const Pool& pool, const Instruments& instruments = {});
+                          const Pool& pool, const Instruments& instruments = {},
+                          const Deadline& deadline = {});
+
+  /// Says that weights have been set other than by a run.
+  void note_new_weights() {
+    if (shards_) shards_->doubt_weights();
+  }
 
  private:
   static constexpr std::size_t kRememberedRuns = 64;
 
   SessionState state_;
+  std::unique_ptr<SessionShards> shards_;
   /// Made at the first run.
   std::unique_ptr<Stream> stream_;
   Recent<std::vector<std::int64_t>, PreparedRun> prepared_{kRememberedRuns};

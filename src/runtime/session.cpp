@@ -28,6 +28,7 @@ Graph Session::graph() const { return core_->graph(); }
 std::int64_t Session::seed() const { return core_->seed(); }
 Pool Session::pool() const { return core_->pool(); }
 Device Session::device() const { return core_->device(); }
+std::optional<ProcessGroup> Session::target() const { return core_->target(); }
 std::int64_t Session::memory_limit() const { return core_->memory_limit(); }
 
 std::vector<Tensor> Session::run(const RunRequest& request, const std::vector<FedInput>& inputs,
@@ -66,7 +67,7 @@ void Session::set(const Variable& variable, const Tensor& value) const {
                      value.shape());
   }
   const Tensor converted = at_place(variable.name(), [&] { return value.to(variable.dtype()); });
-  SessionCore::Access(*core_)->assign(graph().state().node_of(variable), converted);
+  core_->set(graph().state().node_of(variable), converted);
 }
 
 NamedTensors Session::weights() const {

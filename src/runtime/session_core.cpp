@@ -24,9 +24,10 @@ SessionCore::SessionCore(const Graph& graph, const SessionOptions& options,
       memory_limit_(resolve_memory_limit(*backend_, options.memory_limit, options.memory_share)),
       on_warning_(options.on_warning),
       wait_(options.wait),
+      target_(options.target),
       connections_(graph),
-      runner_(
-          {graph, seed_, {memory_limit_, pool_.workers(), backend_, std::move(caches)}, shared}) {
+      runner_({graph, seed_, {memory_limit_, pool_.workers(), backend_, std::move(caches)}, shared},
+              SessionShards::make(options)) {
   for (const Connection& connection : options.connections) connections_.connect(connection);
   restore(options.start_from, {});
   initialize({}, {}, deadline({}));
@@ -58,6 +59,7 @@ void SessionCore::initialize(const Initialization::Extent& extent,
   if (on_warning_) std::ranges::for_each(warnings, on_warning_);
   for (const Initialization::Need& need : needs) batches.take_for(*need.input, deadline);
   lock.emplace(fair_mutex_, deadline);
+  runner_.note_new_weights();
   // Made anew, since another thread may have done some of it meanwhile.
   Initialization(runner_.state(), extent).run(batches.inputs(), pool_);
 }
@@ -87,7 +89,7 @@ std::vector<Tensor> SessionCore::run(const RunRequest& request, const std::vecto
   const FairLock lock(fair_mutex_, deadline);
   std::vector<Tensor> results;
   try {
-    results = runner_.run(request, batches.inputs(), pool_, instruments);
+    results = runner_.run(request, batches.inputs(), pool_, instruments, deadline);
   } catch (const std::exception& error) {
     // A batch that may be to blame is not offered again. One is not to blame for a wrong call.
     if (typeid(error) != typeid(ArgumentError)) batches.consume();
@@ -105,11 +107,18 @@ std::vector<Tensor> SessionCore::run(const RunRequest& request, const std::vecto
   return results;
 }
 
+void SessionCore::set(const Node& variable, const Tensor& value) {
+  const Access state(*this);
+  state->assign(variable, value);
+  runner_.note_new_weights();
+}
+
 RestoreReport SessionCore::restore(const Weights& weights, const RestoreOptions& options) {
   Restoration restoration = match_weights(weights, graph_.state(), options);
   if (!restoration.values.empty()) variable_bytes(graph_.state(), memory_limit_);
   const FairLock lock(fair_mutex_, deadline({}));
   for (const auto& [variable, value] : restoration.values) runner_.state().assign(*variable, value);
+  runner_.note_new_weights();
   if (restoration.draws) runner_.state().set_draws(*restoration.draws);
   return std::move(restoration.report);
 }

@@ -42,6 +42,7 @@ class SessionCore {
   Device device() const { return backend_->device(); }
   std::int64_t seed() const { return seed_; }
   std::int64_t memory_limit() const { return memory_limit_; }
+  const std::optional<ProcessGroup>& target() const { return target_; }
   Connections& connections() { return connections_; }
 
   Deadline deadline(const WaitOptions& wait) const { return Deadline(wait, wait_); }
@@ -53,6 +54,7 @@ class SessionCore {
   std::vector<Tensor> run(const RunRequest& request, const std::vector<FedInput>& inputs,
                           const Deadline& deadline, const Instruments& instruments);
 
+  void set(const Node& variable, const Tensor& value);
   RestoreReport restore(const Weights& weights, const RestoreOptions& options);
 
   /// Whether a trial is reusing it.
@@ -69,6 +71,7 @@ class SessionCore {
   const std::int64_t memory_limit_;
   const std::function<void(const std::string&)> on_warning_;
   const WaitOptions wait_;
+  const std::optional<ProcessGroup> target_;
   Connections connections_;
 
   /// Guards the rest.

@@ -50,6 +50,15 @@ class SessionLease {
     return state_->prepare(signature, session_.instruments().compile);
   }
 
+  void run(ShardedRun& sharded, const ShardedRun::Batch& batch, Stream& stream, Channel& channel,
+           const Deadline& deadline) {
+    sharded.run(batch, {*state_,
+                        session_.instruments().compile,
+                        {stream, pool(), observers()},
+                        channel,
+                        deadline});
+  }
+
   // These are as in `SessionState`.
   Tensor read(const Node& variable) const { return state_->read(variable); }
   Tensor copy_of(const Node& variable) const { return state_->copy_of(variable); }

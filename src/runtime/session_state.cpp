@@ -37,7 +37,7 @@ void place_constants(const Binding& binding, const Environment& environment, Pre
   std::vector<std::byte> packed;
   std::map<std::size_t, std::size_t> offsets;
   for (std::size_t slot = 0; slot < binding.arguments.size(); ++slot) {
-    const auto& [node, constant] = binding.arguments[slot];
+    const auto& [node, constant, output] = binding.arguments[slot];
     if (node != nullptr) continue;
     if (constant.device() != device && constant.byte_size() <= kMostPackedBytes) {
       offsets[slot] = packed.size();
@@ -201,7 +201,9 @@ PreparedRun SessionState::prepare(const Signature& signature, const CompileOptio
     if (node->op == Op::variable) {
       prepared.slots[slot] = value_of(*node).address();
     } else {
-      const auto input = std::ranges::find(signature.inputs, node, &Signature::Input::node);
+      const auto input = std::ranges::find_if(signature.inputs, [&](const Signature::Input& fed) {
+        return fed.node == node && fed.output == binding.arguments[slot].output;
+      });
       prepared.input_slots[input - signature.inputs.begin()] = slot;
     }
   }
@@ -248,7 +250,8 @@ void SessionState::invoke(PreparedRun& prepared, std::span<const Tensor> inputs,
                   .input_slots = prepared.input_slots,
                   .inputs = prepared.host_inputs,
                   .keeps_results_on_device = !outputs.empty() && !is_on_host(outputs[0]),
-                  .observers = resources.observers};
+                  .observers = resources.observers,
+                  .on_progress = resources.on_progress};
   resources.stream.start(work);
   if (const std::exception_ptr error = resources.stream.finish()[0].error)
     std::rethrow_exception(error);

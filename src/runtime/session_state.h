@@ -39,6 +39,8 @@ struct RunResources {
   Stream& stream;
   const Pool& pool;
   std::span<const std::shared_ptr<KernelObserver>> observers = {};
+  /// As in `Work`.
+  const std::function<void(std::size_t)>* on_progress = nullptr;
 };
 
 /// A plan tied to one session's variables. Running it allocates nothing and looks nothing up.
@@ -87,6 +89,8 @@ class SessionState {
 
   /// The memory of a variable, which stays in place for the session's life. Throws if it has none.
   const Tensor& value_of(const Node& variable) const;
+
+  bool has_value(const Node& variable) const { return values_.contains(&variable); }
 
   /// Its value in host memory: on the CPU its very memory, and from a GPU a copy.
   Tensor read(const Node& variable) const;

@@ -75,12 +75,12 @@ const Signature::Input& Signature::require_fed(const Node& input) const {
 }
 
 std::vector<std::int64_t> Signature::key() const {
-  std::vector<std::int64_t> key = {std::ssize(outputs), std::ssize(assignments)};
+  std::vector<std::int64_t> key = {std::ssize(outputs), std::ssize(assignments), first_row};
   for (const Edge output : outputs) key.insert(key.end(), {output.node->id, output.output});
   for (const auto& [variable, value] : assignments)
     key.insert(key.end(), {variable->id, value.node->id, value.output});
-  for (const auto& [node, shape, flag] : inputs) {
-    key.insert(key.end(), {node->id, flag ? 1 : 0});
+  for (const auto& [node, shape, flag, output] : inputs) {
+    key.insert(key.end(), {node->id, flag ? 1 : 0, output});
     key.insert(key.end(), shape.begin(), shape.end());
   }
   return key;

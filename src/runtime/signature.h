@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <vector>
 
@@ -15,11 +16,12 @@ struct Signature {
     Edge value;
   };
   struct Input {
-    /// One of the graph's inputs, or a node whose only output has been computed elsewhere.
+    /// One of the graph's inputs, or a node whose `output` has been computed elsewhere.
     const Node* node;
     Shape shape;
     /// The value of a boolean scalar, which decides branches.
     bool flag = false;
+    int output = 0;
   };
 
   std::vector<Edge> outputs = {};
@@ -27,6 +29,14 @@ struct Signature {
   std::vector<Input> inputs = {};
   /// Variables that have no value yet. Reading one gives its initial value.
   std::set<const Node*> uninitialized = {};
+
+  /// Nodes that are not computed, each with the earlier value that takes its place.
+  std::map<const Node*, Edge> stand_ins = {};
+
+  /// For a shard: where its rows start in the whole batch, which decides their random draws, and
+  /// how many it has.
+  std::int64_t first_row = 0;
+  std::int64_t rows = 0;
 
   /// These check that the parts belong to `graph` and fit.
   void add_output(const GraphState& graph, const Value& output);

@@ -26,6 +26,7 @@ struct ModelOrigin {
   /// The names of those nearest to its input and to its output.
   std::string first_weight = {};
   std::string last_weight = {};
+  std::map<std::string, Provenance::Adapter> adapters = {};
 };
 
 /// Tensors in other types than their own, each made once, so that trials can share them. Any number

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/portable_math.h"
 #include "data/sample_reader.h"
 #include "graph/ops/internal_ops.h"
 #include "models/model_state.h"
@@ -12,7 +13,7 @@
 namespace covey {
 namespace {
 
-double safe_log(double share) { return std::log(std::max(share, 1e-12)); }
+double safe_log(double share) { return portable::log(std::max(share, 1e-12)); }
 
 /// The best logits or values for a sample that nothing is known of.
 Tensor constant_output(const nn::Loss& loss, const data::Survey& targets, const Shape& shape) {

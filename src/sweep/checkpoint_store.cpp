@@ -5,6 +5,7 @@
 
 #include "formats/safetensors.h"
 #include "formats/storage.h"
+#include "models/model_files.h"
 #include "models/model_state.h"
 
 namespace covey {
@@ -99,6 +100,21 @@ class TemporaryStore final : public CheckpointStore {
   }
 
   void record_end(const TrialResult& result) override { checkpoints_.erase(result.index); }
+
+  void pack(TrialUpdate& update) const override {
+    if (!update.is_at_rest) return;
+    if (const auto found = checkpoints_.find(update.result.index); found != checkpoints_.end())
+      update.checkpoint = encode_checkpoint(found->second(), "");
+    if (update.result.trained) update.model = update.result.trained().to_bytes();
+  }
+
+  void unpack(TrialUpdate& update, const BuiltTrial& trial) override {
+    const std::string checkpoint = std::exchange(update.checkpoint, {});
+    const std::string model = std::exchange(update.model, {});
+    if (!checkpoint.empty()) checkpoints_[trial.index] = keep(decode_checkpoint(checkpoint, ""));
+    if (!model.empty() && !update.result.trained)
+      update.result.trained = keep(Model::from_bytes(model, load_options_for(trial.graph.model)));
+  }
 
  private:
   std::function<Checkpoint()> keep(Checkpoint checkpoint) {

@@ -38,6 +38,10 @@ class CheckpointStore {
   /// For a trial that has ended without training on: it was pruned, or could not be built.
   virtual void record_end(const TrialResult& result) = 0;
 
+  /// Adds to an update that is for the other ranks what they cannot read; and takes that in.
+  virtual void pack(TrialUpdate&) const {}
+  virtual void unpack(TrialUpdate&, const BuiltTrial&) {}
+
   /// What loads a model that `save` has dropped, on this rank or on another.
   virtual std::function<Model()> model_of(const BuiltTrial&) const { return nullptr; }
 };

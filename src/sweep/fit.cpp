@@ -65,14 +65,16 @@ Trial trial_of(const Search& search, const Settings& settings) {
 
 Results fit_proposed(const std::function<Proposer(DataSplits&)>& proposer_on,
                      const data::Source& train, const FitOptions& options) {
-  Communicator alone;
-  std::optional<RunFolder> folder;
-  if (!options.out.empty()) folder.emplace(options.out, options.resume, alone);
-  const data::Edition edition = folder ? folder->edition() : data::Edition::latest;
-  DataSplits splits(
-      {data::in_edition(edition, train), {}, options.data_seed, options.shuffle, edition},
-      options.validation, options.test, options.split);
-  return Sweep(proposer_on(splits), options, alone, folder ? &*folder : nullptr).run();
+  Communicator ranks(target_of(options.target, options.session_creator));
+  return ranks.together([&] {
+    std::optional<RunFolder> folder;
+    if (!options.out.empty()) folder.emplace(options.out, options.resume, ranks);
+    const data::Edition edition = folder ? folder->edition() : data::Edition::latest;
+    DataSplits splits(
+        {data::in_edition(edition, train), {}, options.data_seed, options.shuffle, edition},
+        options.validation, options.test, options.split);
+    return Sweep(proposer_on(splits), options, ranks, folder ? &*folder : nullptr).run();
+  });
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "sweep/communicator.h"
 #include "sweep/labels.h"
 #include "train/data_splits.h"
 #include "train/wave.h"
@@ -94,6 +95,8 @@ Job start(const Pool& pool, const Trial& trial, const data::Source& train,
           .of({}, trial.start_from);
   if (!data->groups().empty())
     fail<ArgumentError>("a job trains one model; for one for each group of per, use fit");
+  if (target_of(std::nullopt, options.session_creator))
+    fail<ArgumentError>("a job trains in one process; to join a target, use fit");
   if (options.on_warning) std::ranges::for_each(data->warnings(), options.on_warning);
   BuiltTrial built(trial, data, choose_ranking(options.metric, options.goal, trial, *data),
                    SessionSupply({pool, options.device, options.memory_limit, options.memory_share,

@@ -90,7 +90,8 @@ constexpr auto options_of(Of<FitOptions>) {
                                    Option{"checkpoint_interval", &Kind::checkpoint_interval,
                                           kPositive, kSeconds | kNotCompared},
                                    Option{"time_limit", &Kind::time_limit, kPositive,
-                                          kOptional | kSeconds | kNotCompared}),
+                                          kOptional | kSeconds | kNotCompared},
+                                   Option{"target", &Kind::target, kOfTheCall}),
                         running_options<Kind>(), training_options<Kind>());
 }
 

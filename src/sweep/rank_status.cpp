@@ -30,11 +30,18 @@ Json encode(const TrialUpdate& update) {
   Json history = Json::array();
   for (const Epoch& epoch : result.history)
     history.push_back({{"steps", epoch.steps}, {"metrics", epoch.metrics}});
-  return {{"index", result.index},     {"status", result.status},
-          {"history", history},        {"best_epoch", result.best_epoch},
-          {"error", result.error},     {"is_data_error", is_data_error(result.exception)},
-          {"samples", update.samples}, {"is_at_rest", update.is_at_rest},
-          {"metrics", result.metrics}, {"awaits_groups", update.awaits_groups}};
+  return {{"index", result.index},
+          {"status", result.status},
+          {"history", history},
+          {"best_epoch", result.best_epoch},
+          {"error", result.error},
+          {"is_data_error", is_data_error(result.exception)},
+          {"samples", update.samples},
+          {"is_at_rest", update.is_at_rest},
+          {"metrics", result.metrics},
+          {"awaits_groups", update.awaits_groups},
+          {"checkpoint", Json::binary({update.checkpoint.begin(), update.checkpoint.end()})},
+          {"model", Json::binary({update.model.begin(), update.model.end()})}};
 }
 
 TrialUpdate decode_update(const Json& json) {
@@ -52,7 +59,11 @@ TrialUpdate decode_update(const Json& json) {
                            ? std::make_exception_ptr(DataError(result.error))
                            : std::make_exception_ptr(Error(result.error));
   }
-  return {std::move(result), json.at("samples"), json.at("is_at_rest"), json.at("awaits_groups")};
+  const auto bytes_at = [&](const char* key) {
+    return std::string(json.at(key).get_binary().begin(), json.at(key).get_binary().end());
+  };
+  return {std::move(result),        json.at("samples"),     json.at("is_at_rest"),
+          json.at("awaits_groups"), bytes_at("checkpoint"), bytes_at("model")};
 }
 
 std::string encode(const RankStatus& status) {
@@ -95,7 +106,7 @@ void add(RankStatus& all, const Json& json) {
 
 RankStatus gather(Communicator& communicator, RankStatus own) {
   if (communicator.size() == 1) return own;
-  const std::vector<std::string> messages = communicator.exchange(encode(own));
+  const std::vector<std::string> messages = communicator.channel().exchange(encode(own));
   for (std::size_t rank = 0; rank < messages.size(); ++rank) {
     if (rank != communicator.rank()) add(own, Json::from_cbor(messages[rank]));
   }

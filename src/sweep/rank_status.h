@@ -17,6 +17,9 @@ struct TrialUpdate {
   bool is_at_rest = false;
   /// Whether its common model is done, and some of its groups are still to be trained.
   bool awaits_groups = false;
+  /// What the other ranks need of it, where there is no run folder to read that from.
+  std::string checkpoint = {};
+  std::string model = {};
 };
 
 /// What one process of a sweep tells the others, many times a second.

@@ -29,23 +29,39 @@ RankTrainer::Trials RankTrainer::due_for(std::int64_t epoch) const {
 }
 
 // Dealt anew for each round, to even out what halving has left. A trial moves by its checkpoint.
-RankTrainer::Trials RankTrainer::own_share(const Trials& trials) const {
+RankTrainer::Trials RankTrainer::own_share(const Trials& trials, bool uses_shards) {
+  teams_.clear();
+  if (communicator_.size() == 1) return trials;
+  std::vector<std::int64_t> shards;
+  for (const BuiltTrial* trial : trials) shards.push_back(uses_shards ? trial->graph.shards : 1);
+  const std::int64_t first_channel = communicator_.wire()->reserve_channels(std::ssize(trials));
   Trials own;
-  for (std::size_t place = communicator_.rank(); place < trials.size();
-       place += communicator_.size())
-    own.push_back(trials[place]);
+  for (const Dealt& dealt : deal(shards, static_cast<int>(communicator_.rank()),
+                                 static_cast<int>(communicator_.size()))) {
+    own.push_back(trials[dealt.place]);
+    if (dealt.size > 1) teams_[own.back()->index] = {dealt, first_channel + dealt.place};
+  }
   return own;
 }
 
 std::unique_ptr<TrialRunner> RankTrainer::open(const BuiltTrial& trial, std::int64_t last_epoch) {
-  std::optional<Checkpoint> checkpoint = store_.load(trial.index, pending_.warnings);
+  TrialRunner::Options options{last_epoch, store_.is_durable()};
+  if (const auto found = teams_.find(trial.index); found != teams_.end()) {
+    const auto& [team, number] = found->second;
+    options.team =
+        std::make_shared<Channel>(communicator_.wire(), number, team.first, team.size, true);
+  }
+  std::vector<std::string> untold;
+  const bool leads = !options.team || options.team->rank() == 0;
+  std::optional<Checkpoint> checkpoint =
+      store_.load(trial.index, leads ? pending_.warnings : untold);
   return at_place("trial " + trial_id(trial.index), [&] {
-    return std::make_unique<TrialRunner>(
-        trial, TrialRunner::Options{last_epoch, store_.is_durable()}, std::move(checkpoint));
+    return std::make_unique<TrialRunner>(trial, options, std::move(checkpoint));
   });
 }
 
 std::optional<TrialUpdate> RankTrainer::visit(TrialRunner& runner, bool is_at_rest) {
+  if (!runner.leads()) return std::nullopt;
   // The result is taken first, so that no file shows more than the checkpoint holds.
   TrialUpdate update{runner.result(), runner.progress().samples};
   const bool is_unfinished = update.result.status == Status::unfinished;
@@ -69,6 +85,9 @@ void RankTrainer::exchange_status(bool announces) {
                              all.end());
   }
   pending_.was_stopped = options_.stop.stop_requested();
+  for (TrialUpdate& update : pending_.updates) {
+    if (communicator_.size() > 1) store_.pack(update);
+  }
   latest_ = gather(communicator_, pending_);
   pending_.updates.clear();
   pending_.warnings.clear();
@@ -77,6 +96,7 @@ void RankTrainer::exchange_status(bool announces) {
   std::set<std::size_t> changed;
   for (TrialUpdate& update : std::exchange(latest_.updates, {})) {
     const std::size_t index = update.result.index;
+    store_.unpack(update, *trials_[index]);
     if (update.is_at_rest && update.result.best_epoch > 0 && !update.result.trained)
       update.result.trained = store_.model_of(*trials_[index]);
     if (standings_.record(std::move(update))) changed.insert(index);
@@ -89,7 +109,7 @@ void RankTrainer::exchange_status(bool announces) {
 
 void RankTrainer::recover(const RunFolder& folder) {
   std::vector<std::size_t> without_checkpoint;
-  for (const BuiltTrial* trial : own_share(due_for(kNoEnd))) {
+  for (const BuiltTrial* trial : own_share(due_for(kNoEnd), false)) {
     const std::unique_ptr<TrialRunner> runner = open(*trial, kNoEnd);
     std::optional<TrialUpdate> update =
         runner->position() > 0 ? visit(*runner, true) : std::nullopt;
@@ -112,11 +132,12 @@ void RankTrainer::train_until(std::int64_t epoch, const Trials& due,
                               const std::function<void()>& on_tick) {
   if (due.empty()) return;
   constexpr std::int64_t kMostFeeds = 20;
-  Round round(own_share(due),
+  Round round(own_share(due, true),
               {.memory_bytes = trials_.memory_bytes(),
                .waves_together = std::clamp<std::int64_t>(options_.folds, 1, kMostFeeds),
                .seconds_between_visits = options_.checkpoint_interval,
                .stop = stop_.get_token(),
+               .has_team = [&](const BuiltTrial& trial) { return teams_.contains(trial.index); },
                .open = [&](const BuiltTrial& trial) { return open(trial, epoch); },
                .visit =
                    [&](TrialRunner& runner, bool is_at_rest) {

@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <limits>
+#include <map>
 #include <memory>
 #include <stop_token>
 #include <vector>
 
+#include "sweep/dealing.h"
 #include "sweep/group_queue.h"
 #include "sweep/standings.h"
 #include "sweep/trial_set.h"
@@ -42,7 +44,8 @@ class RankTrainer {
   void record_untold();
 
  private:
-  Trials own_share(const Trials& trials) const;
+  /// Also sets `teams_`, if it `uses_shards`.
+  Trials own_share(const Trials& trials, bool uses_shards);
   std::unique_ptr<TrialRunner> open(const BuiltTrial& trial, std::int64_t last_epoch);
   /// Returns the update, with its model, of a trial that now awaits its groups.
   std::optional<TrialUpdate> visit(TrialRunner& runner, bool is_at_rest);
@@ -53,6 +56,9 @@ class RankTrainer {
   const TrialSet& trials_;
   CheckpointStore& store_;
   Standings& standings_;
+  /// By trial: the ranks that this one shares it with, and the number of their channel.
+  std::map<std::size_t, std::pair<Dealt, std::int64_t>> teams_;
+
   /// What this rank has yet to tell.
   RankStatus pending_;
   RankStatus latest_;

@@ -6,6 +6,7 @@
 
 #include "base/bounds.h"
 #include "base/names.h"
+#include "base/portable_math.h"
 #include "nn/goal.h"
 #include "sweep/winning_trials.h"
 
@@ -31,7 +32,8 @@ Group group_of(std::span<const TrialResult> trials) {
     double squares = 0;
     for (const TrialResult& trial : trials) total += trial.metrics.at(name);
     const double mean = group.mean[name] = total / count;
-    for (const TrialResult& trial : trials) squares += std::pow(trial.metrics.at(name) - mean, 2);
+    for (const TrialResult& trial : trials)
+      squares += portable::pow(trial.metrics.at(name) - mean, 2);
     if (trials.size() > 1) group.deviation[name] = std::sqrt(squares / (count - 1));
   }
   return group;

@@ -37,6 +37,10 @@ Round::Round(const std::vector<const BuiltTrial*>& trials, Options options)
     : options_(std::move(options)) {
   std::map<const TrainingData*, WaveRoster*> filling;
   for (const BuiltTrial* trial : trials) {
+    if (options_.has_team(*trial)) {
+      waiting_.emplace_back().add(*trial);
+      continue;
+    }
     WaveRoster*& roster = filling[trial->data.get()];
     if (roster == nullptr ||
         roster->bytes(trial) * static_cast<double>(options_.waves_together) > options_.memory_bytes)
@@ -55,6 +59,7 @@ void Round::start_waves() {
     double bytes = roster.bytes();
     std::int64_t training = 0;
     for (const Active& active : active_) {
+      if (active.members.front().runner->has_team()) return;
       bytes += active.bytes;
       training += std::ranges::count(active.members, false, &Member::is_at_rest);
     }
@@ -118,14 +123,14 @@ void Round::work(bool starts_waves) {
   }
   active_.remove_if([&](const Active& active) {
     if (!active.latest.is_over || !active.resting.empty()) return false;
-    earlier_samples_ += active.latest.samples;
+    earlier_samples_ += active.samples();
     return true;
   });
 }
 
 std::int64_t Round::samples() const {
   std::int64_t samples = earlier_samples_;
-  for (const Active& active : active_) samples += active.latest.samples;
+  for (const Active& active : active_) samples += active.samples();
   return samples;
 }
 
@@ -134,7 +139,7 @@ std::vector<TrialProgress> Round::running(std::size_t most) const {
   for (const Active& active : active_) {
     for (const Member& member : active.members) {
       if (trials.size() == most) return trials;
-      if (member.is_at_rest || active.latest.seconds <= 0) continue;
+      if (member.is_at_rest || active.latest.seconds <= 0 || !member.runner->leads()) continue;
       TrialProgress& trial = trials.emplace_back(member.runner->progress());
       trial.samples_per_second =
           static_cast<double>(trial.samples - member.first_samples) / active.latest.seconds;

@@ -24,6 +24,8 @@ class Round {
     std::int64_t waves_together;
     double seconds_between_visits;
     std::stop_token stop;
+    /// Whether other ranks train it too. Such trials take turns, in the order that all were given.
+    std::function<bool(const BuiltTrial&)> has_team;
     std::function<std::unique_ptr<TrialRunner>(const BuiltTrial&)> open;
     /// Called when a trial has finished one epoch or more, or has gone too long without a call; and
     /// when it has come to rest. Training goes on meanwhile.
@@ -72,6 +74,9 @@ class Round {
     /// The members that are owed a visit. Those at rest go first, which frees their memory.
     std::deque<Member*> resting;
     std::deque<Member*> advanced;
+
+    /// A team's are counted by its leader.
+    std::int64_t samples() const { return members.front().runner->leads() ? latest.samples : 0; }
   };
 
   void start_waves();

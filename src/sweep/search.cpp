@@ -7,6 +7,7 @@
 
 #include "base/bounds.h"
 #include "base/fail.h"
+#include "base/portable_math.h"
 #include "base/random.h"
 #include "base/wording.h"
 #include "sweep/distributions.h"
@@ -76,8 +77,9 @@ double value_at(const Uniform& range, double fraction) {
 }
 
 double value_at(const LogUniform& range, double fraction) {
-  return rounded(std::exp(std::lerp(std::log(range.low), std::log(range.high), fraction)),
-                 range.low, range.high);
+  return rounded(
+      portable::exp(std::lerp(portable::log(range.low), portable::log(range.high), fraction)),
+      range.low, range.high);
 }
 
 std::vector<Settings> grid(const std::map<std::string, Choice>& space) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/fail.h"
+#include "covey/version.h"
 #include "sweep/greedy.h"
 #include "sweep/group_findings.h"
 #include "sweep/halving.h"
@@ -55,10 +56,39 @@ std::unique_ptr<CheckpointStore> Sweep::add_first_rounds() {
                                trials_.fits_in_memory(communicator_, later));
 }
 
-void Sweep::claim_folder() {
+/// Of the trials that are new, which all ranks must have alike.
+std::vector<RunFolder::Description> Sweep::agreed_descriptions() {
+  if (folder_ == nullptr && communicator_.size() == 1) return {};
+  std::vector<RunFolder::Description> all = trials_.take_descriptions(proposer_.identity());
+  if (communicator_.size() == 1) return all;
+  Channel::Facts facts = {
+      {"the version of Covey", std::string(version())},
+      {"the device", trials_.is_on_gpu() ? "a GPU" : "the CPU"},
+      {"the number of trials", std::to_string(trials_.size())},
+      {"the run folder", folder_ == nullptr      ? "absent"
+                         : folder_->is_resumed() ? "resumed"
+                                                 : "new"},
+      {"whether it mixes or refits",
+       fmt::format("{}, {}", name_of_choice(options_.ensemble), options_.refit)}};
+  for (std::size_t place = 0; place < all.size(); ++place) {
+    const std::size_t index = trials_.size() - all.size() + place;
+    Identity own = all[place].identity;
+    own["epochs"] = std::to_string(all[place].epochs);
+    own["whether it can be built"] = trials_[index] != nullptr ? "true" : "false";
+    for (const auto& [key, value] : own) {
+      if (place == 0) facts[key] = value;
+      if (!facts.contains(key) || facts.at(key) != value)
+        facts[fmt::format("{} of trial {}", key, trial_id(index))] = value;
+    }
+  }
+  communicator_.channel().agree(facts);
+  return all;
+}
+
+void Sweep::claim_folder(std::vector<RunFolder::Description> trials) {
   const bool is_on_gpu = trials_.is_on_gpu();
   const bool has_moved = folder_->is_resumed() && folder_->was_on_gpu() != is_on_gpu;
-  folder_->begin(trials_.take_descriptions(proposer_.identity()), is_on_gpu);
+  folder_->begin(std::move(trials), is_on_gpu);
   if (has_moved && options_.on_note) {
     options_.on_note(
         fmt::format("the run moves to {} from {}; it will agree with one that had stayed within "
@@ -68,7 +98,7 @@ void Sweep::claim_folder() {
 }
 
 Results Sweep::run(const std::string& config) {
-  if (folder_ != nullptr) claim_folder();
+  if (auto trials = agreed_descriptions(); folder_ != nullptr) claim_folder(std::move(trials));
   if (writes_summary() && !config.empty()) folder_->write_config(config);
   if (options_.on_note)
     std::ranges::for_each(notes_of(trials_.data(), options_.folds), options_.on_note);
@@ -101,8 +131,8 @@ void Sweep::train() {
     // Even if the sweep has just been stopped, so that it is seen to be unfinished.
     const std::size_t first = trials_.size();
     if (!add_round()) return;
-    if (folder_ != nullptr)
-      folder_->add(trials_.take_descriptions(proposer_.identity()), observations_);
+    if (auto trials = agreed_descriptions(); folder_ != nullptr)
+      folder_->add(std::move(trials), observations_);
     announce_unbuilt(first);
   }
 }
@@ -208,11 +238,12 @@ Findings Sweep::settle_winner() {
   }
   if (options_.refit) {
     // From here on, the summary names no model of an earlier refit.
-    if (folder_ != nullptr) folder_->write_summary(results_so_far());
-    refit_winner(outcome, list_, candidates_, options_, folder_, standings_.seconds());
+    if (writes_summary()) folder_->write_summary(results_so_far());
+    refit_winner(outcome, list_, candidates_, options_, writes_summary() ? folder_ : nullptr,
+                 standings_.seconds());
     if (!refits_are_done(outcome)) return {};
   }
-  Findings findings = examine_winner(outcome, trials_, folder_ != nullptr);
+  Findings findings = examine_winner(outcome, trials_, writes_summary());
   const Results results(outcome);
   if (const BuiltTrial& best = *trials_[results.best().index]; best.graph.per)
     examine_groups(results.model(), best.data->test(), options_, findings);
@@ -225,7 +256,7 @@ Results Sweep::conclude() {
   outcome.timed_out = !is_complete && trainer_.latest().timed_out && !trainer_.latest().was_stopped;
   if (options_.on_progress) options_.on_progress(standings_.progress(trainer_.latest()));
   Results results = results_so_far();
-  if (!communicator_.is_root()) return results;
+  if (!communicator_.is_root() && !communicator_.all_conclude()) return results;
   if (results.has_winner() && results.best().status == Status::pruned && options_.on_warning)
     options_.on_warning("every setting that halving kept has failed, so a pruned one wins");
 
@@ -234,10 +265,12 @@ Results Sweep::conclude() {
     findings = settle_winner();
     results = results_so_far();
   }
-  if (folder_ != nullptr) {
+  if (writes_summary()) {
     folder_->write_summary(results, findings);
     folder_->write_report();
   }
+  // So that each rank finds the folder complete.
+  if (communicator_.all_conclude()) communicator_.channel().exchange("");
   return results;
 }
 

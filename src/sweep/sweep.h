@@ -29,7 +29,8 @@ class Sweep {
 
   bool add_round();
   std::unique_ptr<CheckpointStore> add_first_rounds();
-  void claim_folder();
+  std::vector<RunFolder::Description> agreed_descriptions();
+  void claim_folder(std::vector<RunFolder::Description> trials);
   void announce_unbuilt(std::size_t first);
   void train();
   bool train_round(std::size_t first_group, std::size_t end_group);

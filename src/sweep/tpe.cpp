@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/options.h"
+#include "base/portable_math.h"
 #include "base/random.h"
 #include "sweep/distributions.h"
 
@@ -48,8 +49,8 @@ double place_in(const Uniform& range, const Setting& value) {
 }
 
 double place_in(const LogUniform& range, const Setting& value) {
-  return place_between(std::log(range.low), std::log(range.high),
-                       std::log(std::get<double>(value)));
+  return place_between(portable::log(range.low), portable::log(range.high),
+                       portable::log(std::get<double>(value)));
 }
 
 double place_in(const Integer& range, const Setting& value) {
@@ -122,23 +123,23 @@ class Spread {
   double draw_near(double centre, Fractions& fractions) const {
     if (choices_ > 0) return fractions.next() < width_ ? draw_anywhere(fractions) : centre;
     while (true) {
-      const double radius = std::sqrt(-2 * std::log1p(-fractions.next()));
+      const double radius = std::sqrt(-2 * portable::log1p(-fractions.next()));
       const double place =
-          centre + width_ * radius * std::cos(2 * std::numbers::pi * fractions.next());
+          centre + width_ * radius * portable::cos(2 * std::numbers::pi * fractions.next());
       if (place >= 0 && place <= 1) return place;
     }
   }
 
   /// The density at `place`, over that of `draw_anywhere`, is exp(`log_peak` + `log_fall`).
   double log_peak(double centre) const {
-    if (choices_ > 0) return std::log(width_ + (1 - width_) * choices_);
+    if (choices_ > 0) return portable::log(width_ + (1 - width_) * choices_);
     const double scale = width_ * std::numbers::sqrt2;
-    const double kept = (std::erf(centre / scale) + std::erf((1 - centre) / scale)) / 2;
-    return -std::log(kept * scale / std::numbers::inv_sqrtpi);
+    const double kept = (portable::erf(centre / scale) + portable::erf((1 - centre) / scale)) / 2;
+    return -portable::log(kept * scale / std::numbers::inv_sqrtpi);
   }
 
   double log_fall(double centre, double place) const {
-    if (choices_ > 0) return place == centre ? 0 : std::log(width_) - log_peak(centre);
+    if (choices_ > 0) return place == centre ? 0 : portable::log(width_) - log_peak(centre);
     const double distance = (place - centre) / width_;
     return -distance * distance / 2;
   }
@@ -157,7 +158,7 @@ class Mixture {
   }
 
   void add(Point centre, double weight) {
-    double log_peak = std::log(weight);
+    double log_peak = portable::log(weight);
     for (std::size_t i = 0; i < centre.size(); ++i) log_peak += spreads_[i].log_peak(centre[i]);
     parts_.push_back({std::move(centre), weight, log_peak});
     total_ += weight;
@@ -185,8 +186,8 @@ class Mixture {
     }
     const double largest = std::ranges::max(logs);
     double sum = 0;
-    for (const double log : logs) sum += std::exp(log - largest);
-    return largest + std::log(sum / total_);
+    for (const double log : logs) sum += portable::exp(log - largest);
+    return largest + portable::log(sum / total_);
   }
 
  private:

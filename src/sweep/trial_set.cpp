@@ -68,8 +68,12 @@ TrialSet::TrialSet(const FitOptions& options, const Communicator& communicator,
                    const RunFolder* folder)
     : options_(options),
       folder_(folder),
-      supply_({resolve_pool(options.pool, "workers", options.workers), options.device,
-               options.memory_limit, options.memory_share, options.session_creator}),
+      is_described_(folder != nullptr || communicator.size() > 1),
+      supply_({resolve_pool(options.pool, "workers",
+                            options.workers == 0 && !options.pool ? communicator.usual_workers()
+                                                                  : options.workers),
+               options.device, options.memory_limit, options.memory_share,
+               options.session_creator}),
       memory_bytes_(options.memory_limit > 0 || options.memory_share > 0
                         ? static_cast<double>(supply_.environment.memory_limit)
                         : spare_bytes(*supply_.environment.backend, communicator)) {}
@@ -98,7 +102,7 @@ void TrialSet::add(const TrialList& list) {
       result.exception = std::current_exception();
       result.error = message_of(result.exception);
     }
-    if (folder_ != nullptr) entry.description = description_of(request, entry.built.get());
+    if (is_described_) entry.description = description_of(request, entry.built.get());
     entries_.push_back(std::move(entry));
     outcome_.trials.push_back(std::move(result));
   }

@@ -36,8 +36,9 @@ class TrialSet {
   std::vector<std::shared_ptr<TrainingData>> data() const;
   const std::vector<std::string>& warnings() const { return warnings_; }
 
-  /// For a run folder: those of the trials added since the last call, each with the identity of
-  /// the `search` where it has no such key itself. It reads all new data, for the checksums.
+  /// For a run folder or other ranks: those of the trials added since the last call, each with the
+  /// identity of the `search` where it has no such key itself. It reads all new data, for the
+  /// checksums.
   std::vector<RunFolder::Description> take_descriptions(const Identity& search = {});
 
   bool is_on_gpu() const { return supply_.environment.backend->device() != Device::cpu(); }
@@ -52,7 +53,7 @@ class TrialSet {
   struct Entry {
     std::unique_ptr<BuiltTrial> built;
     std::shared_ptr<TrainingData> data;
-    /// Its identity lacks what trials have in common. Empty without a folder.
+    /// Its identity lacks what trials have in common. Empty without a folder or other ranks.
     RunFolder::Description description = {};
   };
 
@@ -60,6 +61,7 @@ class TrialSet {
 
   const FitOptions& options_;
   const RunFolder* folder_;
+  bool is_described_;
   SessionSupply supply_;
   double memory_bytes_;
   std::vector<Entry> entries_;

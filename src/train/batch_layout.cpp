@@ -29,7 +29,7 @@ BatchLayout::BatchLayout(const BuiltTrial& trial, std::int64_t train_size,
   constexpr std::int64_t kEnoughRows = 16;
   const std::int64_t last = train_size_ % batch_size_;
   if (trial.graph.has_batch_statistics && data_->dataset().edition != data::Edition::first &&
-      last > 0 && last < kEnoughRows && 2 * last < batch_size_)
+      last > 0 && last < kEnoughRows * trial.graph.shards && 2 * last < batch_size_)
     halving_place_ = std::max<std::int64_t>(train_size_ - last - batch_size_, -1);
 }
 
@@ -43,11 +43,20 @@ std::int64_t BatchLayout::batch_end(std::int64_t position) const {
   return std::min(position + batch_size_, phase_end(position));
 }
 
-BatchSize BatchLayout::size_at(const data::Feed& feed, std::int64_t position) const {
-  const std::int64_t rows = batch_end(position) - position;
-  if (data_->most_steps() == 0) return {rows};
+std::int64_t BatchLayout::batch_start(std::int64_t position) const {
+  const std::int64_t epoch = position - position % epoch_length_;
+  const std::int64_t phase = trains_at(position) ? epoch : epoch + train_size_;
+  if (phase != epoch || halving_place_ < 0 || position < epoch + halving_place_)
+    return position - (position - phase) % batch_size_;
+  const std::int64_t last = batch_end(epoch + halving_place_);
+  return position < last ? epoch + halving_place_ : last;
+}
+
+BatchSize BatchLayout::size_of(const data::Feed& feed, std::int64_t first,
+                               std::int64_t rows) const {
+  if (data_->most_steps() == 0 || rows == 0) return {rows};
   const auto* lengths = reinterpret_cast<const std::int64_t*>(
-      feed.view(position, data_->dataset().train.fields().size()));
+      feed.view(first, data_->dataset().train.fields().size()));
   return {rows, data::padded_length(*std::max_element(lengths, lengths + rows))};
 }
 
@@ -62,7 +71,7 @@ void BatchLayout::add_inputs(const data::Feed& feed, std::int64_t position, Batc
       continue;
     }
     const data::Field& field = fields[column];
-    const std::size_t step_bytes = field.shape.slice(1).size() * size_of(field.dtype);
+    const std::size_t step_bytes = field.shape.slice(1).size() * covey::size_of(field.dtype);
     const std::size_t row_bytes = size.steps * step_bytes;
     std::byte* trimmed = inputs.add_copy(size.rows * row_bytes);
     for (std::int64_t row = 0; row < size.rows; ++row)

@@ -49,7 +49,14 @@ class BatchLayout {
   std::int64_t phase_end(std::int64_t position) const;
   std::int64_t batch_end(std::int64_t position) const;
 
-  BatchSize size_at(const data::Feed& feed, std::int64_t position) const;
+  /// Where the batch starts that has any `position` in it.
+  std::int64_t batch_start(std::int64_t position) const;
+
+  /// That of some rows from `first` on, and of the batch.
+  BatchSize size_of(const data::Feed& feed, std::int64_t first, std::int64_t rows) const;
+  BatchSize size_at(const data::Feed& feed, std::int64_t position) const {
+    return size_of(feed, position, batch_end(position) - position);
+  }
 
   /// Adds each input of the batch: in place, or for a sequence without the padding that this batch
   /// does not need.

@@ -1,6 +1,7 @@
 #include "train/built_trial.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/fail.h"
 #include "base/integers.h"
@@ -69,6 +70,10 @@ SessionSupply::SessionSupply(const Options& options)
   if (creator && creator->watching()) {
     watching = *creator->watching();
     creator.reset();
+    // A sweep takes the target for itself.
+    if (watching.options.shards != 0)
+      fail<ArgumentError>("a trial has its own shards; leave those of new_session out");
+    watching.options.target.reset();
   }
   if (!creator) {
     // Features are kept in host memory.
@@ -108,6 +113,9 @@ Session SessionSupply::create(const TrialGraph& trial) const {
     fail<ArgumentError>("the device is {}, but the session creator gave a session on {}",
                         device->name(), session.device().name());
   }
+  if (session.target())
+    fail<ArgumentError>(
+        "the session creator gave a session with a target; give that to fit, or to new_session");
   SessionLease(session).use_caches(environment.caches);
   return session;
 }
@@ -136,11 +144,18 @@ BuiltTrial::BuiltTrial(const Trial& trial, std::shared_ptr<TrainingData> given,
     graph.model.batch_size = batch_size_for_inference(
         graph.model, std::min(graph.batch_size, backend().independent_rows()));
   }
-  const Signature step =
-      graph.signature(batch_outputs(graph, true),
-                      {std::min(graph.batch_size, train_size()), data->most_steps()}, true);
+  const Signature step = graph.signature(
+      batch_outputs(graph, true),
+      {divide_up(std::min(graph.batch_size, train_size()), graph.shards), data->most_steps()},
+      true);
   const Binding binding = bind_shapes(step, backend());
   step_bytes = run_bytes(state, binding, supply.environment);
+  if (graph.shards > 1) {
+    // The sum of the gradients, what arrives for it, and the partial sums that wait in its tree.
+    const double arrays = 2 + std::bit_width<std::uint64_t>(graph.shards);
+    for (const SplitRun::Handed& mean : SplitRun(state, step).means)
+      held_bytes += arrays * static_cast<double>(mean.edge.type().byte_size());
+  }
   program_hash = std::hash<std::string>()(fingerprint(binding.program));
   if (backend().stacks_trials())
     stack_bytes = staged_bytes(step, *supply.environment.plan_for(binding.program));

@@ -10,9 +10,9 @@ namespace covey {
 EpochScores::EpochScores(const TrialGraph& graph)
     : graph_(graph), training_(graph.training.metrics), validation_(graph.model.metrics) {}
 
-Metrics EpochScores::of_step(const std::vector<Tensor>& outputs) const {
+Metrics EpochScores::of_step(std::span<const std::vector<Tensor>> shards) const {
   nn::Scoreboard own(graph_.training.metrics);
-  own.add(outputs);
+  for (const std::vector<Tensor>& outputs : shards) own.add(outputs);
   return own.take_scores(std::string(kTrainPrefix));
 }
 

@@ -20,7 +20,7 @@ class EpochScores {
   }
 
   /// The scores of one step of training by itself.
-  Metrics of_step(const std::vector<Tensor>& outputs) const;
+  Metrics of_step(std::span<const std::vector<Tensor>> shards) const;
 
   /// Returns the scores of the `epoch`, and starts afresh. A validation loss that is not finite is
   /// a `DivergenceError`.

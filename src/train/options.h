@@ -35,7 +35,8 @@ constexpr auto options_of(Of<Trial>) {
                         kOptional | kAddedLater},
                  Option{"mixup", &Trial::mixup, kNotNegative, kOptional | kAddedLater},
                  Option{"metric_functions", &Trial::metric_functions, kNoKey | kNotCompared},
-                 Option{"lora", &Trial::lora, kNoKey | kAddedLater}));
+                 Option{"lora", &Trial::lora, kNoKey | kAddedLater},
+                 Option{"shards", &Trial::shards, kCount, kOptional | kAddedLater}));
 }
 
 }  // namespace covey

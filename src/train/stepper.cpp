@@ -19,9 +19,10 @@ void Stepper::advance(std::span<TrialRunner* const> runners, const data::Feed& f
   for (TrialRunner* runner : runners) runner->begin_stretch(feed);
   const auto deadline = std::chrono::steady_clock::now() + kStretch;
   while (!stop.stop_requested()) {
+    const bool has_stepped = step_in_shards(runners, feed, limit, stop);
     form_stacks(runners, feed, limit);
-    if (stack_count_ == 0) break;
-    run_stacks(feed);
+    if (stack_count_ == 0 && !has_stepped) break;
+    if (stack_count_ > 0) run_stacks(feed);
     if (std::chrono::steady_clock::now() > deadline) break;
   }
   for (TrialRunner* runner : runners) {
@@ -30,13 +31,32 @@ void Stepper::advance(std::span<TrialRunner* const> runners, const data::Feed& f
   }
 }
 
+/// Such trials join no stack. Returns whether any took a step.
+bool Stepper::step_in_shards(std::span<TrialRunner* const> runners, const data::Feed& feed,
+                             std::int64_t limit, const std::stop_token& stop) {
+  bool has_stepped = false;
+  for (TrialRunner* runner : runners) {
+    if (runner->trial().graph.shards == 1 || runner->has_ended() || runner->batch_end() > limit)
+      continue;
+    std::unique_ptr<Stream>& stream = streams_[nullptr];
+    try {
+      if (!stream) stream = runner->session().backend().stream();
+      runner->step_in_shards(feed, *stream, stop);
+    } catch (...) {
+      runner->fail_step(std::current_exception());
+    }
+    has_stepped = true;
+  }
+  return has_stepped;
+}
+
 void Stepper::form_stacks(std::span<TrialRunner* const> runners, const data::Feed& feed,
                           std::int64_t limit) {
   stack_count_ = 0;
   for (TrialRunner* runner : runners) {
     if (runner->has_ended()) {
       streams_.erase(runner);
-    } else if (runner->batch_end() <= limit) {
+    } else if (runner->trial().graph.shards == 1 && runner->batch_end() <= limit) {
       place(*runner, feed, limit);
     }
   }

@@ -21,6 +21,8 @@ class Stepper {
                const std::stop_token& stop);
 
  private:
+  bool step_in_shards(std::span<TrialRunner* const> runners, const data::Feed& feed,
+                      std::int64_t limit, const std::stop_token& stop);
   void form_stacks(std::span<TrialRunner* const> runners, const data::Feed& feed,
                    std::int64_t limit);
   void place(TrialRunner& runner, const data::Feed& feed, std::int64_t limit);

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "data/sample_reader.h"
+#include "data/tables/coding.h"
 #include "graph/graph_state.h"
 #include "graph/ops/internal_ops.h"
 #include "models/pixels.h"
@@ -30,6 +31,19 @@ void check_loss_fits_classes(const nn::Loss& loss, const data::Survey& targets) 
   if (classes.size() == 1)
     fail<DataError>("{}: has only one class, \"{}\", so there is nothing to learn",
                     targets.source_name, classes[0]);
+}
+
+LearntOutputs outputs_learnt(const nn::Loss& loss, const data::Survey& targets) {
+  const data::Preprocessing& preprocessing = targets.preprocessing;
+  LearntOutputs outputs{preprocessing.classes};
+  if (const auto table = preprocessing.find<data::TableCoding>(); table && outputs.names.empty()) {
+    for (const data::ColumnCoding& column : table->targets) outputs.names.push_back(column.name);
+  }
+  if (learns_standardised(loss, targets)) {
+    outputs.means = preprocessing.target_means;
+    outputs.deviations = preprocessing.target_deviations;
+  }
+  return outputs;
 }
 
 Value run_model(const Trial& trial, const Scope& scope, const NamedValues& inputs) {
@@ -197,6 +211,7 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
     if (masks_steps(loss)) fail<ArgumentError>("mixup cannot blend sequences that are padded");
     mixup.emplace(scope / "mixup", trial.mixup);
   }
+  scope.graph().state().building().outputs = outputs_learnt(loss, targets[0]);
   const Value output = run_model(trial, scope, mixup ? mixup->blended(inputs) : inputs);
   const data::Preprocessing& preprocessing = targets[0].preprocessing;
   check_loss_fits_classes(loss, targets[0]);

@@ -35,6 +35,9 @@ void check_trial(const Trial& trial) {
       (trial.loss.index() != 0 || !trial.metrics.empty() || !trial.metric_functions.empty())) {
     fail<ArgumentError>("a trial with an objective takes its loss and metrics from that");
   }
+  if (trial.shards > trial.batch_size)
+    fail<ArgumentError>("a batch of {} cannot be cut into {} shards", trial.batch_size,
+                        trial.shards);
   if (trial.objective && trial.mixup > 0)
     fail<ArgumentError>(
         "mixup needs a model and a loss, since an objective does not say which fields are targets");
@@ -138,6 +141,7 @@ class Builder {
     built_.start_from = for_new_trial(trial_.start_from, optimizer.path(), optional_variables());
     // To fail before training.
     check_vocabulary(match_weights(built_.start_from, built_.model.graph.state(), {}));
+    check_adapters();
     add_step(optimizer);
     built_.learning_rate =
         built_.model.graph.state().find_variable(optimizer.path() + "/learning_rate");
@@ -151,11 +155,16 @@ class Builder {
     options.schedule =
         nn::in_steps(trial_.schedule, steps_per_epoch(trial_, samples), trial_.epochs);
     const Value pace = plan_groups(optimizer);
+    built_.shards = trial_.shards;
+    if (!loss_weight_.empty())
+      across_shards(built_.training.loss, ShardRule::Kind::mean,
+                    across_shards(loss_weight_, ShardRule::Kind::sum));
     nn::Descent descent = nn::descent_of(built_.training.loss, root().parameters());
     std::optional<Accumulation> accumulation;
     if (trial_.accumulate > 1) {
       const Value rows =
-          size_as_value(root().graph(), Size(built_.model.inputs.begin()->second, 0));
+          across_shards(size_as_value(root().graph(), Size(built_.model.inputs.begin()->second, 0)),
+                        ShardRule::Kind::sum);
       accumulation.emplace(optimizer, trial_.accumulate, rows, samples);
       accumulation->add_up(descent, loss_weight_.empty() ? cast(rows, DType::f32) : loss_weight_);
       built_.epoch_rows = edge_of(accumulation->epoch_rows()).node;
@@ -186,6 +195,20 @@ class Builder {
     Variable pace = optimizer.variable("pace", {}, nn::ones(), {.trainable = false});
     built_.pace = edge_of(pace).node;
     return pace;
+  }
+
+  /// Under another alpha, adapters that training starts from would count for more or less.
+  void check_adapters() const {
+    for (const auto& part : built_.start_from.parts()) {
+      for (const auto& [path, own] : built_.model.provenance.adapters) {
+        if (!part->model || !part->model->adapters.contains(path)) continue;
+        if (const double earlier = part->model->adapters.at(path).alpha; earlier != own.alpha)
+          fail<ArgumentError>(
+              "the adapter of {} was trained with an alpha of {}, not {}; keep that, or merge it "
+              "first",
+              path, earlier, own.alpha);
+      }
+    }
   }
 
   /// An embedding's rows mean nothing under other ids.

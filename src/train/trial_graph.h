@@ -76,6 +76,8 @@ struct TrialGraph {
   /// For each variable that holds a moving average, the one that training changes.
   std::map<const Node*, const Node*> latest_weights = {};
 
+  std::int64_t shards = 1;
+
   nn::Goal goal() const { return ranking.goal.value_or(model.metrics.at(ranking.metric).goal); }
 
   /// A run that gives `outputs` for a batch of that `size`, whose fields are in the order of

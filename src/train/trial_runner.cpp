@@ -18,6 +18,9 @@ TrialRunner::TrialRunner(BuiltTrial trial, const Options& options, std::optional
       models_(trial_.graph),
       scores_(trial_.graph) {
   if (from) restore(std::move(*from));
+  if (trial_.graph.shards > 1)
+    sharded_ = std::make_unique<ShardedSteps>(trial_.graph, layout_, options.team);
+  first_batch_end_ = batch_end();
   settle();
   publish();
 }
@@ -91,12 +94,30 @@ TrialRunner::Step* TrialRunner::next_step(const data::Feed& feed) {
 void TrialRunner::complete(const Step& step) {
   attempt([&] {
     lease_->count_steps(step.run, 1);
-    scores_.add(step.outputs, step.trains);
-    has_moved_ = true;
-    now_.position += step.size.rows;
-    if (step.trains) finish_training_step(step);
-    if (now_.position % layout_.epoch_length() == 0) finish_epoch();
+    move_on(step.size.rows, step.trains, {&step.outputs, 1});
   });
+}
+
+void TrialRunner::step_in_shards(const data::Feed& feed, Stream& stream,
+                                 const std::stop_token& stop) {
+  std::vector<std::vector<Tensor>> outputs;
+  try {
+    outputs = sharded_->take(feed, now_.position, *lease_, stream, stop);
+  } catch (const StoppedError&) {
+    has_ended_ = true;
+    return;
+  } catch (...) {
+    return fail_step(std::current_exception());
+  }
+  attempt([&] { move_on(batch_end() - now_.position, layout_.trains_at(now_.position), outputs); });
+}
+
+void TrialRunner::move_on(std::int64_t rows, bool trains, Outputs outputs) {
+  for (const std::vector<Tensor>& own : outputs) scores_.add(own, trains);
+  has_moved_ = true;
+  now_.position += rows;
+  if (trains) finish_training_step(rows, outputs);
+  if (now_.position % layout_.epoch_length() == 0) finish_epoch();
 }
 
 void TrialRunner::fail_step(const std::exception_ptr& error) {
@@ -136,11 +157,13 @@ std::int64_t TrialRunner::latest_epoch() const {
   return divide_up(now_.position, layout_.epoch_length());
 }
 
-void TrialRunner::finish_training_step(const Step& step) {
+void TrialRunner::finish_training_step(std::int64_t rows, Outputs outputs) {
   ++now_.steps;
-  now_.samples += step.size.rows;
+  now_.samples += rows;
   const std::int64_t epoch = latest_epoch();
-  const double loss = step.outputs.back().item();
+  double loss = 0;
+  for (const std::vector<Tensor>& own : outputs)
+    loss += own.back().item() / static_cast<double>(outputs.size());
   if (!std::isfinite(loss)) {
     fail<DivergenceError>(
         "the loss is {} at step {}, in epoch {}; try a lower learning rate or clip_norm",
@@ -148,7 +171,7 @@ void TrialRunner::finish_training_step(const Step& step) {
   }
   monitor_.add_loss(loss);
   if (!trial_.callbacks->on_step) return;
-  call(trial_.callbacks->on_step, epoch, scores_.of_step(step.outputs));
+  call(trial_.callbacks->on_step, epoch, scores_.of_step(outputs));
   if (now_.was_stopped) now_.position = (epoch - 1) * layout_.epoch_length() + layout_.train_size();
 }
 
@@ -197,6 +220,14 @@ void TrialRunner::settle() {
 }
 
 void TrialRunner::release() {
+  if (sharded_) {
+    sharded_->team().leave(
+        error_ ? message_of(error_)
+        : status_ == Status::done
+            ? "the trial is done on one rank alone; callbacks must act alike on all"
+            : "");
+    sharded_->release();
+  }
   steps_.clear();
   session_.reset();
 }

@@ -9,6 +9,7 @@
 #include "covey/results.h"
 #include "train/batch_layout.h"
 #include "train/epoch_scores.h"
+#include "train/sharded_steps.h"
 #include "train/trial_models.h"
 #include "train/trial_monitor.h"
 
@@ -24,6 +25,8 @@ class TrialRunner {
     std::int64_t last_epoch = std::numeric_limits<std::int64_t>::max();
     /// Whether `take_checkpoint` is to give the state in which it is done.
     bool saves_the_end = false;
+    /// The ranks that share its shards, each with a runner of its own; or null.
+    std::shared_ptr<Channel> team = nullptr;
   };
 
   /// Throws a `DataError` if the checkpoint that it is to go on `from` does not fit the trial.
@@ -31,6 +34,15 @@ class TrialRunner {
 
   const BuiltTrial& trial() const { return trial_; }
   std::int64_t last_epoch() const { return std::min(options_.last_epoch, trial_.graph.epochs); }
+
+  /// Whether other ranks take its steps too; and whether this is the one that saves and reports it.
+  bool has_team() const { return options_.team != nullptr; }
+  bool leads() const { return !has_team() || options_.team->rank() == 0; }
+
+  /// Whether it will read that position of the feed. For any thread.
+  bool needs(std::int64_t position) const {
+    return !has_team() || position < first_batch_end_ || sharded_->needs(position);
+  }
 
   // For the thread that advances it.
 
@@ -66,6 +78,9 @@ class TrialRunner {
   /// Takes in the step's outputs, and moves on by its batch.
   void complete(const Step& step);
 
+  /// For a trial with shards, in the place of those two. A stop of any of its team pauses it.
+  void step_in_shards(const data::Feed& feed, Stream& stream, const std::stop_token& stop);
+
   /// Ends the trial with what a step has failed with.
   void fail_step(const std::exception_ptr& error);
 
@@ -96,7 +111,10 @@ class TrialRunner {
 
   void restore(Checkpoint checkpoint);
   void start(const data::Feed& feed);
-  void finish_training_step(const Step& step);
+  /// `outputs` are those of each shard.
+  using Outputs = std::span<const std::vector<Tensor>>;
+  void move_on(std::int64_t rows, bool trains, Outputs outputs);
+  void finish_training_step(std::int64_t rows, Outputs outputs);
   void finish_epoch();
   void call(const TrialCallback& callback, std::int64_t epoch, Metrics metrics);
   std::int64_t latest_epoch() const;
@@ -127,6 +145,10 @@ class TrialRunner {
   EpochScores scores_;
   /// By whether they train: a full one and the short last one, for each padded length.
   std::map<std::pair<bool, BatchSize>, Step> steps_;
+  /// Null without shards.
+  std::unique_ptr<ShardedSteps> sharded_;
+  /// Variables may start from the whole of that batch.
+  std::int64_t first_batch_end_ = 0;
 };
 
 }  // namespace covey

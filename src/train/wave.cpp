@@ -31,6 +31,9 @@ Wave::Wave(std::vector<TrialRunner*> runners, const std::stop_token& token)
       feed_(feed_for(runners_)),
       pool_(runners_.front()->trial().supply.pool),
       pass_on_stop_(token, [this] { stop(); }) {
+  if (runners_.front()->has_team())
+    feed_->read_only(
+        [&lone = *runners_.front()](std::int64_t position) { return lone.needs(position); });
   const std::scoped_lock lock(mutex_);
   for (std::size_t index = 0; index < runners_.size(); ++index) {
     step_bytes_ = std::max(step_bytes_, runners_[index]->trial().step_bytes);

@@ -20,7 +20,8 @@ namespace covey {
 /// one task at a time advances them all.
 class Wave {
  public:
-  /// Starts at once. The runners, which have the same data and pool, must outlive the wave.
+  /// Starts at once. The runners, which have the same data and pool, must outlive the wave. One
+  /// that has a team is alone in it.
   Wave(std::vector<TrialRunner*> runners, const std::stop_token& token);
   Wave(const Wave&) = delete;
   Wave& operator=(const Wave&) = delete;

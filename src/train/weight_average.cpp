@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/paths.h"
+#include "base/portable_math.h"
 #include "covey/ops.h"
 #include "graph/rewriting.h"
 
@@ -39,7 +40,7 @@ void average_weights(TrialGraph& trial, const Scope& optimizer, double decay,
   // As in Adam, the first steps count for more, so that the initial weights have no part in it.
   const Value steps =
       cast(graph.variable(*graph.find_variable(optimizer.path() + "/step")), DType::f32) + 1;
-  const Value rate = select(equal(steps, 1), 1, (decay - 1) / expm1(steps * std::log(decay)));
+  const Value rate = select(equal(steps, 1), 1, (decay - 1) / expm1(steps * portable::log(decay)));
   std::vector<Assignment> assignments;
   for (const auto& [variable, value] : trial.update.assignments) {
     const bool is_averaged = copies.contains(variable.name());

@@ -62,14 +62,16 @@ std::int64_t allocations_when_warm(const ModelFunction& body, const Tensor& batc
   return count_steps(3);
 }
 
-// oneDNN allocates whenever it is called, so the convolution here is one of Covey's own.
 TEST(WarmSteps, AllocateNothing) {
   const auto dense = [](const Scope& scope, const Value& x) {
     return nn::dropout(scope / "drop", nn::dense(scope / "hidden", x, {512, Activation::relu}));
   };
   const auto convolutional = [](const Scope& scope, const Value& x) {
-    return nn::max_pool(scope / "pool",
-                        nn::batch_norm(scope / "norm", nn::conv2d(scope / "conv", x, {16})));
+    return nn::max_pool(
+        scope / "pool",
+        nn::batch_norm(scope / "norm",
+                       nn::conv2d(scope / "strided", nn::conv2d(scope / "conv", x, {16}),
+                                  {.filters = 8, .stride = 2})));
   };
   const auto sequential = [](const Scope& scope, const Value& ids) {
     const Value lengths = sequence_length(ids, 1);

@@ -4,9 +4,6 @@
 #include "runtime/runner.h"
 #include "support/expect.h"
 
-extern "C" int omp_get_max_threads();
-extern "C" void omp_set_num_threads(int count);
-
 namespace covey::test {
 namespace {
 
@@ -57,17 +54,15 @@ TEST(Plan, IsSharedByGraphsThatDifferOnlyInNumbers) {
   EXPECT_EQ(environment.caches->plans.size(), 1U);
 }
 
-TEST(Plan, IgnoresAndRestoresTheCallersFloatAndOpenMpSettings) {
+TEST(Plan, IgnoresAndRestoresTheCallersFloatSettings) {
   const Graph graph;
   const Value image = graph.constant(random_floats({1, 8, 8, 8}, 1));
   const Value output = conv2d(image / 3, graph.constant(random_floats({3, 3, 8, 8}, 2)));
   const Tensor usual = evaluate(output);
-  omp_set_num_threads(7);
   std::fesetround(FE_UPWARD);
   const Tensor found = evaluate(output);
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
   std::fesetround(FE_TONEAREST);
-  EXPECT_EQ(omp_get_max_threads(), 7);
   EXPECT_TRUE(same_bits({{"y", found}}, {{"y", usual}}));
 
   EXPECT_EQ(evaluate(graph.constant(1e-20) * 1e-20).item(), 0);

@@ -1,4 +1,5 @@
 #include "cuda/card.h"
+#include "graph/ops/internal_ops.h"
 #include "graph/ops/op_checks.h"
 #include "support/random_graph.h"
 
@@ -95,6 +96,18 @@ TEST(CudaKernels, DrawsAndIntegersHaveTheBitsOfTheCpu) {
       cast(extremes, DType::u8),
       cast(extremes, DType::boolean),
       transpose(cast(reshape(slice(extremes, 0, 0, 6), {2, 3}), DType::u8))};
+  EXPECT_TRUE(same_bits(computed(values, card()), computed(values, Device::cpu())));
+}
+
+TEST(CudaKernels, ArithmeticActivationsAndAdamHaveTheBitsOfTheCpu) {
+  const Graph graph;
+  const Value x = graph.constant(random_floats({999}, 1, -9, 9));
+  const Value y = graph.constant(random_floats({999}, 2, 0.1, 3));
+  std::vector<Value> values = {x * y + x, x / y,   sqrt(y),         x % y,   floor(x), relu(x),
+                               gelu(x),   silu(x), sigmoid(10 * x), tanh(x), erf(x)};
+  const Value rate = graph.constant(0.1);
+  std::ranges::copy(adam_step(x, y, x * y, y * y, {rate, rate, rate, rate, rate}),
+                    std::back_inserter(values));
   EXPECT_TRUE(same_bits(computed(values, card()), computed(values, Device::cpu())));
 }
 

@@ -17,7 +17,7 @@ constexpr const char* kCompiler =
 #endif
     ;
 
-/// An `EMULATE` for each "__launch_bounds__(THREADS) NAME(".
+/// An `EMULATE` for each "__launch_bounds__(THREADS, ...) NAME(".
 std::string entries_of(const std::string& source) {
   constexpr std::string_view kMark = "__launch_bounds__(";
   std::string entries;
@@ -25,7 +25,7 @@ std::string entries_of(const std::string& source) {
     at += kMark.size();
     const std::size_t name = source.find(')', at) + 1;
     entries += "\nEMULATE(" + source.substr(name, source.find('(', name) - name) + ", " +
-               source.substr(at, name - at);
+               source.substr(at, source.find_first_of(",)", at) - at) + ")";
   }
   return entries;
 }

@@ -15,8 +15,8 @@ void __ubsan_handle_out_of_bounds_abort(void*, void*) {
   emulated.fail("an index is outside a shared or local array");
 }
 
+float copysignf(float, float);
 float cosf(float);
-float erff(float);
 float expf(float);
 float expm1f(float);
 float fabsf(float);
@@ -45,6 +45,7 @@ float tanhf(float);
   ((condition) ? void()   \
                : (emulated.fail("an assertion has failed: " #condition), __builtin_unreachable()))
 
+inline int __float_as_int(float value) { return __builtin_bit_cast(int, value); }
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 
 inline void atomicMin(unsigned long long* word, unsigned long long value) {

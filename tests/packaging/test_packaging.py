@@ -64,7 +64,7 @@ def test_a_repaired_wheel_brings_its_own_libraries_and_its_types(tmp_path):
     check_main_job(programs, tmp_path)
     code = "import covey; print(open('/proc/self/maps').read())"
     loaded = run(programs / "python", "-c", code, env=CLEAN, cwd=tmp_path).split()
-    for library in ("libdnnl", "libhwy", "libfmt", "libzip", "libisal"):
+    for library in ("libsleef", "libhwy", "libfmt", "libzip", "libisal"):
         assert {"covey.libs" in path for path in loaded if library in path} == {True}, library
 
 

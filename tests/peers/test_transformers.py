@@ -1,7 +1,6 @@
 """Real checkpoints beside transformers and sentence-transformers, and adapters beside PEFT."""
 
 import json
-import re
 import sys
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from PIL import Image
 import covey
 from covey import data, models, nn
 from fortunes import read_fortunes
-from support import ROOT, run
+from support import ROOT, run, snippets
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -249,8 +248,7 @@ def test_adapters_on_minilm_follow_pefts_losses_and_return_to_it(tmp_path):
 
 
 def test_the_manuals_code_and_the_examples_run(tmp_path):
-    page = (ROOT / "docs" / "transformers.md").read_text()
-    code = "\n".join(re.findall(r"^```py\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    code = "\n".join(snippets(ROOT / "docs" / "transformers.md", "py"))
     assert "train_accuracy" in run(sys.executable, "-c", code)
     assert "test accuracy, adapted" in run(
         sys.executable, ROOT / "examples" / "python" / "adapters.py", "1", "40"

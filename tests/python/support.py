@@ -1,6 +1,7 @@
 """What the Python, peer and packaging tests share."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -56,6 +57,16 @@ def build_example(folder, *cmake_arguments, source=ROOT / "examples" / "cpp"):
     run("cmake", "--build", folder / "build")
     (program,) = (path for path in (folder / "build").rglob("sweep") if path.is_file())
     return run(program, cwd=folder)
+
+
+def snippets(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def compile_program(code, folder):
+    """Leaves it there as a.out."""
+    flags = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lcovey"]
+    run("g++", "-std=c++20", "-Wall", "-Werror", "-xc++", "-", *flags, input=code, cwd=folder)
 
 
 def last_number(text):

@@ -154,7 +154,7 @@ def test_pefts_folder_is_read_back_with_the_same_predictions(task, tmp_path):
     model = fit_adapter(tmp_path, **options[task])
     models.write_peft(tmp_path / "adapter", model)
     back = covey.load(tmp_path / "adapter")
-    assert back.classes == {"classes": ["no", "yes"], "one logit": ["yes"], "numbers": []}[task]
+    assert back.classes == {"classes": ["no", "yes"], "one logit": [], "numbers": []}[task]
     np.testing.assert_allclose(
         back.predict(TEXTS)[:, -1], model.predict(TEXTS)[:, -1], rtol=1e-5, atol=1e-6
     )
@@ -242,3 +242,40 @@ def test_any_frozen_model_takes_adapters():
 def test_a_slip_in_lora_is_named(model, message, tmp_path):
     with pytest.raises(covey.ArgumentError, match=message):
         covey.train(write_config(tmp_path, model), tmp_path / "run")
+
+
+def test_a_head_for_numbers_keeps_its_units_when_it_is_trained_further(tmp_path):
+    prices = np.arange(96) % 2 * 30 + 100.5
+    first = fit_adapter(tmp_path, prices, classes=1)
+    models.write_peft(tmp_path / "adapter", first)
+    again = covey.Trial(models.Pretrained(tmp_path / "adapter"), optimizer=nn.Sgd(1e-12))
+    source = data.from_columns(
+        {"review": reviews()[0], "y": 2 * prices},
+        text="review",
+        target="y",
+        tokenizer=first.tokenizer(),
+    )
+    np.testing.assert_allclose(
+        covey.fit([again], source).model().predict(TEXTS), first.predict(TEXTS), rtol=1e-4
+    )
+
+
+def test_adapters_are_not_started_from_under_another_alpha(tmp_path):
+    first = fit_adapter(tmp_path)
+    network = models.Pretrained(tmp_path / "bert", classes=2)
+    source = data.from_texts(*reviews(), tokenizer=network.tokenizer())
+    with pytest.raises(covey.ArgumentError, match="an alpha of 16, not 4"):
+        covey.fit([covey.Trial(network, start_from=first, lora=nn.Lora(3, alpha=4))], source)
+
+
+def test_pefts_folder_is_warned_of_where_the_base_says_otherwise(tmp_path):
+    write_bert(tmp_path / "bert", labels=["yes", "no"])
+    model = covey.train(
+        write_config(tmp_path, "lora = true", "max_length = 30"), tmp_path / "run"
+    ).model()
+    with pytest.warns(RuntimeWarning) as caught:
+        models.write_peft(tmp_path / "adapter", model)
+    assert [
+        "calls them yes, no" in str(caught[0].message),
+        "30 tokens" in str(caught[1].message),
+    ] == [True, True]

@@ -37,9 +37,9 @@ def test_public_headers_include_only_each_other_and_the_standard_library():
 
 
 def test_missing_packages_are_reported_with_the_line_that_installs_them(tmp_path):
-    hidden = ["-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON", "-DCOVEY_dnnl_LIBRARY=OFF"]
+    hidden = ["-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON", "-DCOVEY_sleef_LIBRARY=OFF"]
     done = subprocess.run(
         ["cmake", "-S", ROOT, "-B", tmp_path, *hidden], capture_output=True, text=True, check=False
     )
     assert done.returncode != 0
-    assert "sudo apt-get install libdnnl-dev libfmt-dev\n" in done.stderr
+    assert "sudo apt-get install libsleef-dev libfmt-dev\n" in done.stderr

@@ -77,6 +77,19 @@ def test_a_transformer_predicts_and_its_adapters_learn_as_on_the_cpu(tmp_path):
     )
 
 
+def test_shards_learn_as_on_the_cpu(tmp_path):
+    run_emulated(
+        tmp_path,
+        """
+        trial = covey.Trial(small_model, optimizer=nn.Sgd(0.1), batch_size=8, shards=2)
+        found = covey.fit([trial], banded_images(16, 6), device="cuda").model().weights()
+        trial.shards = 1
+        for name, tensor in covey.fit([trial], banded_images(16, 6)).model().weights().items():
+            np.testing.assert_allclose(found[name], tensor, atol=1e-5, err_msg=name)
+        """,
+    )
+
+
 def test_a_u_net_with_the_settings_of_training_learns_as_on_the_cpu(tmp_path):
     run_emulated(
         tmp_path,

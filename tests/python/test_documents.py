@@ -9,16 +9,12 @@ import numpy as np
 import pytest
 
 import covey
-from support import BUILD, ROOT, last_number, run
+from support import BUILD, ROOT, compile_program, last_number, run, snippets
 
 # These are run by test_text.py, here and in tests/peers.
 ON_TEXT = ("adapters", "fortunes", "language_model", "topics")
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def snippets(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 def pages_with(language):
@@ -63,18 +59,7 @@ def test_a_pages_python_runs_as_one_program(page, tmp_path):
 @pages_with("cpp")
 def test_each_of_a_pages_cpp_programs_runs(page, tmp_path):
     for snippet in snippets(page, "cpp"):
-        flags = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lcovey"]
-        run(
-            "g++",
-            "-std=c++20",
-            "-Wall",
-            "-Werror",
-            "-xc++",
-            "-",
-            *flags,
-            input=snippet,
-            cwd=tmp_path,
-        )
+        compile_program(snippet, tmp_path)
         assert run(tmp_path / "a.out", cwd=tmp_path)
 
 

@@ -1,8 +1,9 @@
-"""covey-mpi under the real mpirun, on this machine."""
+"""covey-mpi and Python under the real mpirun, on this machine."""
 
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,7 +20,7 @@ from runs import (
     with_fault,
     write_sweep,
 )
-from support import BUILD, run
+from support import BUILD, ROOT, compile_program, run, script, snippets
 
 DIVERGING = ["--set", "sweep.grid.train.learning_rate=[1e-5, 1e30, 1e-4, 1e-3]"]
 
@@ -86,5 +87,160 @@ def test_a_mistake_is_reported_once_and_ranks_must_agree(alone, tmp_path):
     assert (refused.returncode, refused.stderr.count("unknown key")) == (2, 1)
     own = command(alone.config, tmp_path, program=[BUILD / "covey-mpi"])
     split = attempt([*MPIRUN, "-n", "1", *own, ":", "-n", "1", *own, "--set", "seed=2"])
-    assert (split.returncode, "do not all see the same" in split.stderr) == (2, True)
+    assert (split.returncode, "seed is 1 on rank 0, and 2 on rank 1" in split.stderr) == (2, True)
     assert not list(tmp_path.iterdir())
+
+
+SHARDS = [
+    "--set",
+    "train.shards=4",
+    "--set",
+    "sweep.grid.train.batch_size=[32]",
+    "--set",
+    "sweep.grid.train.learning_rate=[1e-3, 1e30, 1e-4]",
+]
+
+
+@pytest.fixture(scope="module")
+def sharded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sharded")
+    config = write_sweep(folder, samples=3003)
+    table = run(*command(config, folder / "run", *SHARDS))
+    assert "failed" in table
+    return SimpleNamespace(config=config, files=files_of(folder / "run"))
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+def test_shards_on_any_number_of_ranks_write_the_folder_of_one_process(ranks, sharded, tmp_path):
+    run(*command(sharded.config, tmp_path, *SHARDS, program=on_ranks(ranks)))
+    assert differing(tmp_path, sharded.files) == []
+
+
+@pytest.mark.parametrize(
+    ("victim", "how", "ranks"), [(0, "SIGKILL", 3), (1, "SIGKILL", 1), (1, "SIGTERM", 4)]
+)
+def test_shards_resume_on_any_number_after_a_rank_has_ended(victim, how, ranks, sharded, tmp_path):
+    words = command(sharded.config, tmp_path, *SHARDS, program=on_ranks(2))
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as launcher:
+        wait_until(lambda: list(tmp_path.glob("trials/*/checkpoint.safetensors")))
+        os.kill(ranks_of(launcher)[victim], getattr(signal, how))
+    assert launcher.returncode != 0
+    assert differing(tmp_path, sharded.files) != []
+    run(*command(sharded.config, tmp_path, *SHARDS, "--resume", program=on_ranks(ranks)))
+    assert differing(tmp_path, sharded.files) == []
+
+
+# Within namespaces of its own, it joins two more by a bridge, on which mpirun listens. Each rank
+# enters one of those, where it has no other way to the others.
+NETWORK = """
+set -e
+mount -t tmpfs none /run
+ip link set lo up
+ip link add bridge type bridge
+ip address add 10.0.0.254/24 dev bridge
+ip link set bridge up
+for number in 1 2; do
+  ip netns add host$number
+  ip link add port$number type veth peer name wire netns host$number
+  ip link set port$number master bridge up
+  ip -n host$number address add 10.0.0.$number/24 dev wire
+  ip -n host$number link set wire up
+  ip -n host$number link set lo up
+done
+cat >agent <<'END'
+#!/bin/sh
+name=host${1##*.}
+shift
+exec ip netns exec $name unshare --uts sh -c "hostname $name; $*"
+END
+chmod +x agent
+mpirun --allow-run-as-root --bind-to none --host 10.0.0.1,10.0.0.2 --mca plm_rsh_agent $PWD/agent \\
+  --mca plm_rsh_no_tree_spawn 1 --mca btl self,tcp --mca pml ob1 "$@" >&2
+ip netns exec host1 cat /sys/class/net/wire/statistics/tx_bytes
+"""
+APART = ["unshare", "--map-root-user", "--net", "--mount"]
+
+
+def test_shards_on_separate_networks_write_the_folder_of_one_process(sharded, tmp_path):
+    if attempt([*APART, "ip", "link", "add", "a", "type", "veth"]).returncode != 0:
+        pytest.skip("this system gives no network namespaces")
+    words = command(sharded.config, tmp_path / "run", *SHARDS, program=[BUILD / "covey-mpi"])
+    assert int(run(*APART, "sh", "-c", NETWORK, "sh", *words, cwd=tmp_path)) > 10_000_000
+    assert differing(tmp_path / "run", sharded.files) == []
+
+
+PROGRAM = """
+    import hashlib
+    TARGET
+    x, y = banded_images(50)
+    trials = [covey.Trial(small_model, batch_size=16, epochs=2, shards=shards) for shards in (3, 1)]
+    results = covey.fit(trials, (x, y), validation=0.2, target=target, progress=False)
+    found = [each.model().weights() for each in results]
+    creator = covey.new_session(target=target)
+    results = covey.fit(trials[:1], (x, y), session_creator=creator, out=sys.argv[1], progress=False)
+    found.append(results.model().weights())
+
+    graph = covey.Graph()
+    images, labels = graph.input("x", "f32", (None, 12, 12, 1)), graph.input("y", "i32", (None,))
+    net = graph.scope("net")
+    loss = nn.cross_entropy(small_model(net.training(), images), labels)
+    update = nn.minimize(graph.scope("adam"), nn.Adam(), loss, net.parameters())
+    session = covey.Session(graph, target=target, shards=4)
+    own = session.target.own_rows(50, 4)
+    for _ in range(3):
+        last = session.run(loss, {images: x[own, ..., None] / 255, labels: y[own]}, updates=update)
+    found.append(session.weights() | {"loss": last})
+    digest = hashlib.sha1(b"".join(array.tobytes() for each in found for array in each.values()))
+    Path(f"{sys.argv[1]}-{session.target.rank}").write_text(digest.hexdigest())
+"""
+
+
+def test_python_joins_by_name_or_by_communicator(tmp_path):
+    by_communicator = "from mpi4py import MPI; target = MPI.COMM_WORLD"
+    for name, target, launcher in (
+        ("alone", "target = 'mpi'", []),
+        ("named", "target = 'mpi'", [*MPIRUN, "-n", "2"]),
+        ("given", by_communicator, [*MPIRUN, "-n", "3"]),
+    ):
+        run(
+            *launcher,
+            *script(tmp_path, PROGRAM.replace("TARGET", target)),
+            tmp_path / name,
+            timeout=100,
+        )
+    digests = [path.read_text() for path in tmp_path.glob("*-?")]
+    assert (len(digests), len(set(digests))) == (6, 1)
+
+
+@pytest.mark.parametrize("ending", ["raise ValueError('only here')", "sys.exit(0)"])
+def test_no_python_rank_waits_for_one_that_has_ended(ending, tmp_path):
+    code = f"""
+        def on_step(control):
+            if control.steps == 2 and group.rank == 1:
+                stop.request_stop()
+
+        group, stop = covey.ProcessGroup(), covey.StopSource()
+        trial = covey.Trial(small_model, shards=2, epochs=10**5)
+        results = covey.fit([trial], banded_images(), target=group, on_step=on_step, stop=stop)
+        assert results[0].status == covey.Status.unfinished
+        graph = covey.Graph()
+        x = graph.input("x", "f32", (None, 2))
+        loss = nn.dense(graph.scope("net"), x, 1).mean()
+        update = nn.minimize(graph.scope("sgd"), nn.Sgd(), loss, graph.scope().parameters())
+        session = covey.Session(graph, target=group)
+        if group.rank == 1:
+            {ending}
+        session.run(loss, {{x: np.ones((3, 2))}}, updates=update)
+    """
+    done = attempt([*MPIRUN, "-n", "2", *script(tmp_path, code)], timeout=100)
+    assert done.returncode != 0
+    assert "only here" in done.stderr or "rank 1 has left" in done.stderr
+
+
+def test_the_manuals_programs_run_on_two_ranks(tmp_path):
+    page = ROOT / "docs" / "ranks.md"
+    code = "\n".join(snippets(page, "python"))
+    assert run(*MPIRUN, "-n", "2", sys.executable, "-c", code, cwd=tmp_path)
+    (program,) = snippets(page, "cpp")
+    compile_program(program, tmp_path)
+    assert run(*MPIRUN, "-n", "2", tmp_path / "a.out") == run(tmp_path / "a.out")

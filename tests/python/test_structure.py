@@ -83,6 +83,7 @@ def test_the_scan_finds_each_kind_of_planted_state(tmp_path):
 HEADERS = {
     "base": "device error export pool shape tensor version waiting",
     "graph": "array_ops custom_op graph lookup_table ops scope size value window_ops",
+    "ranks": "process_group",
     "text": "text tokenizer",
     "data": "data iterator open pack table transforms",
     "runtime": "debugging session session_creator weights",

@@ -49,7 +49,10 @@ def test_openmp_pins_no_worker(setting, tmp_path):
                   pool=pool, on_epoch=lambda _: seen.add(len(os.sched_getaffinity(0))))
         print(len(os.sched_getaffinity(0)), pool.workers, *seen)
     """
-    printed = run(*script(tmp_path, code), env=os.environ | setting)
+    # As PyTorch, or another library of the same program, would load it.
+    printed = run(
+        *script(tmp_path, code), env=os.environ | setting | {"LD_PRELOAD": "libgomp.so.1"}
+    )
     cores = len(os.sched_getaffinity(0))
     assert printed.split() == ["1", str(covey.Pool().workers), str(cores)]
 

@@ -251,3 +251,37 @@ def test_a_table_without_a_text_column_is_told_to_name_one(tmp_path):
         "name a table's column as text"
         in attempt([BUILD / "covey", "train", config, "--out", tmp_path / "run"]).stderr
     )
+
+
+def test_labels_in_another_order_are_matched_by_their_columns(tmp_path):
+    folder = write_bert(tmp_path / "bert", ["b", "a"], problem_type="multi_label_classification")
+    network = models.Pretrained(folder)
+    columns = {"review": TEXTS, "a": [0, 1] * 6, "b": [0, 0, 1] * 4}
+    source = data.from_columns(
+        columns, text="review", target=["a", "b"], tokenizer=network.tokenizer()
+    )
+    model = covey.fit([covey.Trial(network, optimizer=nn.Sgd(1e-12))], source).model()
+    np.testing.assert_allclose(
+        model.predict(TEXTS), network.model().predict(TEXTS)[:, ::-1], atol=1e-5
+    )
+
+
+def test_pairs_of_texts_are_refused_and_a_missing_column_is_explained(tmp_path):
+    words = [
+        BUILD / "covey",
+        "predict",
+        write_bert(tmp_path / "bert"),
+        write_reviews(tmp_path / "reviews.csv"),
+    ]
+    assert "--set data.text=COLUMN" in attempt(words).stderr
+    assert "pairs of texts" in attempt([*words, "--set", 'data.text=["review", "liked"]']).stderr
+    assert "layer1/hidden" in run(BUILD / "covey", "inspect", tmp_path / "bert")
+
+
+def test_a_run_is_not_resumed_on_a_transformer_with_other_settings(tmp_path):
+    config = write_config(tmp_path, "freeze = true")
+    covey.train(config, tmp_path / "run")
+    path = tmp_path / "bert" / "config.json"
+    write_json(path, json.loads(path.read_text()) | {"num_attention_heads": 4})
+    with pytest.raises(covey.ArgumentError, match="the weights to start from"):
+        covey.train(config, tmp_path / "run", resume=True)

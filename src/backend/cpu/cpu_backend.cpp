@@ -45,7 +45,9 @@ class CpuStream final : public Stream {
     slots_.assign(arguments.begin(), arguments.end());
     slots_.push_back(reinterpret_cast<std::byte*>(lengths_.data()));
     trial.slots = slots_;
-    run(plan.lengths_plan(), trial, work);
+    Work unwatched = work;
+    unwatched.on_progress = nullptr;
+    run(plan.lengths_plan(), trial, unwatched);
     return lengths_;
   }
 

@@ -32,6 +32,11 @@ const Target& target() { return kTarget; }
 
 CpuPlan::CpuPlan(const Program& program, const CompileOptions& options) {
   layout_ = compile(program, kTarget, options, *this);
+  steps_until_result_.resize(program.results.size());
+  for (const auto& [buffer, steps] : std::exchange(steps_until_buffer_, {})) {
+    const std::int64_t result = layout_.locations[buffer].slot - std::ssize(program.arguments);
+    if (result >= 0) steps_until_result_[result] = steps;
+  }
 }
 
 void CpuPlan::add_kernel(const KernelRequest& request) {
@@ -40,6 +45,10 @@ void CpuPlan::add_kernel(const KernelRequest& request) {
   for (Step& step : builder.steps()) {
     scratch_bytes_ = std::max(scratch_bytes_, round_up(step.scratch_bytes, kAlignment));
     steps_.push_back(std::move(step));
+  }
+  // A result is not final while a kernel has yet to read it, since the caller may then change it.
+  for (const auto* buffers : {&request.group().reads, &request.group().writes}) {
+    for (const Buffer buffer : *buffers) steps_until_buffer_[buffer] = steps_.size();
   }
 }
 
@@ -69,6 +78,7 @@ void CpuPlan::run(const Invocation& invocation, const Work& work, std::byte* wor
                  workspace + layout_.arena_bytes + seat * scratch_bytes_};
   };
   const FloatMode mode;
+  std::size_t results = 0;
   for (const Step& step : steps_) {
     const bool is_timed = !work.observers.empty();
     const auto start = is_timed ? std::chrono::steady_clock::now() : KernelObserver::Time();
@@ -84,6 +94,10 @@ void CpuPlan::run(const Invocation& invocation, const Work& work, std::byte* wor
     });
     for (const auto& observer : work.observers)
       observer->on_kernel(step.layer, step.ops, start, std::chrono::steady_clock::now());
+    if (work.on_progress == nullptr) continue;
+    const auto done = static_cast<std::size_t>(&step - steps_.data()) + 1;
+    while (results < steps_until_result_.size() && steps_until_result_[results] <= done) ++results;
+    (*work.on_progress)(results);
   }
 }
 

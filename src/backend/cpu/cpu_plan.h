@@ -31,6 +31,9 @@ class CpuPlan final : public Plan, private KernelSink {
   std::vector<Step> steps_;
   std::size_t scratch_bytes_ = 0;  ///< For each worker.
   MemoryLayout layout_;
+  /// How many steps come before each is final. The first is only for compiling.
+  std::map<Buffer, std::size_t> steps_until_buffer_;
+  std::vector<std::size_t> steps_until_result_;
 };
 
 }  // namespace covey::cpu

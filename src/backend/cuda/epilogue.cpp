@@ -29,8 +29,8 @@ std::string_view function_of(Op op) {
     case Op::log1p: return "log1pf";
     case Op::sin: return "sinf";
     case Op::cos: return "cosf";
-    case Op::erf: return "erff";
-    case Op::tanh: return "tanhf";
+    case Op::erf: return "erf_by_quotient";
+    case Op::tanh: return "tanh_by_exp";
     case Op::relu: return "relu";
     case Op::relu_gradient: return "relu_gradient";
     case Op::sigmoid: return "sigmoid";
@@ -141,8 +141,9 @@ class EpilogueWriter {
     const auto stream = static_cast<std::uint64_t>(instruction.attributes.integer("stream"));
     const std::string key =
         constant(once_, "Word", fmt::format("derive_key(trial.seed(), {}ULL)", stream));
-    return fmt::format("uniform({}, {}, first + lane)", key,
-                       constant(once_, "Word", "trial.draw()"));
+    return fmt::format("uniform({}, {}, first + lane + {}LL)", key,
+                       constant(once_, "Word", "trial.draw()"),
+                       skipped_draws(instruction.attributes));
   }
 
   void add(const Instruction& instruction) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/portable_math.h"
 #include "base/random.h"
 #include "data/images/inference.h"
 #include "data/images/options.h"
@@ -47,7 +48,8 @@ class Draws {
     constexpr int kTries = 10;
     for (int attempt = 0; attempt < kTries; ++attempt) {
       const double pixels = static_cast<double>(whole.height * whole.width) * within(area);
-      const double wideness = std::exp(within({std::log(ratio.low), std::log(ratio.high)}));
+      const double wideness =
+          portable::exp(within({portable::log(ratio.low), portable::log(ratio.high)}));
       const Size2d size(std::llround(std::sqrt(pixels / wideness)),
                         std::llround(std::sqrt(pixels * wideness)));
       if (size.height > 0 && size.height <= whole.height && size.width > 0 &&
@@ -114,7 +116,8 @@ class Step {
 
   void operator()(const RandomRotation& options) {
     const double angle = draws_.within(options.degrees) * kRadiansPerDegree;
-    warp({std::cos(angle), -std::sin(angle), std::sin(angle), std::cos(angle)}, options);
+    warp({portable::cos(angle), -portable::sin(angle), portable::sin(angle), portable::cos(angle)},
+         options);
   }
 
   void operator()(const RandomShift& options) {
@@ -128,7 +131,7 @@ class Step {
   }
 
   void operator()(const RandomShear& options) {
-    warp({.xy = std::tan(draws_.within(options.degrees) * kRadiansPerDegree)}, options);
+    warp({.xy = portable::tan(draws_.within(options.degrees) * kRadiansPerDegree)}, options);
   }
 
   void operator()(const RandomZoom& options) {

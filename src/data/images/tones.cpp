@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/portable_math.h"
+
 namespace covey::data {
 namespace {
 
@@ -51,7 +53,7 @@ Tensor scale_contrast(const Tensor& image, double factor) {
 
 Tensor raise_to_power(const Tensor& image, double exponent) {
   const auto raised = [power = static_cast<float>(exponent)](float value) {
-    return std::copysign(std::pow(std::abs(value), power), value);
+    return std::copysign(static_cast<float>(portable::pow(std::abs(value), power)), value);
   };
   Tensor result = Tensor::uninitialized(image.dtype(), image.shape());
   if (image.dtype() == DType::f32) {

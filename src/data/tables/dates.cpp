@@ -10,6 +10,7 @@
 #include <ctime>
 #include <memory>
 
+#include "base/portable_math.h"
 #include "data/tables/cell_text.h"
 
 namespace covey::data {
@@ -116,7 +117,7 @@ std::optional<double> scan_clock(Scanner& scanner, int most_hours) {
   double seconds = scanner.take(":") != 0 ? scanner.number(2).value : 0;
   if (scanner.take(".,") != 0) {
     const Part fraction = scanner.number(9);
-    seconds += fraction.value / std::pow(10.0, fraction.digits);
+    seconds += fraction.value / portable::pow(10.0, fraction.digits);
   }
   scanner.take(" ");
   if (const bool is_late = scanner.take_word("pm"); is_late || scanner.take_word("am")) {
@@ -205,7 +206,7 @@ std::optional<double> read_date(std::string_view text, const std::string& format
   const auto seconds =
       static_cast<double>(3600 * time.tm_hour + 60 * time.tm_min + time.tm_sec - time.tm_gmtoff);
   return days_of({time.tm_year + 1900, 4}, {time.tm_mon + 1, 2}, {time.tm_mday, 2},
-                 seconds + fraction.value / std::pow(10.0, fraction.digits));
+                 seconds + fraction.value / portable::pow(10.0, fraction.digits));
 }
 
 std::optional<DateNumbers> date_numbers(std::string_view text) {

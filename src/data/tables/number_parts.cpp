@@ -6,6 +6,7 @@
 #include <functional>
 #include <numbers>
 
+#include "base/portable_math.h"
 #include "base/random.h"
 #include "base/wording.h"
 
@@ -33,8 +34,8 @@ double calendar_part(PartKind kind, double days) {
     case PartKind::month: return static_cast<unsigned>(date.month()) - 1;
     case PartKind::weekday: return std::chrono::weekday(midnight).iso_encoding() - 1;
     case PartKind::day: return (static_cast<unsigned>(date.day()) - kMiddleDay) / kDayDeviation;
-    case PartKind::time_sine: return std::sin(angle);
-    default: return std::cos(angle);
+    case PartKind::time_sine: return portable::sin(angle);
+    default: return portable::cos(angle);
   }
 }
 
@@ -113,7 +114,11 @@ void NumberPart::pack(std::span<double> values) const {
   } else {
     each([&](double value) { return position_among(knots, filled(value)); });
   }
-  if (kind == Kind::clipped) each([](double z) { return z / std::hypot(1.0, z / kClipLimit); });
+  if (kind == Kind::clipped)
+    each([](double z) {
+      const double held = std::clamp(z, -1e100, 1e100);
+      return held / std::sqrt(1 + held * held / (kClipLimit * kClipLimit));
+    });
   if (kind != Kind::rank) return;
   each([&](double position) {
     const auto low = std::min(static_cast<std::size_t>(position), knots.size() - 2);

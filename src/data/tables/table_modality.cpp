@@ -67,6 +67,12 @@ bool take_text_from(const std::vector<std::string>& columns, Preprocessing& prep
       !table->features.empty())
     return false;
   if (columns.empty()) return true;
+  if (columns.size() > 1) {
+    fail<ArgumentError>(
+        "a pretrained network takes one column of text, since Covey does not implement pairs of "
+        "texts; it was given {}",
+        join(columns));
+  }
   TableCoding& own = preprocessing.edit<TableCoding>();
   if (own.text) own.text->columns = columns;
   return true;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "base/portable_math.h"
 #include "data/tables/cell_text.h"
 
 namespace covey::data {
@@ -82,7 +83,7 @@ TimeStep usual_step(std::span<const std::pair<double, double>> neighbours, bool 
   std::ranges::nth_element(distances, middle);
   // Rounding takes away what the subtraction has left in the last digits.
   const double scale =
-      are_dates ? kMillisecondsInDay : std::pow(10, 8 - std::floor(std::log10(*middle)));
+      are_dates ? kMillisecondsInDay : portable::pow(10, 8 - std::floor(portable::log10(*middle)));
   const double size = std::max(std::round(*middle * scale), 1.0) / scale;
   if (!are_dates) return {TimeUnit::number, size};
 

@@ -61,8 +61,10 @@ class ComposedAttention {
     shares_ = softmax(visible.empty() ? scores : select(visible, scores, score_of_hidden()));
     if (!attributes.flag("drops")) return;
     const Value& rate = inputs[kDropoutRate];
-    const Value draws =
-        add_op(Op::random_uniform, {scores}, {{"stream", attributes.list("stream")}});
+    Attributes of_draws = {{"stream", attributes.list("stream")}};
+    if (const std::int64_t skipped = skipped_draws(attributes); skipped > 0)
+      of_draws.set(kSkippedDraws, {skipped});
+    const Value draws = add_op(Op::random_uniform, {scores}, of_draws);
     const Value is_dropped = draws < rate;
     kept_ = select(is_dropped, 0, 1 / (1 - rate));
   }

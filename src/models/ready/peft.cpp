@@ -7,6 +7,9 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/wording.h"
+#include "data/images/decoding.h"
+#include "data/images/recipe.h"
+#include "data/text/vocabularies.h"
 #include "formats/safetensors.h"
 #include "models/model_state.h"
 #include "models/prediction_csv.h"
@@ -75,19 +78,41 @@ class PeftWriter {
   }
 
   /// PEFT adds the adapters to the base as it finds that, so Covey's must have stayed the same.
-  void check_base() const {
+  /// Returns what else its users must do otherwise than the base's files say.
+  std::vector<std::string> compare_with_base() const {
+    std::optional<Pretrained> base;
     try {
-      const Pretrained base(base_.source, {.classes = 1});
-      for (const auto& [name, tensor] : frozen_) {
-        const auto found = base.state().weights.find(name);
-        if (found == base.state().weights.end() ||
-            !std::ranges::equal(found->second.values<float>(), tensor.values<float>()))
-          fail<ArgumentError>("{} is not as {} has it, so PEFT would predict otherwise", name,
-                              base_.source);
-      }
+      base.emplace(base_.source, PretrainedOptions{.classes = 1});
     } catch (const MissingFileError&) {
-      return;  // It may be on the machine that reads the adapters.
+      return {};  // It may be on the machine that reads the adapters.
     }
+    const detail::PretrainedState& state = base->state();
+    for (const auto& [name, tensor] : frozen_) {
+      const auto found = state.weights.find(name);
+      if (found == state.weights.end() ||
+          !std::ranges::equal(found->second.values<float>(), tensor.values<float>()))
+        fail<ArgumentError>("{} is not as {} has it, so PEFT would predict otherwise", name,
+                            base_.source);
+    }
+    std::vector<std::string> warnings;
+    const std::vector<std::string>& labels = state.transformer->config.labels;
+    if (has_head_ && labels.size() == graph_.classes.size() && labels != graph_.classes)
+      warnings.push_back(fmt::format("its outputs are {}, but the base's config calls them {}",
+                                     list_some(graph_.classes), list_some(labels)));
+    const auto text = data::find_text_coding(graph_.preprocessing);
+    if (const auto& own = state.transformer->tokenizer;
+        text && own && text->max_length != own->max_length())
+      warnings.push_back(
+          fmt::format("the folder does not say that texts are cut to {} tokens", text->max_length));
+    const auto recipe = graph_.preprocessing.find<data::ImageRecipe>();
+    if (recipe && state.size &&
+        data::describe_transforms(recipe->transforms) !=
+            data::describe_transforms(base->transforms()))
+      warnings.push_back("the folder does not say that images are prepared by " +
+                         data::describe_transforms(recipe->transforms));
+    if (data::channels_in(graph_.preprocessing) == 1 && state.transformer->config.channels != 1)
+      warnings.emplace_back("the folder does not say that images are made grey");
+    return warnings;
   }
 
   void write(const std::filesystem::path& folder) const {
@@ -231,10 +256,11 @@ void write_peft(const std::filesystem::path& folder, const Model& model,
     fail<ArgumentError>("PEFT's format is for a model with adapters on one pretrained transformer");
   PeftWriter writer(state);
   const std::vector<std::string> left_out = writer.add_variables();
-  writer.check_base();
+  std::vector<std::string> warnings = writer.compare_with_base();
   writer.write(folder);
-  if (!left_out.empty() && options.on_warning)
-    options.on_warning("PEFT's format has no place for, and so leaves out, " + list_some(left_out));
+  if (!left_out.empty())
+    warnings.push_back("PEFT's format has no place for, and so leaves out, " + list_some(left_out));
+  if (options.on_warning) std::ranges::for_each(warnings, options.on_warning);
 }
 
 }  // namespace covey::models

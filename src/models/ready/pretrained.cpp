@@ -1,11 +1,17 @@
 #include "covey/pretrained.h"
 
+#include <algorithm>
+#include <set>
+
 #include "base/bounds.h"
+#include "base/checksum.h"
 #include "covey/ops.h"
+#include "data/tables/cell_text.h"
 #include "graph/ops/window.h"
 #include "models/ready/catalogue.h"
 #include "models/ready/pretrained_file.h"
 #include "nn/lora.h"
+#include "runtime/evaluator.h"
 
 namespace covey::models {
 namespace {
@@ -25,6 +31,37 @@ Value normalize(const Scope& scope, const Value& x, const NamedTensors& numbers)
   });
 }
 
+/// The weights, with a trained classifier in the order of the `wanted` outputs if those have its
+/// labels, and on their scale if it gives numbers.
+NamedTensors with_outputs_as(const LearntOutputs& wanted, const detail::PretrainedState& state) {
+  const EncoderConfig& config = state.transformer->config;
+  std::vector<std::int32_t> order;
+  for (const std::string& name : wanted.names) {
+    const auto found = std::ranges::find(config.labels, data::folded(name), data::folded);
+    if (found != config.labels.end())
+      order.push_back(static_cast<std::int32_t>(found - config.labels.begin()));
+  }
+  const bool reorders = std::ssize(order) == state.classes &&
+                        std::set(order.begin(), order.end()).size() == config.labels.size();
+  const bool rescales = config.link == Link::none && !wanted.means.empty() &&
+                        (wanted.means.size() == 1 || std::ssize(wanted.means) == state.classes);
+  NamedTensors weights = state.weights;
+  for (const char* name : {"classifier/weight", "classifier/bias"}) {
+    if (!weights.contains(name) || (!reorders && !rescales)) continue;
+    const Graph graph;
+    const auto numbers = [&](const auto& list) {
+      return graph.constant(Tensor({std::ssize(list)}, list));
+    };
+    Value value = graph.constant(weights.at(name));
+    if (reorders) value = gather(value, numbers(order), -1);
+    if (rescales)
+      value = (value.shape().rank() == 1 ? value - numbers(wanted.means) : value) /
+              numbers(wanted.deviations);
+    weights[name] = Evaluator()({value})[0];
+  }
+  return weights;
+}
+
 detail::PretrainedState read_pretrained(const std::filesystem::path& source,
                                         const PretrainedOptions& options) {
   kCountOrZero.check("classes", options.classes);
@@ -34,6 +71,16 @@ detail::PretrainedState read_pretrained(const std::filesystem::path& source,
 }
 
 }  // namespace
+
+std::uint32_t Transformer::checksum() const {
+  const nn::Lora lora = adapters.value_or(nn::Lora());
+  std::string text = fmt::format("{} {} {} {} {} {} {} {} {} {} {}", config.model_type,
+                                 config.heads, static_cast<int>(config.activation), config.epsilon,
+                                 config.dropout, config.attention_dropout, config.head_dropout,
+                                 config.pad_id, pooling.normalizes, lora.alpha, lora.dropout);
+  for (const Pooling::Mode mode : pooling.modes) text += fmt::format(" {}", static_cast<int>(mode));
+  return crc32c(text);
+}
 
 NamedTensors normalization_of(const std::vector<double>& mean,
                               const std::vector<double>& deviation) {
@@ -46,7 +93,8 @@ NamedTensors normalization_of(const std::vector<double>& mean,
 Value build_transformer(const Scope& scope, const Value& x, const detail::PretrainedState& state,
                         EncoderOptions options) {
   const Transformer& own = *state.transformer;
-  Scope inner = GraphState::starting_from(scope, state.weights);
+  Scope inner = GraphState::starting_from(
+      scope, with_outputs_as(scope.graph().state().building().outputs, state));
   if (own.adapters) {
     if (GraphState::adaptation_of(scope) != nullptr)
       fail<ArgumentError>(

@@ -56,7 +56,8 @@ Model Pretrained::model() const {
     const Link link = state_->transformer ? state_->transformer->config.link : Link::softmax;
     if (link == Link::sigmoid) output = sigmoid(output);
     if (link == Link::softmax) output = softmax(output);
-    if (link != Link::none && state_->transformer)
+    // One number is no choice among classes.
+    if (link != Link::none && state_->transformer && state_->classes > 1)
       model.classes = state_->transformer->config.labels;
     for (std::int64_t label = 0; !state_->transformer && label < state_->classes; ++label)
       model.classes.push_back(std::to_string(label));

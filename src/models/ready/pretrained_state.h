@@ -30,6 +30,9 @@ struct Transformer {
   std::optional<text::Tokenizer> tokenizer = std::nullopt;
   /// Those that it was read with. Its targets are whole paths.
   std::optional<nn::Lora> adapters = std::nullopt;
+
+  /// Of what decides its results and shows in no weight.
+  std::uint32_t checksum() const;
 };
 
 }  // namespace models

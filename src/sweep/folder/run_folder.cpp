@@ -86,9 +86,10 @@ void RunFolder::describe(std::vector<Description> trials, Manifest& manifest) {
 
 std::string RunFolder::agreed_manifest() const {
   std::string text = current_.encode();
-  const std::vector<std::string> checksums = communicator_.exchange(std::to_string(crc32c(text)));
+  const std::vector<std::string> checksums =
+      communicator_.channel().exchange(std::to_string(crc32c(text)));
   if (std::ranges::adjacent_find(checksums, std::not_equal_to()) != checksums.end())
-    fail<ArgumentError>("the ranks do not all see the same config, data and run folder");
+    fail<ArgumentError>("the ranks do not all see the same run folder");
   return text;
 }
 
@@ -114,7 +115,7 @@ void RunFolder::begin(std::vector<Description> trials, bool is_on_gpu) {
     update_file(folder_ / names::kManifest, text);
     make_folder(folder_ / names::kTrials);
   }
-  communicator_.exchange("");
+  communicator_.channel().exchange("");
   if (communicator_.is_root()) return;
   if (!is_present(folder_ / names::kManifest)) {
     fail<ArgumentError>("{}: rank {} cannot see this folder, which must be on a shared file system",
@@ -132,7 +133,7 @@ void RunFolder::add(std::vector<Description> trials, const std::vector<Observati
   current_.observations = observations;
   const std::string text = agreed_manifest();
   if (communicator_.is_root()) update_file(folder_ / names::kManifest, text);
-  communicator_.exchange("");
+  communicator_.channel().exchange("");
 }
 
 std::filesystem::path RunFolder::clear_for_refit(const std::string& plan) const {
@@ -233,10 +234,7 @@ void RunFolder::record(const TrialResult& result, bool with_model) const {
 }
 
 std::function<Model()> RunFolder::model_of(const BuiltTrial& trial) const {
-  LoadOptions options;
-  for (const Node* node : ancestors(trial.graph.model.roots())) {
-    if (node->custom) options.custom_ops.push_back(*node->custom);
-  }
+  const LoadOptions options = load_options_for(trial.graph.model);
   return [folder = std::filesystem::absolute(folder_of(trial.index)), options,
           files = base_.files] { return load_model(folder, options, *files); };
 }

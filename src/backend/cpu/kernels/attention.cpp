@@ -69,6 +69,7 @@ struct AttentionSetup {
         causal(builder.attributes().flag("causal")),
         drops(builder.attributes().flag("drops")),
         stream(builder.attributes().integer("stream")),
+        skipped(skipped_draws(builder.attributes())),
         outputs(builder.instruction().outputs) {
     for (std::size_t i = 0; i < builder.input_count(); ++i) inputs.push_back(builder.input(i));
   }
@@ -87,6 +88,7 @@ struct AttentionSetup {
   bool causal;
   bool drops;
   std::uint64_t stream;
+  std::int64_t skipped;
   std::vector<Buffer> inputs;
   std::vector<Buffer> outputs;
 };
@@ -195,9 +197,10 @@ class Head {
     if (!setup_.drops) return block;
     const std::uint64_t key = derive_key(frame_.invocation.seed, setup_.stream);
     for (std::int64_t query = 0; query < count; ++query) {
-      draw_uniform(key, frame_.invocation.draw,
-                   (tile_ * setup_.queries.time + first + query) * setup_.keys.time, keys,
-                   draws_ + query * block.stride);
+      draw_uniform(
+          key, frame_.invocation.draw,
+          setup_.skipped + (tile_ * setup_.queries.time + first + query) * setup_.keys.time, keys,
+          draws_ + query * block.stride);
     }
     return block;
   }

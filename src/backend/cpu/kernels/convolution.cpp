@@ -1,146 +1,159 @@
-// Convolutions that none of Covey's own ways suits run on oneDNN, a few images at a time, so that a
-// tile's inputs and outputs stay in cache for whatever is fused behind it. Weights are packed into
-// oneDNN's layout once for all tiles.
-
-#include <algorithm>
-#include <optional>
+// Chooses how to convolve. Where no other way is faster, it multiplies the windows where they lie,
+// a band at a time, so that a band's results stay in cache for whatever is fused behind it.
 
 #include "backend/cpu/kernels/convolution.h"
-#include "backend/cpu/onednn.h"
+
+#include <algorithm>
+
+#include "backend/cpu/kernels/bands.h"
 #include "backend/cpu/simd/gemm.h"
-#include "backend/cpu/simd/reduce.h"
-#include "base/integers.h"
-#include "base/memory.h"
+#include "backend/cpu/simd/indexed_product.h"
+#include "backend/cpu/simd/transpose.h"
 
 namespace covey::cpu {
 namespace {
 
-using Result = Convolution::Result;
-
-/// A convolution over a batch, cut into equal tiles that one primitive serves.
-struct TiledConvolution {
-  Convolution kernel;
-  std::int64_t tiles;
-  /// The elements of one tile.
-  std::int64_t images_size;
-  std::int64_t outputs_size;
-  double cycles;
-  std::size_t scratch_bytes;
-};
-
-/// The most images that divide the batch, fit in cache, and leave some tiles to share.
-std::int64_t images_per_tile(std::int64_t batch, std::int64_t elements_per_image) {
-  constexpr std::int64_t kElementsInCache = 131072;
-  constexpr std::int64_t kLeastTiles = 4;
-  std::int64_t count = std::min(kElementsInCache / elements_per_image, batch / kLeastTiles);
-  while (count > 1 && batch % count != 0) --count;
-  return std::max<std::int64_t>(count, 1);
+ConvolutionShape shape_of(const Attributes& attributes, const Shape& images, const Shape& weight) {
+  return {resolve_window(attributes, images, {weight[0], weight[1]}), images[0], images[3],
+          weight[3], attributes.integer("groups")};
 }
 
-TiledConvolution cut_into_tiles(const Attributes& attributes, const Shape& images,
-                                const Shape& weight, const Shape& outputs, Result result) {
-  const std::int64_t image_size = images.slice(1).size();
-  const std::int64_t output_size = outputs.slice(1).size();
-  const std::int64_t count = images_per_tile(images[0], image_size + output_size);
-  const Convolution kernel({.window = resolve_window(attributes, images, {weight[0], weight[1]}),
-                            .images = count,
-                            .input_channels = images[3],
-                            .output_channels = outputs[3],
-                            .groups = attributes.integer("groups")},
-                           result);
-  const double products =
-      static_cast<double>(outputs.size()) * static_cast<double>(weight.slice(0, 3).size());
-  return {.kernel = kernel,
-          .tiles = images[0] / count,
-          .images_size = count * image_size,
-          .outputs_size = count * output_size,
-          .cycles = products / kProductsPerCycle,
-          .scratch_bytes = round_up(kernel.scratch_bytes(), kAlignment)};
+/// The other ways take one group, and no tensor that is empty.
+bool is_plain(const ConvolutionShape& shape) {
+  const auto& [rows, columns] = shape.window;
+  return shape.groups == 1 &&
+         std::min({shape.positions(), shape.inputs, shape.outputs, rows.input, columns.input}) > 0;
 }
 
-/// Nothing if it has groups, or if any of its tensors is empty.
-std::optional<PlainConvolution> as_plain(const Attributes& attributes, const Shape& images,
-                                         const Shape& weight) {
-  if (attributes.integer("groups") != 1 || images.size() == 0 || weight.size() == 0)
-    return std::nullopt;
-  return PlainConvolution{resolve_window(attributes, images, {weight[0], weight[1]}), images[0],
-                          weight[2], weight[3]};
+double product_cycles(const ConvolutionShape& shape) {
+  const std::int64_t terms = shape.cells() * shape.inputs / shape.groups;
+  return static_cast<double>(shape.positions() * shape.outputs) * static_cast<double>(terms) /
+         (shape.is_depthwise() ? kProductsPerCycle / 4 : kProductsPerCycle);
 }
 
-void add_conversion(KernelBuilder& builder, const TiledConvolution& tiled, Buffer logical,
-                    Buffer packed) {
-  builder.add({.scratch_bytes = tiled.scratch_bytes,
-               .run = [=, kernel = tiled.kernel](const Frame& frame, std::int64_t) {
-                 kernel.convert_weight(frame.data(logical), frame.data(packed), frame.scratch);
-               }});
+/// `product` has the columns of all groups, and each group reads its own `channels` of the source.
+void multiply_groups(const ConvolutionShape& shape, IndexedProduct product, std::int64_t channels,
+                     std::byte* scratch) {
+  product.is_by_column = shape.is_depthwise();
+  const std::int64_t groups = product.is_by_column ? 1 : shape.groups;
+  product.columns /= groups;
+  for (std::int64_t group = 0; group < groups; ++group) {
+    multiply_indexed(product, reinterpret_cast<float*>(scratch));
+    product.a += channels / groups;
+    product.b += product.columns;
+    product.c += product.columns;
+  }
+}
+
+/// The weight as the gradient of the images takes it: [cells, outputs of a group, inputs], with the
+/// cells of one phase after those of another.
+Buffer add_turning(KernelBuilder& builder, const ConvolutionShape& shape, const ImageBands& bands) {
+  std::vector<std::int64_t> cells;
+  for (const ImageBands::Phase& phase : bands.phases())
+    cells.insert(cells.end(), phase.cells.begin(), phase.cells.end());
+  const std::int64_t inputs = shape.inputs / shape.groups;
+  const std::int64_t outputs = shape.outputs / shape.groups;
+  const std::int64_t size = inputs * shape.outputs;
+  const Buffer turned = builder.temporary(cells.size() * size * sizeof(float));
+  builder.add_loop(
+      std::ssize(cells), size, 1,
+      [=, weight = builder.input(1)](const Frame& frame, std::int64_t first, std::int64_t end) {
+        for (std::int64_t place = first; place < end; ++place) {
+          const Lane* from = frame.data<Lane>(weight) + cells[place] * size;
+          Lane* to = frame.data<Lane>(turned) + place * size;
+          if (shape.is_depthwise()) std::copy_n(from, size, to);
+          for (std::int64_t group = 0; group < shape.groups && !shape.is_depthwise(); ++group)
+            transpose_lanes(from + group * outputs, shape.outputs, inputs, outputs,
+                            to + group * inputs, shape.inputs);
+        }
+      });
+  return turned;
 }
 
 }  // namespace
 
 void build_convolution(KernelBuilder& builder) {
   const bool forward = builder.op() == Op::conv2d;
-  const Shape& given = builder.input_shape(0);
-  const Shape& made = builder.output_shape();
-  if (const auto plain =
-          as_plain(builder.attributes(), forward ? given : made, builder.input_shape(1))) {
-    if (add_winograd_convolution(builder, *plain, forward)) return;
-    if (forward && add_product_convolution(builder, *plain)) return;
-  }
-  const TiledConvolution tiled =
-      cut_into_tiles(builder.attributes(), forward ? given : made, builder.input_shape(1),
-                     forward ? made : given, forward ? Result::outputs : Result::images);
-  const Buffer packed = builder.temporary(tiled.kernel.packed_weight_bytes());
-  add_conversion(builder, tiled, builder.input(1), packed);
+  const ConvolutionShape shape =
+      shape_of(builder.attributes(), forward ? builder.input_shape(0) : builder.output_shape(),
+               builder.input_shape(1));
+  if (is_plain(shape) && add_winograd_convolution(builder, shape, forward)) return;
+  if (is_plain(shape) && forward && add_product_convolution(builder, shape)) return;
 
-  const std::int64_t given_size = forward ? tiled.images_size : tiled.outputs_size;
-  const std::int64_t made_size = forward ? tiled.outputs_size : tiled.images_size;
+  const auto bands = std::make_shared<const ImageBands>(shape, forward);
+  const Buffer weight = forward ? builder.input(1) : add_turning(builder, shape, *bands);
+  const std::size_t own_bytes = kGemmScratchBytes + bands->scratch_bytes();
   const Epilogue epilogue = builder.epilogue();
   const auto run = [=, input = builder.input(0)](const Frame& frame, std::int64_t tile) {
-    float* from = frame.data(input) + tile * given_size;
-    epilogue.produce(frame, frame.scratch + tiled.scratch_bytes, {tile * made_size, made_size},
-                     [&](float* to, std::int64_t) {
-                       tiled.kernel.run(forward ? from : to, frame.data(packed),
-                                        forward ? to : from, frame.scratch);
-                     });
+    const ImageBands::Band band = (*bands)[tile];
+    const float* source = bands->source_of(
+        band, frame.data(input), reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes));
+    const std::int64_t columns = forward ? shape.outputs : shape.inputs;
+    epilogue.produce(
+        frame, frame.scratch + own_bytes, bands->region_of(band), [&](float* to, std::int64_t) {
+          const float* rows = frame.data(weight);
+          for (const ImageBands::Phase& phase : bands->phases()) {
+            const auto pixels = std::span(phase.pixels).first(bands->pixels_in(band, phase));
+            multiply_groups(
+                shape,
+                {source, pixels, phase.terms, rows, columns, columns, to, phase.places.data()},
+                forward ? shape.inputs : shape.outputs, frame.scratch);
+            rows += std::ssize(phase.terms) * columns;
+          }
+        });
   };
-  builder.add({.tiles = tiled.tiles,
-               .cycles = tiled.cycles + epilogue.cycles(made.size()),
-               .scratch_bytes = tiled.scratch_bytes + epilogue.scratch_bytes(made_size),
+  builder.add({.tiles = bands->count(),
+               .cycles = product_cycles(shape) + epilogue.cycles(builder.output_shape().size()),
+               .scratch_bytes = own_bytes + epilogue.scratch_bytes(bands->most_elements()),
                .run = run});
 }
 
-// Runs of tiles each add up a partial gradient, and those are added in order.
+// The same product with its two tables swapped. Runs of bands each add up a partial gradient, and
+// those are added in order. A large weight has fewer runs, and is cut into rows instead.
 void build_weight_gradient(KernelBuilder& builder) {
-  constexpr std::int64_t kMostPartials = 16;
-  const auto plain = as_plain(builder.attributes(), builder.input_shape(1), builder.output_shape());
-  if (plain && add_winograd_weight_gradient(builder, *plain)) return;
-  const TiledConvolution tiled =
-      cut_into_tiles(builder.attributes(), builder.input_shape(1), builder.output_shape(),
-                     builder.input_shape(0), Result::weight);
-  const std::size_t bytes = round_up(tiled.kernel.packed_weight_bytes(), kAlignment);
-  const auto size = static_cast<std::int64_t>(bytes / sizeof(float));
-  const Pieces runs = Pieces::even(tiled.tiles, divide_up(tiled.tiles, kMostPartials));
-  const Buffer partials = builder.temporary(runs.count() * bytes);
+  constexpr std::int64_t kTiles = 16;
+  constexpr std::int64_t kElementsOfPartials = 1 << 20;
+  const ConvolutionShape shape =
+      shape_of(builder.attributes(), builder.input_shape(1), builder.output_shape());
+  if (is_plain(shape) && add_winograd_weight_gradient(builder, shape)) return;
 
+  const auto bands = std::make_shared<const ImageBands>(shape, true);
+  const std::int64_t size = builder.output_shape().size();
+  const std::int64_t most_runs =
+      std::clamp<std::int64_t>(kElementsOfPartials / (size + 1), 1, kTiles);
+  const Pieces runs = Pieces::even(bands->count(), divide_up(bands->count(), most_runs));
+  const std::int64_t terms = std::ssize(bands->phases()[0].terms);
+  const Pieces rows = Pieces::even(terms, divide_up(terms, kTiles / most_runs), 4 * kGemmRows);
+  std::vector<std::int64_t> places(terms);
+  for (std::int64_t row = 0; row < terms; ++row) places[row] = row * shape.outputs;
+  const Buffer partials =
+      runs.count() == 1 ? builder.output() : builder.temporary(runs.count() * size * sizeof(float));
   const auto run = [=, gradient = builder.input(0), images = builder.input(1)](const Frame& frame,
-                                                                               std::int64_t index) {
-    float* total = frame.data(partials) + index * size;
-    auto* addend = reinterpret_cast<float*>(frame.scratch + tiled.scratch_bytes);
-    for (std::int64_t tile = runs.first(index); tile < runs.end(index); ++tile) {
-      const bool is_first = tile == runs.first(index);
-      tiled.kernel.run(frame.data(images) + tile * tiled.images_size, is_first ? total : addend,
-                       frame.data(gradient) + tile * tiled.outputs_size, frame.scratch);
-      if (!is_first) accumulate(addend, size, total);
+                                                                               std::int64_t tile) {
+    const ImageBands::Phase& all = bands->phases()[0];
+    const std::int64_t own_run = tile / rows.count();
+    const std::int64_t part = tile % rows.count();
+    for (std::int64_t index = runs.first(own_run); index < runs.end(own_run); ++index) {
+      const ImageBands::Band band = (*bands)[index];
+      multiply_groups(
+          shape,
+          {bands->source_of(band, frame.data(images),
+                            reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes)),
+           std::span(all.terms).subspan(rows.first(part), rows.length(part)),
+           std::span(all.pixels).first(bands->pixels_in(band, all)),
+           frame.data(gradient) + bands->region_of(band).first, shape.outputs, shape.outputs,
+           frame.data(partials) + own_run * size, places.data() + rows.first(part),
+           index > runs.first(own_run)},
+          shape.inputs, frame.scratch);
     }
   };
-  builder.add({.tiles = runs.count(),
-               .cycles = tiled.cycles,
-               .scratch_bytes = tiled.scratch_bytes + bytes,
+  builder.add({.tiles = runs.count() * rows.count(),
+               .cycles = product_cycles(shape),
+               .scratch_bytes = kGemmScratchBytes + bands->scratch_bytes(),
                .run = run});
-
-  const Buffer packed = builder.temporary(bytes);
-  add_reduction(builder, Op::sum, {DType::f32, {1, runs.count(), size}}, partials, packed);
-  add_conversion(builder, tiled, builder.output(), packed);
+  if (runs.count() != 1)
+    add_reduction(builder, Op::sum, {DType::f32, {1, runs.count(), size}}, partials,
+                  builder.output());
 }
 
 }  // namespace covey::cpu

@@ -11,12 +11,12 @@ constexpr std::int64_t kMostPositions = 204;
 constexpr std::int64_t kShortCopy = 8;
 
 /// The cells of the window that are copied and multiplied at a time.
-Pieces cells_at_a_time(const PlainConvolution& convolution) {
+Pieces cells_at_a_time(const ConvolutionShape& convolution) {
   return Pieces::even(convolution.cells(), 512 / convolution.inputs);
 }
 
 /// Writes the cells from `first` up to `end` of one window over an image, with zeros for padding.
-float* copy_window(const PlainConvolution& convolution, const float* image, std::int64_t top,
+float* copy_window(const ConvolutionShape& convolution, const float* image, std::int64_t top,
                    std::int64_t left, std::int64_t first, std::int64_t end, float* to) {
   const auto& [rows, columns] = convolution.window;
   const std::int64_t channels = convolution.inputs;
@@ -52,7 +52,7 @@ float* copy_inner_window(const float* from, std::int64_t rows, std::int64_t widt
   return to;
 }
 
-void copy_windows(const PlainConvolution& convolution, const float* images, std::int64_t position,
+void copy_windows(const ConvolutionShape& convolution, const float* images, std::int64_t position,
                   std::int64_t count, std::int64_t first, std::int64_t end, float* to) {
   const auto [rows, columns] = convolution.window;
   const std::int64_t channels = convolution.inputs;
@@ -76,13 +76,13 @@ void copy_windows(const PlainConvolution& convolution, const float* images, std:
 
 }  // namespace
 
-std::size_t product_scratch_bytes(const PlainConvolution& convolution, std::int64_t positions) {
+std::size_t product_scratch_bytes(const ConvolutionShape& convolution, std::int64_t positions) {
   const std::int64_t depth = cells_at_a_time(convolution).size * convolution.inputs;
   return kGemmScratchBytes +
          round_up(std::min(positions, kMostPositions) * depth * sizeof(float), kAlignment);
 }
 
-void convolve_by_product(const PlainConvolution& convolution, const float* images,
+void convolve_by_product(const ConvolutionShape& convolution, const float* images,
                          const float* weight, const Region& region, float* to,
                          std::int64_t to_stride, std::byte* scratch) {
   const Pieces cells = cells_at_a_time(convolution);
@@ -102,8 +102,8 @@ void convolve_by_product(const PlainConvolution& convolution, const float* image
   }
 }
 
-// oneDNN's tiles are whole images, and it first packs the weight on one thread.
-bool add_product_convolution(KernelBuilder& builder, const PlainConvolution& convolution) {
+// With few positions, reading the weight takes the time, and `gemm` does that best.
+bool add_product_convolution(KernelBuilder& builder, const ConvolutionShape& convolution) {
   const std::int64_t positions = convolution.positions();
   if (convolution.batch >= 4 && positions > 4 * kMostPositions) return false;
   // Two tiles at least; wide ones, since the weight is read faster in long rows.

@@ -9,7 +9,7 @@ namespace {
 
 /// The gradient of the images is a convolution of the outputs' gradient, with the weight turned
 /// over.
-PlainConvolution backwards(PlainConvolution convolution) {
+ConvolutionShape backwards(ConvolutionShape convolution) {
   for (WindowAxis* axis : {&convolution.window.rows, &convolution.window.columns}) {
     axis->before = axis->kernel - 1 - axis->before;
     axis->after = axis->kernel - 1 - axis->after;
@@ -19,7 +19,7 @@ PlainConvolution backwards(PlainConvolution convolution) {
   return convolution;
 }
 
-std::optional<Winograd> as_winograd(const PlainConvolution& convolution) {
+std::optional<Winograd> as_winograd(const ConvolutionShape& convolution) {
   const auto& [rows, columns] = convolution.window;
   const auto fits = [&](const WindowAxis& axis) {
     return axis.stride == 1 && axis.dilation == 1 && axis.kernel == convolution.window.rows.kernel;
@@ -74,7 +74,7 @@ double cycles_of(const Winograd& shape, const Pieces& bands) {
 }
 
 /// `weight` [cells, out, in] of `convolution` with its cells in reverse, as [cells, in, out].
-Buffer add_turning_over(KernelBuilder& builder, const PlainConvolution& convolution,
+Buffer add_turning_over(KernelBuilder& builder, const ConvolutionShape& convolution,
                         Buffer weight) {
   const std::int64_t size = convolution.inputs * convolution.outputs;
   const Buffer to = builder.temporary(convolution.cells() * size * sizeof(float));
@@ -91,9 +91,9 @@ Buffer add_turning_over(KernelBuilder& builder, const PlainConvolution& convolut
 
 }  // namespace
 
-bool add_winograd_convolution(KernelBuilder& builder, const PlainConvolution& convolution,
+bool add_winograd_convolution(KernelBuilder& builder, const ConvolutionShape& convolution,
                               bool forward) {
-  const PlainConvolution own = forward ? convolution : backwards(convolution);
+  const ConvolutionShape own = forward ? convolution : backwards(convolution);
   const std::optional<Winograd> found = as_winograd(own);
   if (!found) return false;
   const Winograd shape = *found;
@@ -141,7 +141,7 @@ bool add_winograd_convolution(KernelBuilder& builder, const PlainConvolution& co
 }
 
 // Runs of tiles each add up a partial gradient, and those are added in order.
-bool add_winograd_weight_gradient(KernelBuilder& builder, const PlainConvolution& convolution) {
+bool add_winograd_weight_gradient(KernelBuilder& builder, const ConvolutionShape& convolution) {
   // Every tile adds to the whole of a turned gradient, which therefore has to stay in cache.
   constexpr std::int64_t kMostChannelPairs = 128 * 128;
   const std::optional<Winograd> found = as_winograd(convolution);

@@ -19,7 +19,7 @@ namespace covey::cpu::HWY_NAMESPACE {
 namespace {
 
 /// With 32 vector registers, 24 hold sums. With 16, 12 do.
-constexpr int kVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM ? 4 : 2;
+constexpr int kVectors = kRegisters / 8;
 constexpr std::int64_t kPanelWidth = kVectors * kLanes;
 
 constexpr std::int64_t kLine = 16;
@@ -122,8 +122,8 @@ HWY_INLINE void write_block(const Sums<Rows, Vectors>& sums, float* c, std::int6
     COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) {
       const std::int64_t lanes = v == Vectors - 1 ? last_lanes : kLanes;
       float* place = c + v * kLanes;
-      store_first(adds ? hn::Add(sums[row][v], load_first(place, lanes)) : sums[row][v], lanes,
-                  place);
+      // Adding 0 leaves no -0, whose sign would show whether `sparse_gemm` has skipped terms.
+      store_first(hn::Add(sums[row][v], adds ? load_first(place, lanes) : splat(0)), lanes, place);
     }
   }
 }

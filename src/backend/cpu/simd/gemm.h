@@ -69,7 +69,7 @@ struct MatrixView {
 void pack_columns(const MatrixView& b, float* to);
 
 /// The order of each element's sum depends on the depth alone, so a row of the result has the same
-/// bits in a batch of any size; see `sparse_gemm` for the one exception.
+/// bits in a batch of any size, and on any processor.
 void gemm(const Gemm& product, const Upcoming& upcoming, float* scratch);
 
 }  // namespace covey::cpu

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/integers.h"
+#include "base/portable_math.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/lanes.cpp"
@@ -121,7 +122,7 @@ HWY_INLINE IntegerVector to_byte(IntegerVector x) {
 
 HWY_INLINE IntegerVector float_to_byte(FloatVector x) { return to_byte(to_integer(x)); }
 
-/// Highway reduces the argument accurately only near 0. Farther lanes go to the C library.
+/// Highway reduces the argument accurately only near 0. Farther lanes go one by one.
 template <bool Sine>
 HWY_INLINE FloatVector sine_or_cosine(FloatVector x) {
   const auto near = hn::Le(hn::Abs(x), splat(100));
@@ -129,7 +130,8 @@ HWY_INLINE FloatVector sine_or_cosine(FloatVector x) {
   if (hn::AllTrue(Floats(), near)) return result;
   std::array<float, kLanes> lanes;
   store(x, lanes.data());
-  for (float& lane : lanes) lane = Sine ? std::sin(lane) : std::cos(lane);
+  for (float& lane : lanes)
+    lane = static_cast<float>(Sine ? portable::sin(lane) : portable::cos(lane));
   return hn::IfThenElse(near, result, load(lanes.data()));
 }
 
@@ -142,7 +144,7 @@ void map_pairs(const Lanes* registers, const Register* operands, std::int64_t co
   for (std::int64_t i = 0; i < count; ++i) *lane(2, i) = Function(*lane(0, i), *lane(1, i));
 }
 
-float power(float a, float b) { return std::pow(a, b); }
+float power(float a, float b) { return static_cast<float>(portable::pow(a, b)); }
 
 float float_remainder(float a, float b) {
   const float rest = std::fmod(a, b);
@@ -157,17 +159,20 @@ float float_quotient(float a, float b) {
 }
 
 /// The divider takes longer over a square root and a quotient than all the rest of an Adam step
-/// takes. With AVX-512's 14-bit estimate, one Newton step gives the root to within a unit in the
-/// last place, on the multipliers.
+/// takes, and each processor estimates roots in its own way. So the bits of x give a first guess at
+/// the inverse root, and two steps of Newton's bring the root within a millionth.
 HWY_INLINE FloatVector root_of_finite(FloatVector x) {
-#if HWY_TARGET <= HWY_AVX3
-  const FloatVector inverse =
-      hn::ApproximateReciprocalSqrt(hn::Max(x, splat(std::numeric_limits<float>::min())));
-  const FloatVector rough = hn::Mul(x, inverse);
-  return hn::MulAdd(hn::NegMulAdd(rough, rough, x), hn::Mul(inverse, splat(0.5F)), rough);
-#else
-  return hn::Sqrt(x);
-#endif
+  const FloatVector guess = hn::BitCast(
+      Floats(),
+      hn::Sub(hn::Set(Integers(), 0x5F1FFFF9), hn::ShiftRight<1>(hn::BitCast(Integers(), x))));
+  const FloatVector product = hn::Mul(x, guess);
+  const FloatVector factor = hn::NegMulAdd(product, guess, splat(2.38924456F));
+  const FloatVector rough = hn::Mul(product, factor);
+  // Each `factor` lacks 0.703952253, which these two make up for.
+  constexpr float kScale = 0.703952253F;
+  const FloatVector square = hn::Mul(rough, hn::Mul(guess, factor));
+  return hn::Mul(
+      rough, hn::NegMulAdd(square, splat(0.5F * kScale * kScale * kScale), splat(1.5F * kScale)));
 }
 
 void adam(const Lanes* registers, const Register* operands, std::int64_t count) {

@@ -27,9 +27,17 @@ struct Reduction {
     return hn::Set(Tag(), Kind == Op::max ? Limits::lowest() : Limits::max());
   }
 
-  static HWY_INLINE V combine(V a, V b) {
-    if constexpr (Kind == Op::sum) return hn::Add(a, b);
-    return Kind == Op::max ? larger(a, b) : smaller(a, b);
+  /// Also for narrower vectors. NaN wins, as in `larger`.
+  template <class Vector>
+  static HWY_INLINE Vector combine(Vector a, Vector b) {
+    if constexpr (Kind == Op::sum) {
+      return hn::Add(a, b);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      return hn::IfThenElse(hn::Or(Kind == Op::max ? hn::Gt(a, b) : hn::Lt(a, b), hn::IsNaN(a)), a,
+                            b);
+    } else {
+      return Kind == Op::max ? hn::Max(a, b) : hn::Min(a, b);
+    }
   }
 
   /// Combines `count` vectors, `stride` apart, in four chains that hide each other's latency.
@@ -51,17 +59,14 @@ struct Reduction {
 
   /// The result is in every lane.
   static HWY_INLINE V of_row(const T* from, std::int64_t count) {
-    V all = along(from, count / kLanes, kLanes, kLanes);
-    if (const std::int64_t rest = count % kLanes; rest > 0) {
-      all = combine(all, hn::IfThenElse(hn::FirstN(Tag(), rest),
-                                        load_first(from + count - rest, rest), neutral()));
-    }
-    if constexpr (Kind == Op::sum) return hn::SumOfLanes(Tag(), all);
-    if constexpr (std::is_floating_point_v<T>) {
-      if (!hn::AllFalse(Tag(), hn::IsNaN(all)))
-        return hn::Set(Tag(), std::numeric_limits<T>::quiet_NaN());
-    }
-    return Kind == Op::max ? hn::MaxOfLanes(Tag(), all) : hn::MinOfLanes(Tag(), all);
+    const auto chains_from = [&](std::int64_t lane) HWY_ATTR {
+      const V whole = along(from + lane, count / kChains, kChains, kLanes);
+      const std::int64_t rest = std::min(count % kChains - lane, kLanes);
+      if (rest <= 0) return combine(whole, neutral());
+      const V last = load_first(from + count - count % kChains + lane, rest);
+      return combine(whole, hn::IfThenElse(hn::FirstN(Tag(), rest), last, neutral()));
+    };
+    return fold_chains(Tag(), chains_from, [](auto a, auto b) HWY_ATTR { return combine(a, b); });
   }
 
   static void run(const Lane* from_lanes, std::int64_t rows, std::int64_t stride,
@@ -133,19 +138,16 @@ void softmax(const float* from, std::int64_t rows, std::int64_t width, bool loga
   for (; rows > 0; --rows, from += width, to += width) {
     const FloatVector peak = Reduction<Op::max, float>::of_row(from, width);
     // The peaks' ones are counted apart, so that a logarithm near 0 keeps its digits.
-    FloatVector sum = splat(0);
     FloatVector peaks = splat(0);
-    for (std::int64_t i = 0; i < width; i += kLanes) {
-      const FloatVector shifted = hn::Sub(load_first(from + i, width - i), peak);
+    FloatVector sum = sum_of_row(width, [&](std::int64_t i) HWY_ATTR {
       const FloatVector power =
-          hn::IfThenElseZero(hn::FirstN(Floats(), std::min(width - i, kLanes)), exp(shifted));
+          first_lanes(exp(hn::Sub(load_first(from + i, width - i), peak)), width - i);
       const FloatVector one = hn::IfThenElseZero(hn::Eq(power, splat(1)), power);
       peaks = hn::Add(peaks, one);
-      sum = hn::Add(sum, hn::Sub(power, one));
       if (!logarithm) store_first(power, width - i, to + i);
-    }
-    sum = hn::SumOfLanes(Floats(), sum);
-    peaks = hn::SumOfLanes(Floats(), peaks);
+      return hn::Sub(power, one);
+    });
+    peaks = hn::SumOfLanes(Floats(), peaks);  // Whole numbers add up alike in any order.
     sum = logarithm ? log1p(hn::Add(sum, hn::Sub(peaks, splat(1)))) : hn::Add(sum, peaks);
     for (std::int64_t i = 0; i < width; i += kLanes) {
       store_first(logarithm ? hn::Sub(hn::Sub(load_first(from + i, width - i), peak), sum)

@@ -12,20 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace covey::cpu::HWY_NAMESPACE {
 namespace {
 
-/// `vector` with zeros from lane `count` on.
-HWY_INLINE FloatVector first_lanes(FloatVector vector, std::int64_t count) {
-  return count >= kLanes ? vector : hn::IfThenElseZero(hn::FirstN(Floats(), count), vector);
-}
-
-/// The sum of `term(i)` over the vectors of a row, in all lanes.
-template <class Term>
-HWY_INLINE FloatVector sum_of_row(std::int64_t width, const Term& term) {
-  FloatVector sum = splat(0);
-  for (std::int64_t i = 0; i < width; i += kLanes)
-    sum = hn::Add(sum, first_lanes(term(i), width - i));
-  return hn::SumOfLanes(Floats(), sum);
-}
-
 void standardize_each(const float* x, const float* gradient, std::int64_t rows, std::int64_t width,
                       float epsilon, float* to) {
   const auto mean_of = [&](const auto& term) HWY_ATTR {

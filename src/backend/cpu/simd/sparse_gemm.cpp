@@ -141,10 +141,8 @@ HWY_INLINE void add_terms(const Gemm& layer, std::int64_t depth, const Terms& te
 }
 
 HWY_INLINE void write_sums(Sums& sums, float* c, bool adds) {
-  if (adds) {
-    COVEY_UNROLLED for (int v = 0; v < kVectors; ++v) sums[v] =
-        hn::Add(sums[v], load(c + v * kLanes));
-  }
+  COVEY_UNROLLED for (int v = 0; v < kVectors; ++v) sums[v] =
+      hn::Add(sums[v], adds ? load(c + v * kLanes) : splat(0));
   COVEY_UNROLLED for (int v = 0; v < kVectors; ++v) store(sums[v], c + v * kLanes);
 }
 

@@ -18,7 +18,7 @@
 #include <numbers>
 
 // Loops over registers must vanish, or the sums end up in memory.
-#define COVEY_UNROLLED _Pragma("GCC unroll 8")
+#define COVEY_UNROLLED _Pragma("GCC unroll 9")
 
 HWY_BEFORE_NAMESPACE();
 namespace covey::cpu::HWY_NAMESPACE {
@@ -31,6 +31,7 @@ using FloatVector = hn::Vec<Floats>;
 using IntegerVector = hn::Vec<Integers>;
 
 inline constexpr auto kLanes = static_cast<std::int64_t>(hn::MaxLanes(Floats()));
+inline constexpr int kRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM ? 32 : 16;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE FloatVector splat(float value) { return hn::Set(Floats(), value); }
@@ -68,6 +69,51 @@ HWY_INLINE void store_first(hn::Vec<hn::ScalableTag<T>> vector, std::int64_t cou
 #else
   hn::BlendedStore(vector, hn::FirstN(tag, count), tag, to);
 #endif
+}
+
+/// A sum along a row runs in this many chains on every processor, so that it rounds alike on all.
+inline constexpr std::int64_t kChains = 16;
+inline constexpr int kVectorsOfChains = kChains / kLanes;
+
+/// Combines each lane of the lower half with its like in the upper half, until one is left.
+template <class Tag, class Combine>
+HWY_INLINE auto fold_lanes(Tag tag, hn::Vec<Tag> vector, const Combine& combine) {
+  if constexpr (hn::MaxLanes(tag) == 1) {
+    return hn::GetLane(vector);
+  } else {
+    const hn::Half<Tag> half;
+    return fold_lanes(half, combine(hn::LowerHalf(half, vector), UpperHalf(half, vector)), combine);
+  }
+}
+
+/// The same for `kChains` lanes, of which `part(i)` gives those from `i` on.
+template <class Tag, class Part, class Combine>
+HWY_INLINE auto fold_chains(Tag tag, const Part& part, const Combine& combine) {
+  hn::Vec<Tag> parts[kVectorsOfChains];
+  COVEY_UNROLLED for (int v = 0; v < kVectorsOfChains; ++v) parts[v] = part(v * kLanes);
+  COVEY_UNROLLED for (int count = kVectorsOfChains / 2; count > 0; count /= 2) {
+    COVEY_UNROLLED for (int v = 0; v < count; ++v) parts[v] = combine(parts[v], parts[v + count]);
+  }
+  return hn::Set(tag, fold_lanes(tag, parts[0], combine));
+}
+
+/// `vector` with zeros from lane `count` on.
+HWY_INLINE FloatVector first_lanes(FloatVector vector, std::int64_t count) {
+  return count >= kLanes ? vector : hn::IfThenElseZero(hn::FirstN(Floats(), count), vector);
+}
+
+/// The sum of the `width` elements of a row, in all lanes. `term(i)` gives the vector from `i` on.
+template <class Term>
+HWY_INLINE FloatVector sum_of_row(std::int64_t width, const Term& term) {
+  FloatVector sums[kVectorsOfChains];
+  COVEY_UNROLLED for (FloatVector& sum : sums) sum = splat(0);
+  for (std::int64_t i = 0; i < width;) {
+    COVEY_UNROLLED for (int v = 0; v < kVectorsOfChains; ++v, i += kLanes) sums[v] =
+        hn::Add(sums[v], i < width ? first_lanes(term(i), width - i) : splat(0));
+  }
+  return fold_chains(
+      Floats(), [&](std::int64_t i) HWY_ATTR { return sums[i / kLanes]; },
+      [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); });
 }
 
 HWY_INLINE IntegerVector larger(IntegerVector a, IntegerVector b) { return hn::Max(a, b); }

@@ -32,7 +32,7 @@ constexpr std::int64_t place_in_group(std::int64_t channel) {
 }
 
 /// With 32 vector registers, 16 hold sums. With 16, 8 do.
-inline constexpr int kRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM ? 8 : 4;
+inline constexpr int kRows = kRegisters / 4;
 
 /// Spreads the fetching of some memory evenly over a number of `rounds`.
 class StretchFetcher {

@@ -69,10 +69,51 @@ int to_byte(T x) {
   return smaller(larger(to_integer(x), 0), 255);
 }
 
+inline float erf_by_quotient(float x) {
+  const float size = fabsf(x);
+  const float squared = x * x;
+  float above = fmaf(-1.2799889e-08F, squared, 4.609252e-06F);
+  above =
+      fmaf(fmaf(fmaf(above, squared, 0.00037675962F), squared, 0.0038386243F), squared, 0.054244F);
+  above = fmaf(fmaf(above, squared, 0.18513529F), squared, 1.1283792F);
+  float below = fmaf(fmaf(6.239935e-05F, squared, 0.0013015261F), squared, 0.015430054F);
+  below = fmaf(fmaf(fmaf(below, squared, 0.11387377F), squared, 0.4974053F), squared, 1.0F);
+  const float fitted = size * above / below;
+  return copysignf(size > 3.92F || fitted > 1 ? 1.0F : fitted, x);
+}
+
+/// As on the CPU: eˣ + `addend`, for x from -87 to 88.
+inline float exp_plus(float x, float addend) {
+  constexpr float kShift = 0x1.8p23F + 127;
+  const float shifted = fmaf(x, 1.44269504F, kShift);
+  const float power =
+      __int_as_float(static_cast<int>(static_cast<unsigned>(__float_as_int(shifted)) << 23));
+  const float exponent = shifted - kShift;
+  const float rest = fmaf(exponent, 2.12194440e-4F, fmaf(-exponent, 0.693359375F, x));
+  float series = fmaf(fmaf(1.0F / 5040, rest, 1.0F / 720), rest, 1.0F / 120);
+  series = fmaf(fmaf(fmaf(series, rest, 1.0F / 24), rest, 1.0F / 6), rest, 0.5F);
+  return fmaf(power, fmaf(rest * rest, series, rest), power + addend);
+}
+
+inline float tanh_by_exp(float x) {
+  const float growth = exp_plus(smaller(fabsf(x + x), 40.0F), -1);
+  return copysignf(growth / (growth + 2), x);
+}
+
 inline float relu_gradient(float gradient, float output) { return output <= 0 ? 0.0F : gradient; }
 inline float relu(float x) { return relu_gradient(x, x); }
-inline float sigmoid(float x) { return 1 / (1 + expf(-x)); }
+inline float sigmoid(float x) { return 1 / exp_plus(smaller(larger(-x, -87.0F), 88.0F), 1); }
 inline float softplus(float x) { return larger(x, 0.0F) + log1pf(expf(-fabsf(x))); }
+
+/// The root that Adam takes on the CPU, which costs no more than `sqrtf`.
+inline float root_of_finite(float x) {
+  const float guess = __int_as_float(minus(0x5F1FFFF9, __float_as_int(x) >> 1));
+  const float product = x * guess;
+  const float factor = fmaf(-product, guess, 2.38924456F);
+  const float rough = product * factor;
+  constexpr float kScale = 0.703952253F;
+  return rough * fmaf(-(rough * (guess * factor)), 0.5F * kScale * kScale * kScale, 1.5F * kScale);
+}
 
 /// The new weight, first moment and second moment.
 struct AdamState {
@@ -83,7 +124,7 @@ inline AdamState adam(float weight, float gradient, float first, float second, f
                       float second_rate, float step_size, float correction, float epsilon) {
   first = fmaf(first_rate, gradient - first, first);
   second = fmaf(second_rate * gradient, gradient, fmaf(-second_rate, second, second));
-  const float divisor = fmaf(sqrtf(second), correction, epsilon);
+  const float divisor = fmaf(root_of_finite(second), correction, epsilon);
   return {{fmaf(-step_size, first / divisor, weight), first, second}};
 }
 

@@ -1,0 +1,129 @@
+#include "backend/cpu/kernels/bands.h"
+
+#include <algorithm>
+
+#include "base/memory.h"
+
+namespace covey::cpu {
+
+ImageBands::Axis::Axis(const WindowAxis& window, bool forward)
+    : source(forward ? window.input : window.output),
+      target(forward ? window.output : window.input),
+      step(forward ? window.stride : 1),
+      phases(forward ? 1 : std::clamp<std::int64_t>(target, 1, window.stride)) {
+  for (std::int64_t phase = 0; phase < std::ssize(phases); ++phase) {
+    for (std::int64_t cell = 0; cell < window.kernel; ++cell) {
+      const std::int64_t offset = cell * window.dilation - window.before;
+      if (!forward && (phase - offset) % window.stride != 0) continue;
+      const std::int64_t shift = forward ? offset : (phase - offset) / window.stride;
+      phases[phase].push_back({cell, shift});
+      lowest = std::min(lowest, shift);
+      highest = std::max(highest, shift);
+    }
+  }
+}
+
+ImageBands::ImageBands(const ConvolutionShape& shape, bool forward)
+    : rows_(shape.window.rows, forward),
+      columns_(shape.window.columns, forward),
+      source_channels_(forward ? shape.inputs : shape.outputs),
+      target_channels_(forward ? shape.outputs : shape.inputs),
+      pads_(!rows_.stays_inside() || !columns_.stays_inside()) {
+  cut(shape.batch);
+  height_ = pads_ ? rows_.reach(lines_.size) : rows_.source;
+  width_ = pads_ ? columns_.reach(columns_.target) : columns_.source;
+  for (std::int64_t line = 0; line < std::ssize(rows_.phases); ++line) {
+    for (std::int64_t column = 0; column < std::ssize(columns_.phases); ++column)
+      add_phase(line, column, shape.window.columns.kernel, source_channels_ / shape.groups);
+  }
+}
+
+// A band stays in the L2 cache, unless it then has too few pixels to pay for reading the weight.
+void ImageBands::cut(std::int64_t batch) {
+  constexpr std::int64_t kElementsInCache = 1 << 16;
+  constexpr std::int64_t kLeastPixels = 128;
+  constexpr std::int64_t kLeastBands = 4;
+  const std::int64_t phases = std::ssize(rows_.phases);
+  const std::int64_t width = std::max<std::int64_t>(columns_.target, 1);
+  const std::int64_t line_elements =
+      width * target_channels_ + rows_.step * columns_.source * source_channels_ / phases + 1;
+  const std::int64_t lines =
+      std::min(std::max(kElementsInCache / line_elements,
+                        divide_up(kLeastPixels * phases * std::ssize(columns_.phases), width)),
+               divide_up(batch * rows_.target, kLeastBands));
+  lines_ = Pieces::even(rows_.target, lines, phases);
+  images_ = Pieces::even(batch, lines / std::max<std::int64_t>(rows_.target, 1));
+}
+
+void ImageBands::add_phase(std::int64_t line, std::int64_t column, std::int64_t window_width,
+                           std::int64_t channels) {
+  const std::int64_t across = std::ssize(columns_.phases);
+  Phase& phase = phases_.emplace_back(Phase{line, divide_up(columns_.target - column, across)});
+  for (const Axis::Tap& y : rows_.phases[line]) {
+    for (const Axis::Tap& x : columns_.phases[column]) {
+      phase.cells.push_back(y.cell * window_width + x.cell);
+      const std::int64_t pixel = (y.shift - rows_.lowest) * width_ + x.shift - columns_.lowest;
+      for (std::int64_t channel = 0; channel < channels; ++channel)
+        phase.terms.push_back(pixel * source_channels_ + channel);
+    }
+  }
+  for (std::int64_t image = 0; image < images_.size; ++image) {
+    for (std::int64_t y = line, j = 0; y < lines_.size; y += std::ssize(rows_.phases), ++j) {
+      for (std::int64_t i = 0; i < phase.columns; ++i) {
+        phase.pixels.push_back(((image * height_ + j * rows_.step) * width_ + i * columns_.step) *
+                               source_channels_);
+        phase.places.push_back(
+            ((image * rows_.target + y) * columns_.target + column + i * across) *
+            target_channels_);
+      }
+    }
+  }
+}
+
+ImageBands::Band ImageBands::operator[](std::int64_t index) const {
+  const std::int64_t in_image = std::max<std::int64_t>(lines_.count(), 1);
+  const std::int64_t images = index / in_image;
+  const std::int64_t lines = index % in_image;
+  return {images_.first(images), images_.length(images), lines_.first(lines), lines_.length(lines)};
+}
+
+std::int64_t ImageBands::pixels_in(const Band& band, const Phase& phase) const {
+  const std::int64_t lines = std::max<std::int64_t>(band.lines - phase.first_line, 0);
+  return band.images * divide_up(lines, std::ssize(rows_.phases)) * phase.columns;
+}
+
+Region ImageBands::region_of(const Band& band) const {
+  const std::int64_t line = columns_.target * target_channels_;
+  return {(band.first_image * rows_.target + band.first_line) * line,
+          band.images * band.lines * line};
+}
+
+std::size_t ImageBands::scratch_bytes() const {
+  return pads_ ? round_up(images_.size * height_ * width_ * source_channels_ * sizeof(float),
+                          kAlignment)
+               : 0;
+}
+
+const float* ImageBands::source_of(const Band& band, const float* source, float* scratch) const {
+  const std::int64_t line = columns_.source * source_channels_;
+  const std::int64_t top = band.first_line / std::ssize(rows_.phases) * rows_.step + rows_.lowest;
+  source += band.first_image * rows_.source * line;
+  if (!pads_) return source + top * line;
+  const std::int64_t padded = width_ * source_channels_;
+  const std::int64_t before = std::min(-columns_.lowest * source_channels_, padded);
+  const std::int64_t kept = std::min(line, padded - before);
+  float* to = scratch;
+  for (std::int64_t image = 0; image < band.images; ++image, source += rows_.source * line) {
+    for (std::int64_t y = top; y < top + height_; ++y) {
+      if (y < 0 || y >= rows_.source) {
+        to = std::fill_n(to, padded, 0.0F);
+        continue;
+      }
+      to = std::copy_n(source + y * line, kept, std::fill_n(to, before, 0.0F));
+      to = std::fill_n(to, padded - before - kept, 0.0F);
+    }
+  }
+  return scratch;
+}
+
+}  // namespace covey::cpu

@@ -1,0 +1,142 @@
+#include "backend/cpu/simd/indexed_product.h"
+
+#include <algorithm>
+#include <array>
+
+#include "backend/cpu/simd/gemm.h"
+#include "base/integers.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/indexed_product.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backend/cpu/simd/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace covey::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr int kMostVectors = kRegisters / 8;
+
+/// A block of `Rows` rows, which repeats the last row where there are too few.
+template <int Rows, int Vectors>
+struct Block {
+  HWY_INLINE Block(const IndexedProduct& product, std::int64_t first_row) : first(first_row) {
+    COVEY_UNROLLED for (int row = 0; row < Rows; ++row) {
+      a[row] = product.a + product.rows[std::min(first + row, std::ssize(product.rows) - 1)];
+      COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) sums[row][v] = splat(0);
+    }
+  }
+
+  HWY_INLINE void write(const IndexedProduct& product, std::int64_t last_lanes, bool adds) const {
+    COVEY_UNROLLED for (int row = 0; row < Rows; ++row) {
+      if (first + row >= std::ssize(product.rows)) break;
+      float* c = product.c + product.c_rows[first + row];
+      COVEY_UNROLLED for (int v = 0; v < Vectors; ++v, c += kLanes) {
+        const std::int64_t lanes = v == Vectors - 1 ? last_lanes : kLanes;
+        store_first(adds ? hn::Add(sums[row][v], load_first(c, lanes)) : sums[row][v], lanes, c);
+      }
+    }
+  }
+
+  std::int64_t first;
+  const float* a[Rows];  // GCC would keep parts of a std::array in memory.
+  FloatVector sums[Rows][Vectors];
+};
+
+/// `b` has `Vectors` whole vectors in a row, and no gaps.
+template <int Vectors>
+void multiply_by_panel(const IndexedProduct panel) {
+  constexpr int kRows = 8 * Vectors + Vectors < kRegisters && Vectors < 3 ? 8 : 6;
+  const std::int64_t last_lanes = panel.columns - (Vectors - 1) * kLanes;
+  for (std::int64_t first = 0; first < std::ssize(panel.rows); first += kRows) {
+    Block<kRows, Vectors> block(panel, first);
+    const float* b = panel.b;
+    for (const std::int64_t term : panel.terms) {
+      FloatVector others[Vectors];
+      COVEY_UNROLLED for (int v = 0; v < Vectors; ++v, b += kLanes) others[v] = load(b);
+      COVEY_UNROLLED for (int row = 0; row < kRows; ++row) {
+        const FloatVector factor = splat(block.a[row][term]);
+        COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) block.sums[row][v] =
+            hn::MulAdd(factor, others[v], block.sums[row][v]);
+      }
+    }
+    if (last_lanes < kLanes) {
+      block.write(panel, last_lanes, panel.adds_to_c);
+    } else if (panel.adds_to_c) {
+      block.write(panel, kLanes, true);
+    } else {
+      block.write(panel, kLanes, false);
+    }
+  }
+}
+
+void multiply_layer(const IndexedProduct& layer, float* scratch) {
+  constexpr std::array kByVectors = {multiply_by_panel<1>, multiply_by_panel<2>,
+                                     multiply_by_panel<std::min(3, kMostVectors)>,
+                                     multiply_by_panel<kMostVectors>};
+  for (std::int64_t column = 0; column < layer.columns; column += kMostVectors * kLanes) {
+    IndexedProduct panel = layer;
+    panel.columns = std::min(layer.columns - column, kMostVectors * kLanes);
+    panel.c += column;
+    if (panel.columns != layer.b_stride || panel.columns % kLanes != 0) {
+      pack_columns({layer.b + column, std::ssize(layer.terms), panel.columns, layer.b_stride, 1},
+                   scratch);
+      panel.b = scratch;
+    }
+    kByVectors[(panel.columns - 1) / kLanes](panel);
+  }
+}
+
+/// As many rows as the usual window has cells, which are the rows of its gradient.
+constexpr int kRowsByColumn = 9;
+
+HWY_INLINE void multiply_lanes(const IndexedProduct& part, std::int64_t first, std::int64_t lanes) {
+  Block<kRowsByColumn, 1> block(part, first);
+  const float* b = part.b;
+  for (const std::int64_t term : part.terms) {
+    const FloatVector other = load_first(b, lanes);
+    COVEY_UNROLLED for (int row = 0; row < kRowsByColumn; ++row) block.sums[row][0] =
+        hn::MulAdd(load_first(block.a[row] + term, lanes), other, block.sums[row][0]);
+    b += part.b_stride;
+  }
+  block.write(part, lanes, part.adds_to_c);
+}
+
+void multiply_layer_by_column(const IndexedProduct& layer) {
+  for (std::int64_t first = 0; first < std::ssize(layer.rows); first += kRowsByColumn) {
+    IndexedProduct part = layer;
+    for (; part.columns >= kLanes;
+         part.columns -= kLanes, part.a += kLanes, part.b += kLanes, part.c += kLanes)
+      multiply_lanes(part, first, kLanes);
+    if (part.columns > 0) multiply_lanes(part, first, part.columns);
+  }
+}
+
+void multiply_by_tables(const IndexedProduct& product, float* scratch) {
+  const Pieces layers =
+      Pieces::even(std::ssize(product.terms), product.is_by_column ? kGemmDepth / 2 : kGemmDepth);
+  for (std::int64_t index = 0; index < std::max<std::int64_t>(layers.count(), 1); ++index) {
+    IndexedProduct layer = product;
+    layer.terms = product.terms.subspan(layers.first(index), layers.length(index));
+    layer.b += layers.first(index) * product.b_stride;
+    layer.adds_to_c = product.adds_to_c || index > 0;
+    product.is_by_column ? multiply_layer_by_column(layer) : multiply_layer(layer, scratch);
+  }
+}
+
+}  // namespace
+}  // namespace covey::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace covey::cpu {
+
+HWY_EXPORT(multiply_by_tables);
+
+void multiply_indexed(const IndexedProduct& product, float* scratch) {
+  HWY_DYNAMIC_DISPATCH(multiply_by_tables)(product, scratch);
+}
+
+}  // namespace covey::cpu
+#endif
