@@ -10,7 +10,7 @@
 namespace covey {
 
 /// Values that are computed as some others are, but with parts replaced. The nodes that this
-/// changes are added to the graph anew.
+/// changes are added to the graph anew, with their shard rules.
 class Rewriting {
  public:
   /// `replace` is asked about each node that `roots` depend on, with its inputs rewritten already,

@@ -57,8 +57,8 @@ TrainingData::TrainingData(data::Dataset dataset, const std::optional<data::Sour
   if (test_ && !groups_.empty()) data::groups_of(*test_);  // To fail before training.
   if (!data::has_sequences(dataset_.train)) return;
   for (const data::Source& source : sources())
-    most_steps_ =
-        std::max(most_steps_, data::padded_length(std::ranges::max(data::lengths_of(source))));
+    longest_ = std::max(longest_, std::ranges::max(data::lengths_of(source)));
+  most_steps_ = data::padded_length(longest_);
 }
 
 std::vector<data::Source> TrainingData::sources() const {

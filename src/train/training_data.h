@@ -25,6 +25,8 @@ class TrainingData {
 
   /// The time axis that holds any batch of its sequences; or 0, if it has none.
   std::int64_t most_steps() const { return most_steps_; }
+  /// The length of its longest sequence, without padding.
+  std::int64_t longest() const { return longest_; }
 
   /// How many rows an embedding of "x" needs. Throws if it is to have a `given` size, and that is
   /// too few.
@@ -51,6 +53,7 @@ class TrainingData {
   std::optional<data::Source> test_;
   std::vector<GroupSamples> groups_;
   std::vector<data::Survey> targets_;
+  std::int64_t longest_ = 0;
   std::int64_t most_steps_ = 0;
   /// With the name of the source that has it.
   std::optional<std::pair<data::Sighting, std::string>> highest_id_;

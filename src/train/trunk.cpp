@@ -44,6 +44,8 @@ bool may_leave_its_trial(const Node& node, TrainingData& data) {
   if (node.op != Op::gather) return std::ranges::find(kStaying, node.op) == kStaying.end();
   const Node& table = *node.inputs[0].node;
   const Node& ids = *node.inputs[1].node;
+  if (node.attributes.entries().contains("first_place"))
+    return node.attributes.integer("first_place") + data.longest() <= table.outputs[0].shape[0];
   return table.op == Op::variable && ids.op == Op::input && node.attributes.integer("axis") == 0 &&
          data.has_ids_below(ids.label, table.outputs[0].shape[0]);
 }
@@ -80,21 +82,22 @@ bool keeps_rows_apart(const Node& node, const Makeups& earlier) {
       std::array{Op::softmax, Op::log_softmax, Op::argsort, Op::take_along};
   if (shape.rank() == 1 && std::ranges::count(kAlongLastAxis, node.op) > 0) return false;
   // Any other op that mixes rows changes their number or their shape, or cannot take every number.
-  const auto shape_of_a_row = [&](std::int64_t rows) -> std::optional<Shape> {
+  const auto shape_with = [&](std::int64_t rows, std::int64_t steps) -> std::optional<Shape> {
     TensorTypes inputs;
     for (const Edge input : node.inputs) {
       Shape& own = inputs.emplace_back(input.type()).shape;
-      own = with_open_sizes(earlier.at(input.node).samples ? own.with(0, rows) : own, kSomeSteps);
+      own = with_open_sizes(earlier.at(input.node).samples ? own.with(0, rows) : own, steps);
     }
     try {
-      const Shape whole = infer_types(node, inputs)[0].shape;
-      return whole[0] == rows ? std::optional(whole.slice(1)) : std::nullopt;
+      return infer_types(node, inputs)[0].shape;
     } catch (const ShapeError&) {
       return std::nullopt;
     }
   };
-  const std::optional<Shape> row = shape_of_a_row(2);
-  return row && row == shape_of_a_row(3);
+  // One step that was sliced from an open axis has an open size too, which a `squeeze` needs as 1.
+  const std::int64_t steps = shape_with(2, kSomeSteps) ? kSomeSteps : 1;
+  const std::optional<Shape> two = shape_with(2, steps);
+  return two && (*two)[0] == 2 && shape_with(3, steps) == two->with(0, 3);
 }
 
 std::optional<Makeup> makeup_of(const Node& node, const Makeups& earlier,

@@ -250,7 +250,7 @@ def test_a_head_for_numbers_keeps_its_units_when_it_is_trained_further(tmp_path)
     models.write_peft(tmp_path / "adapter", first)
     again = covey.Trial(models.Pretrained(tmp_path / "adapter"), optimizer=nn.Sgd(1e-12))
     source = data.from_columns(
-        {"review": reviews()[0], "y": 2 * prices},
+        {"review": reviews()[0], "y": 3 * prices},
         text="review",
         target="y",
         tokenizer=first.tokenizer(),

@@ -285,3 +285,25 @@ def test_a_run_is_not_resumed_on_a_transformer_with_other_settings(tmp_path):
     write_json(path, json.loads(path.read_text()) | {"num_attention_heads": 4})
     with pytest.raises(covey.ArgumentError, match="the weights to start from"):
         covey.train(config, tmp_path / "run", resume=True)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_a_frozen_encoder_runs_once_for_all_trials_and_epochs(family, tmp_path):
+    folder = write_bert(tmp_path / "bert", model_type=family)
+    encoder = models.Pretrained(folder)
+    texts, labels = reviews(24)
+    # The longest that the positions allow, which padding makes longer than their table.
+    texts[0] = "good " * (LONGEST - 4)
+    source = data.from_texts(texts, labels, tokenizer=encoder.tokenizer())
+
+    def model(scope, ids):
+        return nn.dense(scope / "out", encoder((scope / "base").frozen(), ids), 2)
+
+    def calls(trials, epochs):
+        profiler = covey.Profiler()
+        creator = covey.adapt_session(covey.new_session(), profiler)
+        heads = [covey.Trial(model, seed=seed, epochs=epochs) for seed in range(trials)]
+        covey.fit(heads, source, session_creator=creator, progress=False, workers=1)
+        return sum(each.calls for each in profiler.times() if "layer1" in each.layer)
+
+    assert calls(3, 4) == calls(1, 1) > 0

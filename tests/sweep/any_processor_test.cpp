@@ -58,7 +58,7 @@ clip_norm = 0.5
 average_weights = 0.9
 schedule = { type = "cosine", steps = 9, warmup_steps = 2 }
 )"),
-           0},
+           0x7dbaaa95},
           {"convolutional", R"(
 [data]
 train = "pictures"
@@ -83,7 +83,7 @@ mixup = 0.4
 optimizer = { type = "sgd", momentum = 0.9 }
 schedule = { type = "one_cycle", steps = 6 }
 )",
-           0},
+           0x495ae892},
           {"recurrent", kText + std::string(R"(
 [model]
 layers = [
@@ -96,7 +96,7 @@ optimizer = "rmsprop"
 loss = { type = "focal", gamma = 1.5 }
 schedule = { type = "step", steps = 2, factor = 0.7 }
 )"),
-           0},
+           0x0158e707},
           {"transformer", kText + std::string(R"(
 [model]
 layers = [
@@ -109,7 +109,7 @@ shards = 3
 clip_norm = 0.5
 loss = { type = "cross_entropy", label_smoothing = 0.1 }
 )"),
-           0},
+           0xe3d59a44},
           {"search", kTable + std::string(R"(
 target = "kind"
 [model]
@@ -123,7 +123,7 @@ round_size = 2
 "train.learning_rate" = { type = "log_uniform", low = 1e-4, high = 0.1 }
 "model.layers.hidden.units" = { type = "integer", low = 4, high = 40 }
 )"),
-           0}};
+           0x813ea543}};
 }
 
 /// Those with a fused multiply-add.
@@ -169,7 +169,9 @@ class AnyProcessor : public CommandTest, public testing::WithParamInterface<Reci
 
   std::string checksum_of(const std::string& out) const {
     std::uint32_t sum = 0;
-    for (const formats::Json& trial : json_of(out + "/results.json")["trials"]) {
+    const formats::Json results = json_of(out + "/results.json");
+    EXPECT_FALSE(results["trials"].empty());
+    for (const formats::Json& trial : results["trials"]) {
       EXPECT_EQ(trial["status"], "done") << trial["error"];
       // The last weights, and the best.
       for (const auto& [name, tensor] : read_weights(

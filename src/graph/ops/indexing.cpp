@@ -108,6 +108,10 @@ Value gather(const Value& x, const Value& indices, int axis) {
   return add_op(Op::gather, {x, indices}, {{"axis", {axis}}});
 }
 
+Value gather_places(const Value& table, const Value& places, std::int64_t first) {
+  return add_op(Op::gather, {table, places}, {{"axis", {0}}, {"first_place", {first}}});
+}
+
 Value gather_in_range(const Value& x, const Value& indices, int axis) {
   return add_op(Op::gather, {x, indices}, {{"axis", {axis}}, {"in_range", {1}}});
 }

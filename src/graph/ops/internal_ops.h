@@ -27,6 +27,10 @@ Value move_axis(const Value& x, int from, int to);
 /// `gather` with indices that are in range by the way they were made, so that no data can fail it.
 Value gather_in_range(const Value& x, const Value& indices, int axis);
 
+/// The rows of `table` at `places`, which are each below `first` plus their own sequence's length.
+/// They are checked, but the data's longest sequence tells beforehand whether that can fail.
+Value gather_places(const Value& table, const Value& places, std::int64_t first);
+
 /// `table` with the entries of its first axis at `ids` [count] replaced by `rows` [count, ...]. Ids
 /// that are equal must have equal rows. As a variable's new value, it costs only what those do.
 Value put_rows(const Value& table, const Value& ids, const Value& rows);

@@ -66,20 +66,29 @@ class Encoder {
     has_learnt_ = !scope.is_frozen();
     lengths_ = sequence_length(ids);
     const Value is_real = sequence_mask(lengths_, ids);
-    const auto look_up = [&](const char* name, const Value& rows, std::int64_t size) {
-      return nn::embedding(scope / name, rows, {size, config_.width});
-    };
     Value places = select(is_real, positions(ids), 0);
+    std::int64_t first_place = 0;
     if (config_.design() == Design::roberta) {
       const auto pad_id = static_cast<double>(config_.pad_id);
       const Value counts = cast(logical_and(is_real, not_equal(ids, pad_id)), DType::i32);
       places = cumsum(counts, 1) * counts + pad_id;
+      first_place = config_.pad_id + 1;
     }
-    Value total = look_up("words", ids, config_.words);
-    if (config_.types > 0)
-      total = total +
-              look_up("types", scope.graph().constant(Tensor(DType::i32, Shape())), config_.types);
-    total = norm(scope / "norm", total + look_up("positions", places, config_.positions));
+    Value total = nn::embedding(scope / "words", ids, {config_.words, config_.width});
+    const auto add_rows = [&](const char* name, std::int64_t size, const auto& look_up) {
+      total = total + nn::layer(scope / name, "embedding", [&] {
+                return look_up(
+                    (scope / name).variable("weight", {size, config_.width}, nn::uniform()));
+              });
+    };
+    if (config_.types > 0) {
+      const Value first = scope.graph().constant(Tensor(DType::i32, Shape()));
+      add_rows("types", config_.types,
+               [&](const Value& table) { return gather_in_range(table, first, 0); });
+    }
+    add_rows("positions", config_.positions,
+             [&](const Value& table) { return gather_places(table, places, first_place); });
+    total = norm(scope / "norm", total);
     return zero_padding(dropped(scope / "dropout", total, config_.dropout), lengths_);
   }
 
