@@ -38,7 +38,7 @@ def in_torch(rank: int, ranks: int, folder: str) -> Step:
     torch = importlib.import_module("torch")
     torch.set_flush_denormal(True)
     torch.set_num_threads(1)
-    layers = importlib.import_module("steps.in_torch").layers_of(WORK.kind, WORK.width)
+    layers = importlib.import_module("steps.in_torch").LAYERS[WORK.kind](WORK.width)
     network = torch.nn.Sequential(*layers).to(memory_format=torch.channels_last)
     if ranks > 1:
         os.environ["GLOO_SOCKET_IFNAME"] = "lo"

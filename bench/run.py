@@ -1,7 +1,7 @@
 """Measures Covey. Timings drift on shared machines, so only ratios from one run count.
 
 sweep     16 small models for one epoch, beside each arrangement of PyTorch
-small, mlp, cnn, resnet20, lstm
+small, mlp, cnn, resnet20, lstm, encoder, long-encoder, depthwise, table, wide, unet
           a training step on 1 and 2 threads, beside PyTorch and JAX
 predict   ResNet-18 on 1 and 32 images, beside ONNX Runtime and PyTorch
 sizes     those steps at other widths and batch sizes, beside PyTorch
@@ -200,7 +200,7 @@ def steps(name: str, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    step_names = ["small", "mlp", "cnn", "resnet20", "lstm", "predict", "sizes"]
+    step_names = [*(name for name in STANDARD if " " not in name), "sizes"]
     workloads = {"sweep": sweep, "accuracy": accuracy, "halving": halving, "trials": trials}
     workloads |= {
         name: partial(run_script, name)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import covey
 from covey import Scope, Value, nn
-from steps.work import CLASSES, EMBEDDING, VOCABULARY, Step, Work
+from steps.work import CLASSES, EMBEDDING, GROUPS, HEADS, VOCABULARY, Step, Work
 
 
 def small(scope: Scope, x: Value, width: int) -> Value:
@@ -53,6 +53,51 @@ def lstm(scope: Scope, ids: Value, width: int) -> Value:
     ).output
 
 
+def encoder(scope: Scope, x: Value, width: int) -> Value:
+    for block in "12":
+        x = nn.transformer(scope / block, x, heads=HEADS, units=4 * width)
+    return x.mean(axis=1)
+
+
+def depthwise(scope: Scope, x: Value, width: int) -> Value:
+    for block in (scope / name for name in "123"):
+        x = nn.conv2d(block / "widen", x, 4 * width, 1, bias=False)
+        x = nn.batch_norm(block / "first", x, activation="relu")
+        x = nn.conv2d(block / "depthwise", x, 4 * width, 3, groups=4 * width, bias=False)
+        x = nn.batch_norm(block / "second", x, activation="relu")
+        x = nn.conv2d(block / "narrow", x, width, 1, bias=False)
+    return nn.global_average_pool(scope / "pool", x)
+
+
+def gelu_layers(scope: Scope, x: Value, width: int) -> Value:
+    for name in "123":
+        x = nn.dense(scope / name, x, width, activation="gelu")
+    return x
+
+
+def unet(scope: Scope, x: Value, width: int) -> Value:
+    def block(own: Scope, x: Value, filters: int) -> Value:
+        for step in "12":
+            x = nn.conv2d(own / f"conv{step}", x, filters)
+            x = nn.group_norm(own / f"norm{step}", x, GROUPS, activation="relu")
+        return x
+
+    skips = []
+    for filters in (width, 2 * width):
+        skips.append(block(scope / f"down{filters}", x, filters))
+        x = covey.max_pool(skips[-1])
+    x = block(scope / "bottom", x, 4 * width)
+    for skip in reversed(skips):
+        x = covey.concat([covey.resize(x, skip.sizes[1:3]), skip], axis=-1)
+        x = block(scope / f"up{skip.sizes[-1]}", x, skip.sizes[-1])
+    return nn.global_average_pool(scope / "pool", x)
+
+
+BODIES = {
+    each.__name__: each for each in (small, mlp, cnn, resnet20, lstm, encoder, depthwise, unet)
+} | {"long-encoder": encoder, "table": gelu_layers, "wide": gelu_layers}
+
+
 def make_step(
     work: Work, threads: int, folder: Path, profiler: covey.Profiler | None = None
 ) -> Step:
@@ -64,7 +109,7 @@ def make_step(
     if work.kind == "predict":
         outputs, updates = [covey.models.resnet18(net, x)], []
     else:
-        body = {each.__name__: each for each in (small, mlp, cnn, resnet20, lstm)}[work.kind]
+        body = BODIES[work.kind]
         loss = nn.cross_entropy(
             nn.dense(net / "out", body(net.training(), x, work.width), CLASSES), y
         )

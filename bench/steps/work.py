@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-CLASSES = 10
+CLASSES, HEADS, GROUPS = 10, 4, 8
 TOKENS, VOCABULARY, EMBEDDING = 50, 10_000, 128
 
 Step = Callable[[], object]
@@ -24,7 +24,16 @@ class Work:
     def batches(self) -> list[tuple[NDArray[np.generic], NDArray[np.int32]]]:
         """Random inputs have no zeros to skip. Several batches keep gradients from vanishing."""
         random = np.random.default_rng(0)
-        shapes = {"cnn": (28, 28, 1), "resnet20": (32, 32, 3), "predict": (224, 224, 3)}
+        shapes = {
+            "cnn": (28, 28, 1),
+            "resnet20": (32, 32, 3),
+            "predict": (224, 224, 3),
+            "encoder": (128, self.width),
+            "long-encoder": (1024, self.width),
+            "depthwise": (28, 28, self.width),
+            "table": (40,),
+            "unet": (28, 28, 1),
+        }
         shape = (self.batch, *shapes.get(self.kind, (784,)))
         return [
             (
@@ -43,6 +52,12 @@ STANDARD = {
     "cnn": Work("cnn", 128, 32, 8.6),
     "resnet20": Work("resnet20", 128, 16, 31),
     "lstm": Work("lstm", 64, 256, 7.5),
+    "encoder": Work("encoder", 16, 256, 20.9),
+    "long-encoder": Work("long-encoder", 2, 256, 32.2),
+    "depthwise": Work("depthwise", 32, 48, 9.1),
+    "table": Work("table", 256, 256, 0.215),
+    "wide": Work("wide", 256, 1024, 4.06),
+    "unet": Work("unet", 32, 32, 16.7),
     "predict": Work("predict", 1, 64, 3.63),
     "predict 32": Work("predict", 32, 64, 116),
 }
@@ -58,6 +73,10 @@ OTHER_SIZES = {
         ("resnet20", "batch", (1, 50, 500)),
         ("lstm", "width", (100, 1000)),
         ("lstm", "batch", (1, 50, 500)),
+        ("encoder", "width", (96,)),
+        ("depthwise", "width", (20,)),
+        ("table", "batch", (50,)),
+        ("unet", "width", (24,)),
     )
     for value in values
 }

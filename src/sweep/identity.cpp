@@ -18,16 +18,15 @@ std::uint64_t checksum_of(const TrialGraph& trial) {
   }
   std::uint64_t sum = 0;
   const auto add = [&](const auto& part) { sum = derive_key(sum, part); };
-  // Runs of the first edition went by ids, which differ between compilers.
-  const bool goes_by_ids = trial.model.graph.state().building().composes;
+  // Not by the nodes' ids, which differ between compilers.
   std::map<const Node*, std::uint64_t> sums;
   for (const Node* node : ancestors(roots)) {
-    if (!goes_by_ids) sum = 0;
+    sum = 0;
     add(name_of_op(node->op, node->custom));
     add(node->label);
     add(crc32c(bytes_of(node->constant)));
     for (const Edge input : node->inputs)
-      add(fmt::format("{}:{}", goes_by_ids ? input.node->id : sums.at(input.node), input.output));
+      add(fmt::format("{}:{}", sums.at(input.node), input.output));
     for (const TensorType& type : node->outputs) add(to_string(type.shape));
     for (const auto& [name, list] : node->attributes.entries()) {
       add(name);
@@ -35,10 +34,8 @@ std::uint64_t checksum_of(const TrialGraph& trial) {
     }
     sums[node] = sum;
   }
-  if (!goes_by_ids) {
-    sum = 0;
-    for (const Edge root : roots) sum += sums.at(root.node);
-  }
+  sum = 0;
+  for (const Edge root : roots) sum += sums.at(root.node);
   for (const auto& [variable, value] :
        match_weights(trial.start_from, trial.model.graph.state(), {}).values)
     sum += derive_key(crc32c(bytes_of(value)), variable->label);  // They come in no fixed order.
