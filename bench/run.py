@@ -1,11 +1,11 @@
 """Measures Covey. Timings drift on shared machines, so only ratios from one run count.
 
-sweep     16 small models for one epoch, beside each arrangement of PyTorch
+sweep     16 small models for one epoch, beside each arrangement of PyTorch and JAX
 small, mlp, cnn, resnet20, lstm, encoder, long-encoder, depthwise, table, wide, unet
           a training step on 1 and 2 threads, beside PyTorch and JAX
 predict   ResNet-18 on 1 and 32 images, beside ONNX Runtime and PyTorch
 sizes     those steps at other widths and batch sizes, beside PyTorch
-accuracy  the test accuracy of the models small, mlp and cnn, as a mean over three seeds
+accuracy  the test accuracy of the models small, mlp and cnn in f32 and bf16, over three seeds
 halving   the best score and the steps of a grid, with and without successive halving
 search    TPE on three test functions and a real sweep, beside random search and Optuna
 trials    the cost of a trial in sweeps of 100 and of 1,000 small ones
@@ -25,6 +25,7 @@ latency   of single predictions while jobs train on the same pool
 """
 
 import argparse
+import itertools
 import json
 import os
 import statistics
@@ -85,68 +86,80 @@ def run_covey(command: str, workload: str, *changes: str) -> Run:
     return Run(seconds, usage.ru_maxrss * 1024 / 1e6, histories, summary)
 
 
-def run_pytorch(arguments: list[str]) -> dict[str, float]:
-    command = [sys.executable, str(HERE / "torch_sweep.py"), *arguments]
+def run_peer(peer: str, arguments: list[str]) -> dict[str, float]:
+    """What its script reports, and the seconds of its whole process."""
+    command = [sys.executable, str(HERE / f"{peer}_sweep.py"), *arguments]
+    began = time.perf_counter()
     result: dict[str, float] = json.loads(subprocess.check_output(command, env=PEER_ENVIRONMENT))
-    return result
+    return result | {"whole": time.perf_counter() - began}
 
 
-def pytorch_arrangements() -> dict[str, list[str]]:
+def arrangements() -> dict[str, dict[str, list[str]]]:
+    """By peer and name, the flags of its script."""
     per_core = ["--processes", str(max(n for n in (1, 2, 4, 8, 16) if n <= CORES))]
-    eager = {
+    plain = {
         "in a loop": [],
         "a process per core": per_core,
         "stacked": ["--stack", "16"],
         "a process per core, stacked": [*per_core, "--stack", "16"],
         "a process per core, stacked in fours": [*per_core, "--stack", "4"],
     }
-    compiled = {
-        f"{name}, compiled": [*flags, "--compile"] for name, flags in eager.items() if flags
+    in_bf16 = {
+        f"{name}, bf16": [*flags, "--bf16"] for name, flags in plain.items() if per_core[0] in flags
     }
-    return eager | compiled
+    compiled = {
+        f"{name}, compiled": [*flags, "--compile"] for name, flags in plain.items() if flags
+    }
+    return {"torch": plain | compiled | in_bf16, "jax": plain | in_bf16}
 
 
 def sweep(command: str, repeats: int) -> None:
-    print(f"sweep, on {CORES} cores, beside PyTorch {version('torch')}")
-    arrangements = pytorch_arrangements()
-    first = {}
-    for name, flags in arrangements.items():
-        result = run_pytorch(flags)
-        first[name] = result["training"]
-        print(
-            f"  PyTorch, {name:48} {result['training']:6.2f} s   loss {result['loss']:.3f}",
-            flush=True,
-        )
+    print(f"sweep, on {CORES} cores, beside PyTorch {version('torch')} and JAX {version('jax')}")
+    fastest = {}
+    for peer, ways in arrangements().items():
+        first = {}
+        for name, flags in ways.items():
+            result = run_peer(peer, flags)
+            first[name] = result["training"]
+            print(
+                f"  {peer:5} {name:48} {first[name]:6.2f} s   loss {result['loss']:.3f}", flush=True
+            )
+        for name in sorted(first, key=first.__getitem__)[:2]:
+            fastest[peer, name] = ways[name]
 
-    fastest = sorted(first, key=first.__getitem__)[:2]
-    ours: list[Run] = []
-    theirs: dict[str, list[dict[str, float]]] = {name: [] for name in fastest}
+    ours: dict[str, list[Run]] = {"f32": [], "bf16": []}
+    theirs: dict[tuple[str, str], list[dict[str, float]]] = {way: [] for way in fastest}
     for _ in range(repeats):
-        ours.append(run_covey(command, "sweep"))
-        for name in fastest:
-            theirs[name].append(run_pytorch(arrangements[name]))
-    training = {
-        name: statistics.median(run["training"] for run in theirs[name]) for name in fastest
-    }
-    best = min(fastest, key=training.__getitem__)
-    reading = statistics.median(run["reading"] for run in theirs[best])
-    seconds = statistics.median(run.seconds for run in ours)
-    loss = statistics.mean(history[-1]["train_loss"] for history in ours[0].histories)
+        for precision, runs in ours.items():
+            runs.append(run_covey(command, "sweep", f"train.precision={precision}"))
+        for way, flags in fastest.items():
+            theirs[way].append(run_peer(way[0], flags))
     print(f"medians of {repeats} runs in turn")
-    peak = max(run.peak_megabytes for run in ours)
-    print(f"  PyTorch, {best:48} {training[best]:6.2f} s   and {reading:.2f} s to read the data")
-    print(f"  {'Covey, the whole command':57} {seconds:6.2f} s   loss {loss:.3f}, {peak:.0f} MB")
-    print(f"  Covey is {(training[best] + reading) / seconds:.2f}x as fast", end="")
-    print(f", or {training[best] / seconds:.2f}x if PyTorch's reading is not counted")
+    medians = []
+    for (peer, name), results in theirs.items():
+        training, whole = (
+            statistics.median(each[key] for each in results) for key in ("training", "whole")
+        )
+        medians.append((training, whole))
+        print(f"  {peer:5} {name:48} {training:6.2f} s   its whole process {whole:.2f} s")
+    training, whole = min(medians)
+    for precision, runs in ours.items():
+        seconds = statistics.median(run.seconds for run in runs)
+        loss = statistics.mean(history[-1]["train_loss"] for history in runs[0].histories)
+        peak = max(run.peak_megabytes for run in runs)
+        print(f"  Covey in {precision}: {seconds:.2f} s, loss {loss:.3f}, {peak:.0f} MB", end="")
+        print(f"; {training / seconds:.2f}x the best training time", end="")
+        print(f", and {whole / seconds:.2f}x its whole process")
 
 
 def accuracy(command: str, _repeats: int) -> None:
     print("test accuracy after the third epoch")
-    for name, expected in PYTORCH_ACCURACY.items():
-        run = run_covey(command, name)
+    for (name, expected), precision in itertools.product(PYTORCH_ACCURACY.items(), ("f32", "bf16")):
+        run = run_covey(command, name, f"train.precision={precision}")
         scores = [history[-1]["validation_accuracy"] for history in run.histories]
         print(
-            f"  {name:6} {statistics.mean(scores):.4f}, from {min(scores):.4f} to {max(scores):.4f}"
+            f"  {name:6} {precision:4} {statistics.mean(scores):.4f}"
+            f", from {min(scores):.4f} to {max(scores):.4f}"
             f"   PyTorch {expected}   {len(scores)} seeds in {run.seconds:.1f} s",
             flush=True,
         )
@@ -190,13 +203,12 @@ def run_script(name: str, command: str, repeats: int, arguments: Sequence[str] =
     )
 
 
-def steps(name: str, options: argparse.Namespace) -> None:
-    names = (
-        OTHER_SIZES if name == "sizes" else [each for each in STANDARD if each.split()[0] == name]
-    )
+def steps(kinds: list[str], options: argparse.Namespace) -> None:
+    names = [each for each in STANDARD if each.split()[0] in kinds]
+    names += OTHER_SIZES if "sizes" in kinds else []
     os.environ |= PEER_ENVIRONMENT
     sys.path.append(str(Path(options.command).parent / "python"))
-    compare(names, options.repeats, not options.eager, options.avx2)
+    compare(names, options.repeats, not options.eager, options.avx2, options.precision)
 
 
 def main() -> None:
@@ -221,14 +233,16 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--eager", action="store_true", help="time steps without torch.compile")
     parser.add_argument("--avx2", action="store_true", help="time steps without AVX-512")
+    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32", help="of steps")
     options = parser.parse_args()
     names = [*step_names, *workloads]
     if unknown := set(options.workloads) - set(names):
         parser.error(f"no workload is named {unknown.pop()}; choose from {', '.join(names)}")
-    for name in options.workloads or names:
-        if name in step_names:
-            steps(name, options)
-        else:
+    chosen = options.workloads or names
+    if kinds := [name for name in chosen if name in step_names]:
+        steps(kinds, options)
+    for name in chosen:
+        if name in workloads:
             workloads[name](options.command, options.repeats)
 
 

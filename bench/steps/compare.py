@@ -9,7 +9,8 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -38,12 +39,12 @@ RUNNERS: dict[str, tuple[str, dict[str, bool]]] = {
 def peers_of(work: Work, compiles: bool, only_avx2: bool) -> list[str]:
     """Other sizes are checked against PyTorch as it comes. torch.compile does not take an LSTM."""
     if work.kind == "predict":
-        return ["PyTorch"] if only_avx2 else ["ONNX Runtime", "PyTorch"]
+        return ["PyTorch"] if only_avx2 or work.precision == "bf16" else ["ONNX Runtime", "PyTorch"]
     compiled = ["torch.compile"] if compiles and work.gflop and work.kind != "lstm" else []
     return [
         "PyTorch",
         *compiled,
-        *(["JAX"] if work.gflop and work.kind in ("small", "mlp") else []),
+        *(["JAX"] if work.gflop and work.kind in ("small", "mlp", "table", "wide") else []),
     ]
 
 
@@ -99,7 +100,8 @@ def measure_peak(folder: Path, machine: str) -> float:
 
 def print_row(
     name: str, threads: int, turns: dict[str, list[tuple[float, float]]], peak: float
-) -> None:
+) -> float:
+    """Returns the speed-up over the best peer."""
     seconds = {
         runner: statistics.median(turn[0] for turn in each) for runner, each in turns.items()
     }
@@ -110,31 +112,38 @@ def print_row(
         if gflop := ALL[name].gflop:
             row += f", {gflop / own / threads / peak:.0%}, {turns[runner][-1][1]:.0f} MB"
     print(row, flush=True)
+    return seconds[best] / seconds["Covey"]
 
 
-def compare(names: Iterable[str], repeats: int, compiles: bool, only_avx2: bool) -> None:
+def compare(
+    names: Sequence[str], repeats: int, compiles: bool, only_avx2: bool, precision: str
+) -> None:
     os.environ |= ONLY_AVX2 if only_avx2 else {}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         peak = measure_peak(folder, "haswell" if only_avx2 else "native")
-        print(f"medians of {repeats} turns, as shares of a peak of {peak:.0f} GFLOP/s a core")
+        print(f"{precision}: medians of {repeats} turns", end="")
+        print(f", as shares of a peak of {peak:.0f} GFLOP/s a core in f32")
         for threads in range(1, min(len(CORES), 2) + 1):
             runners: dict[str, Runner] = {}
+            gains = []
             try:
                 for name in names:
-                    own = ["Covey", *peers_of(ALL[name], compiles, only_avx2)]
+                    work = replace(ALL[name], precision=precision)
+                    own = ["Covey", *peers_of(work, compiles, only_avx2)]
                     runners |= {
                         each: Runner(each, threads, folder) for each in own if each not in runners
                     }
                     turns: dict[str, list[tuple[float, float]]] = {each: [] for each in own}
                     for each in own:
-                        runners[each].ask(ALL[name])
+                        runners[each].ask(work)
                     for each in own * repeats:
                         turns[each].append(runners[each].ask())
-                    print_row(name, threads, turns, peak)
+                    gains.append(print_row(name, threads, turns, peak))
                     # Memory is reported for the standard workloads, so each gets new processes.
-                    while ALL[name].gflop and runners:
+                    while work.gflop and runners:
                         runners.popitem()[1].stop()
             finally:
                 for runner in runners.values():
                     runner.stop()
+            print(f"on {threads}: a geometric mean of {statistics.geometric_mean(gains):.2f}x")

@@ -117,7 +117,7 @@ def make_step(
             [loss],
             [nn.minimize(graph.scope("adam"), nn.Adam(), loss, net.parameters())],
         )
-    session = covey.Session(graph, threads=threads)
+    session = covey.Session(graph, threads=threads, precision=work.precision)
     session = profiler(session) if profiler else session
     feeds = itertools.cycle([{x: inputs, y: labels} for inputs, labels in batches])
     return lambda: session.run(outputs, next(feeds), updates=updates)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -128,6 +129,10 @@ LAYERS: dict[str, Callable[[int], list[nn.Module]]] = {
 } | {each.__name__: each for each in (cnn, resnet20, encoder, depthwise, unet)}
 
 
+def autocast(work: Work) -> AbstractContextManager[object]:
+    return torch.autocast("cpu", torch.bfloat16) if work.precision == "bf16" else nullcontext()
+
+
 def make_prediction(work: Work) -> Step:
     """With batch norm folded into the convolutions."""
     # Here, so that they do not add to the memory of the other workloads.
@@ -136,6 +141,8 @@ def make_prediction(work: Work) -> Step:
 
     network = fuse(resnet18().eval()).to(memory_format=torch.channels_last)
     x = torch.from_numpy(work.batches()[0][0]).permute(0, 3, 1, 2)
+    if work.precision == "bf16":
+        network, x = network.bfloat16(), x.bfloat16()
     return torch.inference_mode()(lambda: network(x))
 
 
@@ -152,7 +159,8 @@ def make_step(work: Work, threads: int, folder: Path, compiles: bool = False) ->
     )
 
     def loss_of(x: Tensor, y: Tensor) -> Tensor:
-        return nn.functional.cross_entropy(network(x), y)
+        with autocast(work):
+            return nn.functional.cross_entropy(network(x), y)
 
     loss = torch.compile(loss_of, dynamic=False) if compiles else loss_of
 

@@ -20,6 +20,7 @@ class Work:
     width: int
     # A step's arithmetic as direct products, if the workload is a standard one.
     gflop: float = 0
+    precision: str = "f32"
 
     def batches(self) -> list[tuple[NDArray[np.generic], NDArray[np.int32]]]:
         """Random inputs have no zeros to skip. Several batches keep gradients from vanishing."""

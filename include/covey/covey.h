@@ -28,6 +28,7 @@
 #include "covey/ops.h"
 #include "covey/pack.h"
 #include "covey/pool.h"
+#include "covey/precision.h"
 #include "covey/pretrained.h"
 #include "covey/process_group.h"
 #include "covey/progress.h"

@@ -17,6 +17,7 @@
 #include "covey/export.h"
 #include "covey/nn/metrics.h"
 #include "covey/pool.h"
+#include "covey/precision.h"
 #include "covey/table.h"
 #include "covey/tokenizer.h"
 
@@ -42,6 +43,8 @@ struct PredictOptions {
   std::optional<Device> device = std::nullopt;
   /// Gets the warnings of a source once it is prepared, such as of categories that are new.
   std::function<void(const std::string&)> on_warning = nullptr;
+  /// Whichever the model was trained in.
+  Precision precision = Precision::f32;
 };
 
 struct ExplainOptions {

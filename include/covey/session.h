@@ -13,6 +13,7 @@
 #include "covey/graph.h"
 #include "covey/iterator.h"
 #include "covey/pool.h"
+#include "covey/precision.h"
 #include "covey/process_group.h"
 #include "covey/waiting.h"
 #include "covey/weights.h"
@@ -58,6 +59,8 @@ struct SessionOptions {
   /// The parts that such a batch is cut into. The results then do not depend on the number of
   /// ranks, which feed their `own_rows`. 0 stands for one on each rank, of any size.
   std::int64_t shards = 0;
+  /// By default `f32`.
+  std::optional<Precision> precision = std::nullopt;
 };
 
 /// Values that a run adds to a queue as one batch, by the names of its fields.
@@ -131,6 +134,7 @@ class COVEY_API Session {
   std::int64_t seed() const;
   Pool pool() const;
   Device device() const;
+  Precision precision() const;
   std::optional<ProcessGroup> target() const;
   std::int64_t memory_limit() const;
 

@@ -13,6 +13,7 @@
 #include "covey/nn/losses.h"
 #include "covey/nn/metrics.h"
 #include "covey/nn/optimizers.h"
+#include "covey/precision.h"
 #include "covey/weights.h"
 
 namespace covey {
@@ -100,6 +101,9 @@ struct Trial {
   /// The parts that each batch is cut into, which the ranks of a `target` share. The weights depend
   /// on it, and never on the number of ranks.
   std::int64_t shards = 1;
+
+  /// For its training and its validation. Its model predicts in `f32` unless told otherwise.
+  Precision precision = Precision::f32;
 };
 
 }  // namespace covey

@@ -1,4 +1,4 @@
-#include "conversions.h"
+#include "keywords.h"
 
 namespace covey::python {
 namespace {
@@ -50,6 +50,7 @@ Device to_device(const DeviceLike& device) {
 }
 
 void bind_devices(nb::module_& module) {
+  bind_enum<Precision>(module, "Precision", "What products multiply in. Its name will do.");
   nb::class_<Device>(module, "Device",
                      "Where arrays are held and graphs are computed: 'cpu', 'cuda' or 'cuda:N'.\n\n"
                      "A GPU that cannot be used raises a DeviceError, which says what to do.")

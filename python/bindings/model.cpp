@@ -11,7 +11,8 @@ namespace covey {
 constexpr auto options_of(Of<PredictOptions>) {
   using Kind = PredictOptions;
   return std::tuple(Option{"batch_size", &Kind::batch_size}, Option{"threads", &Kind::threads},
-                    Option{"pool", &Kind::pool}, Option{"device", &Kind::device});
+                    Option{"pool", &Kind::pool}, Option{"device", &Kind::device},
+                    Option{"precision", &Kind::precision});
 }
 
 }  // namespace covey

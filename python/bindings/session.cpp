@@ -136,6 +136,7 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("pool", &Session::pool, "The cores that it uses.")
       .def_prop_ro("target", &Session::target, "The processes that it has joined, or None.")
       .def_prop_ro("device", &Session::device, "Where it computes.")
+      .def_prop_ro("precision", &Session::precision, "What it multiplies in.")
       .def_prop_ro("memory_limit", &Session::memory_limit, "In bytes.")
       .def(
           "__eq__", [](const Session& a, const Session& b) { return a == b; }, nb::is_operator(),

@@ -15,13 +15,14 @@ struct SessionKeywords : SessionOptions {
 
 constexpr auto options_of(Of<SessionKeywords>) {
   using Kind = SessionKeywords;
-  return std::tuple(
-      Option{"seed", &Kind::seed}, Option{"threads", &Kind::threads}, Option{"pool", &Kind::pool},
-      Option{"memory_limit", &Kind::memory_limit}, Option{"device", &Kind::device},
-      Option{"on_warning", &Kind::on_warning}, Option{"start_from", &Kind::start_from},
-      Option{"connections", &Kind::given_connections}, Option{"timeout", &Kind::timeout},
-      Option{"stop", &Kind::stop}, Option{"memory_share", &Kind::memory_share},
-      Option{"target", &Kind::target}, Option{"shards", &Kind::shards});
+  return std::tuple(Option{"seed", &Kind::seed}, Option{"threads", &Kind::threads},
+                    Option{"pool", &Kind::pool}, Option{"memory_limit", &Kind::memory_limit},
+                    Option{"device", &Kind::device}, Option{"on_warning", &Kind::on_warning},
+                    Option{"start_from", &Kind::start_from},
+                    Option{"connections", &Kind::given_connections},
+                    Option{"timeout", &Kind::timeout}, Option{"stop", &Kind::stop},
+                    Option{"memory_share", &Kind::memory_share}, Option{"target", &Kind::target},
+                    Option{"shards", &Kind::shards}, Option{"precision", &Kind::precision});
 }
 
 /// `options`, with warnings going to Python's own unless they have a sink.

@@ -2,6 +2,7 @@
 
 // How Python gives, and shows, each type that an option may have.
 
+#include "compiler/precision.h"
 #include "conversions.h"
 #include "data/images/options.h"
 #include "sweep/options.h"

@@ -65,6 +65,7 @@ void bind_trials(nb::module_& module) {
       "`patience`, the trial is done once that many epochs have followed its best one.\n"
       "`lora` gives adapters to frozen layers, and freezes a pretrained network but for its head.\n"
       "`shards` cuts each batch into parts, which the ranks of fit's `target` share.\n"
+      "`precision` is \"f32\", or \"bf16\" for faster products with fewer digits.\n"
       "`learning_rate_scale` has factors on the rate of what its patterns pick.\n"
       "`accumulate` batches make a step, `average_weights` is the decay of a moving average that\n"
       "becomes the model, and `mixup` is the alpha by which samples are blended.")

@@ -6,6 +6,7 @@
 #include "backend/plan.h"
 #include "compiler/compiler.h"
 #include "covey/device.h"
+#include "covey/precision.h"
 
 namespace covey {
 
@@ -22,6 +23,9 @@ class Backend {
 
   /// For a fused op: whether programs may have it, rather than its decomposition.
   virtual bool has_kernel(Op op) const = 0;
+
+  /// Throws unless it can compute in `precision`. Returns a note for the user, if it has one.
+  virtual std::string require(Precision precision) const = 0;
 
   virtual std::shared_ptr<const Plan> compile(const Program& program,
                                               const CompileOptions& options) const = 0;

@@ -60,6 +60,8 @@ CLI::App& add_model_command(CLI::App& app, const std::string& name, const std::s
   add_set(command, arguments, "Say how to read the data, as in data.on_error=skip");
   add_workers(command, arguments);
   add_device(command, arguments);
+  command.add_option("--precision", arguments.precision, "What to multiply in (default: f32)")
+      ->option_text("f32|bf16");
   return command;
 }
 

@@ -32,6 +32,7 @@ struct Arguments {
   std::string preview;
   std::string replacement;
   std::optional<std::string> device;
+  std::string precision = "f32";
   std::optional<std::string> group;
   std::vector<std::string> folders;
   std::vector<std::string> set;

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/wording.h"
 #include "cli/terminal.h"
+#include "compiler/precision.h"
 #include "config/data_settings.h"
 #include "covey/train.h"
 #include "data/filters.h"
@@ -31,7 +32,8 @@ Model load_model(const Arguments& arguments) {
 PredictOptions predict_options(const Arguments& arguments) {
   return {.batch_size = arguments.batch_size,
           .threads = arguments.workers,
-          .device = arguments.open_device()};
+          .device = arguments.open_device(),
+          .precision = choose(kPrecisions, "precision", arguments.precision)};
 }
 
 data::Source open_for(const Model& model, const Arguments& arguments, bool with_targets) {

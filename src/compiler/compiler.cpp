@@ -1,6 +1,7 @@
 #include "compiler/compiler.h"
 
 #include "base/wording.h"
+#include "compiler/precision.h"
 
 namespace covey {
 namespace {
@@ -42,11 +43,12 @@ Buffer KernelRequest::temporary(std::size_t bytes) {
 
 MemoryLayout compile(const Program& program, const Target& target, const CompileOptions& options,
                      KernelSink& sink) {
-  const LoweredProgram lowered = lower(program, target);
+  LoweredProgram lowered = lower(program, target);
   // Any op may fail the check of numerics, so none may write a variable in place.
   const Schedule schedule =
       make_schedule(lowered, form_groups(lowered, target, options.fuse && !options.check_numerics),
                     options.reuse_buffers && !options.check_numerics);
+  if (!options.check_numerics) lowered.narrow = find_narrow_buffers(lowered, schedule.groups);
   std::vector<Location> locations = place_in_slots(lowered, schedule);
   std::vector<Lifetime> lifetimes(lowered.values.size());
 
@@ -55,7 +57,8 @@ MemoryLayout compile(const Program& program, const Target& target, const Compile
     for (const Buffer buffer : group.reads) lifetimes[buffer].last = position;
     for (const Buffer buffer : group.writes) {
       if (locations[buffer].slot < 0)
-        lifetimes[buffer] = {lowered.values[buffer].byte_size(), position, position};
+        lifetimes[buffer] = {lowered.size(buffer) * lowered.element_bytes(buffer), position,
+                             position};
     }
     const KernelRequest request(lowered, schedule, position++, lifetimes);
     sink.add_kernel(request);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/axis.h"
+#include "compiler/precision.h"
 #include "graph/ops/rules.h"
 
 namespace covey {
@@ -25,6 +26,7 @@ class Lowering {
     label_.clear();
     separate_results();
     remove_unused();
+    program_.narrow.resize(program_.values.size());
   }
 
   LoweredProgram take() { return std::move(program_); }
@@ -47,6 +49,9 @@ class Lowering {
       case Op::min:
       case Op::sum_like: return alias(output, reduced(instruction));
       case Op::matmul: return alias(output, product(instruction));
+      case Op::conv2d:
+      case Op::conv2d_transpose:
+      case Op::conv2d_input_gradient: return convolve(instruction);
       case Op::concat_gradient: return cut_into_parts(instruction);
       default: program_.instructions.push_back(instruction);
     }
@@ -123,14 +128,24 @@ class Lowering {
     return emit(Op::transpose, {matrices}, {{"axes", axes}});
   }
 
-  ValueId multiply(ValueId a, bool transpose_a, ValueId b, bool transpose_b = false) {
-    return emit(Op::matmul, {a, b},
-                {{"transpose_a", {transpose_a}}, {"transpose_b", {transpose_b}}});
+  void convolve(Instruction instruction) {
+    const ValueId output = instruction.outputs[0];
+    const bool rounds = precision_of(instruction.attributes) == Precision::bf16;
+    if (rounds) instruction.outputs[0] = new_value(TensorType(program_.values[output]));
+    program_.instructions.push_back(instruction);
+    if (rounds) alias(output, emit(Op::round_to_bf16, instruction.outputs, {}));
   }
 
   /// For a kernel that reads its second operand only by rows, a bᵀ is computed as written or as
   /// (b aᵀ)ᵀ, whichever moves fewer elements.
   ValueId product(const Instruction& instruction) {
+    const auto multiply = [&](ValueId left, bool transpose_left, ValueId right,
+                              bool transpose_right = false) {
+      Attributes attributes = instruction.attributes;
+      attributes.set("transpose_a", {transpose_left});
+      attributes.set("transpose_b", {transpose_right});
+      return emit(Op::matmul, {left, right}, attributes);
+    };
     ValueId a = instruction.inputs[0];
     const ValueId b = instruction.inputs[1];
     const bool transpose_a = instruction.attributes.flag("transpose_a");

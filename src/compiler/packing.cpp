@@ -175,6 +175,7 @@ class Packing {
       case Op::divide:
       case Op::negative:
       case Op::relu_gradient:
+      case Op::gelu_gradient:
       case Op::matmul: return zero(0);
       case Op::standardize_gradient: return zero(2);
       default: return is_view(instruction) && zero(0);

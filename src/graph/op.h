@@ -20,11 +20,11 @@ enum class Op : std::uint8_t {
   add, subtract, multiply, divide, pow, minimum, maximum, negative, abs, floor, sqrt, exp, expm1,
   log, log1p, sin, cos, erf, floor_divide, remainder,
   // activations
-  relu, relu_gradient, sigmoid, tanh, softplus, softmax, log_softmax,
+  relu, relu_gradient, gelu, gelu_gradient, sigmoid, tanh, softplus, softmax, log_softmax,
   // logic
   equal, less, less_equal, logical_and, logical_or, logical_not, select, branch, cast,
   // training
-  moments, batch_normalize, normalization_sums, adam,
+  moments, batch_normalize, normalization_sums, adam, round_to_bf16,
   // matmul
   matmul,
   // reductions

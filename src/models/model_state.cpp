@@ -227,13 +227,16 @@ Metrics ModelState::score(std::span<const Leg> legs, const PredictOptions& optio
   return scoreboard.take_scores();
 }
 
-std::unique_ptr<Runner> ModelState::borrow_runner(const Device& device) const {
+std::unique_ptr<Runner> ModelState::borrow_runner(const Device& device, Precision precision) const {
   const std::scoped_lock lock(mutex_);
-  auto found = devices_.find(device.name());
+  auto found = devices_.find({device.name(), precision});
   if (found == devices_.end()) {
     const std::shared_ptr<const Backend> backend = backend_of(device);
+    backend->require(precision);
     const Environment environment{backend->memory_bytes(), available_cores(), backend};
-    found = devices_.emplace(device.name(), OnDevice{environment}).first;
+    found =
+        devices_.emplace(std::pair(device.name(), precision), OnDevice{environment.with(precision)})
+            .first;
   }
   auto& [environment, idle_runners] = found->second;
   if (idle_runners.empty()) {
@@ -282,7 +285,7 @@ void ModelState::run_batches(const std::vector<Value>& values, std::span<const L
                              const Take& take) const {
   kCount.check("batch_size", options.batch_size);
   const Device device = options.device.value_or(Device::cpu());
-  std::unique_ptr<Runner> runner = borrow_runner(device);
+  std::unique_ptr<Runner> runner = borrow_runner(device, options.precision);
   const bool uses_all_cores = !options.pool && options.threads == 0;
   const Pool pool =
       resolve_pool(options.pool, "threads",
@@ -303,7 +306,7 @@ void ModelState::run_batches(const std::vector<Value>& values, std::span<const L
     start += leg.count;
   }
   const std::scoped_lock lock(mutex_);
-  devices_.at(device.name()).idle_runners.push_back(std::move(runner));
+  devices_.at({device.name(), options.precision}).idle_runners.push_back(std::move(runner));
 }
 
 }  // namespace covey::detail

@@ -117,7 +117,7 @@ class ModelState {
                                     const std::vector<data::Field>& fields) const;
 
   /// With groups, it has memory of its own for the weights that a group may have.
-  std::unique_ptr<Runner> borrow_runner(const Device& device) const;
+  std::unique_ptr<Runner> borrow_runner(const Device& device, Precision precision) const;
   void load_weights(const Leg& leg, SessionState& session) const;
 
   std::shared_ptr<const ModelGraph> graph_;
@@ -128,7 +128,7 @@ class ModelState {
   std::vector<std::string> owners_;
   mutable std::mutex mutex_;
   /// By the device's name. Made at the first call, since most models of a sweep never get one.
-  mutable std::map<std::string, OnDevice> devices_;
+  mutable std::map<std::pair<std::string, Precision>, OnDevice> devices_;
 };
 
 }  // namespace detail

@@ -5,6 +5,7 @@
 
 #include "base/axis.h"
 #include "base/fail.h"
+#include "compiler/precision.h"
 #include "graph/ops/attention.h"
 #include "graph/ops/rules.h"
 #include "graph/size_code.h"
@@ -200,8 +201,11 @@ class Binder {
 
 }  // namespace
 
-Binding bind_shapes(const Signature& signature, const Backend& backend) {
-  return Binder(signature, backend).take();
+Binding bind_shapes(const Signature& signature, const Backend& backend, Precision precision) {
+  Binding binding = Binder(signature, backend).take();
+  for (Instruction& instruction : binding.program.instructions)
+    mark_precision(instruction.op, precision, instruction.attributes);
+  return binding;
 }
 
 std::vector<const Node*> needed_leaves(const Signature& signature, Op leaf) {

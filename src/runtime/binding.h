@@ -24,7 +24,8 @@ struct Binding {
 
 /// Keeps the nodes that the run needs, and applies their shape rules to the sizes that are fed.
 /// A fused op for which `backend` has no kernel becomes its decomposition.
-Binding bind_shapes(const Signature& signature, const Backend& backend);
+Binding bind_shapes(const Signature& signature, const Backend& backend,
+                    Precision precision = Precision::f32);
 
 /// The nodes of the kind `leaf`, inputs or variables, that a run needs. Where a flag is not among
 /// the signature's inputs, it needs both sides.

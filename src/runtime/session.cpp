@@ -28,6 +28,7 @@ Graph Session::graph() const { return core_->graph(); }
 std::int64_t Session::seed() const { return core_->seed(); }
 Pool Session::pool() const { return core_->pool(); }
 Device Session::device() const { return core_->device(); }
+Precision Session::precision() const { return core_->precision(); }
 std::optional<ProcessGroup> Session::target() const { return core_->target(); }
 std::int64_t Session::memory_limit() const { return core_->memory_limit(); }
 

@@ -20,14 +20,20 @@ SessionCore::SessionCore(const Graph& graph, const SessionOptions& options,
     : graph_(graph),
       pool_(resolve_pool(options.pool, "threads", options.threads)),
       backend_(backend_of(options.device.value_or(Device::cpu()))),
+      precision_(options.precision.value_or(Precision::f32)),
       seed_(options.seed.value_or(0)),
       memory_limit_(resolve_memory_limit(*backend_, options.memory_limit, options.memory_share)),
       on_warning_(options.on_warning),
       wait_(options.wait),
       target_(options.target),
       connections_(graph),
-      runner_({graph, seed_, {memory_limit_, pool_.workers(), backend_, std::move(caches)}, shared},
+      runner_({graph,
+               seed_,
+               {memory_limit_, pool_.workers(), backend_, std::move(caches), precision_},
+               shared},
               SessionShards::make(options)) {
+  if (const std::string note = backend_->require(precision_); !note.empty() && on_warning_)
+    on_warning_(note);
   for (const Connection& connection : options.connections) connections_.connect(connection);
   restore(options.start_from, {});
   initialize({}, {}, deadline({}));

@@ -40,6 +40,7 @@ class SessionCore {
   const Pool& pool() const { return pool_; }
   const Backend& backend() const { return *backend_; }
   Device device() const { return backend_->device(); }
+  Precision precision() const { return precision_; }
   std::int64_t seed() const { return seed_; }
   std::int64_t memory_limit() const { return memory_limit_; }
   const std::optional<ProcessGroup>& target() const { return target_; }
@@ -67,6 +68,7 @@ class SessionCore {
   const Graph graph_;
   const Pool pool_;
   const std::shared_ptr<const Backend> backend_;
+  const Precision precision_;
   const std::int64_t seed_;
   const std::int64_t memory_limit_;
   const std::function<void(const std::string&)> on_warning_;

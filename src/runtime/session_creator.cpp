@@ -14,6 +14,7 @@ SessionOptions completed(SessionOptions options, const SessionOptions& defaults)
   if (options.memory_limit == 0) options.memory_limit = defaults.memory_limit;
   if (options.memory_share == 0) options.memory_share = defaults.memory_share;
   if (!options.device) options.device = defaults.device;
+  if (!options.precision) options.precision = defaults.precision;
   if (!options.target) options.target = defaults.target;
   if (options.shards == 0) options.shards = defaults.shards;
   if (!options.on_warning) options.on_warning = defaults.on_warning;

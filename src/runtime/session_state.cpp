@@ -179,7 +179,10 @@ void SessionState::initialize(const std::vector<const Node*>& variables,
 }
 
 PreparedRun SessionState::prepare(const Signature& signature, const CompileOptions& options) {
-  Binding binding = bind_shapes(signature, *environment_.backend);
+  // First weights are the same in every precision.
+  Binding binding =
+      bind_shapes(signature, *environment_.backend,
+                  signature.uninitialized.empty() ? environment_.precision : Precision::f32);
   const Program& program = binding.program;
   // The results of initialising are the variables themselves, which must not count twice.
   if (signature.uninitialized.empty()) {

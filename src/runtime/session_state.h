@@ -19,6 +19,13 @@ struct Environment {
   int workers;
   std::shared_ptr<const Backend> backend = backend_of(Device::cpu());
   std::shared_ptr<Caches> caches = std::make_shared<Caches>();
+  Precision precision = Precision::f32;
+
+  Environment with(Precision other) const {
+    Environment copy = *this;
+    copy.precision = other;
+    return copy;
+  }
 
   std::shared_ptr<const Plan> plan_for(const Program& program,
                                        const CompileOptions& options = {}) const {

@@ -61,6 +61,10 @@ void add_value(const std::string& key, const auto& value, Identity& identity) {
   identity[key] = fmt::format("{}", value);
 }
 
+void add_value(const std::string& key, Precision precision, Identity& identity) {
+  identity[key] = name_of_choice(precision);
+}
+
 void add_value(const std::string& key, const std::vector<std::string>& names, Identity& identity) {
   identity[key] = "[" + join(names) + "]";
 }

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/integers.h"
 #include "base/quota.h"
+#include "compiler/precision.h"
 #include "nn/scoreboard.h"
 #include "train/feature_store.h"
 
@@ -73,6 +74,8 @@ SessionSupply::SessionSupply(const Options& options)
     // A sweep takes the target for itself.
     if (watching.options.shards != 0)
       fail<ArgumentError>("a trial has its own shards; leave those of new_session out");
+    if (watching.options.precision)
+      fail<ArgumentError>("a trial has its own precision; leave that of new_session out");
     watching.options.target.reset();
   }
   if (!creator) {
@@ -96,11 +99,13 @@ std::optional<Graph> SessionSupply::reused() const {
 }
 
 Session SessionSupply::create(const TrialGraph& trial) const {
-  const SessionOptions options{.seed = trial.seed,
-                               .pool = pool,
-                               .memory_limit = environment.memory_limit,
-                               .device = device,
-                               .start_from = trial.start_from};
+  SessionOptions options{.seed = trial.seed,
+                         .pool = pool,
+                         .memory_limit = environment.memory_limit,
+                         .device = device,
+                         .start_from = trial.start_from};
+  // A user's creator is given only what differs from the defaults.
+  if (trial.precision != Precision::f32) options.precision = trial.precision;
   const Graph& graph = trial.model.graph;
   if (!creator) {
     Session own = make_session(graph, completed(watching.options, options), environment.caches,
@@ -112,6 +117,10 @@ Session SessionSupply::create(const TrialGraph& trial) const {
   if (device && session.device() != *device) {
     fail<ArgumentError>("the device is {}, but the session creator gave a session on {}",
                         device->name(), session.device().name());
+  }
+  if (session.precision() != trial.precision) {
+    fail<ArgumentError>("the trial's precision is {}, but the session creator gave a session in {}",
+                        name_of_choice(trial.precision), name_of_choice(session.precision()));
   }
   if (session.target())
     fail<ArgumentError>(
@@ -130,6 +139,7 @@ BuiltTrial::BuiltTrial(const Trial& trial, std::shared_ptr<TrainingData> given,
     fail<ArgumentError>(
         "the models of groups have no sessions, so per goes with no session_creator but "
         "new_session");
+  note = backend().require(graph.precision);
   const GraphState& state = graph.model.graph.state();
   held_bytes = variable_bytes(state, supply.environment.memory_limit);
   if (backend().device() == Device::cpu()) {  // The best epoch's weights are in host memory.
@@ -148,7 +158,7 @@ BuiltTrial::BuiltTrial(const Trial& trial, std::shared_ptr<TrainingData> given,
       batch_outputs(graph, true),
       {divide_up(std::min(graph.batch_size, train_size()), graph.shards), data->most_steps()},
       true);
-  const Binding binding = bind_shapes(step, backend());
+  const Binding binding = bind_shapes(step, backend(), graph.precision);
   step_bytes = run_bytes(state, binding, supply.environment);
   if (graph.shards > 1) {
     // The sum of the gradients, what arrives for it, and the partial sums that wait in its tree.

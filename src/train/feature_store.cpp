@@ -5,6 +5,7 @@
 #include "base/checksum.h"
 #include "base/fail.h"
 #include "base/memory.h"
+#include "compiler/precision.h"
 #include "train/trunk.h"
 
 namespace covey {
@@ -81,7 +82,8 @@ void FeatureCache::keep(std::int64_t sample, const std::byte* bytes) {
   states_[sample] = State::full;
 }
 
-const Node& FeatureStore::add(const Node& feature, const NamedTensors& weights) {
+const Node& FeatureStore::add(const Node& feature, const NamedTensors& weights,
+                              Precision precision) {
   std::map<const Node*, const Node*> copies;
   const Edge root{&feature};
   for (const Node* original : ancestors({&root, 1})) {
@@ -96,6 +98,7 @@ const Node& FeatureStore::add(const Node& feature, const NamedTensors& weights) 
     if (!std::ranges::all_of(node.inputs, [&](Edge input) { return copies.contains(input.node); }))
       continue;
     for (Edge& input : node.inputs) input.node = copies.at(input.node);
+    mark_precision(node.op, precision, node.attributes);
     const Node*& stored = nodes_[key_of(node)];
     if (stored == nullptr) stored = &graph_.state().add(std::move(node));
     copies[original] = stored;

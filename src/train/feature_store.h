@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "covey/precision.h"
 #include "graph/graph_state.h"
 #include "runtime/signature.h"
 
@@ -51,7 +52,7 @@ class FeatureStore {
   const Graph& graph() const { return graph_; }
 
   /// The copy of `feature`, in which variables are constants of their `weights`.
-  const Node& add(const Node& feature, const NamedTensors& weights);
+  const Node& add(const Node& feature, const NamedTensors& weights, Precision precision);
 
   /// Whether this is the first call for that copy.
   bool is_first_use(const Node& stored) { return used_.insert(&stored).second; }

@@ -52,7 +52,8 @@ GroupTrainer::GroupTrainer(const GroupStart& start)
       graph_(start.graph),
       dataset_(start.trial.data->dataset()),
       field_names_(data::names_of(dataset_.train.fields())),
-      state_(graph_.model.graph, graph_.seed, start.trial.supply.environment, start.shared),
+      state_(graph_.model.graph, graph_.seed,
+             start.trial.supply.environment.with(start.trial.graph.precision), start.shared),
       stream_(start.trial.backend().stream()) {}
 
 std::optional<std::string> GroupTrainer::train(const GroupSamples& group,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/precision.h"
 #include "covey/trial.h"
 #include "nn/options.h"
 
@@ -36,7 +37,8 @@ constexpr auto options_of(Of<Trial>) {
                  Option{"mixup", &Trial::mixup, kNotNegative, kOptional | kAddedLater},
                  Option{"metric_functions", &Trial::metric_functions, kNoKey | kNotCompared},
                  Option{"lora", &Trial::lora, kNoKey | kAddedLater},
-                 Option{"shards", &Trial::shards, kCount, kOptional | kAddedLater}));
+                 Option{"shards", &Trial::shards, kCount, kOptional | kAddedLater},
+                 Option{"precision", &Trial::precision, kOptional | kAddedLater}));
 }
 
 }  // namespace covey

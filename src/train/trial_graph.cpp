@@ -156,6 +156,7 @@ class Builder {
         nn::in_steps(trial_.schedule, steps_per_epoch(trial_, samples), trial_.epochs);
     const Value pace = plan_groups(optimizer);
     built_.shards = trial_.shards;
+    built_.precision = trial_.precision;
     if (!loss_weight_.empty())
       across_shards(built_.training.loss, ShardRule::Kind::mean,
                     across_shards(loss_weight_, ShardRule::Kind::sum));

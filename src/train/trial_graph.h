@@ -77,6 +77,7 @@ struct TrialGraph {
   std::map<const Node*, const Node*> latest_weights = {};
 
   std::int64_t shards = 1;
+  Precision precision = Precision::f32;
 
   nn::Goal goal() const { return ranking.goal.value_or(model.metrics.at(ranking.metric).goal); }
 

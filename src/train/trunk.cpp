@@ -180,7 +180,7 @@ Trunk find_trunk(const TrialGraph& trial, const std::vector<Value>& outputs, Fea
       if (node->op == Op::input) {
         trunk.fields.insert(node->label);
       } else {
-        trunk.features.push_back({node, &store->add(*node, trunk.weights)});
+        trunk.features.push_back({node, &store->add(*node, trunk.weights, trial.precision)});
       }
     }
   }

@@ -36,7 +36,8 @@ INSTANTIATE_TEST_SUITE_P(Ops, OpTest, testing::ValuesIn(all_cases()),
 TEST(Ops, EveryOneOccursInACaseOrInItsGradient) {
   // These need a session's state, a fed flag or the compiler, and are pinned by the tests under
   // runtime/ and nn/.
-  std::set<Op> seen = {Op::variable, Op::random_uniform, Op::branch, Op::sort_keys, Op::real_steps};
+  std::set<Op> seen = {Op::variable,  Op::random_uniform, Op::branch,
+                       Op::sort_keys, Op::real_steps,     Op::round_to_bf16};
   for (const OpCase& op_case : all_cases()) {
     const Subject subject(op_case, true);
     std::vector<Edge> roots = {edge_of(subject.output)};

@@ -46,6 +46,13 @@ def test_fit_jobs_and_models_take_a_device(tmp_path):
             covey.fit(trials, (x, y), device="cuda", memory_share=1e-7)
         with pytest.raises(covey.DeviceError, match='use "cuda:0" to "cuda:1"'):
             trained.predict(x, device="cuda:2")
+        for in_bf16 in (
+            lambda: covey.fit([covey.Trial(model, precision="bf16")], (x, y), device="cuda"),
+            lambda: covey.Session(covey.Graph(), device="cuda", precision="bf16"),
+            lambda: trained.predict(x, device="cuda", precision="bf16"),
+        ):
+            with pytest.raises(covey.ArgumentError, match="bf16 works only on the CPU"):
+                in_bf16()
         assert issubclass(covey.DeviceError, covey.ArgumentError)
         assert [each.name for each in covey.list_devices().devices] == ["cpu", "cuda:0", "cuda:1"]
         """,

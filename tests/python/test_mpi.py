@@ -177,7 +177,7 @@ PROGRAM = """
     results = covey.fit(trials, (x, y), validation=0.2, target=target, progress=False)
     found = [each.model().weights() for each in results]
     creator = covey.new_session(target=target)
-    results = covey.fit(trials[:1], (x, y), session_creator=creator, out=sys.argv[1], progress=False)
+    results = covey.fit(trials[:1], (x, y), session_creator=creator, out=sys.argv[1])
     found.append(results.model().weights())
 
     graph = covey.Graph()

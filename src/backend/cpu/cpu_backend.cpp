@@ -1,6 +1,7 @@
 #include "backend/cpu/cpu_backend.h"
 
 #include "backend/cpu/packing_plan.h"
+#include "backend/cpu/simd/bf16.h"
 #include "base/memory.h"
 #include "base/quota.h"
 
@@ -70,7 +71,12 @@ class CpuBackend final : public Backend {
  public:
   Device device() const override { return Device::cpu(); }
 
-  bool has_kernel(Op op) const override { return !target().traits_of(op).is_elementwise; }
+  bool has_kernel(Op) const override { return true; }
+
+  std::string require(Precision precision) const override {
+    if (precision == Precision::f32 || has_bf16_instructions()) return "";
+    return "this processor lacks AVX512-BF16, so bf16 is emulated, and is slower than f32";
+  }
 
   std::shared_ptr<const Plan> compile(const Program& program,
                                       const CompileOptions& options) const override {

@@ -18,6 +18,8 @@ constexpr std::size_t kRegisterBytes = (2 * kBlock + kMaxLanes) * sizeof(Lane);
 void read_lanes(const std::byte* from, std::size_t element_bytes, std::int64_t count, Lane* to) {
   if (element_bytes == sizeof(Lane)) {
     std::memcpy(to, from, count * sizeof(Lane));
+  } else if (element_bytes == sizeof(Bf16)) {
+    widen_bf16({from, true}, count, reinterpret_cast<float*>(to));
   } else {
     widen_bytes(from, count, to);
   }
@@ -48,7 +50,7 @@ class Expression::Compiler {
   void add_stores(const std::map<Buffer, Buffer>& in_place) {
     for (const auto& [buffer, writer] : writer_) {
       if (!group_.writes.contains(buffer)) continue;
-      const std::size_t element_bytes = size_of(program_.values[buffer].dtype);
+      const std::size_t element_bytes = program_.element_bytes(buffer);
       const auto argument = in_place.find(buffer);
       const bool old_value_needed =
           argument != in_place.end() && last_reader_[argument->second] > writer;
@@ -69,7 +71,7 @@ class Expression::Compiler {
     Load load{new_register(),
               Access::strided,
               buffer,
-              size_of(program_.values[value].dtype),
+              program_.element_bytes(buffer),
               shape.size(),
               {},
               {}};
@@ -143,7 +145,9 @@ class Expression::Run {
       operation.function(registers_.data(), operation.operands.data(), count);
     }
     for (const Store& store : expression_.stores_) {
-      if (store.element_bytes != sizeof(Lane)) {
+      if (store.element_bytes == sizeof(Bf16)) {
+        narrow_to_bf16({own(store.source)}, count, reinterpret_cast<Bf16*>(element(store, first)));
+      } else if (store.element_bytes != sizeof(Lane)) {
         narrow_to_bytes(own(store.source), count, element(store, first));
       } else if (!store.direct || !whole_vectors) {
         std::memcpy(element(store, first), own(store.source), count * sizeof(Lane));

@@ -2,6 +2,7 @@
 
 #include "backend/cuda/cuda_stream.h"
 #include "backend/cuda/kernels/kernels.h"
+#include "base/fail.h"
 
 namespace covey::cuda {
 namespace {
@@ -13,6 +14,13 @@ class CudaBackend final : public Backend {
   Device device() const override { return Device(context_); }
 
   bool has_kernel(Op op) const override { return !traits_of(op).is_elementwise; }
+
+  std::string require(Precision precision) const override {
+    if (precision == Precision::bf16)
+      fail<ArgumentError>("the precision bf16 works only on the CPU; use f32 on {}",
+                          device().name());
+    return "";
+  }
 
   std::shared_ptr<const Plan> compile(const Program& program,
                                       const CompileOptions& options) const override {

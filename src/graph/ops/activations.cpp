@@ -27,6 +27,22 @@ Gradients relu_gradient_gradient(const Backward& node) {
   return {add_op(Op::relu_gradient, {node.gradient, node.inputs[1]})};
 }
 
+Value normal_distribution(const Value& x) { return 0.5 + 0.5 * erf(x * (std::numbers::sqrt2 / 2)); }
+
+std::vector<Value> gelu_parts(const std::vector<Value>& inputs, const Attributes&) {
+  return {inputs[0] * normal_distribution(inputs[0])};
+}
+
+Gradients gelu_gradient(const Backward& node) {
+  return {add_op(Op::gelu_gradient, {node.gradient, node.inputs[0]})};
+}
+
+std::vector<Value> gelu_gradient_parts(const std::vector<Value>& inputs, const Attributes&) {
+  const Value& x = inputs[1];
+  const Value density = exp(x * x * -0.5) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+  return {inputs[0] * (normal_distribution(x) + x * density)};
+}
+
 Gradients sigmoid_gradient(const Backward& node) {
   const Value scaled = node.gradient * node.output;
   return {scaled - scaled * node.output};
@@ -51,6 +67,10 @@ Gradients log_softmax_gradient(const Backward& node) {
 constexpr auto kActivationOps = std::array{
     OpDefinition{Op::relu, "relu", 1, float_elementwise, relu_gradient},
     OpDefinition{Op::relu_gradient, "relu_gradient", 2, float_elementwise, relu_gradient_gradient},
+    OpDefinition{Op::gelu, "gelu", 1, float_elementwise, gelu_gradient, OpDefinition::kAll,
+                 gelu_parts},
+    OpDefinition{Op::gelu_gradient, "gelu_gradient", 2, float_elementwise, nullptr,
+                 OpDefinition::kAll, gelu_gradient_parts},
     OpDefinition{Op::sigmoid, "sigmoid", 1, float_elementwise, sigmoid_gradient},
     OpDefinition{Op::tanh, "tanh", 1, float_elementwise, tanh_gradient},
     OpDefinition{Op::softplus, "softplus", 1, float_elementwise, softplus_gradient},
@@ -76,8 +96,11 @@ Value softplus(const Value& x) { return add_op(Op::softplus, {x}); }
 Value softmax(const Value& x, int axis) { return along_axis(Op::softmax, x, axis); }
 Value log_softmax(const Value& x, int axis) { return along_axis(Op::log_softmax, x, axis); }
 Value leaky_relu(const Value& x, double slope) { return select(x > 0, x, x * slope); }
-Value gelu(const Value& x) { return x * (0.5 + 0.5 * erf(x * (std::numbers::sqrt2 / 2))); }
 Value silu(const Value& x) { return x * sigmoid(x); }
+
+Value gelu(const Value& x) {
+  return GraphState::of(x).building().composes ? gelu_parts({x}, {})[0] : add_op(Op::gelu, {x});
+}
 
 Value elu(const Value& x, double alpha) {
   // The inner select keeps expm1 finite on the side not taken, whose gradient is 0 times it.

@@ -77,6 +77,8 @@ constexpr auto kTrainingOps = std::array{
     OpDefinition{Op::normalization_sums, "normalization_sums", 3, normalization_sums_type,
                  normalization_sums_gradient},
     OpDefinition{Op::adam, "adam", 9, adam_type},
+    // Only "compiler/lowering.cpp" adds it.
+    OpDefinition{Op::round_to_bf16, "round_to_bf16", 1, float_elementwise},
 };
 
 }  // namespace

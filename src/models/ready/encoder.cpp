@@ -76,10 +76,10 @@ class Encoder {
     }
     Value total = nn::embedding(scope / "words", ids, {config_.words, config_.width});
     const auto add_rows = [&](const char* name, std::int64_t size, const auto& look_up) {
-      total = total + nn::layer(scope / name, "embedding", [&] {
-                return look_up(
-                    (scope / name).variable("weight", {size, config_.width}, nn::uniform()));
-              });
+      total =
+          total + nn::layer(scope / name, "embedding", [&] {
+            return look_up((scope / name).variable("weight", {size, config_.width}, nn::uniform()));
+          });
     };
     if (config_.types > 0) {
       const Value first = scope.graph().constant(Tensor(DType::i32, Shape()));

@@ -70,6 +70,7 @@ struct AttentionSetup {
         drops(builder.attributes().flag("drops")),
         stream(builder.attributes().integer("stream")),
         skipped(skipped_draws(builder.attributes())),
+        precision(builder.precision()),
         outputs(builder.instruction().outputs) {
     for (std::size_t i = 0; i < builder.input_count(); ++i) inputs.push_back(builder.input(i));
   }
@@ -89,6 +90,7 @@ struct AttentionSetup {
   bool drops;
   std::uint64_t stream;
   std::int64_t skipped;
+  Precision precision;
   std::vector<Buffer> inputs;
   std::vector<Buffer> outputs;
 };
@@ -159,11 +161,12 @@ class Head {
 
   void pack_transposed(AttentionInput which, float* to) const {
     if (blocks_.total > 0)
-      pack_columns({input(which, keys_), setup_.units, keys_.length, 1, setup_.width}, to);
+      pack_columns({input(which, keys_), setup_.units, keys_.length, 1, setup_.width}, to,
+                   setup_.precision);
   }
 
   void multiply(const Gemm& product) const {
-    gemm(product, {}, reinterpret_cast<float*>(frame_.scratch));
+    gemm(product, {}, reinterpret_cast<float*>(frame_.scratch), setup_.precision);
   }
 
   /// For each query and key, the product of a row of `steps` and a column of `packed`.

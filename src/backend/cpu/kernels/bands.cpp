@@ -23,12 +23,14 @@ ImageBands::Axis::Axis(const WindowAxis& window, bool forward)
   }
 }
 
-ImageBands::ImageBands(const ConvolutionShape& shape, bool forward)
-    : rows_(shape.window.rows, forward),
+ImageBands::ImageBands(const ConvolutionShape& shape, bool forward, BandElements elements)
+    : elements_(elements),
+      rows_(shape.window.rows, forward),
       columns_(shape.window.columns, forward),
-      source_channels_(forward ? shape.inputs : shape.outputs),
+      source_channels_((forward ? shape.inputs : shape.outputs) /
+                       (elements == BandElements::pairs_of_channels ? 2 : 1)),
       target_channels_(forward ? shape.outputs : shape.inputs),
-      pads_(!rows_.stays_inside() || !columns_.stays_inside()) {
+      pads_(elements != BandElements::floats || !rows_.stays_inside() || !columns_.stays_inside()) {
   cut(shape.batch);
   height_ = pads_ ? rows_.reach(lines_.size) : rows_.source;
   width_ = pads_ ? columns_.reach(columns_.target) : columns_.source;
@@ -81,6 +83,7 @@ void ImageBands::add_phase(std::int64_t line, std::int64_t column, std::int64_t 
 }
 
 ImageBands::Band ImageBands::operator[](std::int64_t index) const {
+  if (index > 0 && index == count()) return {};
   const std::int64_t in_image = std::max<std::int64_t>(lines_.count(), 1);
   const std::int64_t images = index / in_image;
   const std::int64_t lines = index % in_image;
@@ -104,23 +107,42 @@ std::size_t ImageBands::scratch_bytes() const {
                : 0;
 }
 
-const float* ImageBands::source_of(const Band& band, const float* source, float* scratch) const {
-  const std::int64_t line = columns_.source * source_channels_;
-  const std::int64_t top = band.first_line / std::ssize(rows_.phases) * rows_.step + rows_.lowest;
-  source += band.first_image * rows_.source * line;
-  if (!pads_) return source + top * line;
+Elements ImageBands::line_of(const Band& band, Elements source, std::int64_t image,
+                             std::int64_t line) const {
+  line += band.first_line / std::ssize(rows_.phases) * rows_.step + rows_.lowest;
+  if (image >= band.images || line < 0 || line >= rows_.source) return {nullptr, source.is_narrow};
+  const std::int64_t channels =
+      source_channels_ * (elements_ == BandElements::pairs_of_channels ? 2 : 1);
+  return source + ((band.first_image + image) * rows_.source + line) * columns_.source * channels;
+}
+
+const float* ImageBands::source_of(const Band& band, Elements source, float* scratch,
+                                   const Band& second) const {
+  if (!pads_) return static_cast<const float*>(line_of(band, source, 0, 0).first);
   const std::int64_t padded = width_ * source_channels_;
   const std::int64_t before = std::min(-columns_.lowest * source_channels_, padded);
-  const std::int64_t kept = std::min(line, padded - before);
+  const std::int64_t kept = std::min(columns_.source * source_channels_, padded - before);
   float* to = scratch;
-  for (std::int64_t image = 0; image < band.images; ++image, source += rows_.source * line) {
-    for (std::int64_t y = top; y < top + height_; ++y) {
-      if (y < 0 || y >= rows_.source) {
-        to = std::fill_n(to, padded, 0.0F);
+  for (std::int64_t image = 0; image < std::max(band.images, second.images); ++image) {
+    for (std::int64_t y = 0; y < height_; ++y, to += padded) {
+      const Elements line = line_of(band, source, image, y);
+      const Elements other = line_of(second, source, image, y);
+      if (line.first == nullptr && other.first == nullptr) {
+        std::fill_n(to, padded, 0.0F);
         continue;
       }
-      to = std::copy_n(source + y * line, kept, std::fill_n(to, before, 0.0F));
-      to = std::fill_n(to, padded - before - kept, 0.0F);
+      float* inner = std::fill_n(to, before, 0.0F);
+      std::fill(inner + kept, to + padded, 0.0F);
+      switch (elements_) {
+        case BandElements::floats:
+          std::copy_n(static_cast<const float*>(line.first), kept, inner);
+          break;
+        case BandElements::rounded: widen_bf16(line, kept, inner); break;
+        case BandElements::pairs_of_channels: pair_columns({line, 1, 2 * kept, 0}, inner, 0); break;
+        case BandElements::pairs_of_bands:
+          pair_arrays(line, line.first != nullptr ? kept : 0, other,
+                      other.first != nullptr ? kept : 0, inner);
+      }
     }
   }
   return scratch;

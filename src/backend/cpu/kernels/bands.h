@@ -11,6 +11,16 @@
 
 namespace covey::cpu {
 
+/// What the offsets into a band's source count.
+enum class BandElements : std::uint8_t {
+  floats,
+  /// Floats that are rounded to bf16.
+  rounded,
+  /// Pairs in bf16: of neighbouring channels, or of one element of each of two bands.
+  pairs_of_channels,
+  pairs_of_bands,
+};
+
 /// What is read is the source, and what is written the target.
 class ImageBands {
  public:
@@ -34,9 +44,10 @@ class ImageBands {
     std::int64_t lines;
   };
 
-  ImageBands(const ConvolutionShape& shape, bool forward);
+  ImageBands(const ConvolutionShape& shape, bool forward, BandElements elements);
 
   std::int64_t count() const { return images_.count() * lines_.count(); }
+  /// One past the last is empty.
   Band operator[](std::int64_t index) const;
 
   const std::vector<Phase>& phases() const { return phases_; }
@@ -48,8 +59,10 @@ class ImageBands {
   Region region_of(const Band& band) const;
   std::int64_t most_elements() const { return region_of((*this)[0]).columns; }
 
-  /// What the offsets start from: a place in `source`, or else a padded copy in `scratch`.
-  const float* source_of(const Band& band, const float* source, float* scratch) const;
+  /// What the offsets start from: a place in `source`, or else a padded copy in `scratch`. Pairs
+  /// of bands need the `second`.
+  const float* source_of(const Band& band, Elements source, float* scratch,
+                         const Band& second = {}) const;
   std::size_t scratch_bytes() const;
 
  private:
@@ -80,8 +93,13 @@ class ImageBands {
   void add_phase(std::int64_t line, std::int64_t column, std::int64_t window_width,
                  std::int64_t channels);
 
+  /// Null for padding.
+  Elements line_of(const Band& band, Elements source, std::int64_t image, std::int64_t line) const;
+
+  BandElements elements_;
   Axis rows_;
   Axis columns_;
+  /// As the offsets count them.
   std::int64_t source_channels_;
   std::int64_t target_channels_;
   bool pads_;

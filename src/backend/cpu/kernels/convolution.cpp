@@ -18,10 +18,10 @@ ConvolutionShape shape_of(const Attributes& attributes, const Shape& images, con
           weight[3], attributes.integer("groups")};
 }
 
-/// The other ways take one group, and no tensor that is empty.
-bool is_plain(const ConvolutionShape& shape) {
+/// The other ways take `f32`, one group, and no tensor that is empty.
+bool is_plain(const KernelBuilder& builder, const ConvolutionShape& shape) {
   const auto& [rows, columns] = shape.window;
-  return shape.groups == 1 &&
+  return builder.precision() == Precision::f32 && shape.groups == 1 &&
          std::min({shape.positions(), shape.inputs, shape.outputs, rows.input, columns.input}) > 0;
 }
 
@@ -54,7 +54,7 @@ Buffer add_turning(KernelBuilder& builder, const ConvolutionShape& shape, const 
   const std::int64_t inputs = shape.inputs / shape.groups;
   const std::int64_t outputs = shape.outputs / shape.groups;
   const std::int64_t size = inputs * shape.outputs;
-  const Buffer turned = builder.temporary(cells.size() * size * sizeof(float));
+  const Buffer turned = builder.temporary(shape.cells() * size * sizeof(float));
   builder.add_loop(
       std::ssize(cells), size, 1,
       [=, weight = builder.input(1)](const Frame& frame, std::int64_t first, std::int64_t end) {
@@ -70,6 +70,28 @@ Buffer add_turning(KernelBuilder& builder, const ConvolutionShape& shape, const 
   return turned;
 }
 
+BandElements elements_for(Precision precision, std::int64_t channels_in_group) {
+  if (precision == Precision::f32) return BandElements::floats;
+  return channels_in_group % 2 == 0 ? BandElements::pairs_of_channels : BandElements::rounded;
+}
+
+/// The matrix `weight`, of so many `columns`, with the same `elements` as the bands have.
+Buffer add_rounding(KernelBuilder& builder, Buffer weight, std::int64_t columns,
+                    BandElements elements) {
+  const std::int64_t size = builder.input_shape(1).size();
+  if (elements == BandElements::floats || size == 0) return weight;
+  const std::int64_t terms = elements == BandElements::rounded ? 1 : 2;
+  const Buffer rounded = builder.temporary(size / terms * sizeof(float));
+  builder.add_loop(size / columns / terms, terms * columns, 0.25,
+                   [=](const Frame& frame, std::int64_t first, std::int64_t end) {
+                     const Elements from{frame.data(weight) + first * terms * columns};
+                     float* to = frame.data(rounded) + first * columns;
+                     if (terms == 1) return widen_bf16(from, (end - first) * columns, to);
+                     pair_rows({from, 2 * (end - first), columns, columns}, to, columns);
+                   });
+  return rounded;
+}
+
 }  // namespace
 
 void build_convolution(KernelBuilder& builder) {
@@ -77,27 +99,31 @@ void build_convolution(KernelBuilder& builder) {
   const ConvolutionShape shape =
       shape_of(builder.attributes(), forward ? builder.input_shape(0) : builder.output_shape(),
                builder.input_shape(1));
-  if (is_plain(shape) && add_winograd_convolution(builder, shape, forward)) return;
-  if (is_plain(shape) && forward && add_product_convolution(builder, shape)) return;
+  if (is_plain(builder, shape) && add_winograd_convolution(builder, shape, forward)) return;
+  if (is_plain(builder, shape) && forward && add_product_convolution(builder, shape)) return;
 
-  const auto bands = std::make_shared<const ImageBands>(shape, forward);
-  const Buffer weight = forward ? builder.input(1) : add_turning(builder, shape, *bands);
+  const std::int64_t columns = forward ? shape.outputs : shape.inputs;
+  const std::int64_t channels = forward ? shape.inputs : shape.outputs;
+  const BandElements elements = elements_for(builder.precision(), channels / shape.groups);
+  const bool has_pairs = elements == BandElements::pairs_of_channels;
+  const auto bands = std::make_shared<const ImageBands>(shape, forward, elements);
+  const Buffer weight = add_rounding(
+      builder, forward ? builder.input(1) : add_turning(builder, shape, *bands), columns, elements);
   const std::size_t own_bytes = kGemmScratchBytes + bands->scratch_bytes();
   const Epilogue epilogue = builder.epilogue();
-  const auto run = [=, input = builder.input(0)](const Frame& frame, std::int64_t tile) {
+  const auto run = [=, input = builder.float_input(0)](const Frame& frame, std::int64_t tile) {
     const ImageBands::Band band = (*bands)[tile];
     const float* source = bands->source_of(
-        band, frame.data(input), reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes));
-    const std::int64_t columns = forward ? shape.outputs : shape.inputs;
+        band, input.in(frame), reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes));
     epilogue.produce(
         frame, frame.scratch + own_bytes, bands->region_of(band), [&](float* to, std::int64_t) {
           const float* rows = frame.data(weight);
           for (const ImageBands::Phase& phase : bands->phases()) {
             const auto pixels = std::span(phase.pixels).first(bands->pixels_in(band, phase));
-            multiply_groups(
-                shape,
-                {source, pixels, phase.terms, rows, columns, columns, to, phase.places.data()},
-                forward ? shape.inputs : shape.outputs, frame.scratch);
+            multiply_groups(shape,
+                            {source, pixels, phase.terms, rows, columns, columns, to,
+                             phase.places.data(), false, false, has_pairs},
+                            has_pairs ? channels / 2 : channels, frame.scratch);
             rows += std::ssize(phase.terms) * columns;
           }
         });
@@ -109,47 +135,59 @@ void build_convolution(KernelBuilder& builder) {
 }
 
 // The same product with its two tables swapped. Runs of bands each add up a partial gradient, and
-// those are added in order. A large weight has fewer runs, and is cut into rows instead.
+// those are added in order. A large weight has fewer runs, and is cut into rows instead. The
+// terms are pixels, so bf16 takes two bands at a time, for its pairs.
 void build_weight_gradient(KernelBuilder& builder) {
   constexpr std::int64_t kTiles = 16;
   constexpr std::int64_t kElementsOfPartials = 1 << 20;
   const ConvolutionShape shape =
       shape_of(builder.attributes(), builder.input_shape(1), builder.output_shape());
-  if (is_plain(shape) && add_winograd_weight_gradient(builder, shape)) return;
+  if (is_plain(builder, shape) && add_winograd_weight_gradient(builder, shape)) return;
 
-  const auto bands = std::make_shared<const ImageBands>(shape, true);
+  const bool has_pairs = builder.precision() == Precision::bf16;
+  const auto bands = std::make_shared<const ImageBands>(
+      shape, true, has_pairs ? BandElements::pairs_of_bands : BandElements::floats);
+  const std::int64_t turns = divide_up(bands->count(), has_pairs ? 2 : 1);
   const std::int64_t size = builder.output_shape().size();
   const std::int64_t most_runs =
       std::clamp<std::int64_t>(kElementsOfPartials / (size + 1), 1, kTiles);
-  const Pieces runs = Pieces::even(bands->count(), divide_up(bands->count(), most_runs));
+  const Pieces runs = Pieces::even(turns, divide_up(turns, most_runs));
   const std::int64_t terms = std::ssize(bands->phases()[0].terms);
   const Pieces rows = Pieces::even(terms, divide_up(terms, kTiles / most_runs), 4 * kGemmRows);
   std::vector<std::int64_t> places(terms);
   for (std::int64_t row = 0; row < terms; ++row) places[row] = row * shape.outputs;
   const Buffer partials =
       runs.count() == 1 ? builder.output() : builder.temporary(runs.count() * size * sizeof(float));
-  const auto run = [=, gradient = builder.input(0), images = builder.input(1)](const Frame& frame,
-                                                                               std::int64_t tile) {
+  const auto run = [=, gradient = builder.float_input(0), images = builder.float_input(1)](
+                       const Frame& frame, std::int64_t tile) {
     const ImageBands::Phase& all = bands->phases()[0];
     const std::int64_t own_run = tile / rows.count();
     const std::int64_t part = tile % rows.count();
-    for (std::int64_t index = runs.first(own_run); index < runs.end(own_run); ++index) {
-      const ImageBands::Band band = (*bands)[index];
+    auto* copy = reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes);
+    Bf16Pair* pairs = copy + bands->scratch_bytes() / sizeof(float);
+    for (std::int64_t turn = runs.first(own_run); turn < runs.end(own_run); ++turn) {
+      const ImageBands::Band band = (*bands)[has_pairs ? 2 * turn : turn];
+      const ImageBands::Band second = has_pairs ? (*bands)[2 * turn + 1] : ImageBands::Band{};
+      const Region own = bands->region_of(band);
+      if (const Region other = bands->region_of(second); has_pairs)
+        pair_arrays(gradient.in(frame) + own.first, own.columns, gradient.in(frame) + other.first,
+                    other.columns, pairs);
       multiply_groups(
           shape,
-          {bands->source_of(band, frame.data(images),
-                            reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes)),
+          {bands->source_of(band, images.in(frame), copy, second),
            std::span(all.terms).subspan(rows.first(part), rows.length(part)),
-           std::span(all.pixels).first(bands->pixels_in(band, all)),
-           frame.data(gradient) + bands->region_of(band).first, shape.outputs, shape.outputs,
-           frame.data(partials) + own_run * size, places.data() + rows.first(part),
-           index > runs.first(own_run)},
+           std::span(all.pixels)
+               .first(std::max(bands->pixels_in(band, all), bands->pixels_in(second, all))),
+           has_pairs ? pairs : frame.data(gradient.buffer) + own.first, shape.outputs,
+           shape.outputs, frame.data(partials) + own_run * size, places.data() + rows.first(part),
+           turn > runs.first(own_run), false, has_pairs},
           shape.inputs, frame.scratch);
     }
   };
   builder.add({.tiles = runs.count() * rows.count(),
                .cycles = product_cycles(shape),
-               .scratch_bytes = kGemmScratchBytes + bands->scratch_bytes(),
+               .scratch_bytes = kGemmScratchBytes + bands->scratch_bytes() +
+                                (has_pairs ? bands->most_elements() * sizeof(Bf16Pair) : 0),
                .run = run});
   if (runs.count() != 1)
     add_reduction(builder, Op::sum, {DType::f32, {1, runs.count(), size}}, partials,

@@ -5,6 +5,7 @@
 
 #include "backend/cpu/expression.h"
 #include "backend/cpu/step.h"
+#include "compiler/precision.h"
 
 namespace covey::cpu {
 
@@ -40,6 +41,14 @@ class Epilogue {
   bool stored_;
 };
 
+/// An input that may be kept in bf16.
+struct FloatInput {
+  Buffer buffer;
+  bool is_narrow;
+
+  Elements in(const Frame& frame) const { return {frame.data(buffer), is_narrow}; }
+};
+
 /// Turns one group into steps. Kernels read their instruction from it, and add their steps to it.
 class KernelBuilder : public KernelRequest {
  public:
@@ -49,6 +58,11 @@ class KernelBuilder : public KernelRequest {
   std::vector<Step>& steps() { return steps_; }
 
   Epilogue epilogue() const { return {expression_, output(), group().writes.contains(output())}; }
+
+  Precision precision() const { return precision_of(attributes()); }
+  FloatInput float_input(std::size_t index) const {
+    return {input(index), program().narrow[input(index)]};
+  }
 
   void add(Step step);
 

@@ -31,14 +31,17 @@ struct Tiling {
 /// A short result, such as a batch of activations, is cut into columns, so that each tile reads
 /// its own part of the weights once. A tall one, such as a weight's gradient, is cut into rows, so
 /// that the optimizer behind it walks through memory in order. The cut does not change the bits.
-/// `has_rows` says that `a` lies by rows, as activations do.
-Tiling choose_tiles(std::int64_t rows, std::int64_t columns, std::int64_t depth, bool has_rows) {
+/// `has_rows` says that `a` lies by rows, as activations do. Tiles that round their operands
+/// have a `scale` of 2, to make up for those copies.
+Tiling choose_tiles(std::int64_t rows, std::int64_t columns, std::int64_t depth, bool has_rows,
+                    std::int64_t scale) {
   constexpr std::int64_t kWidest = 1024;
   constexpr std::int64_t kLeastProducts = std::int64_t{1} << 20;
   if (rows <= kGemmFewRows && columns <= kGemmWholeColumns)
     return {Pieces::even(rows, rows), Pieces::even(columns, columns)};
   if (rows <= kGemmMostRows && depth >= rows) {
-    const std::int64_t wanted = kLeastProducts / (rows * depth);
+    const std::int64_t wanted =
+        std::max(scale * kLeastProducts / (rows * depth), scale * kGemmColumns);
     return {Pieces::even(rows, rows),
             Pieces::even(columns, std::min(wanted, kWidest), kGemmColumns)};
   }
@@ -47,11 +50,11 @@ Tiling choose_tiles(std::int64_t rows, std::int64_t columns, std::int64_t depth,
   constexpr std::int64_t kLargeB = std::int64_t{1} << 17;
   constexpr std::int64_t kTall = 16 * kGemmRows;
   if (depth * columns >= kLargeB && rows >= 2 * kTall && has_rows)
-    return {Pieces::even(rows, kTall, kGemmRows),
+    return {Pieces::even(rows, scale * kTall, kGemmRows),
             Pieces::even(columns, 6 * kGemmColumns, kGemmColumns)};
   const Pieces wide = Pieces::even(columns, kWidest, kGemmColumns);
   // Each tile packs all of its columns of b, which 8 blocks of rows make up for.
-  const std::int64_t wanted = std::max(8 * kGemmRows, kTileElements / wide.size);
+  const std::int64_t wanted = std::max(scale * 8 * kGemmRows, kTileElements / wide.size);
   return {Pieces::even(rows, wanted, kGemmRows), wide};
 }
 
@@ -61,15 +64,16 @@ void build_matmul(KernelBuilder& builder) {
   const Shape& result = builder.output_shape();
   const bool transpose_a = builder.attributes().flag("transpose_a");
   const std::int64_t depth = builder.input_shape(1)[-2];
-  const Tiling tiling = choose_tiles(result[-2], result[-1], depth, !transpose_a);
+  const bool is_bf16 = builder.precision() == Precision::bf16;
+  const Tiling tiling = choose_tiles(result[-2], result[-1], depth, !transpose_a, is_bf16 ? 2 : 1);
   const std::int64_t row_tiles = tiling.rows.count();
   const std::int64_t column_tiles = tiling.columns.count();
   const BatchMap batch_of_a(builder.input_shape(0), result);
   const BatchMap batch_of_b(builder.input_shape(1), result);
   const Epilogue epilogue = builder.epilogue();
 
-  const auto run = [=, a = builder.input(0), b = builder.input(1)](const Frame& frame,
-                                                                   std::int64_t tile) {
+  const auto run = [=, a = builder.float_input(0), b = builder.float_input(1)](const Frame& frame,
+                                                                               std::int64_t tile) {
     const auto& [rows, columns] = tiling;
     const std::int64_t entry = tile / (row_tiles * column_tiles);
     const std::int64_t row_tile = tile / column_tiles % row_tiles;
@@ -81,17 +85,23 @@ void build_matmul(KernelBuilder& builder) {
     const std::int64_t row_stride = transpose_a ? 1 : depth;
     epilogue.produce(
         frame, frame.scratch + kGemmScratchBytes, region, [&](float* c, std::int64_t c_stride) {
-          gemm({.rows = region.rows,
-                .columns = region.columns,
-                .depth = depth,
-                .a = frame.data(a) + batch_of_a.offset(entry) + row * row_stride,
-                .a_row_stride = row_stride,
-                .a_depth_stride = transpose_a ? rows.total : 1,
-                .b = frame.data(b) + batch_of_b.offset(entry) + column,
-                .b_stride = columns.total,
-                .c = c,
-                .c_stride = c_stride},
-               epilogue.upcoming(frame, region), reinterpret_cast<float*>(frame.scratch));
+          const auto product = [&]<class Operand>(Operand left, Operand right) {
+            return GemmOf<Operand>{.rows = region.rows,
+                                   .columns = region.columns,
+                                   .depth = depth,
+                                   .a = left + (batch_of_a.offset(entry) + row * row_stride),
+                                   .a_row_stride = row_stride,
+                                   .a_depth_stride = transpose_a ? rows.total : 1,
+                                   .b = right + (batch_of_b.offset(entry) + column),
+                                   .b_stride = columns.total,
+                                   .c = c,
+                                   .c_stride = c_stride};
+          };
+          const Upcoming upcoming = epilogue.upcoming(frame, region);
+          auto* scratch = reinterpret_cast<float*>(frame.scratch);
+          if (is_bf16) return gemm_in_bf16(product(a.in(frame), b.in(frame)), upcoming, scratch);
+          gemm(product(frame.data<const float>(a.buffer), frame.data<const float>(b.buffer)),
+               upcoming, scratch);
         });
   };
   builder.add({.tiles = batch_of_a.shape.size() * row_tiles * column_tiles,

@@ -15,6 +15,27 @@ Pieces chunks_of_rows(const Shape& shape) {
   return Pieces::even(shape.size() / shape[-1], std::max(kTileElements / shape[-1], kLeastRows));
 }
 
+/// One chunk of an input as floats: where it lies, or widened into one of two places in the
+/// scratch.
+struct ChunkReader {
+  FloatInput input;
+  Pieces chunks;
+  std::int64_t channels;
+  std::int64_t place = 0;
+
+  std::size_t scratch_bytes() const {
+    return input.is_narrow ? (place + 1) * chunks.size * channels * sizeof(float) : 0;
+  }
+
+  const float* operator()(const Frame& frame, std::int64_t chunk) const {
+    const Elements first = input.in(frame) + chunks.first(chunk) * channels;
+    if (!first.is_narrow) return static_cast<const float*>(first.first);
+    float* to = reinterpret_cast<float*>(frame.scratch) + place * chunks.size * channels;
+    widen_bf16(first, chunks.length(chunk) * channels, to);
+    return to;
+  }
+};
+
 }  // namespace
 
 // Each chunk is summed around its own mean while it is in cache, and the chunks are then joined as
@@ -23,21 +44,21 @@ void build_moments(KernelBuilder& builder) {
   const std::int64_t channels = builder.output_shape()[0];
   const Pieces chunks = chunks_of_rows(builder.input_shape(0));
   const Buffer partials = builder.temporary(chunks.count() * 3 * channels * sizeof(float));
-  const auto summarise = [=, x = builder.input(0)](const Frame& frame, std::int64_t first,
-                                                   std::int64_t end) {
-    for (std::int64_t chunk = first; chunk < end; ++chunk) {
-      float* centres = frame.data(partials) + chunk * 3 * channels;
-      float* sums = centres + channels;
-      const float* rows = frame.data(x) + chunks.first(chunk) * channels;
-      reduce_function(Op::sum, DType::f32)(reinterpret_cast<const Lane*>(rows),
-                                           chunks.length(chunk), channels, channels,
-                                           reinterpret_cast<Lane*>(centres));
-      for (float& centre : std::span(centres, channels))
-        centre /= static_cast<float>(chunks.length(chunk));
-      sum_centred({rows, nullptr, centres, chunks.length(chunk), channels}, sums, sums + channels);
-    }
+  const ChunkReader x{builder.float_input(0), chunks, channels};
+  const auto summarise = [=](const Frame& frame, std::int64_t chunk) {
+    float* centres = frame.data(partials) + chunk * 3 * channels;
+    float* sums = centres + channels;
+    const float* rows = x(frame, chunk);
+    reduce_function(Op::sum, DType::f32)(reinterpret_cast<const Lane*>(rows), chunks.length(chunk),
+                                         channels, channels, reinterpret_cast<Lane*>(centres));
+    for (float& centre : std::span(centres, channels))
+      centre /= static_cast<float>(chunks.length(chunk));
+    sum_centred({rows, nullptr, centres, chunks.length(chunk), channels}, sums, sums + channels);
   };
-  builder.add_loop(chunks.count(), chunks.size * channels, 0.5, summarise);
+  builder.add({.tiles = chunks.count(),
+               .cycles = 0.5 * static_cast<double>(chunks.total * channels),
+               .scratch_bytes = x.scratch_bytes(),
+               .run = summarise});
 
   const auto join_chunks = [=, means = builder.output(0), variances = builder.output(1)](
                                const Frame& frame, std::int64_t first, std::int64_t end) {
@@ -67,16 +88,17 @@ void build_normalization_sums(KernelBuilder& builder) {
   const TensorType partial_type{DType::f32, {1, chunks.count(), channels}};
   const Buffer sums = builder.temporary(partial_type.byte_size());
   const Buffer products = builder.temporary(partial_type.byte_size());
-  const auto run = [=, x = builder.input(0), gradient = builder.input(1), mean = builder.input(2)](
-                       const Frame& frame, std::int64_t first, std::int64_t end) {
-    for (std::int64_t chunk = first; chunk < end; ++chunk) {
-      const std::int64_t start = chunks.first(chunk) * channels;
-      sum_centred({frame.data(x) + start, frame.data(gradient) + start, frame.data(mean),
-                   chunks.length(chunk), channels},
-                  frame.data(sums) + chunk * channels, frame.data(products) + chunk * channels);
-    }
+  const ChunkReader x{builder.float_input(0), chunks, channels};
+  const ChunkReader gradient{builder.float_input(1), chunks, channels, 1};
+  const auto run = [=, mean = builder.input(2)](const Frame& frame, std::int64_t chunk) {
+    sum_centred(
+        {x(frame, chunk), gradient(frame, chunk), frame.data(mean), chunks.length(chunk), channels},
+        frame.data(sums) + chunk * channels, frame.data(products) + chunk * channels);
   };
-  builder.add_loop(chunks.count(), chunks.size * channels, 0.5, run);
+  builder.add({.tiles = chunks.count(),
+               .cycles = 0.5 * static_cast<double>(chunks.total * channels),
+               .scratch_bytes = std::max(x.scratch_bytes(), gradient.scratch_bytes()),
+               .run = run});
   add_reduction(builder, Op::sum, partial_type, sums, builder.output(0));
   add_reduction(builder, Op::sum, partial_type, products, builder.output(1));
 }

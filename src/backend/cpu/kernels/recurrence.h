@@ -35,7 +35,8 @@ inline BufferRows temporary_rows(KernelBuilder& builder, std::int64_t rows, std:
 class PackedWeight {
  public:
   PackedWeight(KernelBuilder& builder, std::size_t input, bool transposed)
-      : depth_(builder.input_shape(input)[transposed ? 1 : 0]),
+      : precision_(builder.precision()),
+        depth_(builder.input_shape(input)[transposed ? 1 : 0]),
         columns_(builder.input_shape(input)[transposed ? 0 : 1]),
         buffer_(builder.temporary(depth_ * round_up(columns_, kMaxLanes) * sizeof(float))) {
     const Pieces pieces{columns_, kGemmColumns};
@@ -44,7 +45,7 @@ class PackedWeight {
       const std::int64_t column_stride = transposed ? depth_ : 1;
       pack_columns({frame.data(from) + pieces.first(tile) * column_stride, depth_,
                     pieces.length(tile), transposed ? 1 : columns_, column_stride},
-                   frame.data(buffer_) + pieces.first(tile) * depth_);
+                   frame.data(buffer_) + pieces.first(tile) * depth_, precision_);
     };
     builder.add({.tiles = pieces.count(), .cycles = static_cast<double>(size()), .run = run});
   }
@@ -56,10 +57,11 @@ class PackedWeight {
                 float* c, std::int64_t c_stride, bool adds = false) const {
     gemm({rows, columns_, depth_, a.at(frame, first), a.stride, 1, frame.data(buffer_), 0, c,
           c_stride, adds, true},
-         {}, reinterpret_cast<float*>(frame.scratch));
+         {}, reinterpret_cast<float*>(frame.scratch), precision_);
   }
 
  private:
+  Precision precision_;
   std::int64_t depth_;
   std::int64_t columns_;
   Buffer buffer_;

@@ -110,14 +110,14 @@ void add_packed_weight_gradient(KernelBuilder& builder, const StepPacking& packi
                                 Buffer to) {
   const Pieces rows = Pieces::even(inputs.width, kGemmMostRows, kGemmRows);
   const Pieces columns = Pieces::even(gradients.width, 4 * kGemmColumns, kGemmColumns);
-  const auto run = [=](const Frame& frame, std::int64_t tile) {
+  const auto run = [=, precision = builder.precision()](const Frame& frame, std::int64_t tile) {
     const std::int64_t row = tile / columns.count();
     const std::int64_t column = tile % columns.count();
     gemm({rows.length(row), columns.length(column), packing.in(frame).count(),
           inputs.at(frame, 0) + rows.first(row), 1, inputs.stride,
           gradients.at(frame, 0) + columns.first(column), gradients.stride,
           frame.data(to) + rows.first(row) * columns.total + columns.first(column), columns.total},
-         {}, reinterpret_cast<float*>(frame.scratch));
+         {}, reinterpret_cast<float*>(frame.scratch), precision);
   };
   builder.add(
       {.tiles = rows.count() * columns.count(),

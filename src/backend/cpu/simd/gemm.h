@@ -4,6 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backend/cpu/simd/bf16.h"
+#include "covey/precision.h"
+
 namespace covey::cpu {
 
 /// The block of the result that the kernel keeps in registers, at its widest.
@@ -19,7 +22,11 @@ inline constexpr std::int64_t kGemmWholeColumns = 128;
 
 /// How many rows of `b` are packed at a time, so that they stay in the L1 cache.
 inline constexpr std::int64_t kGemmDepth = 128;
-inline constexpr std::size_t kGemmScratchBytes = kGemmDepth * kGemmColumns * sizeof(float);
+
+/// The scratch has such a panel, and for bf16 a rounded copy of so many rows of `a`.
+inline constexpr std::int64_t kGemmCopiedRows = kGemmMostRows + 16;
+inline constexpr std::size_t kGemmScratchBytes =
+    kGemmDepth * (kGemmColumns + kGemmCopiedRows) * sizeof(float);
 
 static_assert(kGemmFewRows * kGemmWholeColumns * sizeof(float) <= kGemmScratchBytes);
 
@@ -37,14 +44,15 @@ struct Upcoming {
 };
 
 /// c = a b, where `a` may lie in memory by rows or by columns.
-struct Gemm {
+template <class Operand>
+struct GemmOf {
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t depth;
-  const float* a;
+  Operand a;
   std::int64_t a_row_stride;
   std::int64_t a_depth_stride;
-  const float* b;
+  Operand b;
   std::int64_t b_stride;
   float* c;
   std::int64_t c_stride;
@@ -53,6 +61,8 @@ struct Gemm {
   /// no stride.
   bool is_packed = false;
 };
+
+using Gemm = GemmOf<const float*>;
 
 /// A matrix in either order.
 struct MatrixView {
@@ -66,10 +76,15 @@ struct MatrixView {
 /// Copies `b` into the order in which products read it, for one that serves many. Column `j`, if
 /// that is a multiple of `kGemmColumns`, starts at `j * b.rows`, and the last are filled up to the
 /// next multiple of 16.
-void pack_columns(const MatrixView& b, float* to);
+void pack_columns(const MatrixView& b, float* to, Precision precision = Precision::f32);
+void pack_columns_in_bf16(const MatrixView& b, float* to);
 
 /// The order of each element's sum depends on the depth alone, so a row of the result has the same
 /// bits in a batch of any size, and on any processor.
-void gemm(const Gemm& product, const Upcoming& upcoming, float* scratch);
+void gemm(const Gemm& product, const Upcoming& upcoming, float* scratch,
+          Precision precision = Precision::f32);
+
+/// Rounds its operands as it copies them, unless they are kept in bf16.
+void gemm_in_bf16(const GemmOf<Elements>& product, const Upcoming& upcoming, float* scratch);
 
 }  // namespace covey::cpu

@@ -10,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/indexed_product.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backend/cpu/simd/vector_math-inl.h"
+#include "backend/cpu/simd/bf16-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace covey::cpu::HWY_NAMESPACE {
@@ -45,7 +45,7 @@ struct Block {
 };
 
 /// `b` has `Vectors` whole vectors in a row, and no gaps.
-template <int Vectors>
+template <class In, int Vectors>
 void multiply_by_panel(const IndexedProduct panel) {
   constexpr int kRows = 8 * Vectors + Vectors < kRegisters && Vectors < 3 ? 8 : 6;
   const std::int64_t last_lanes = panel.columns - (Vectors - 1) * kLanes;
@@ -58,7 +58,7 @@ void multiply_by_panel(const IndexedProduct panel) {
       COVEY_UNROLLED for (int row = 0; row < kRows; ++row) {
         const FloatVector factor = splat(block.a[row][term]);
         COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) block.sums[row][v] =
-            hn::MulAdd(factor, others[v], block.sums[row][v]);
+            In::multiply_add(factor, others[v], block.sums[row][v]);
       }
     }
     if (last_lanes < kLanes) {
@@ -71,10 +71,11 @@ void multiply_by_panel(const IndexedProduct panel) {
   }
 }
 
+template <class In>
 void multiply_layer(const IndexedProduct& layer, float* scratch) {
-  constexpr std::array kByVectors = {multiply_by_panel<1>, multiply_by_panel<2>,
-                                     multiply_by_panel<std::min(3, kMostVectors)>,
-                                     multiply_by_panel<kMostVectors>};
+  constexpr std::array kByVectors = {multiply_by_panel<In, 1>, multiply_by_panel<In, 2>,
+                                     multiply_by_panel<In, std::min(3, kMostVectors)>,
+                                     multiply_by_panel<In, kMostVectors>};
   for (std::int64_t column = 0; column < layer.columns; column += kMostVectors * kLanes) {
     IndexedProduct panel = layer;
     panel.columns = std::min(layer.columns - column, kMostVectors * kLanes);
@@ -91,29 +92,32 @@ void multiply_layer(const IndexedProduct& layer, float* scratch) {
 /// As many rows as the usual window has cells, which are the rows of its gradient.
 constexpr int kRowsByColumn = 9;
 
+template <class In>
 HWY_INLINE void multiply_lanes(const IndexedProduct& part, std::int64_t first, std::int64_t lanes) {
   Block<kRowsByColumn, 1> block(part, first);
   const float* b = part.b;
   for (const std::int64_t term : part.terms) {
     const FloatVector other = load_first(b, lanes);
     COVEY_UNROLLED for (int row = 0; row < kRowsByColumn; ++row) block.sums[row][0] =
-        hn::MulAdd(load_first(block.a[row] + term, lanes), other, block.sums[row][0]);
+        In::multiply_add(load_first(block.a[row] + term, lanes), other, block.sums[row][0]);
     b += part.b_stride;
   }
   block.write(part, lanes, part.adds_to_c);
 }
 
+template <class In>
 void multiply_layer_by_column(const IndexedProduct& layer) {
   for (std::int64_t first = 0; first < std::ssize(layer.rows); first += kRowsByColumn) {
     IndexedProduct part = layer;
     for (; part.columns >= kLanes;
          part.columns -= kLanes, part.a += kLanes, part.b += kLanes, part.c += kLanes)
-      multiply_lanes(part, first, kLanes);
-    if (part.columns > 0) multiply_lanes(part, first, part.columns);
+      multiply_lanes<In>(part, first, kLanes);
+    if (part.columns > 0) multiply_lanes<In>(part, first, part.columns);
   }
 }
 
-void multiply_by_tables(const IndexedProduct& product, float* scratch) {
+template <class In>
+void multiply_layers(const IndexedProduct& product, float* scratch) {
   const Pieces layers =
       Pieces::even(std::ssize(product.terms), product.is_by_column ? kGemmDepth / 2 : kGemmDepth);
   for (std::int64_t index = 0; index < std::max<std::int64_t>(layers.count(), 1); ++index) {
@@ -121,8 +125,13 @@ void multiply_by_tables(const IndexedProduct& product, float* scratch) {
     layer.terms = product.terms.subspan(layers.first(index), layers.length(index));
     layer.b += layers.first(index) * product.b_stride;
     layer.adds_to_c = product.adds_to_c || index > 0;
-    product.is_by_column ? multiply_layer_by_column(layer) : multiply_layer(layer, scratch);
+    product.is_by_column ? multiply_layer_by_column<In>(layer) : multiply_layer<In>(layer, scratch);
   }
+}
+
+void multiply_by_tables(const IndexedProduct& product, float* scratch) {
+  if (!product.has_pairs) return multiply_layers<InFloats>(product, scratch);
+  (has_pairs() ? multiply_layers<InPairs> : multiply_layers<InEmulatedPairs>)(product, scratch);
 }
 
 }  // namespace

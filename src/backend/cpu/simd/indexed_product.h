@@ -21,6 +21,8 @@ struct IndexedProduct {
   bool adds_to_c = false;
   /// Whether each column has its own `a`, one element further on, as in a depthwise convolution.
   bool is_by_column = false;
+  /// Whether each element of `a` and `b` is a pair of terms in bf16.
+  bool has_pairs = false;
 };
 
 /// The order of each element's sum depends on the number of terms alone. `scratch` has

@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/lanes.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backend/cpu/simd/vector_math-inl.h"
+#include "backend/cpu/simd/bf16-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace covey::cpu::HWY_NAMESPACE {
@@ -98,6 +98,20 @@ HWY_INLINE FloatVector relu(FloatVector x) { return hn::IfThenZeroElse(hn::Le(x,
 
 HWY_INLINE FloatVector relu_gradient(FloatVector gradient, FloatVector output) {
   return hn::IfThenZeroElse(hn::Le(output, splat(0)), gradient);
+}
+
+/// These two round as their decompositions do.
+HWY_INLINE FloatVector normal_distribution(FloatVector x) {
+  const FloatVector error = erf(hn::Mul(x, splat(static_cast<float>(std::numbers::sqrt2 / 2))));
+  return hn::MulAdd(splat(0.5F), error, splat(0.5F));
+}
+
+HWY_INLINE FloatVector gelu(FloatVector x) { return hn::Mul(x, normal_distribution(x)); }
+
+HWY_INLINE FloatVector gelu_gradient(FloatVector gradient, FloatVector x) {
+  constexpr auto kPeak = static_cast<float>(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+  const FloatVector density = hn::Mul(exp(hn::Mul(hn::Mul(x, x), splat(-0.5F))), splat(kPeak));
+  return hn::Mul(gradient, hn::Add(normal_distribution(x), hn::Mul(x, density)));
 }
 
 HWY_INLINE IntegerVector choose(IntegerVector condition, IntegerVector a, IntegerVector b) {
@@ -240,6 +254,9 @@ LaneFunction find_lane_function(Op op, DType operand, DType result) {
     case Op::erf: return kUnary<erf>;
     case Op::relu: return kUnary<relu>;
     case Op::relu_gradient: return kBinary<relu_gradient>;
+    case Op::gelu: return kUnary<gelu>;
+    case Op::gelu_gradient: return kBinary<gelu_gradient>;
+    case Op::round_to_bf16: return kUnary<round_to_bf16>;
     case Op::sigmoid: return kUnary<sigmoid>;
     case Op::tanh: return kUnary<tanh>;
     case Op::softplus: return kUnary<softplus>;
