@@ -1,5 +1,8 @@
 #include "compiler/compiler.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "base/wording.h"
 #include "compiler/precision.h"
 
@@ -13,6 +16,28 @@ std::vector<Location> place_in_slots(const LoweredProgram& program, const Schedu
   for (const ValueId result : program.results) locations[program.buffers[result]].slot = slot++;
   for (const auto& [buffer, argument] : schedule.in_place) locations[buffer] = locations[argument];
   return locations;
+}
+
+/// By buffer, the one whose place in the arena it has. An elementwise kernel writes its one result
+/// over an input that nothing needs afterwards, so that less goes to and from memory.
+std::vector<Buffer> find_hosts(const LoweredProgram& program, const Schedule& schedule,
+                               const std::vector<Location>& locations,
+                               const std::vector<Lifetime>& lifetimes, bool may_overwrite) {
+  std::vector<Buffer> hosts(lifetimes.size());
+  std::iota(hosts.begin(), hosts.end(), 0);
+  for (int position = 0; position < std::ssize(schedule.groups); ++position) {
+    const FusedGroup& group = schedule.groups[position];
+    if (!may_overwrite || group.lead != nullptr || group.writes.size() != 1) continue;
+    const Buffer result = *group.writes.begin();
+    const auto can_host = [&](Buffer input) {
+      return locations[input].slot < 0 && lifetimes[input].last == position &&
+             program.size(input) == program.size(result) &&
+             lifetimes[input].bytes == lifetimes[result].bytes;
+    };
+    if (const auto input = std::ranges::find_if(group.reads, can_host); input != group.reads.end())
+      hosts[result] = hosts[*input];
+  }
+  return hosts;
 }
 
 }  // namespace
@@ -74,9 +99,17 @@ MemoryLayout compile(const Program& program, const Target& target, const Compile
   if (!options.reuse_buffers) {
     for (Lifetime& lifetime : lifetimes) lifetime = {lifetime.bytes, 0, position};
   }
+  const std::vector<Buffer> hosts =
+      find_hosts(lowered, schedule, locations, lifetimes, !options.check_numerics);
+  for (Buffer buffer = 0; buffer < std::ssize(hosts); ++buffer) {
+    if (hosts[buffer] == buffer) continue;
+    Lifetime& host = lifetimes[hosts[buffer]];
+    host.last = std::max(host.last, lifetimes[buffer].last);
+    lifetimes[buffer].bytes = 0;
+  }
   const ArenaLayout arena = lay_out_arena(lifetimes);
   locations.resize(lifetimes.size());
-  for (std::size_t i = 0; i < lifetimes.size(); ++i) locations[i].offset = arena.offsets[i];
+  for (std::size_t i = 0; i < lifetimes.size(); ++i) locations[i].offset = arena.offsets[hosts[i]];
   return {std::move(locations), arena.bytes};
 }
 

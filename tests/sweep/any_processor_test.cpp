@@ -58,7 +58,7 @@ clip_norm = 0.5
 average_weights = 0.9
 schedule = { type = "cosine", steps = 9, warmup_steps = 2 }
 )"),
-           0x7dbaaa95},
+           0x1e84e254},
           {"convolutional", R"(
 [data]
 train = "pictures"
@@ -109,7 +109,7 @@ shards = 3
 clip_norm = 0.5
 loss = { type = "cross_entropy", label_smoothing = 0.1 }
 )"),
-           0xe3d59a44},
+           0xd1f161a2},
           {"search", kTable + std::string(R"(
 target = "kind"
 [model]

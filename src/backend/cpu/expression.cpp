@@ -131,7 +131,7 @@ class Expression::Run {
   }
 
   /// Operations work on whole vectors, so a block that ends within one goes through scratch.
-  void block(std::int64_t first, std::int64_t count, const float* lead_tile) {
+  void block(std::int64_t first, std::int64_t count, const float* lead_tile, std::int64_t ahead) {
     const bool whole_vectors = count % kMaxLanes == 0;
     for (const Load& load : expression_.loads_) {
       registers_[load.target].data = fetch(load, first, count, whole_vectors, lead_tile);
@@ -141,7 +141,14 @@ class Expression::Run {
                                           ? element(store, first)
                                           : static_cast<void*>(own(store.source));
     }
+    // Memory would idle while the operations run in the cache, so each fetches a share of what a
+    // later block needs.
+    const std::int64_t share =
+        round_up(divide_up(count, std::ssize(expression_.operations_)), 2 * kMaxLanes);
+    std::int64_t fetched = 0;
     for (const Operation& operation : expression_.operations_) {
+      if (ahead > 0) prefetch(first + ahead + fetched, std::min(share, count - fetched));
+      fetched += share;
       operation.function(registers_.data(), operation.operands.data(), count);
     }
     for (const Store& store : expression_.stores_) {
@@ -155,11 +162,12 @@ class Expression::Run {
     }
   }
 
-  /// The processor does not foresee a jump to another row.
   void prefetch(std::int64_t first, std::int64_t count) const {
     const auto fetch_lines = [&](const auto& access) {
-      for (std::int64_t done = 0; done < count; done += kMaxLanes)
-        __builtin_prefetch(element(access, first + done));
+      const std::byte* lines = element(access, first);
+      const auto bytes = count * static_cast<std::int64_t>(access.element_bytes);
+      for (std::int64_t done = 0; done < bytes; done += kLineBytes)
+        __builtin_prefetch(lines + done);
     };
     for (const Load& load : expression_.loads_) {
       if (load.access == Access::whole) fetch_lines(load);
@@ -232,6 +240,9 @@ Expression::Expression(const LoweredProgram& program, const FusedGroup& group,
   Compiler compiler(program, group, *this);
   for (const Instruction* instruction : group.elementwise) compiler.add(*instruction);
   compiler.add_stores(in_place);
+  constexpr std::int64_t kElementsInCache = 1 << 17;
+  is_alone_ =
+      group.lead == nullptr && program.size(group.elementwise[0]->outputs[0]) > kElementsInCache;
   const auto is_in_memory = [](const Load& load) {
     return load.access <= Access::whole && load.element_bytes == sizeof(Lane);
   };
@@ -247,20 +258,16 @@ double Expression::cycles_per_element() const {
 }
 
 Upcoming Expression::upcoming(const Frame& frame, const Region& region) const {
-  if (region.columns != region.stride) return {};
-  Upcoming found{.elements = region.rows * region.columns};
+  Upcoming found;
+  if (region.rows > 1 && region.columns != region.stride) return found;
+  const auto add = [&](const auto& access) {
+    found.add(frame.data<std::byte>(access.buffer) + region.first * access.element_bytes,
+              region.rows * region.columns * static_cast<std::int64_t>(access.element_bytes));
+  };
   for (const Load& load : loads_) {
-    if (load.access == Access::whole && load.element_bytes == sizeof(float) &&
-        found.count < Upcoming::kMostArrays) {
-      found.arrays[found.count++] = frame.data(load.buffer) + region.first;
-    }
+    if (load.access == Access::whole) add(load);
   }
-  for (const Store& store : stores_) {
-    const float* first = frame.data(store.buffer) + region.first;
-    if (store.element_bytes == sizeof(float) && found.count < Upcoming::kMostArrays &&
-        std::ranges::count(found.arrays, first) == 0)
-      found.arrays[found.count++] = first;
-  }
+  std::ranges::for_each(stores_, add);
   return found;
 }
 
@@ -272,9 +279,10 @@ void Expression::run(const Frame& frame, std::byte* scratch, Region region,
     for (std::int64_t done = 0; done < region.columns;) {
       std::int64_t count = std::min(region.columns - done, block_);
       if (count > kMaxLanes) count -= count % kMaxLanes;
-      if (row + 1 < region.rows)
-        run.prefetch(region.first + (row + 1) * region.stride + done, count);
-      run.block(region.first + row * region.stride + done, count, lead_tile);
+      const std::int64_t ahead = row + 1 < region.rows          ? region.stride
+                                 : is_alone_ && count <= kBlock ? 2 * kBlock
+                                                                : 0;
+      run.block(region.first + row * region.stride + done, count, lead_tile, ahead);
       done += count;
       if (lead_tile != nullptr) lead_tile += count;
     }

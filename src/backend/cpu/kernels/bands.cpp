@@ -42,15 +42,15 @@ ImageBands::ImageBands(const ConvolutionShape& shape, bool forward, BandElements
 
 // A band stays in the L2 cache, unless it then has too few pixels to pay for reading the weight.
 void ImageBands::cut(std::int64_t batch) {
-  constexpr std::int64_t kElementsInCache = 1 << 16;
+  constexpr std::int64_t kElementsInCache = 1 << 15;
   constexpr std::int64_t kLeastPixels = 128;
   constexpr std::int64_t kLeastBands = 4;
   const std::int64_t phases = std::ssize(rows_.phases);
   const std::int64_t width = std::max<std::int64_t>(columns_.target, 1);
-  const std::int64_t line_elements =
+  const std::int64_t both_lines =
       width * target_channels_ + rows_.step * columns_.source * source_channels_ / phases + 1;
   const std::int64_t lines =
-      std::min(std::max(kElementsInCache / line_elements,
+      std::min(std::max(kElementsInCache / both_lines,
                         divide_up(kLeastPixels * phases * std::ssize(columns_.phases), width)),
                divide_up(batch * rows_.target, kLeastBands));
   lines_ = Pieces::even(rows_.target, lines, phases);
@@ -83,7 +83,7 @@ void ImageBands::add_phase(std::int64_t line, std::int64_t column, std::int64_t 
 }
 
 ImageBands::Band ImageBands::operator[](std::int64_t index) const {
-  if (index > 0 && index == count()) return {};
+  if (index > 0 && index >= count()) return {};
   const std::int64_t in_image = std::max<std::int64_t>(lines_.count(), 1);
   const std::int64_t images = index / in_image;
   const std::int64_t lines = index % in_image;
@@ -111,9 +111,16 @@ Elements ImageBands::line_of(const Band& band, Elements source, std::int64_t ima
                              std::int64_t line) const {
   line += band.first_line / std::ssize(rows_.phases) * rows_.step + rows_.lowest;
   if (image >= band.images || line < 0 || line >= rows_.source) return {nullptr, source.is_narrow};
-  const std::int64_t channels =
-      source_channels_ * (elements_ == BandElements::pairs_of_channels ? 2 : 1);
-  return source + ((band.first_image + image) * rows_.source + line) * columns_.source * channels;
+  return source + ((band.first_image + image) * rows_.source + line) * line_elements();
+}
+
+void ImageBands::expect_source(const Band& band, Elements source, Upcoming& upcoming) const {
+  const std::int64_t top = band.first_line / std::ssize(rows_.phases) * rows_.step + rows_.lowest;
+  const std::int64_t first = std::max<std::int64_t>(top, 0);
+  const std::int64_t lines =
+      (band.images - 1) * rows_.source + std::min(top + height_, rows_.source) - first;
+  if (const Elements line = line_of(band, source, 0, first - top); line.first != nullptr)
+    upcoming.add(line.first, lines * line_elements() * source.bytes_each());
 }
 
 const float* ImageBands::source_of(const Band& band, Elements source, float* scratch,

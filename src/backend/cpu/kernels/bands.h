@@ -47,7 +47,7 @@ class ImageBands {
   ImageBands(const ConvolutionShape& shape, bool forward, BandElements elements);
 
   std::int64_t count() const { return images_.count() * lines_.count(); }
-  /// One past the last is empty.
+  /// Those past the last are empty.
   Band operator[](std::int64_t index) const;
 
   const std::vector<Phase>& phases() const { return phases_; }
@@ -64,6 +64,9 @@ class ImageBands {
   const float* source_of(const Band& band, Elements source, float* scratch,
                          const Band& second = {}) const;
   std::size_t scratch_bytes() const;
+
+  /// Adds what a band reads of the source.
+  void expect_source(const Band& band, Elements source, Upcoming& upcoming) const;
 
  private:
   /// The target's coordinate `first + phases * j` reads the source's `step * j + shift` for a cell.
@@ -92,6 +95,11 @@ class ImageBands {
   void cut(std::int64_t batch);
   void add_phase(std::int64_t line, std::int64_t column, std::int64_t window_width,
                  std::int64_t channels);
+
+  std::int64_t line_elements() const {
+    return columns_.source * source_channels_ *
+           (elements_ == BandElements::pairs_of_channels ? 2 : 1);
+  }
 
   /// Null for padding.
   Elements line_of(const Band& band, Elements source, std::int64_t image, std::int64_t line) const;

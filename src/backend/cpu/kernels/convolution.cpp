@@ -33,12 +33,12 @@ double product_cycles(const ConvolutionShape& shape) {
 
 /// `product` has the columns of all groups, and each group reads its own `channels` of the source.
 void multiply_groups(const ConvolutionShape& shape, IndexedProduct product, std::int64_t channels,
-                     std::byte* scratch) {
+                     Upcoming& upcoming, std::byte* scratch) {
   product.is_by_column = shape.is_depthwise();
   const std::int64_t groups = product.is_by_column ? 1 : shape.groups;
   product.columns /= groups;
   for (std::int64_t group = 0; group < groups; ++group) {
-    multiply_indexed(product, reinterpret_cast<float*>(scratch));
+    multiply_indexed(product, upcoming, reinterpret_cast<float*>(scratch));
     product.a += channels / groups;
     product.b += product.columns;
     product.c += product.columns;
@@ -115,6 +115,10 @@ void build_convolution(KernelBuilder& builder) {
     const ImageBands::Band band = (*bands)[tile];
     const float* source = bands->source_of(
         band, input.in(frame), reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes));
+    const ImageBands::Band next = (*bands)[tile + 1];
+    Upcoming upcoming = epilogue.upcoming(frame, bands->region_of(band));
+    bands->expect_source(next, input.in(frame), upcoming);
+    epilogue.expect_output(frame, bands->region_of(next), upcoming);
     epilogue.produce(
         frame, frame.scratch + own_bytes, bands->region_of(band), [&](float* to, std::int64_t) {
           const float* rows = frame.data(weight);
@@ -123,7 +127,7 @@ void build_convolution(KernelBuilder& builder) {
             multiply_groups(shape,
                             {source, pixels, phase.terms, rows, columns, columns, to,
                              phase.places.data(), false, false, has_pairs},
-                            has_pairs ? channels / 2 : channels, frame.scratch);
+                            has_pairs ? channels / 2 : channels, upcoming, frame.scratch);
             rows += std::ssize(phase.terms) * columns;
           }
         });
@@ -147,7 +151,8 @@ void build_weight_gradient(KernelBuilder& builder) {
   const bool has_pairs = builder.precision() == Precision::bf16;
   const auto bands = std::make_shared<const ImageBands>(
       shape, true, has_pairs ? BandElements::pairs_of_bands : BandElements::floats);
-  const std::int64_t turns = divide_up(bands->count(), has_pairs ? 2 : 1);
+  const std::int64_t together = has_pairs ? 2 : 1;
+  const std::int64_t turns = divide_up(bands->count(), together);
   const std::int64_t size = builder.output_shape().size();
   const std::int64_t most_runs =
       std::clamp<std::int64_t>(kElementsOfPartials / (size + 1), 1, kTiles);
@@ -166,9 +171,17 @@ void build_weight_gradient(KernelBuilder& builder) {
     auto* copy = reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes);
     Bf16Pair* pairs = copy + bands->scratch_bytes() / sizeof(float);
     for (std::int64_t turn = runs.first(own_run); turn < runs.end(own_run); ++turn) {
-      const ImageBands::Band band = (*bands)[has_pairs ? 2 * turn : turn];
+      const ImageBands::Band band = (*bands)[together * turn];
       const ImageBands::Band second = has_pairs ? (*bands)[2 * turn + 1] : ImageBands::Band{};
       const Region own = bands->region_of(band);
+      Upcoming upcoming;
+      for (std::int64_t index = 0; index < together; ++index) {
+        const ImageBands::Band next = (*bands)[(turn + 1) * together + index];
+        const Region region = bands->region_of(next);
+        const Elements first = gradient.in(frame) + region.first;
+        bands->expect_source(next, images.in(frame), upcoming);
+        upcoming.add(first.first, region.columns * first.bytes_each());
+      }
       if (const Region other = bands->region_of(second); has_pairs)
         pair_arrays(gradient.in(frame) + own.first, own.columns, gradient.in(frame) + other.first,
                     other.columns, pairs);
@@ -181,7 +194,7 @@ void build_weight_gradient(KernelBuilder& builder) {
            has_pairs ? pairs : frame.data(gradient.buffer) + own.first, shape.outputs,
            shape.outputs, frame.data(partials) + own_run * size, places.data() + rows.first(part),
            turn > runs.first(own_run), false, has_pairs},
-          shape.inputs, frame.scratch);
+          shape.inputs, upcoming, frame.scratch);
     }
   };
   builder.add({.tiles = runs.count() * rows.count(),

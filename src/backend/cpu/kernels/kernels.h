@@ -23,6 +23,11 @@ class Epilogue {
     return expression_ ? expression_->upcoming(frame, region) : Upcoming();
   }
 
+  /// Adds `region` of the lead's own output, if that reaches memory.
+  void expect_output(const Frame& frame, const Region& region, Upcoming& upcoming) const {
+    if (stored_) upcoming.add(frame.data(output_) + region.first, region.columns * 4);
+  }
+
   /// Calls `compute(destination, row_stride)` for `region` of the lead's output, and then runs the
   /// instructions on it.
   template <class Compute>

@@ -56,7 +56,7 @@ Pieces cut_into_runs(const Pieces& bands, std::int64_t shortest) {
 
 /// Adds about the rows of `array`, of the inputs or of the outputs, that a tile reads.
 void add_rows(const Winograd& shape, const ImageSize& size, const float* array, const Pieces& bands,
-              std::int64_t tile, Stretches& upcoming) {
+              std::int64_t tile, Upcoming& upcoming) {
   const auto row_of = [&](std::int64_t band) {
     return band / shape.bands_in_image() * size.height +
            std::min(band % shape.bands_in_image() * shape.outputs_across(), size.height);
@@ -65,7 +65,7 @@ void add_rows(const Winograd& shape, const ImageSize& size, const float* array, 
   const std::int64_t end =
       std::min(row_of(bands.end(tile)) + shape.kernel / 2, row_of(bands.total));
   upcoming.add(array + first * size.width * size.channels,
-               (end - first) * size.width * size.channels);
+               (end - first) * size.width * size.channels * 4);
 }
 
 double cycles_of(const Winograd& shape, const Pieces& bands) {
@@ -118,11 +118,8 @@ bool add_winograd_convolution(KernelBuilder& builder, const ConvolutionShape& co
       const Region region{first, own.outputs, size / own.outputs, own.outputs};
       epilogue.produce(
           frame, frame.scratch + own_bytes, region, [&](float* to, std::int64_t stride) {
-            Stretches upcoming;
-            upcoming.add(to, size);
-            const Upcoming fused = epilogue.upcoming(frame, region);
-            for (const float* array : std::span(fused.arrays).first(fused.count))
-              upcoming.add(array, size);
+            Upcoming upcoming = epilogue.upcoming(frame, region);
+            upcoming.add(to, size * 4);
             if (tile + 1 < runs.end(index))
               add_rows(shape, shape.input, frame.data(images), bands, tile + 1, upcoming);
             if (!convolve_bands(shape, frame.data(images), frame.data(turned),
@@ -157,7 +154,7 @@ bool add_winograd_weight_gradient(KernelBuilder& builder, const ConvolutionShape
     auto* turned = reinterpret_cast<float*>(frame.scratch);
     std::fill_n(turned, turned_size, 0.0F);
     for (std::int64_t tile = runs.first(index); tile < runs.end(index); ++tile) {
-      Stretches upcoming;
+      Upcoming upcoming;
       if (tile + 1 < runs.end(index)) {
         add_rows(shape, shape.input, frame.data(images), bands, tile + 1, upcoming);
         add_rows(shape, shape.output, frame.data(gradient), bands, tile + 1, upcoming);

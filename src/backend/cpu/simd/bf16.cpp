@@ -21,15 +21,22 @@ HWY_INLINE FloatVector load_until(const float* from, std::int64_t at, std::int64
   return at < end ? load_first(from + at, end - at) : splat(0);
 }
 
-HWY_INLINE FloatVector load_until(const std::uint16_t* from, std::int64_t at, std::int64_t end) {
-  std::array<std::uint16_t, kLanes> rest;
-  if (at + kLanes > end) {
-    rest.fill(0);
-    if (at < end) std::copy_n(from + at, end - at, rest.data());
-  }
-  const auto halves = hn::LoadU(Halves(), at + kLanes > end ? rest.data() : from + at);
-  return hn::BitCast(Floats(), hn::ShiftLeft<16>(hn::PromoteTo(Words(), halves)));
+HWY_INLINE FloatVector load_wide(const float* from) { return load(from); }
+
+HWY_INLINE FloatVector load_wide(const std::uint16_t* from) {
+  const auto bits = hn::PromoteTo(Words(), hn::LoadU(Halves(), from));
+  return hn::BitCast(Floats(), hn::ShiftLeft<16>(bits));
 }
+
+HWY_INLINE FloatVector load_until(const std::uint16_t* from, std::int64_t at, std::int64_t end) {
+  if (at + kLanes <= end) return load_wide(from + at);
+  std::array<std::uint16_t, kLanes> rest{};
+  if (at < end) std::copy_n(from + at, end - at, rest.data());
+  return load_wide(rest.data());
+}
+
+/// In elements. Long arrays are read faster than the processor fetches them by itself.
+constexpr std::int64_t kAhead = 2048;
 
 template <class T>
 HWY_INLINE const T* first_of(Elements elements) {
@@ -38,8 +45,14 @@ HWY_INLINE const T* first_of(Elements elements) {
 
 void widen_elements(Elements from, std::int64_t count, float* to) {
   if (from.is_narrow) {
-    for (std::int64_t i = 0; i < count; i += kLanes)
-      store_first(load_until(first_of<std::uint16_t>(from), i, count), count - i, to + i);
+    const auto* halves = first_of<std::uint16_t>(from);
+    std::int64_t i = 0;
+#pragma GCC unroll 4
+    for (; i + kLanes <= count; i += kLanes) {
+      __builtin_prefetch(halves + i + kAhead);
+      store(load_wide(halves + i), to + i);
+    }
+    if (i < count) store_first(load_until(halves, i, count), count - i, to + i);
     return;
   }
   for (std::int64_t i = 0; i < count; i += kLanes)
@@ -49,17 +62,16 @@ void widen_elements(Elements from, std::int64_t count, float* to) {
 template <class In>
 HWY_INLINE void narrow_row(Elements from, std::int64_t count, void* to) {
   if (from.is_narrow) return static_cast<void>(std::memcpy(to, from.first, count * sizeof(Bf16)));
-  for (std::int64_t i = 0; i < count; i += kLanes) {
-    const auto halves = In::narrow(load_until(first_of<float>(from), i, count));
-    std::array<std::uint16_t, kLanes> lanes;
-    hn::StoreU(halves, Halves(), lanes.data());
-    // As bytes, since products read them as floats.
-    if (i + kLanes <= count) {
-      std::memcpy(static_cast<Bf16*>(to) + i, lanes.data(), sizeof(lanes));
-    } else {
-      std::memcpy(static_cast<Bf16*>(to) + i, lanes.data(), (count - i) * sizeof(Bf16));
-    }
-  }
+  const auto* floats = first_of<float>(from);
+  auto* halves = static_cast<std::uint16_t*>(to);
+  std::int64_t i = 0;
+#pragma GCC unroll 2
+  for (; i + kLanes <= count; i += kLanes)
+    hn::StoreU(In::narrow(load(floats + i)), Halves(), halves + i);
+  if (i == count) return;
+  std::array<std::uint16_t, kLanes> rest;
+  hn::StoreU(In::narrow(load_first(floats + i, count - i)), Halves(), rest.data());
+  std::memcpy(halves + i, rest.data(), (count - i) * sizeof(Bf16));
 }
 
 void narrow_elements(Elements from, std::int64_t count, Bf16* to) {
@@ -83,7 +95,7 @@ HWY_INLINE void pair_up(const T* first, std::int64_t first_count, const T* secon
                         std::int64_t second_count, Bf16Pair* to, std::int64_t width) {
   std::int64_t i = 0;
   for (; i + kLanes <= std::min(first_count, second_count); i += kLanes)
-    store(In::pair(load_until(first + i, 0, kLanes), load_until(second + i, 0, kLanes)), to + i);
+    store(In::pair(load_wide(first + i), load_wide(second + i)), to + i);
   for (; i < width; i += kLanes) {
     store_first(In::pair(load_until(first, i, first_count), load_until(second, i, second_count)),
                 width - i, to + i);

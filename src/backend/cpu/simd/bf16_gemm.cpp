@@ -46,7 +46,7 @@ void multiply_in_pairs(const GemmOf<Elements>& product, const Upcoming& upcoming
     return product.b + (columns.first(panel) * product.depth +
                         layers.first(layer) * round_up(columns.length(panel), kLanes));
   };
-  Fetcher fetcher(upcoming, scratch);
+  Fetcher fetcher(upcoming);
   for (std::int64_t piece = 0; piece < rows.count(); ++piece) {
     for (std::int64_t layer = 0; layer < std::max<std::int64_t>(layers.count(), 1); ++layer) {
       const std::int64_t first = 2 * layers.first(layer);

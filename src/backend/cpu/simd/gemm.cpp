@@ -45,7 +45,7 @@ void multiply(const Gemm& product, const Upcoming& upcoming, float* scratch) {
     part.adds_to_c = product.adds_to_c || layer > 0;
     return Strip{part, part.is_packed ? const_cast<float*>(part.b) : scratch};
   };
-  Fetcher fetcher(upcoming, scratch);
+  Fetcher fetcher(upcoming);
   for (std::int64_t index = 0; index < layers * widths; ++index) {
     if ((layers > 1 || product.is_packed) && index + 1 < layers * widths) {
       const Gemm next = strip_at(index + 1).part;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "backend/cpu/simd/bf16.h"
+#include "backend/cpu/simd/upcoming.h"
 #include "covey/precision.h"
 
 namespace covey::cpu {
@@ -32,16 +32,6 @@ static_assert(kGemmFewRows * kGemmWholeColumns * sizeof(float) <= kGemmScratchBy
 
 /// For estimates of work.
 inline constexpr double kProductsPerCycle = 24;
-
-/// Memory that will be needed right after a product, and is fetched while it is computed.
-struct Upcoming {
-  static constexpr std::size_t kMostArrays = 4;
-
-  std::array<const float*, kMostArrays> arrays{};
-  std::size_t count = 0;
-  /// Of each array.
-  std::int64_t elements = 0;
-};
 
 /// c = a b, where `a` may lie in memory by rows or by columns.
 template <class Operand>

@@ -46,13 +46,16 @@ struct Block {
 
 /// `b` has `Vectors` whole vectors in a row, and no gaps.
 template <class In, int Vectors>
-void multiply_by_panel(const IndexedProduct panel) {
+void multiply_by_panel(const IndexedProduct panel, Upcoming& upcoming) {
   constexpr int kRows = 8 * Vectors + Vectors < kRegisters && Vectors < 3 ? 8 : 6;
   const std::int64_t last_lanes = panel.columns - (Vectors - 1) * kLanes;
   for (std::int64_t first = 0; first < std::ssize(panel.rows); first += kRows) {
     Block<kRows, Vectors> block(panel, first);
     const float* b = panel.b;
+    Fetch fetch = upcoming.take(std::ssize(panel.terms), kLineBytes);
     for (const std::int64_t term : panel.terms) {
+      __builtin_prefetch(fetch.first, 0, 2);
+      fetch.first += fetch.stride;
       FloatVector others[Vectors];
       COVEY_UNROLLED for (int v = 0; v < Vectors; ++v, b += kLanes) others[v] = load(b);
       COVEY_UNROLLED for (int row = 0; row < kRows; ++row) {
@@ -72,7 +75,7 @@ void multiply_by_panel(const IndexedProduct panel) {
 }
 
 template <class In>
-void multiply_layer(const IndexedProduct& layer, float* scratch) {
+void multiply_layer(const IndexedProduct& layer, Upcoming& upcoming, float* scratch) {
   constexpr std::array kByVectors = {multiply_by_panel<In, 1>, multiply_by_panel<In, 2>,
                                      multiply_by_panel<In, std::min(3, kMostVectors)>,
                                      multiply_by_panel<In, kMostVectors>};
@@ -85,7 +88,7 @@ void multiply_layer(const IndexedProduct& layer, float* scratch) {
                    scratch);
       panel.b = scratch;
     }
-    kByVectors[(panel.columns - 1) / kLanes](panel);
+    kByVectors[(panel.columns - 1) / kLanes](panel, upcoming);
   }
 }
 
@@ -93,10 +96,17 @@ void multiply_layer(const IndexedProduct& layer, float* scratch) {
 constexpr int kRowsByColumn = 9;
 
 template <class In>
-HWY_INLINE void multiply_lanes(const IndexedProduct& part, std::int64_t first, std::int64_t lanes) {
+HWY_INLINE void multiply_lanes(const IndexedProduct& part, std::int64_t first, std::int64_t lanes,
+                               Upcoming& upcoming) {
+  // It goes through memory much faster than a product whose columns share their factors.
+  constexpr std::int64_t kLines = (3 * kLanes + 15) / 16;
   Block<kRowsByColumn, 1> block(part, first);
   const float* b = part.b;
+  Fetch fetch = upcoming.take(std::ssize(part.terms), kLines * kLineBytes);
   for (const std::int64_t term : part.terms) {
+    COVEY_UNROLLED for (int line = 0; line < kLines; ++line)
+        __builtin_prefetch(fetch.first + line * kLineBytes, 0, 2);
+    fetch.first += fetch.stride;
     const FloatVector other = load_first(b, lanes);
     COVEY_UNROLLED for (int row = 0; row < kRowsByColumn; ++row) block.sums[row][0] =
         In::multiply_add(load_first(block.a[row] + term, lanes), other, block.sums[row][0]);
@@ -106,18 +116,18 @@ HWY_INLINE void multiply_lanes(const IndexedProduct& part, std::int64_t first, s
 }
 
 template <class In>
-void multiply_layer_by_column(const IndexedProduct& layer) {
+void multiply_layer_by_column(const IndexedProduct& layer, Upcoming& upcoming) {
   for (std::int64_t first = 0; first < std::ssize(layer.rows); first += kRowsByColumn) {
     IndexedProduct part = layer;
     for (; part.columns >= kLanes;
          part.columns -= kLanes, part.a += kLanes, part.b += kLanes, part.c += kLanes)
-      multiply_lanes<In>(part, first, kLanes);
-    if (part.columns > 0) multiply_lanes<In>(part, first, part.columns);
+      multiply_lanes<In>(part, first, kLanes, upcoming);
+    if (part.columns > 0) multiply_lanes<In>(part, first, part.columns, upcoming);
   }
 }
 
 template <class In>
-void multiply_layers(const IndexedProduct& product, float* scratch) {
+void multiply_layers(const IndexedProduct& product, Upcoming& upcoming, float* scratch) {
   const Pieces layers =
       Pieces::even(std::ssize(product.terms), product.is_by_column ? kGemmDepth / 2 : kGemmDepth);
   for (std::int64_t index = 0; index < std::max<std::int64_t>(layers.count(), 1); ++index) {
@@ -125,13 +135,15 @@ void multiply_layers(const IndexedProduct& product, float* scratch) {
     layer.terms = product.terms.subspan(layers.first(index), layers.length(index));
     layer.b += layers.first(index) * product.b_stride;
     layer.adds_to_c = product.adds_to_c || index > 0;
-    product.is_by_column ? multiply_layer_by_column<In>(layer) : multiply_layer<In>(layer, scratch);
+    product.is_by_column ? multiply_layer_by_column<In>(layer, upcoming)
+                         : multiply_layer<In>(layer, upcoming, scratch);
   }
 }
 
-void multiply_by_tables(const IndexedProduct& product, float* scratch) {
-  if (!product.has_pairs) return multiply_layers<InFloats>(product, scratch);
-  (has_pairs() ? multiply_layers<InPairs> : multiply_layers<InEmulatedPairs>)(product, scratch);
+void multiply_by_tables(const IndexedProduct& product, Upcoming& upcoming, float* scratch) {
+  if (!product.has_pairs) return multiply_layers<InFloats>(product, upcoming, scratch);
+  (has_pairs() ? multiply_layers<InPairs> : multiply_layers<InEmulatedPairs>)(product, upcoming,
+                                                                              scratch);
 }
 
 }  // namespace
@@ -143,8 +155,8 @@ namespace covey::cpu {
 
 HWY_EXPORT(multiply_by_tables);
 
-void multiply_indexed(const IndexedProduct& product, float* scratch) {
-  HWY_DYNAMIC_DISPATCH(multiply_by_tables)(product, scratch);
+void multiply_indexed(const IndexedProduct& product, Upcoming& upcoming, float* scratch) {
+  HWY_DYNAMIC_DISPATCH(multiply_by_tables)(product, upcoming, scratch);
 }
 
 }  // namespace covey::cpu

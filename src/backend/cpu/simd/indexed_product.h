@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <span>
 
+#include "backend/cpu/simd/upcoming.h"
+
 namespace covey::cpu {
 
 /// c = a b, where tables say where the elements of `a` are, so that overlapping windows need no
@@ -27,6 +29,6 @@ struct IndexedProduct {
 
 /// The order of each element's sum depends on the number of terms alone. `scratch` has
 /// `kGemmScratchBytes`.
-void multiply_indexed(const IndexedProduct& product, float* scratch);
+void multiply_indexed(const IndexedProduct& product, Upcoming& upcoming, float* scratch);
 
 }  // namespace covey::cpu

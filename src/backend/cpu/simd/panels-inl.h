@@ -30,17 +30,11 @@ inline constexpr std::int64_t kFetchWidth = kPanelWidth > kLine ? 2 * kLine : kL
 
 inline constexpr std::int64_t kFetchBytes = kFetchWidth * sizeof(float);
 
-struct Fetch {
-  const char* first;
-  std::int64_t stride;
-};
-
 /// Deals out what is to be fetched, a block's worth at a time: first the next panel of `b`, and
 /// then what comes after the product.
 class Fetcher {
  public:
-  Fetcher(const Upcoming& upcoming, const float* idle)
-      : upcoming_(upcoming), idle_(reinterpret_cast<const char*>(idle)) {}
+  explicit Fetcher(const Upcoming& upcoming) : upcoming_(upcoming) {}
 
   /// Each step through the depth takes `terms` of its rows.
   void expect_panel(Elements panel, std::int64_t stride, std::int64_t terms = 1) {
@@ -58,26 +52,16 @@ class Fetcher {
           terms_ == 1 ? piece * kFetchBytes : piece / 2 * kFetchBytes + piece % 2 * row_bytes_;
       return {panel_ + offset, terms_ * row_bytes_};
     }
-    if (offset_ >= upcoming_.elements || upcoming_.count == 0) return {idle_, 0};
-    const Fetch fetch{reinterpret_cast<const char*>(upcoming_.arrays[array_] + offset_),
-                      kFetchBytes};
-    if (++array_ == upcoming_.count) {
-      array_ = 0;
-      offset_ += depth * kFetchWidth;
-    }
-    return fetch;
+    return upcoming_.take(depth, kFetchBytes);
   }
 
  private:
-  const Upcoming& upcoming_;
-  const char* idle_;
+  Upcoming upcoming_;
   const char* panel_ = nullptr;
   std::int64_t row_bytes_ = 0;
   std::int64_t terms_ = 1;
   std::int64_t pieces_ = 0;
   std::int64_t all_pieces_ = 0;
-  std::size_t array_ = 0;
-  std::int64_t offset_ = 0;
 };
 
 /// Some rows of `a` times a panel of `b`.

@@ -129,7 +129,7 @@ void weight_from_points(const Winograd& shape, const float* turned, float* gradi
 }
 
 bool convolve(const Winograd& shape, const float* images, const float* turned, Bands bands,
-              float* outputs, const Stretches& upcoming, float* scratch) {
+              float* outputs, const Upcoming& upcoming, float* scratch) {
   const std::int64_t groups = shape.groups_in(bands.end - bands.first);
   const Patches from{shape, bands, true, const_cast<float*>(images), 0, scratch};
   const Patches to{shape,
@@ -146,7 +146,7 @@ bool convolve(const Winograd& shape, const float* images, const float* turned, B
 }
 
 void add_gradient(const Winograd& shape, const float* images, const float* output_gradient,
-                  Bands bands, float* turned, const Stretches& upcoming, float* scratch) {
+                  Bands bands, float* turned, const Upcoming& upcoming, float* scratch) {
   const std::int64_t groups = shape.groups_in(bands.end - bands.first);
   const Patches from{shape, bands, true, const_cast<float*>(images), 0, scratch};
   const Patches back{shape, bands,
@@ -180,12 +180,12 @@ void turn_gradient_back(const Winograd& shape, const float* turned, float* gradi
 }
 
 bool convolve_bands(const Winograd& shape, const float* images, const float* turned, Bands bands,
-                    float* outputs, const Stretches& upcoming, float* scratch) {
+                    float* outputs, const Upcoming& upcoming, float* scratch) {
   return HWY_DYNAMIC_DISPATCH(convolve)(shape, images, turned, bands, outputs, upcoming, scratch);
 }
 
 void add_turned_gradient(const Winograd& shape, const float* images, const float* output_gradient,
-                         Bands bands, float* turned, const Stretches& upcoming, float* scratch) {
+                         Bands bands, float* turned, const Upcoming& upcoming, float* scratch) {
   HWY_DYNAMIC_DISPATCH(add_gradient)(shape, images, output_gradient, bands, turned, upcoming,
                                      scratch);
 }

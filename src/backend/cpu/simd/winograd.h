@@ -5,11 +5,10 @@
 // convolution is one matrix product for each point, and the results are turned back. A patch gives
 // 4 × 4 outputs of a 3 × 3 window, or 2 × 2 of a 5 × 5 one.
 
-#include <array>
 #include <cstdint>
-#include <span>
 
 #include "backend/cpu/simd/lanes.h"
+#include "backend/cpu/simd/upcoming.h"
 #include "base/integers.h"
 
 namespace covey::cpu {
@@ -73,16 +72,6 @@ struct Bands {
   std::int64_t end;
 };
 
-/// Memory that will be needed after some bands, and is fetched while their products are computed.
-struct Stretches {
-  std::array<std::span<const float>, 8> all{};
-  std::size_t count = 0;
-
-  void add(const float* first, std::int64_t size) {
-    all[count++] = {first, static_cast<std::size_t>(size)};
-  }
-};
-
 /// Turns the input channels from `first` up to `end` of a weight [kernel, kernel, in, out]. Those
 /// that pad it, up to `padded_channels`, must be turned too.
 void turn_weight(const Winograd& shape, const float* weight, std::int64_t first, std::int64_t end,
@@ -91,11 +80,11 @@ void turn_weight(const Winograd& shape, const float* weight, std::int64_t first,
 /// Writes the outputs of `bands`, from `outputs` on. Returns false if any is huge or not finite:
 /// the cause has then spread to cells that it should not reach.
 bool convolve_bands(const Winograd& shape, const float* images, const float* turned, Bands bands,
-                    float* outputs, const Stretches& upcoming, float* scratch);
+                    float* outputs, const Upcoming& upcoming, float* scratch);
 
 /// Adds what `bands` give to the gradient of a turned weight.
 void add_turned_gradient(const Winograd& shape, const float* images, const float* output_gradient,
-                         Bands bands, float* turned, const Stretches& upcoming, float* scratch);
+                         Bands bands, float* turned, const Upcoming& upcoming, float* scratch);
 
 /// From that to the gradient of the weight itself.
 void turn_gradient_back(const Winograd& shape, const float* turned, float* gradient);

@@ -35,33 +35,22 @@ constexpr std::int64_t place_in_group(std::int64_t channel) {
 inline constexpr int kRows = kRegisters / 4;
 
 /// Spreads the fetching of some memory evenly over a number of `rounds`.
-class StretchFetcher {
+class EvenFetcher {
  public:
   static constexpr std::int64_t kLinesInRound = 8;
 
-  StretchFetcher(const Stretches& stretches, std::int64_t rounds, const float* idle)
-      : stretches_(stretches), next_(idle) {
-    std::int64_t floats = 0;
-    for (const auto& each : stretches.all) floats += std::ssize(each);
-    stride_ = std::min(divide_up(floats, rounds * kLinesInRound), kMaxLanes);
+  EvenFetcher(const Upcoming& upcoming, std::int64_t rounds) : upcoming_(upcoming) {
+    std::int64_t bytes = 0;
+    for (const Upcoming::Array& each : upcoming.arrays()) bytes += each.bytes;
+    stride_ = std::min(divide_up(bytes, rounds * kLinesInRound), kLineBytes);
   }
 
-  /// Where the next `rounds` start, and the floats from one fetch to the next.
-  HWY_INLINE std::pair<const float*, std::int64_t> take(std::int64_t rounds) {
-    if (left_ <= 0 && begun_ == stretches_.count) return {next_, 0};
-    if (left_ <= 0) {
-      next_ = stretches_.all[begun_].data();
-      left_ = std::ssize(stretches_.all[begun_++]);
-    }
-    left_ -= rounds * kLinesInRound * stride_;
-    return {std::exchange(next_, next_ + rounds * kLinesInRound * stride_), stride_};
+  HWY_INLINE Fetch take(std::int64_t rounds) {
+    return upcoming_.take(rounds * kLinesInRound, stride_);
   }
 
  private:
-  const Stretches& stretches_;
-  const float* next_;
-  std::size_t begun_ = 0;
-  std::int64_t left_ = 0;
+  Upcoming upcoming_;
   std::int64_t stride_;
 };
 
@@ -80,7 +69,7 @@ struct PointProduct {
 };
 
 template <int Vectors, bool Gradient>
-HWY_INLINE void multiply_round(const float* a, const float* b, const float*& fetch,
+HWY_INLINE void multiply_round(const float* a, const float* b, const char*& fetch,
                                std::int64_t fetch_stride, const float* next_weight,
                                FloatVector (&sums)[kRows][Vectors]) {
   COVEY_UNROLLED for (int k = 0; k < 8; ++k) {
@@ -99,7 +88,7 @@ HWY_INLINE void multiply_round(const float* a, const float* b, const float*& fet
 }
 
 template <int Vectors, bool Gradient>
-HWY_INLINE void multiply_rows(const PointProduct& product, StretchFetcher& fetcher) {
+HWY_INLINE void multiply_rows(const PointProduct& product, EvenFetcher& fetcher) {
   FloatVector sums[kRows][Vectors];
   COVEY_UNROLLED for (auto& row : sums) {
     COVEY_UNROLLED for (FloatVector& sum : row) sum = splat(0);
@@ -125,7 +114,7 @@ HWY_INLINE void multiply_rows(const PointProduct& product, StretchFetcher& fetch
 /// One panel of the weight, at one point, with all `groups` of patches.
 template <int Vectors, bool Gradient>
 void multiply_panel(const Winograd& shape, std::int64_t groups, PointProduct product,
-                    StretchFetcher& fetcher) {
+                    EvenFetcher& fetcher) {
   const PointProduct first = product;
   if constexpr (Gradient) {
     for (std::int64_t input = 0; input < shape.input.channels; input += kRows) {
@@ -147,11 +136,11 @@ void multiply_panel(const Winograd& shape, std::int64_t groups, PointProduct pro
 
 template <bool Gradient>
 void multiply_points(const Winograd& shape, std::int64_t groups, const float* inputs, float* weight,
-                     float* outputs, const Stretches& upcoming) {
+                     float* outputs, const Upcoming& upcoming) {
   const std::int64_t columns = shape.output.padded_channels();
   const std::int64_t eighths = divide_up(shape.input.channels, std::int64_t{8});
-  StretchFetcher fetcher(
-      upcoming, kPoints * divide_up(columns, kPanel) * groups * eighths * (8 / kRows), inputs);
+  EvenFetcher fetcher(upcoming,
+                      kPoints * divide_up(columns, kPanel) * groups * eighths * (8 / kRows));
   for (std::int64_t point = 0; point < kPoints; ++point) {
     for (std::int64_t panel = 0; panel < columns; panel += kPanel) {
       const PointProduct product{
