@@ -106,6 +106,14 @@ def main(corpus: Path) -> None:
     texts = {"name": "a", "status": "own", "metric": "f1", "error": ""}
     scores = {"common_score": None, "score": 0.5}
     seed("groups", "text").write_text(json.dumps(counts | texts | scores))
+    dates = [
+        "2024-01-31T14:30:15.5+01:00",
+        "3/2/98 2:30 PM",
+        "1 Feb 2024",
+        "%d.%m.%Y %f\n1.2.2024 5",
+    ]
+    for number, date in enumerate(dates):
+        seed("date", str(number)).write_text(date)
     for number, document in enumerate(tokenizer_documents()):
         seed("tokenizer", str(number)).write_text(document)
     for number, (kind, settings) in enumerate(TRANSFORMER_FILES):

@@ -81,7 +81,7 @@ def test_the_scan_finds_each_kind_of_planted_state(tmp_path):
 
 # The folder whose code is behind each public header.
 HEADERS = {
-    "base": "device error export pool shape tensor version waiting",
+    "base": "device error export pool precision shape tensor version waiting",
     "graph": "array_ops custom_op graph lookup_table ops scope size value window_ops",
     "ranks": "process_group",
     "text": "text tokenizer",

@@ -77,7 +77,7 @@ struct AttentionSetup {
 
   /// A tile's scratch has that of a product, two arrays of packed keys, and three blocks.
   std::size_t scratch_bytes() const {
-    return kGemmScratchBytes +
+    return gemm_scratch_bytes(precision) +
            (2 * units + 3 * kQueriesInBlock) * round_up(keys.time, kMaxLanes) * sizeof(float);
   }
 
@@ -105,7 +105,7 @@ class Head {
         keys_(frame.data<StepRange>(setup.keys.ranges)[tile / setup.heads]),
         blocks_(Pieces::even(keys_.length > 0 ? queries_.length : 0, kQueriesInBlock, kGemmRows)) {
     const std::int64_t stride = round_up(keys_.length, kMaxLanes);
-    packed_keys_ = reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes);
+    packed_keys_ = reinterpret_cast<float*>(frame.scratch + gemm_scratch_bytes(setup.precision));
     packed_values_ = packed_keys_ + setup.units * stride;
     shares_ = packed_values_ + setup.units * stride;
     draws_ = shares_ + blocks_.size * stride;

@@ -70,6 +70,7 @@ void build_matmul(KernelBuilder& builder) {
   const std::int64_t column_tiles = tiling.columns.count();
   const BatchMap batch_of_a(builder.input_shape(0), result);
   const BatchMap batch_of_b(builder.input_shape(1), result);
+  const std::size_t own_bytes = gemm_scratch_bytes(builder.precision());
   const Epilogue epilogue = builder.epilogue();
 
   const auto run = [=, a = builder.float_input(0), b = builder.float_input(1)](const Frame& frame,
@@ -84,7 +85,7 @@ void build_matmul(KernelBuilder& builder) {
                         columns.length(column_tile), rows.length(row_tile), columns.total};
     const std::int64_t row_stride = transpose_a ? 1 : depth;
     epilogue.produce(
-        frame, frame.scratch + kGemmScratchBytes, region, [&](float* c, std::int64_t c_stride) {
+        frame, frame.scratch + own_bytes, region, [&](float* c, std::int64_t c_stride) {
           const auto product = [&]<class Operand>(Operand left, Operand right) {
             return GemmOf<Operand>{.rows = region.rows,
                                    .columns = region.columns,
@@ -104,13 +105,13 @@ void build_matmul(KernelBuilder& builder) {
                upcoming, scratch);
         });
   };
-  builder.add({.tiles = batch_of_a.shape.size() * row_tiles * column_tiles,
-               .cycles = static_cast<double>(result.size()) * static_cast<double>(depth) /
-                             kProductsPerCycle +
-                         epilogue.cycles(result.size()),
-               .scratch_bytes = kGemmScratchBytes +
-                                epilogue.scratch_bytes(tiling.rows.size * tiling.columns.size),
-               .run = run});
+  builder.add(
+      {.tiles = batch_of_a.shape.size() * row_tiles * column_tiles,
+       .cycles =
+           static_cast<double>(result.size()) * static_cast<double>(depth) / kProductsPerCycle +
+           epilogue.cycles(result.size()),
+       .scratch_bytes = own_bytes + epilogue.scratch_bytes(tiling.rows.size * tiling.columns.size),
+       .run = run});
 }
 
 }  // namespace covey::cpu

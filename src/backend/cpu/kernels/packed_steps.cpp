@@ -80,7 +80,7 @@ void StepPacking::add_over_places(KernelBuilder& builder, std::int64_t products,
                                   std::size_t more_scratch, RangeFunction run) const {
   builder.add({.tiles = divide_up(rows_ * time_, kMostPlaces),
                .cycles = cycles(products),
-               .scratch_bytes = kGemmScratchBytes + more_scratch,
+               .scratch_bytes = gemm_scratch_bytes(builder.precision()) + more_scratch,
                .run = [*this, function = std::move(run)](const Frame& frame, std::int64_t tile) {
                  const PackedSteps steps = in(frame);
                  const Pieces pieces{steps.count(), kMostPlaces};
@@ -106,7 +106,7 @@ void StepPacking::add_over_ranks(KernelBuilder& builder, std::int64_t products,
   };
   builder.add({.tiles = tiles,
                .cycles = cycles(products),
-               .scratch_bytes = kGemmScratchBytes,
+               .scratch_bytes = gemm_scratch_bytes(builder.precision()),
                .run = run_part});
 }
 

@@ -87,12 +87,13 @@ class BiasSums {
 void add_input_gradient(KernelBuilder& builder, const StepPacking& packing, BufferRows of_gates,
                         const BiasSums& bias) {
   const PackedWeight weight(builder, 1, true);
+  const std::size_t taken = gemm_scratch_bytes(builder.precision());
   const BufferRows of_x{builder.output(0), builder.output_shape()[2]};
   packing.add_over_places(
       builder, weight.size(), StepPacking::kMostPlaces * of_x.width * sizeof(float),
       [=](const Frame& frame, const PackedSteps& steps, std::int64_t first, std::int64_t end) {
         bias(frame, steps, first, end);
-        auto* row = reinterpret_cast<float*>(frame.scratch + kGemmScratchBytes);
+        auto* row = reinterpret_cast<float*>(frame.scratch + taken);
         weight.multiply(frame, of_gates, first, end - first, row, of_x.width);
         for (std::int64_t place = first; place < end; ++place, row += of_x.width)
           std::copy_n(row, of_x.width, of_x.at(frame, steps.origin[place]));
@@ -122,7 +123,7 @@ void add_packed_weight_gradient(KernelBuilder& builder, const StepPacking& packi
   builder.add(
       {.tiles = rows.count() * columns.count(),
        .cycles = static_cast<double>(places * rows.total * columns.total) / kProductsPerCycle,
-       .scratch_bytes = kGemmScratchBytes,
+       .scratch_bytes = gemm_scratch_bytes(builder.precision()),
        .run = run});
 }
 

@@ -22,11 +22,13 @@ inline constexpr std::int64_t kGemmWholeColumns = 128;
 
 /// How many rows of `b` are packed at a time, so that they stay in the L1 cache.
 inline constexpr std::int64_t kGemmDepth = 128;
+inline constexpr std::size_t kGemmScratchBytes = kGemmDepth * kGemmColumns * sizeof(float);
 
-/// The scratch has such a panel, and for bf16 a rounded copy of so many rows of `a`.
-inline constexpr std::int64_t kGemmCopiedRows = kGemmMostRows + 16;
-inline constexpr std::size_t kGemmScratchBytes =
-    kGemmDepth * (kGemmColumns + kGemmCopiedRows) * sizeof(float);
+/// In bf16, a rounded copy of some rows of `a` comes after that panel.
+constexpr std::size_t gemm_scratch_bytes(Precision precision) {
+  constexpr std::size_t kCopyBytes = kGemmDepth * (kGemmMostRows + 16) * sizeof(float);
+  return kGemmScratchBytes + (precision == Precision::bf16 ? kCopyBytes : 0);
+}
 
 static_assert(kGemmFewRows * kGemmWholeColumns * sizeof(float) <= kGemmScratchBytes);
 
