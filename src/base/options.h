@@ -121,8 +121,9 @@ constexpr auto rows_of() {
 /// Calls `function(row, value)` for each of those rows of `options`, which may be const.
 template <unsigned Without = 0, class Kind, class Function>
 void for_each_option(Kind& options, const Function& function) {
-  std::apply([&](const auto&... rows) { (function(rows, rows.in(options)), ...); },
-             rows_of<Kind, Without>());
+  // Built when compiling: GCC 12 for ARM has garbled such a table that was built at run time.
+  static constexpr auto kRows = rows_of<Kind, Without>();
+  std::apply([&](const auto&... rows) { (function(rows, rows.in(options)), ...); }, kRows);
 }
 
 /// Throws an `ArgumentError` that names the first number in `options` that is out of its bounds.

@@ -127,8 +127,11 @@ std::vector<Value> walk_back(const Value& loss, const std::vector<Value>& values
 
 /// A variable's gradient is a mean over shards, as its loss is. The rules are noted in about the
 /// order in which a run finishes those.
-void note_shard_rules(Edge loss, const std::vector<Value>& values,
+void note_shard_rules(GraphState& graph, Edge loss, const std::vector<Value>& values,
                       const std::vector<Value>& gradients, const std::vector<const Node*>& nodes) {
+  const ShardRule of_loss = shard_rule_of_loss(graph, loss);
+  if (of_loss.other.node != nullptr && !graph.shard_rule_of(loss))
+    graph.note_shard_rule(loss, of_loss);
   std::map<const Node*, Value> of_variables;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Node* node = edge_of(values[i]).node;
@@ -137,11 +140,7 @@ void note_shard_rules(Edge loss, const std::vector<Value>& values,
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
     const auto found = of_variables.find(*node);
     if (found == of_variables.end()) continue;
-    GraphState& graph = GraphState::of(found->second);
-    const ShardRule of_loss = graph.shard_rule_of(loss).value_or(ShardRule());
-    graph.note_shard_rule(
-        graph.edge(found->second),
-        {.other = of_loss.kind == ShardRule::Kind::mean ? of_loss.other : Edge()});
+    graph.note_shard_rule(graph.edge(found->second), of_loss);
   }
 }
 
@@ -168,7 +167,7 @@ std::vector<Value> gradients_where_connected(const Value& loss, const std::vecto
       (graph.building().composes ? ancestors : ancestors_by_shape)({&root, 1});
   std::vector<Value> result =
       walk_back(loss, values, nodes, influenced_edges(nodes, std::move(sources)), {});
-  note_shard_rules(root, values, result, nodes);
+  note_shard_rules(graph, root, values, result, nodes);
   return result;
 }
 

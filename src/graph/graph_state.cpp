@@ -192,6 +192,33 @@ std::vector<const Node*> ancestors_by_shape(std::span<const Edge> roots) {
   return order;
 }
 
+ShardRule shard_rule_of_loss(const GraphState& graph, Edge loss) {
+  if (const std::optional<ShardRule> own = graph.shard_rule_of(loss))
+    return own->kind == ShardRule::Kind::mean || own->kind == ShardRule::Kind::mixed ? *own
+                                                                                     : ShardRule();
+  // An empty edge stands for the number of rows.
+  std::set<Edge> divisors;
+  std::set<Edge> seen;
+  for (std::vector<Edge> left = {loss}; !left.empty();) {
+    const Edge edge = left.back();
+    left.pop_back();
+    if (!seen.insert(edge).second) continue;
+    const Node& node = *edge.node;
+    const std::optional<ShardRule> rule = graph.shard_rule_of(edge);
+    if (rule && rule->kind == ShardRule::Kind::mean && rule->other.node != nullptr) {
+      divisors.insert(rule->other.node->op == Op::element_count ? Edge() : rule->other);
+    } else if (node.op == Op::input && node.outputs[0].shape.rank() > 0) {
+      divisors.insert(Edge());
+    } else {
+      const auto count = std::min<std::ptrdiff_t>(std::ssize(node.inputs),
+                                                  definition_of(node.op).data_input_count);
+      left.insert(left.end(), node.inputs.begin(), node.inputs.begin() + count);
+    }
+  }
+  if (divisors.size() > 1) return {ShardRule::Kind::mixed};
+  return {.other = divisors.empty() ? Edge() : *divisors.begin()};
+}
+
 Value across_shards(const Value& value, ShardRule::Kind kind, const Value& other) {
   GraphState& graph = GraphState::of(value);
   graph.note_shard_rule(graph.edge(value), {kind, other.empty() ? Edge() : graph.edge(other)});

@@ -107,6 +107,8 @@ struct ShardRule {
     joined,
     /// `other` gives the same from values that have been combined.
     stand_in,
+    /// It comes from means with different divisors, so no weights of the shards would be right.
+    mixed,
   };
 
   Kind kind = Kind::mean;
@@ -209,6 +211,9 @@ inline Edge edge_of(const Value& value) { return GraphState::of(value).edge(valu
 
 /// Notes a rule for `value`, and returns that.
 Value across_shards(const Value& value, ShardRule::Kind kind, const Value& other = {});
+
+/// The rule of a `loss`: its own, or else that of the losses that it is made of.
+ShardRule shard_rule_of_loss(const GraphState& graph, Edge loss);
 
 /// Adds a node to the graph of `inputs`, checking their shapes, and returns its outputs.
 std::vector<Value> add_node(Op op, const std::vector<Value>& inputs, Attributes attributes = {},

@@ -15,6 +15,9 @@ namespace {
 /// One for each lane, and one for farewells.
 constexpr int kTagsOfChannel = Channel::kLanes + 1;
 
+/// No checksum starts with it.
+constexpr char kRefusal = '!';
+
 /// An exchange sends this first, which is all of a short message.
 struct Opening {
   std::int64_t length = 0;
@@ -48,6 +51,7 @@ Channel::Facts decode_facts(const std::string& text) {
 
 Channel::Channel(std::shared_ptr<Wire> wire, std::int64_t number, int first, int size, bool in_step)
     : wire_(std::move(wire)),
+      number_(number),
       first_tag_(static_cast<int>(number % (Wire::kTags / kTagsOfChannel)) * kTagsOfChannel),
       first_(first),
       rank_(wire_->rank() - first),
@@ -105,10 +109,15 @@ bool Channel::has_received(Lane lane, std::int64_t count) {
   return asked_[lane] - std::ssize(pending) >= count;
 }
 
+// One that never came has sent no farewell, which leaves that as one of no messages.
+bool Channel::has_left(int other) const {
+  return peers_[other].leaving->is_done() || wire_->has_ended_without(first_ + other, number_);
+}
+
 bool Channel::has_sent_all() {
   // One that has left takes no more.
   while (!sending_.empty() &&
-         (sending_.front().transfer->is_done() || peers_[sending_.front().peer].leaving->is_done()))
+         (sending_.front().transfer->is_done() || has_left(sending_.front().peer)))
     sending_.pop_front();
   return sending_.empty();
 }
@@ -119,8 +128,7 @@ void Channel::require_senders() {
   for (int lane = 0; lane < kLanes; ++lane) {
     for (int other = 0; other < size_; ++other) {
       const Peer& peer = peers_[other];
-      if (other == rank_ || !peer.leaving->is_done() ||
-          peer.asked[lane] <= peer.farewell->sent[lane])
+      if (other == rank_ || !has_left(other) || peer.asked[lane] <= peer.farewell->sent[lane])
         continue;
       was_left_ = true;
       if (peer.farewell->error[0] != 0) fail<Error>("{}", peer.farewell->error.data());
@@ -183,6 +191,11 @@ std::vector<std::string> Channel::exchange(const std::string& message, const Dea
   return messages;
 }
 
+void Channel::refuse(const std::string& error, const Deadline& deadline) {
+  if (size_ > 1)
+    exchange(fmt::format("{}on rank {}: {}", kRefusal, first_ + rank_, error), deadline);
+}
+
 std::vector<std::int64_t> Channel::agree(const Facts& facts, std::int64_t number,
                                          const Deadline& deadline) {
   if (size_ == 1) return {number};
@@ -191,6 +204,7 @@ std::vector<std::int64_t> Channel::agree(const Facts& facts, std::int64_t number
   const std::string checksum = fmt::format("{:08x}", crc32c(text));
   std::vector<std::int64_t> numbers;
   for (const std::string& message : exchange(checksum + std::to_string(number), deadline)) {
+    if (message.starts_with(kRefusal)) fail<DataError>("{}", message.substr(1));
     if (message.starts_with(checksum))
       numbers.push_back(std::stoll(message.substr(checksum.size())));
   }

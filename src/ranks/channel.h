@@ -51,6 +51,9 @@ class Channel {
   std::vector<std::int64_t> agree(const Facts& facts, std::int64_t number = 0,
                                   const Deadline& deadline = {});
 
+  /// In place of `agree`, which then throws a `DataError` with that `error` on the others.
+  void refuse(const std::string& error, const Deadline& deadline);
+
   void send(Lane lane, int to, Wire::Payload payload);
   void receive(Lane lane, int from, Wire::Payload payload);
 
@@ -85,10 +88,12 @@ class Channel {
 
   int tag_of(int lane) const { return first_tag_ + lane; }
   void require_member() const;
+  bool has_left(int other) const;
   bool has_sent_all();
   void require_senders();
 
   std::shared_ptr<Wire> wire_;
+  std::int64_t number_ = 0;
   int first_tag_ = 0;
   int first_ = 0;
   int rank_ = 0;

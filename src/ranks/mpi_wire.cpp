@@ -30,8 +30,7 @@ void* open_mpi_library() {
   }
   fail<ArgumentError>(
       "the target \"mpi\" needs Open MPI or MPICH, and neither libmpi.so.40 nor libmpi.so.12 is on "
-      "the "
-      "library path; on Debian or Ubuntu, install openmpi-bin");
+      "the library path; on Debian or Ubuntu, install openmpi-bin");
 }
 
 template <class Handle>
@@ -53,10 +52,28 @@ class MpiWire final : public Wire, public std::enable_shared_from_this<MpiWire<H
     call<Handle, Handle*>("MPI_Comm_dup", given, &communicator_);
     call<Handle, int*>("MPI_Comm_rank", communicator_, &rank_);
     call<Handle, int*>("MPI_Comm_size", communicator_, &size_);
+    goodbyes_.resize(size_);
+    for (int other = 0; other < size_; ++other) {
+      if (other == rank_) continue;
+      Goodbye& goodbye = goodbyes_[other];
+      Payload payload{std::as_writable_bytes(std::span(goodbye.channels.get(), 1)),
+                      goodbye.channels};
+      goodbye.request = post(receive_, other, kTags, payload);
+    }
   }
 
+  // The goodbyes that are still awaited keep MPI from reusing this communicator, so that a late
+  // message cannot reach its successor.
   ~MpiWire() override {
     if (has_ended()) return;
+    const auto channels = std::make_shared<std::int64_t>(reserved_channels());
+    for (int other = 0; other < size_; ++other) {
+      if (Request own{{}, channels};
+          other != rank_ && send_(channels.get(), sizeof(*channels), byte_, other, kTags,
+                                  communicator_, &own.handle) == 0)
+        given_up_.push_back(std::move(own));
+      if (goodbyes_[other].request) given_up_.push_back(std::move(*goodbyes_[other].request));
+    }
     drop_finished();
     for (Request& request : given_up_) {
       free_request_(&request.handle);
@@ -80,12 +97,25 @@ class MpiWire final : public Wire, public std::enable_shared_from_this<MpiWire<H
                                          post(receive_, from, tag, payload), true);
   }
 
+  bool has_ended_without(int rank, std::int64_t channel) override {
+    const std::scoped_lock lock(mutex_);
+    auto& [channels, request] = goodbyes_[rank];
+    if (request && has_finished(*request)) request.reset();
+    return !request && *channels <= channel;
+  }
+
  private:
   using Post = int(void*, int, Handle, int, int, Handle, Handle*);
 
   struct Request {
     Handle handle;
     std::shared_ptr<const void> owner;
+  };
+
+  /// A rank's last message, which says how many channels it has reserved.
+  struct Goodbye {
+    std::shared_ptr<std::int64_t> channels = std::make_shared<std::int64_t>();
+    std::optional<Request> request;
   };
 
   class MpiTransfer final : public Transfer {
@@ -194,6 +224,7 @@ class MpiWire final : public Wire, public std::enable_shared_from_this<MpiWire<H
   int size_ = 1;
   std::mutex mutex_;
   std::vector<Request> given_up_;
+  std::vector<Goodbye> goodbyes_;
 };
 
 }  // namespace

@@ -43,6 +43,12 @@ class Wire {
   /// The first of `count` numbers for channels. Ranks that ask in the same order get the same.
   std::int64_t reserve_channels(std::int64_t count) { return channels_.fetch_add(count); }
 
+  /// Whether `rank` has closed its end of the wire without having reserved that `channel`.
+  virtual bool has_ended_without(int /*rank*/, std::int64_t /*channel*/) { return false; }
+
+ protected:
+  std::int64_t reserved_channels() const { return channels_; }
+
  private:
   std::atomic<std::int64_t> channels_ = 0;
 };

@@ -11,12 +11,13 @@ std::vector<Tensor> Runner::run(const RunRequest& request, const std::vector<Fed
   const GraphState& graph = state_.graph().state();
   Signature signature;
   signature.add_request(graph, request);
-  const std::vector<Tensor> converted = signature.feed(graph, inputs);
-  if (!stream_) stream_ = state_.environment().backend->stream();
   const bool updates_from_batch =
       shards_ && !signature.assignments.empty() &&
-      std::ranges::any_of(signature.inputs,
-                          [](const Signature::Input& input) { return input.shape.rank() > 0; });
+      std::ranges::any_of(inputs, [](const FedInput& fed) { return fed.input.shape().rank() > 0; });
+  std::vector<Tensor> converted;
+  const auto feed = [&] { converted = signature.feed(graph, inputs); };
+  updates_from_batch ? shards_->check_for_all(feed, deadline) : feed();
+  if (!stream_) stream_ = state_.environment().backend->stream();
   if (updates_from_batch) {
     if (!request.pushes.empty())
       fail<ArgumentError>("with shards, a run that updates cannot push too");

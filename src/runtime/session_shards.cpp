@@ -5,6 +5,7 @@
 #include "base/bounds.h"
 #include "base/checksum.h"
 #include "base/fail.h"
+#include "compiler/precision.h"
 #include "covey/version.h"
 
 namespace covey {
@@ -48,6 +49,15 @@ SessionShards::SessionShards(const SessionOptions& options)
   channel_ = std::make_unique<Channel>(wire, wire->reserve_channels(1), 0, wire->size(), true);
 }
 
+void SessionShards::check_for_all(const std::function<void()>& check, const Deadline& deadline) {
+  try {
+    check();
+  } catch (const Error& error) {
+    channel_->refuse(error.what(), deadline);
+    throw;
+  }
+}
+
 ShardCut SessionShards::agree_on_cut(const Signature& signature, std::span<const Tensor> inputs,
                                      const SessionState& state, const Deadline& deadline) {
   std::uint32_t updated = 0;
@@ -55,6 +65,7 @@ ShardCut SessionShards::agree_on_cut(const Signature& signature, std::span<const
     updated += crc32c(variable->label + to_string(variable->outputs[0].shape));
   Channel::Facts facts = {{"the version of Covey", std::string(version())},
                           {"shards", std::to_string(shards_)},
+                          {"precision", name_of_choice(state.environment().precision)},
                           {"the seed", std::to_string(state.seed())},
                           {"the count of random draws", std::to_string(state.draws())},
                           {"the number of outputs", std::to_string(signature.outputs.size())},
@@ -63,8 +74,9 @@ ShardCut SessionShards::agree_on_cut(const Signature& signature, std::span<const
     facts["the input " + signature.inputs[i].node->label] =
         describe_input(signature.inputs[i], inputs[i]);
   // A rank that doubts its weights says so by the sign.
-  std::vector<std::int64_t> rows = channel_->agree(
-      facts, doubts_weights_ ? ~rows_fed(signature) : rows_fed(signature), deadline);
+  std::int64_t fed = 0;
+  check_for_all([&] { fed = rows_fed(signature); }, deadline);
+  std::vector<std::int64_t> rows = channel_->agree(facts, doubts_weights_ ? ~fed : fed, deadline);
   if (channel_->size() > 1 && std::ranges::min(rows) < 0) {
     facts.clear();
     for (const Node* variable : state.graph().state().variables()) {

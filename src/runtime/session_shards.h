@@ -24,6 +24,9 @@ class SessionShards {
   /// Says that weights may have been changed on this rank alone.
   void doubt_weights() { doubts_weights_ = true; }
 
+  /// If `check` throws before this rank has begun a step, that step fails on the others too.
+  void check_for_all(const std::function<void()>& check, const Deadline& deadline);
+
  private:
   ShardCut agree_on_cut(const Signature& signature, std::span<const Tensor> inputs,
                         const SessionState& state, const Deadline& deadline);

@@ -89,6 +89,7 @@ class SessionState {
 
   std::int64_t seed() const { return static_cast<std::int64_t>(seed_); }
   Environment& environment() { return environment_; }
+  const Environment& environment() const { return environment_; }
   Device device() const { return environment_.backend->device(); }
 
   /// The variables that have no value yet, in the order of their declaration.

@@ -42,6 +42,11 @@ std::vector<std::pair<Edge, ShardRule>> find_handed(const GraphState& graph,
         for (const Node* node : ancestors({&rule->other, 1})) {
           if (!node->inputs.empty()) unknown.insert(node);
         }
+      } else if (rule && rule->kind == ShardRule::Kind::mixed) {
+        fail<ArgumentError>(
+            "the loss adds a mean that is weighted, by classes or lengths, to one with another "
+            "divisor, so its shards would not add up to the whole batch; weigh each sample's loss "
+            "and take one plain mean, or use one shard");
       } else if (rule) {
         found.emplace_back(edge, *rule);
       } else if (edge.node->inputs.empty()) {

@@ -91,8 +91,12 @@ void Round::listen(Active& active, std::chrono::milliseconds wait) const {
   };
   for (const std::size_t index : active.latest.ended) queue(active.members[index], true);
   for (const std::size_t index : active.latest.advanced) queue(active.members[index], false);
+  // A visit waits for the step under way. A team's first step waits for members that start only
+  // after this thread has told them how things stand.
+  const bool is_gathering = active.members.front().runner->has_team() && active.latest.samples == 0;
   if (active.latest.is_over ||
-      active.latest.seconds >= active.visited_at + options_.seconds_between_visits) {
+      (!is_gathering &&
+       active.latest.seconds >= active.visited_at + options_.seconds_between_visits)) {
     active.visited_at = active.latest.seconds;
     for (Member& member : active.members) queue(member, active.latest.is_over);
   }

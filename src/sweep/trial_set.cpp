@@ -132,8 +132,9 @@ std::unique_ptr<BuiltTrial> TrialSet::build(const TrialRequest& request, const R
     baselines_[request.data.get()] =
         score_baseline(request.trial, trial->graph, *request.data, supply_.pool);
   }
-  if (!trial->note.empty() && std::ranges::count(warnings_, trial->note) == 0)
-    warnings_.push_back(trial->note);
+  for (const std::string& warning : trial->warnings) {
+    if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
+  }
   if (warnings_.empty() && trains_on_at_zero(request)) {
     warnings_.emplace_back(
         "a cosine schedule keeps its length, and ends at a rate of 0, so the added epochs will "

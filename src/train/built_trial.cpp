@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/integers.h"
 #include "base/quota.h"
+#include "base/wording.h"
 #include "compiler/precision.h"
 #include "nn/scoreboard.h"
 #include "train/feature_store.h"
@@ -51,6 +52,24 @@ double staged_bytes(const Signature& step, const Plan& plan) {
   for (const Signature::Input& input : step.inputs)
     bytes += static_cast<double>(TensorType{input.node->outputs[0].dtype, input.shape}.byte_size());
   return bytes * plan.most_steps();
+}
+
+/// Throws or warns if a shard leaves batch norm too little to take statistics of.
+void check_shards_of_norms(const Program& program, BuiltTrial& trial) {
+  constexpr std::int64_t kFewValues = 8;
+  for (const Instruction& instruction : program.instructions) {
+    if (instruction.op != Op::moments) continue;
+    const Shape& shape = program.values[instruction.inputs[0]].shape;
+    const std::int64_t values = shape.slice(0, shape.rank() - 1).size();
+    if (values >= kFewValues) continue;
+    const std::string problem = fmt::format(
+        "with {} shards, the batch norm {} takes its statistics of {}; use fewer shards or larger "
+        "batches",
+        trial.graph.shards, instruction.label, count_of(values, "sample"));
+    if (values == 1) fail<ArgumentError>("{}", problem);
+    trial.warnings.push_back(problem);
+    return;
+  }
 }
 
 Environment environment_for(const SessionSupply::Options& options) {
@@ -139,7 +158,8 @@ BuiltTrial::BuiltTrial(const Trial& trial, std::shared_ptr<TrainingData> given,
     fail<ArgumentError>(
         "the models of groups have no sessions, so per goes with no session_creator but "
         "new_session");
-  note = backend().require(graph.precision);
+  if (std::string note = backend().require(graph.precision); !note.empty())
+    warnings.push_back(std::move(note));
   const GraphState& state = graph.model.graph.state();
   held_bytes = variable_bytes(state, supply.environment.memory_limit);
   if (backend().device() == Device::cpu()) {  // The best epoch's weights are in host memory.
@@ -161,6 +181,7 @@ BuiltTrial::BuiltTrial(const Trial& trial, std::shared_ptr<TrainingData> given,
   const Binding binding = bind_shapes(step, backend(), graph.precision);
   step_bytes = run_bytes(state, binding, supply.environment);
   if (graph.shards > 1) {
+    check_shards_of_norms(binding.program, *this);
     // The sum of the gradients, what arrives for it, and the partial sums that wait in its tree.
     const double arrays = 2 + std::bit_width<std::uint64_t>(graph.shards);
     for (const SplitRun::Handed& mean : SplitRun(state, step).means)

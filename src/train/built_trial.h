@@ -57,8 +57,7 @@ struct BuiltTrial {
   std::shared_ptr<TrainingData> data;
   SessionSupply supply;
   TrialGraph graph;
-  /// What its back end has to say of its precision.
-  std::string note;
+  std::vector<std::string> warnings;
   /// Trials that have the same take the same steps, but for their numbers.
   std::size_t program_hash = 0;
   /// On its device: what it holds between steps, and what a step borrows.

@@ -157,7 +157,12 @@ class Builder {
     const Value pace = plan_groups(optimizer);
     built_.shards = trial_.shards;
     built_.precision = trial_.precision;
-    if (!loss_weight_.empty())
+    // A user's function may have divided by something of its own.
+    const ShardRule own = shard_rule_of_loss(root().graph().state(), edge_of(built_.training.loss));
+    const bool has_divisor = own.kind == ShardRule::Kind::mixed ||
+                             (own.other.node != nullptr && own.other.node->op != Op::element_count);
+    if (!loss_weight_.empty() &&
+        !(has_divisor && std::holds_alternative<nn::LossFunction>(trial_.loss)))
       across_shards(built_.training.loss, ShardRule::Kind::mean,
                     across_shards(loss_weight_, ShardRule::Kind::sum));
     nn::Descent descent = nn::descent_of(built_.training.loss, root().parameters());

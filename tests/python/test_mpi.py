@@ -237,6 +237,37 @@ def test_no_python_rank_waits_for_one_that_has_ended(ending, tmp_path):
     assert "only here" in done.stderr or "rank 1 has left" in done.stderr
 
 
+def test_no_rank_waits_for_one_that_never_comes(tmp_path):
+    code = """
+        group = covey.ProcessGroup()
+        if group.rank == 0:
+            covey.fit([covey.Trial(small_model, shards=2)], banded_images(), target=group)
+    """
+    done = attempt([*MPIRUN, "-n", "2", *script(tmp_path, code)], timeout=100)
+    assert "rank 1 has left" in done.stderr
+
+
+def test_a_sessions_step_that_one_rank_cannot_take_fails_on_all(tmp_path):
+    code = """
+        import pytest
+
+        group, graph = covey.ProcessGroup(), covey.Graph()
+        x = graph.input("x", "f32", (None, 2))
+        loss = nn.dense(graph.scope("net"), x, 1).mean()
+        update = nn.minimize(graph.scope("sgd"), nn.Sgd(), loss, graph.scope().parameters())
+        session = covey.Session(graph, target=group)
+        with pytest.raises(covey.Error, match=["on rank 1", "shape"][group.rank]):
+            session.run(loss, {x: np.ones((3, 2 + group.rank))}, updates=update)
+        session.run(loss, {x: np.ones((3, 2))}, updates=update)
+        session = covey.Session(graph, target=group, precision=["f32", "bf16"][group.rank])
+        with pytest.raises(covey.ArgumentError, match="precision is f32 on rank 0"):
+            session.run(loss, {x: np.ones((3, 2))}, updates=update)
+        for _ in range(30):
+            covey.fit([covey.Trial(small_model, shards=2)], banded_images(8), target="mpi")
+    """
+    run(*MPIRUN, "-n", "2", *script(tmp_path, code), timeout=100)
+
+
 def test_the_manuals_programs_run_on_two_ranks(tmp_path):
     page = ROOT / "docs" / "ranks.md"
     code = "\n".join(snippets(page, "python"))

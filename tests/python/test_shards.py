@@ -1,0 +1,60 @@
+"""What shards do with a user's own losses and with batch norm, in one process."""
+
+import numpy as np
+import pytest
+
+import covey
+from covey import nn
+
+X = np.random.default_rng(0).normal(size=(64, 4))
+DATA = X, np.int32(X[:, 0] > 0.5)
+
+
+def linear(scope, x):
+    return nn.dense(scope / "out", x, 2)
+
+
+def weighted(logits, labels):
+    return nn.cross_entropy(logits, labels, class_weights=[1, 9])
+
+
+def objective_of(loss):
+    def objective(scope, batch):
+        logits = linear(scope, batch["x"])
+        return covey.Objective(loss(logits, batch["y"], scope), outputs={"y": logits})
+
+    return {"objective": objective}
+
+
+def weight_of(shards, **options):
+    trial = covey.Trial(optimizer=nn.Sgd(0.1), batch_size=8, shards=shards, **options)
+    return covey.fit([trial], DATA).model().weights()["out/weight"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model": linear, "loss": weighted},
+        objective_of(lambda p, y, scope: 2 * weighted(p, y) + (scope.parameters()[0] ** 2).sum()),
+        objective_of(lambda p, y, _: nn.cross_entropy(p, y) + nn.squared_error(p, p * 0)),
+    ],
+)
+def test_a_loss_that_is_built_from_others_keeps_their_divisor(options):
+    np.testing.assert_allclose(weight_of(4, **options), weight_of(1, **options), atol=1e-5)
+
+
+def test_means_with_different_divisors_are_refused():
+    options = objective_of(lambda p, y, _: weighted(p, y) + (p * p).mean())
+    weight_of(1, **options)
+    with pytest.raises(covey.ArgumentError, match="another divisor"):
+        weight_of(2, **options)
+
+
+def test_batch_norm_needs_enough_rows_in_a_shard():
+    def model(scope, x):
+        return linear(scope, nn.batch_norm(scope / "norm", x))
+
+    with pytest.warns(RuntimeWarning, match="norm takes its statistics of 2 samples"):
+        weight_of(4, model=model)
+    with pytest.raises(covey.ArgumentError, match="statistics of 1 sample;"):
+        weight_of(8, model=model)
