@@ -15,6 +15,8 @@ struct LossTerms {
   bool is_negated = false;
   /// What `weight` adds up, unless all samples count the same in it.
   Value counts = {};
+  /// A user's function has added means with different divisors, so `weight` only counts the rows.
+  bool mixes_divisors = false;
 
   /// 0 if the weight is.
   Value mean() const;
@@ -43,7 +45,7 @@ LossTerms loss_terms(const Value& logits, const Value& targets, const FocalLoss&
 LossTerms loss_terms(const Value& logits, const Value& targets, const BinaryFocalLoss& options);
 
 /// For what a caller's function gives: a row for each sample, or the mean over a batch of so many
-/// `rows`, which leaves no summands.
+/// `rows`, which leaves no summands. A mean that comes from a built-in loss keeps its divisor.
 LossTerms terms_of_mean_or_rows(const Value& given, const Value& rows);
 
 /// The position of the quantile that stands for a plain prediction.

@@ -55,7 +55,8 @@ Value mean_of_rows(const Value& values) {
 
 Value LossTerms::mean() const {
   return across_shards(sum / maximum(weight, std::numeric_limits<float>::min()),
-                       ShardRule::Kind::mean, across_shards(weight, ShardRule::Kind::sum));
+                       mixes_divisors ? ShardRule::Kind::mixed : ShardRule::Kind::mean,
+                       across_shards(weight, ShardRule::Kind::sum));
 }
 
 LossTerms LossTerms::weighted_by(const Value& weights) const {
@@ -228,7 +229,15 @@ LossTerms loss_terms(const Value& logits, const Value& targets, const BinaryFoca
 }
 
 LossTerms terms_of_mean_or_rows(const Value& given, const Value& rows) {
-  if (given.shape().rank() == 0) return {cast(given, DType::f32) * rows, rows};
+  if (given.shape().rank() == 0) {
+    GraphState& graph = GraphState::of(given);
+    const ShardRule rule = shard_rule_of_loss(graph, graph.edge(given));
+    const bool mixes = rule.kind == ShardRule::Kind::mixed;
+    const Node* divisor = rule.other.node;
+    const bool is_by_rows = mixes || divisor == nullptr || divisor->op == Op::element_count;
+    const Value weight = is_by_rows ? rows : graph.value(rule.other);
+    return {.sum = cast(given, DType::f32) * weight, .weight = weight, .mixes_divisors = mixes};
+  }
   if (given.shape()[0] != kAny)
     fail<ShapeError>("it must give a scalar, or a row for each sample, but gives shape {}",
                      given.shape());

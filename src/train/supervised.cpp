@@ -225,7 +225,7 @@ Supervised build_supervised(const Trial& trial, const Scope& scope, const NamedV
                    {},
                    comparison.target_kind,
                    comparison.quantiles,
-                   comparison.loss.weight};
+                   comparison.loss.mixes_divisors ? Value() : comparison.loss.weight};
   for (const data::Survey& survey : targets) survey.require(built.target_kind, output.shape()[-1]);
   add_own_metrics(trial, comparison, inputs.at(std::string(data::kTargetField)), built);
   std::vector<std::string> names = trial.metrics;

@@ -157,12 +157,7 @@ class Builder {
     const Value pace = plan_groups(optimizer);
     built_.shards = trial_.shards;
     built_.precision = trial_.precision;
-    // A user's function may have divided by something of its own.
-    const ShardRule own = shard_rule_of_loss(root().graph().state(), edge_of(built_.training.loss));
-    const bool has_divisor = own.kind == ShardRule::Kind::mixed ||
-                             (own.other.node != nullptr && own.other.node->op != Op::element_count);
-    if (!loss_weight_.empty() &&
-        !(has_divisor && std::holds_alternative<nn::LossFunction>(trial_.loss)))
+    if (!loss_weight_.empty())
       across_shards(built_.training.loss, ShardRule::Kind::mean,
                     across_shards(loss_weight_, ShardRule::Kind::sum));
     nn::Descent descent = nn::descent_of(built_.training.loss, root().parameters());
@@ -277,7 +272,7 @@ class Builder {
   TrainingData& data_;
   Scope root_;
   TrialGraph built_;
-  /// Empty for an objective, whose batches count by their rows.
+  /// Empty for an objective or a loss with several divisors, whose batches count by their rows.
   Value loss_weight_;
 };
 

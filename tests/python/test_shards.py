@@ -21,7 +21,7 @@ def weighted(logits, labels):
 def objective_of(loss):
     def objective(scope, batch):
         logits = linear(scope, batch["x"])
-        return covey.Objective(loss(logits, batch["y"], scope), outputs={"y": logits})
+        return covey.Objective({"y": logits}, loss(logits, batch["y"], scope))
 
     return {"objective": objective}
 
@@ -43,8 +43,19 @@ def test_a_loss_that_is_built_from_others_keeps_their_divisor(options):
     np.testing.assert_allclose(weight_of(4, **options), weight_of(1, **options), atol=1e-5)
 
 
-def test_means_with_different_divisors_are_refused():
-    options = objective_of(lambda p, y, _: weighted(p, y) + (p * p).mean())
+def mixed(logits, labels, _=None):
+    return weighted(logits, labels) + (logits * logits).mean()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        objective_of(mixed),
+        {"model": linear, "loss": mixed},
+        {"model": linear, "loss": mixed, "mixup": 0.2},
+    ],
+)
+def test_means_with_different_divisors_are_refused(options):
     weight_of(1, **options)
     with pytest.raises(covey.ArgumentError, match="another divisor"):
         weight_of(2, **options)
