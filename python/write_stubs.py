@@ -20,6 +20,7 @@ def main() -> None:
         text = re.sub(r"(, )?\*\*unknown[^)]*", "", text)
         # This class has the name of one of its bases.
         text = text.replace("(Error, TimeoutError)", "(Error, builtins.TimeoutError)")
+        text = text.replace("= 0) -> slice:", "= 0) -> builtins.slice:")
         if "builtins." in text:
             text = re.sub(r"^(?=import |from )", "import builtins\n", text, count=1, flags=re.M)
         (folder / "covey" / f"{file}.pyi").write_text(text)
