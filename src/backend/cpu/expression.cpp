@@ -164,10 +164,7 @@ class Expression::Run {
 
   void prefetch(std::int64_t first, std::int64_t count) const {
     const auto fetch_lines = [&](const auto& access) {
-      const std::byte* lines = element(access, first);
-      const auto bytes = count * static_cast<std::int64_t>(access.element_bytes);
-      for (std::int64_t done = 0; done < bytes; done += kLineBytes)
-        __builtin_prefetch(lines + done);
+      fetch_bytes(element(access, first), count * static_cast<std::int64_t>(access.element_bytes));
     };
     for (const Load& load : expression_.loads_) {
       if (load.access == Access::whole) fetch_lines(load);

@@ -9,6 +9,13 @@ namespace covey::cpu {
 
 inline constexpr std::int64_t kLineBytes = 64;
 
+/// Asks for memory to be brought into the L1 cache, without waiting for it.
+inline void fetch_bytes(const void* first, std::int64_t bytes) {
+  for (std::int64_t done = 0; done < bytes; done += kLineBytes)
+    __builtin_prefetch(static_cast<const char*>(first) + done);
+  asm volatile("");  // Or GCC finds that the caller does nothing, and drops the call.
+}
+
 /// What a loop fetches into the L2 cache: at each step, the lines at `first`, which then moves on.
 struct Fetch {
   const char* first;
