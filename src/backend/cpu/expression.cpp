@@ -238,8 +238,7 @@ Expression::Expression(const LoweredProgram& program, const FusedGroup& group,
   for (const Instruction* instruction : group.elementwise) compiler.add(*instruction);
   compiler.add_stores(in_place);
   constexpr std::int64_t kElementsInCache = 1 << 17;
-  is_alone_ =
-      group.lead == nullptr && program.size(group.elementwise[0]->outputs[0]) > kElementsInCache;
+  is_large_ = program.size(group.elementwise[0]->outputs[0]) > kElementsInCache;
   const auto is_in_memory = [](const Load& load) {
     return load.access <= Access::whole && load.element_bytes == sizeof(Lane);
   };
@@ -277,7 +276,7 @@ void Expression::run(const Frame& frame, std::byte* scratch, Region region,
       std::int64_t count = std::min(region.columns - done, block_);
       if (count > kMaxLanes) count -= count % kMaxLanes;
       const std::int64_t ahead = row + 1 < region.rows          ? region.stride
-                                 : is_alone_ && count <= kBlock ? 2 * kBlock
+                                 : is_large_ && count <= kBlock ? 2 * kBlock
                                                                 : 0;
       run.block(region.first + row * region.stride + done, count, lead_tile, ahead);
       done += count;

@@ -83,8 +83,8 @@ class Expression {
   std::size_t registers_ = 0;
   /// The elements at a time: many more if no register has to hold them.
   std::int64_t block_ = 0;
-  /// Whether its arrays are large, and there is no lead to fetch them.
-  bool is_alone_ = false;
+  /// Whether its arrays are too large to be in the cache already.
+  bool is_large_ = false;
 };
 
 }  // namespace covey::cpu

@@ -20,6 +20,8 @@ struct Cells {
   std::int64_t row_stride;
   std::int64_t column_stride;
   std::int64_t lanes;
+  /// To the same cell of a later window.
+  std::int64_t ahead;
 
   std::int64_t at(std::int64_t row, std::int64_t column) const {
     return first + row * row_stride + column * column_stride;
@@ -32,6 +34,7 @@ template <auto Visit, class... Arrays>
 HWY_INLINE void for_each_window(const Pooling& pooling, Arrays... arrays) {
   const auto [rows, columns] = pooling.window;
   const std::int64_t channels = pooling.channels;
+  const std::int64_t line = columns.input * channels;
   std::int64_t pooled = 0;
   for (std::int64_t y = 0; y < rows.output; ++y) {
     const std::int64_t top = std::max<std::int64_t>(y * rows.stride - rows.before, 0);
@@ -40,11 +43,18 @@ HWY_INLINE void for_each_window(const Pooling& pooling, Arrays... arrays) {
       const std::int64_t left = std::max<std::int64_t>(x * columns.stride - columns.before, 0);
       const std::int64_t right =
           std::min(x * columns.stride - columns.before + columns.kernel, columns.input);
-      for (std::int64_t channel = 0; channel < channels; channel += kLanes) {
-        Visit(Cells{(top * columns.input + left) * channels + channel, bottom - top, right - left,
-                    columns.input * channels, channels, channels - channel},
+      const auto visit = [&](std::int64_t channel, std::int64_t height, std::int64_t width,
+                             std::int64_t lanes) HWY_ATTR __attribute__((always_inline)) {
+        Visit(Cells{top * line + left * channels + channel, height, width, line, channels, lanes,
+                    rows.stride * line},
               pooled + channel, arrays...);
-      }
+      };
+      std::int64_t channel = 0;
+      // The usual window gets code of its own, without loops or masks.
+      for (; bottom - top == 2 && right - left == 2 && channel + kLanes <= channels; channel += kLanes)
+        visit(channel, 2, 2, kLanes);
+      for (; channel < channels; channel += kLanes)
+        visit(channel, bottom - top, right - left, channels - channel);
     }
   }
 }
@@ -52,8 +62,11 @@ HWY_INLINE void for_each_window(const Pooling& pooling, Arrays... arrays) {
 template <bool Largest>
 HWY_INLINE FloatVector combined(const Cells& cells, const float* image) {
   FloatVector result = splat(Largest ? -kInfinity : 0);
+#pragma GCC unroll 2
   for (std::int64_t row = 0; row < cells.rows; ++row) {
+#pragma GCC unroll 2
     for (std::int64_t column = 0; column < cells.columns; ++column) {
+      __builtin_prefetch(image + cells.at(row, column) + cells.ahead);
       const FloatVector cell = load_first(image + cells.at(row, column), cells.lanes);
       result = Largest ? larger(result, cell) : hn::Add(result, cell);
     }
@@ -64,16 +77,20 @@ HWY_INLINE FloatVector combined(const Cells& cells, const float* image) {
 template <bool Largest>
 HWY_INLINE void pool_window(const Cells& cells, std::int64_t offset, const float* image,
                             float* pooled) {
+  __builtin_prefetch(pooled + offset + 32 * kLanes);
   store_first(combined<Largest>(cells, image), cells.lanes, pooled + offset);
 }
 
 template <bool Largest>
 HWY_INLINE void spread_gradient(const Cells& cells, std::int64_t offset, const float* image,
                                 const float* pooled_gradient, float* image_gradient) {
+  __builtin_prefetch(pooled_gradient + offset + 32 * kLanes);
   FloatVector unspent = load_first(pooled_gradient + offset, cells.lanes);
   FloatVector share = Largest ? unspent : hn::Div(unspent, splat(cells.count()));
   const FloatVector peak = Largest ? combined<true>(cells, image) : unspent;
+#pragma GCC unroll 2
   for (std::int64_t row = 0; row < cells.rows; ++row) {
+#pragma GCC unroll 2
     for (std::int64_t column = 0; column < cells.columns; ++column) {
       if constexpr (Largest) {
         const FloatVector cell = load_first(image + cells.at(row, column), cells.lanes);
