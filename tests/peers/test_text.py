@@ -15,7 +15,8 @@ from fortunes import FOLDER, read_fortunes
 
 
 def test_the_tokenizer_agrees_with_the_treebank_tokenizer():
-    files = [path.stem for path in FOLDER.glob("*.dat") if path.stem != "ascii-art"]
+    not_english = {"ascii-art", "chinese", "song100", "tang300"}
+    files = [path.stem for path in FOLDER.glob("*.dat") if path.stem not in not_english]
     sentences = [
         sentence
         for topic in files
