@@ -29,7 +29,7 @@ Model picked_group(const Model& model, const Arguments& arguments) {
 }
 
 Model picked_model(const Arguments& arguments) {
-  const Model model = picked_group(load(arguments.path), arguments);
+  Model model = picked_group(load(arguments.path), arguments);
   if (!arguments.merge) return model;
   if (model.state().graph().provenance.adapters.empty())
     fail<ArgumentError>("{}: has no adapters to merge", arguments.path);

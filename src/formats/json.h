@@ -49,7 +49,9 @@ T value_or(const Document& object, const std::string& key, const T& fallback) {
 template <class Document>
 bool is_set(const Document& object, const std::string& key) {
   const auto found = object.find(key);
-  return found != object.end() && !found->empty() && *found != false && *found != 0 && *found != "";
+  if (found == object.end()) return false;
+  if (found->is_boolean()) return found->template get<bool>();
+  return !found->empty() && *found != 0 && *found != "";
 }
 
 /// Throws a `DataError` that names a setting, and its value.

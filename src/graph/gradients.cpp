@@ -137,8 +137,8 @@ void note_shard_rules(GraphState& graph, Edge loss, const std::vector<Value>& va
     const Node* node = edge_of(values[i]).node;
     if (node->op == Op::variable && !gradients[i].empty()) of_variables[node] = gradients[i];
   }
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    const auto found = of_variables.find(*node);
+  for (const Node* node : std::views::reverse(nodes)) {
+    const auto found = of_variables.find(node);
     if (found == of_variables.end()) continue;
     graph.note_shard_rule(graph.edge(found->second), of_loss);
   }

@@ -248,7 +248,8 @@ TouchedRows keep_touched_rows(const Optimizer& optimizer, std::vector<Assignment
   TouchedRows touched;
   for (auto& [weight, gradient] : gradients) {
     const Shape& shape = weight.shape();
-    if (!is_lazy && !(is_plain && shape.rank() > 0 && shape[0] >= kLeastRows)) continue;
+    const bool is_worthwhile = is_plain && shape.rank() > 0 && shape[0] >= kLeastRows;
+    if (!is_lazy && !is_worthwhile) continue;
     if (const std::optional<RowGradient> rows = row_gradient_of(gradient))
       gradient = (touched[weight.name()] = *rows).sums;
   }

@@ -89,10 +89,10 @@ ShardCut SessionShards::agree_on_cut(const Signature& signature, std::span<const
   doubts_weights_ = false;
   for (std::int64_t& own : rows) own = std::max(own, ~own);
 
-  const ShardCut given = ShardCut::as_given(rows);
+  ShardCut given = ShardCut::as_given(rows);
   if (given.shards() == 0) fail<ArgumentError>("a batch without rows has no shards");
   if (shards_ == 0) return given;
-  const ShardCut cut = ShardCut::even(given.first_rows.back(), shards_, channel_->size());
+  ShardCut cut = ShardCut::even(given.first_rows.back(), shards_, channel_->size());
   for (int rank = 0; rank < channel_->size(); ++rank) {
     if (rows[rank] == cut.rows_of(rank)) continue;
     fail<ArgumentError>(

@@ -154,16 +154,12 @@ std::exception_ptr ShardedRun::compute(std::int64_t shard, const Batch& batch, c
   return nullptr;
 }
 
-void ShardedRun::share_results(const Batch& batch, const Means& means,
-                               const std::exception_ptr& error) {
-  Channel& channel = means.channel;
-  if (channel.size() == 1 && error) std::rethrow_exception(error);
-  if (channel.size() == 1) return;
+std::string ShardedRun::message_of(int rank, const std::exception_ptr& error) const {
   Json own = {{"has_drawn", has_drawn_},
               {"error", error ? error_to_json(error) : Json()},
               {"shards", Json::array()}};
-  for (std::int64_t shard = cut_.first_shards[channel.rank()];
-       !error && shard < cut_.first_shards[channel.rank() + 1]; ++shard) {
+  for (std::int64_t shard = cut_.first_shards[rank]; !error && shard < cut_.first_shards[rank + 1];
+       ++shard) {
     Json& tensors = own["shards"].emplace_back(Json::array());
     const std::size_t first_output = results_[shard].size() - split_.outputs.size();
     for (const Tensor& tensor : results_[shard]) {
@@ -177,6 +173,15 @@ void ShardedRun::share_results(const Batch& batch, const Means& means,
   }
   std::string bytes;
   Json::to_cbor(own, bytes);
+  return bytes;
+}
+
+void ShardedRun::share_results(const Batch& batch, const Means& means,
+                               const std::exception_ptr& error) {
+  Channel& channel = means.channel;
+  if (channel.size() == 1 && error) std::rethrow_exception(error);
+  if (channel.size() == 1) return;
+  const std::string bytes = message_of(channel.rank(), error);
   int rank = 0;
   for (const std::string& message : channel.exchange(bytes, means.deadline)) {
     const Json other = Json::from_cbor(message);

@@ -45,6 +45,8 @@ class ShardedRun {
  private:
   /// What goes wrong is returned, so that the others do not wait in vain.
   std::exception_ptr compute(std::int64_t shard, const Batch& batch, const Means& means);
+  /// What this `rank` tells the others: its shards' results, or its error.
+  std::string message_of(int rank, const std::exception_ptr& error) const;
   void share_results(const Batch& batch, const Means& means, const std::exception_ptr& error);
   void update(float* sums, const Batch& batch, const Means& means);
 

@@ -39,9 +39,8 @@ std::vector<std::pair<Edge, ShardRule>> find_handed(const GraphState& graph,
       const std::optional<ShardRule> rule = graph.shard_rule_of(edge);
       if (rule && rule->kind == ShardRule::Kind::stand_in) {
         left.push_back(update.stand_ins[edge.node] = rule->other);
-        for (const Node* node : ancestors({&rule->other, 1})) {
-          if (!node->inputs.empty()) unknown.insert(node);
-        }
+        std::ranges::copy_if(ancestors({&rule->other, 1}), std::inserter(unknown, unknown.end()),
+                             [](const Node* node) { return !node->inputs.empty(); });
       } else if (rule && rule->kind == ShardRule::Kind::mixed) {
         fail<ArgumentError>(
             "the loss adds a mean that is weighted, by classes or lengths, to one with another "

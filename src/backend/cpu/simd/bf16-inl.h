@@ -82,7 +82,7 @@ struct InPairs {
 /// Whether the processor can run `InPairs`.
 HWY_INLINE bool has_pairs() { return __builtin_cpu_supports("avx512bf16"); }
 #else
-using InPairs = InEmulatedPairs;
+struct InPairs : InEmulatedPairs {};
 HWY_INLINE bool has_pairs() { return false; }
 #endif
 

@@ -34,50 +34,76 @@ void pair_terms_of_a(const GemmOf<Elements>& product, Elements first, std::int64
     pair_columns({first, part.rows, terms, product.a_row_stride}, copy, part.a_row_stride);
 }
 
-void multiply_in_pairs(const GemmOf<Elements>& product, const Upcoming& upcoming, float* scratch) {
-  const auto multiply =
-      has_pairs() ? multiply_panel<InPairs, false> : multiply_panel<InEmulatedPairs, false>;
-  const Pieces rows = Pieces::even(product.rows, kGemmMostRows);
-  const Pieces layers = Pieces::even(divide_up(product.depth, 2), kGemmDepth);
-  const Pieces columns{product.columns, kPanelWidth};
-  const auto panel_at = [&](std::int64_t layer, std::int64_t panel) {
-    if (!product.is_packed)
-      return product.b + (2 * layers.first(layer) * product.b_stride + columns.first(panel));
-    return product.b + (columns.first(panel) * product.depth +
-                        layers.first(layer) * round_up(columns.length(panel), kLanes));
-  };
-  Fetcher fetcher(upcoming);
-  for (std::int64_t piece = 0; piece < rows.count(); ++piece) {
-    for (std::int64_t layer = 0; layer < std::max<std::int64_t>(layers.count(), 1); ++layer) {
-      const std::int64_t first = 2 * layers.first(layer);
-      const std::int64_t terms = std::min(2 * layers.length(layer), product.depth - first);
-      Gemm part{.rows = rows.length(piece),
-                .depth = layers.length(layer),
-                .c_stride = product.c_stride,
-                .adds_to_c = product.adds_to_c || layer > 0};
-      pair_terms_of_a(
-          product,
-          product.a + (rows.first(piece) * product.a_row_stride + first * product.a_depth_stride),
-          terms, scratch + kGemmDepth * kGemmColumns, part);
-      for (std::int64_t panel = 0; panel < columns.count(); ++panel) {
-        part.columns = columns.length(panel);
-        part.c = product.c + rows.first(piece) * product.c_stride + columns.first(panel);
-        const Elements b = panel_at(layer, panel);
-        if (!product.is_packed)
-          pair_rows({b, terms, part.columns, product.b_stride}, scratch,
-                    round_up(part.columns, kLanes));
-        if (const bool is_last = panel + 1 == columns.count();
-            !is_last || layer + 1 < layers.count()) {
-          fetcher.expect_panel(is_last ? panel_at(layer + 1, 0) : panel_at(layer, panel + 1),
-                               product.is_packed ? kPanelWidth : product.b_stride,
-                               product.is_packed ? 1 : 2);
-        }
-        auto* packed =
-            product.is_packed ? static_cast<float*>(const_cast<void*>(b.first)) : scratch;
-        multiply({part, packed}, fetcher);
-      }
+/// Goes through the panels of `b`, one layer of the depth at a time.
+class PairedProduct {
+ public:
+  PairedProduct(const GemmOf<Elements>& product, const Upcoming& upcoming, float* scratch)
+      : product_(product),
+        layers_(Pieces::even(divide_up(product.depth, 2), kGemmDepth)),
+        columns_{product.columns, kPanelWidth},
+        fetcher_(upcoming),
+        scratch_(scratch) {}
+
+  void multiply_rows(std::int64_t first, std::int64_t count) {
+    for (std::int64_t layer = 0; layer < std::max<std::int64_t>(layers_.count(), 1); ++layer)
+      multiply_layer(first, count, layer);
+  }
+
+ private:
+  Elements panel_at(std::int64_t layer, std::int64_t panel) const {
+    if (!product_.is_packed)
+      return product_.b + (2 * layers_.first(layer) * product_.b_stride + columns_.first(panel));
+    return product_.b + (columns_.first(panel) * product_.depth +
+                         layers_.first(layer) * round_up(columns_.length(panel), kLanes));
+  }
+
+  void expect_panel_after(std::int64_t layer, std::int64_t panel) {
+    const bool is_last = panel + 1 == columns_.count();
+    if (is_last && layer + 1 >= layers_.count()) return;
+    fetcher_.expect_panel(is_last ? panel_at(layer + 1, 0) : panel_at(layer, panel + 1),
+                          product_.is_packed ? kPanelWidth : product_.b_stride,
+                          product_.is_packed ? 1 : 2);
+  }
+
+  void multiply_layer(std::int64_t first_row, std::int64_t rows, std::int64_t layer) {
+    const auto multiply =
+        has_pairs() ? multiply_panel<InPairs, false> : multiply_panel<InEmulatedPairs, false>;
+    const std::int64_t first = 2 * layers_.first(layer);
+    const std::int64_t terms = std::min(2 * layers_.length(layer), product_.depth - first);
+    Gemm part{.rows = rows,
+              .depth = layers_.length(layer),
+              .c_stride = product_.c_stride,
+              .adds_to_c = product_.adds_to_c || layer > 0};
+    pair_terms_of_a(
+        product_,
+        product_.a + (first_row * product_.a_row_stride + first * product_.a_depth_stride), terms,
+        scratch_ + kGemmDepth * kGemmColumns, part);
+    for (std::int64_t panel = 0; panel < columns_.count(); ++panel) {
+      part.columns = columns_.length(panel);
+      part.c = product_.c + first_row * product_.c_stride + columns_.first(panel);
+      const Elements b = panel_at(layer, panel);
+      if (!product_.is_packed)
+        pair_rows({b, terms, part.columns, product_.b_stride}, scratch_,
+                  round_up(part.columns, kLanes));
+      expect_panel_after(layer, panel);
+      multiply(
+          {part, product_.is_packed ? static_cast<float*>(const_cast<void*>(b.first)) : scratch_},
+          fetcher_);
     }
   }
+
+  GemmOf<Elements> product_;
+  Pieces layers_;
+  Pieces columns_;
+  Fetcher fetcher_;
+  float* scratch_;
+};
+
+void multiply_in_pairs(const GemmOf<Elements>& product, const Upcoming& upcoming, float* scratch) {
+  const Pieces rows = Pieces::even(product.rows, kGemmMostRows);
+  PairedProduct paired(product, upcoming, scratch);
+  for (std::int64_t piece = 0; piece < rows.count(); ++piece)
+    paired.multiply_rows(rows.first(piece), rows.length(piece));
 }
 
 void pack_pairs(const MatrixView& b, float* to) {

@@ -51,7 +51,8 @@ HWY_INLINE void for_each_window(const Pooling& pooling, Arrays... arrays) {
       };
       std::int64_t channel = 0;
       // The usual window gets code of its own, without loops or masks.
-      for (; bottom - top == 2 && right - left == 2 && channel + kLanes <= channels; channel += kLanes)
+      for (; bottom - top == 2 && right - left == 2 && channel + kLanes <= channels;
+           channel += kLanes)
         visit(channel, 2, 2, kLanes);
       for (; channel < channels; channel += kLanes)
         visit(channel, bottom - top, right - left, channels - channel);
