@@ -8,11 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import covey
 from covey import nn
-from steps.in_covey import resnet20
+from steps.in_covey import make_step, resnet20
 from steps.work import CLASSES, STANDARD, Step
 
 WORK = STANDARD["resnet20"]
@@ -71,14 +72,18 @@ def in_torch(rank: int, ranks: int, folder: str) -> Step:
 def be_a_rank(framework: str, folder: str) -> None:
     rank, ranks = (int(os.environ[f"OMPI_COMM_WORLD_{key}"]) for key in ("RANK", "SIZE"))
     os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[rank]])
-    step = in_torch(rank, ranks, folder) if framework == "torch" else in_covey(int(framework))
+    if framework == "torch":
+        step = in_torch(rank, ranks, folder)
+    elif framework == "apart":
+        step = make_step(replace(WORK, batch=WORK.batch // ranks), 1, Path(folder))
+    else:
+        step = in_covey(int(framework))
     seconds = []
     for _ in range(STEPS):
         began = time.perf_counter()
         step()
         seconds.append(time.perf_counter() - began)
-    if rank == 0:
-        print(statistics.median(seconds))
+    Path(folder, f"{rank}.seconds").write_text(str(statistics.median(seconds)))
 
 
 def seconds_of(framework: str, ranks: int) -> float:
@@ -114,18 +119,20 @@ def seconds_of(framework: str, ranks: int) -> float:
             framework,
             folder,
         ]
-        return float(subprocess.check_output(words))
+        subprocess.run(words, check=True)
+        return max(float(path.read_text()) for path in Path(folder).glob("*.seconds"))
 
 
 def main(repeats: int) -> None:
-    kinds = [("1", 1), (str(SHARDS), 1), (str(SHARDS), 2), ("torch", 1), ("torch", 2)]
+    kinds = [("1", 1), (str(SHARDS), 1), (str(SHARDS), 2), ("apart", 2), ("torch", 1), ("torch", 2)]
     turns = [[seconds_of(*kind) for kind in kinds] for _ in range(repeats)]
-    whole, one, two, peer_one, peer_two = (
+    whole, one, two, apart, peer_one, peer_two = (
         1000 * statistics.median(each) for each in zip(*turns, strict=True)
     )
     gain = min(whole, one) / two
     print(f"resnet20, batch {WORK.batch}, ms a step, as medians of {repeats} runs in turn")
     print(f"  Covey     one rank {whole:.0f}, or in {SHARDS} shards {one:.0f}; two ranks {two:.0f}")
+    print(f"            two processes with half a batch each, which exchange nothing {apart:.0f}")
     print(
         f"  PyTorch   one rank {peer_one:.0f}; two ranks {peer_two:.0f}: {peer_one / peer_two:.2f}x"
     )
