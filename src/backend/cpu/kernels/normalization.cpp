@@ -1,6 +1,7 @@
 // Batch norm's sums, and layer norm. They are bound by memory, so each reads its inputs once.
 
 #include <algorithm>
+#include <optional>
 
 #include "backend/cpu/kernels/kernels.h"
 #include "backend/cpu/simd/reduce.h"
