@@ -25,7 +25,7 @@ void build_zero_padding(KernelBuilder& builder) {
       std::fill(frame.data(to) + real * width, frame.data(to) + stop * width, 0.0F);
     }
   };
-  builder.add_loop(shape[0] * time, width, 0.25, run);
+  builder.add_loop(shape[0] * time, width, 1, run);
 }
 
 // Whoever chose the plan has checked the lengths.

@@ -106,26 +106,20 @@ void multiply_in_pairs(const GemmOf<Elements>& product, const Upcoming& upcoming
     paired.multiply_rows(rows.first(piece), rows.length(piece));
 }
 
-void pack_pairs(const MatrixView& b, float* to) {
-  for (std::int64_t first = 0; first < b.columns; first += kPanelWidth) {
-    const std::int64_t columns = std::min(kPanelWidth, b.columns - first);
-    const std::int64_t width = round_up(columns, kLanes);
-    const float* from = b.first + first * b.column_stride;
-    Bf16Pair* panel = to + first * b.rows;
-    if (b.column_stride == 1) {
-      pair_rows({{from}, b.rows, columns, b.row_stride}, panel, width);
-      continue;
-    }
-    if (width > columns) std::fill_n(panel, divide_up(b.rows, 2) * width, 0.0F);
+void pack_pairs(const MatrixView& whole, float* to) {
+  for_each_panel(whole, to, [](const MatrixView& b, Bf16Pair* panel, std::int64_t width) HWY_ATTR {
+    if (b.column_stride == 1)
+      return pair_rows({{b.first}, b.rows, b.columns, b.row_stride}, panel, width);
+    if (width > b.columns) std::fill_n(panel, divide_up(b.rows, 2) * width, 0.0F);
     constexpr std::int64_t kPairs = 32;
     std::array<Bf16Pair, kPanelWidth * kPairs> pairs;
     for (std::int64_t row = 0; row < b.rows; row += 2 * kPairs, panel += kPairs * width) {
       const std::int64_t terms = std::min(2 * kPairs, b.rows - row);
-      pair_columns({{from + row}, columns, terms, b.column_stride}, pairs.data(), kPairs);
-      transpose_lanes(reinterpret_cast<const Lane*>(pairs.data()), kPairs, columns,
+      pair_columns({{b.first + row}, b.columns, terms, b.column_stride}, pairs.data(), kPairs);
+      transpose_lanes(reinterpret_cast<const Lane*>(pairs.data()), kPairs, b.columns,
                       divide_up(terms, 2), reinterpret_cast<Lane*>(panel), width);
     }
-  }
+  });
 }
 
 }  // namespace

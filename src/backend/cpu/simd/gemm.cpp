@@ -16,13 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace covey::cpu::HWY_NAMESPACE {
 namespace {
 
-void pack_with_zeros(const Gemm& part, float* packed) {
-  for (std::int64_t step = 0; step < part.depth; ++step) {
-    for (std::int64_t column = 0; column < part.columns; column += kLanes, packed += kLanes)
-      store(load_first(part.b + step * part.b_stride + column, part.columns - column), packed);
-  }
-}
-
 /// A panel is some columns of one layer of the depth. Going layer by layer reads `a` once and `c`
 /// for each layer; going column by column does the opposite. The smaller is the one read again.
 void multiply(const Gemm& product, const Upcoming& upcoming, float* scratch) {
@@ -56,26 +49,20 @@ void multiply(const Gemm& product, const Upcoming& upcoming, float* scratch) {
       multiply_panel<InFloats, true>(strip, fetcher);
       continue;
     }
-    if (!product.is_packed) pack_with_zeros(strip.part, strip.packed);
+    if (!product.is_packed)
+      pack_with_zeros({strip.part.b, strip.part.depth, strip.part.columns, product.b_stride, 1},
+                      strip.packed);
     multiply_panel<InFloats, false>(strip, fetcher);
   }
 }
 
-void pack_panels(const MatrixView& b, float* to) {
-  for (std::int64_t first = 0; first < b.columns; first += kPanelWidth) {
-    const std::int64_t columns = std::min(kPanelWidth, b.columns - first);
-    const std::int64_t width = round_up(columns, kLanes);
-    const float* from = b.first + first * b.column_stride;
-    float* panel = to + first * b.rows;
-    if (b.column_stride == 1) {
-      pack_with_zeros({.columns = columns, .depth = b.rows, .b = from, .b_stride = b.row_stride},
-                      panel);
-      continue;
-    }
-    if (width > columns) std::fill_n(panel, b.rows * width, 0.0F);
-    transpose_lanes(reinterpret_cast<const Lane*>(from), b.column_stride, columns, b.rows,
+void pack_panels(const MatrixView& whole, float* to) {
+  for_each_panel(whole, to, [](const MatrixView& b, float* panel, std::int64_t width) HWY_ATTR {
+    if (b.column_stride == 1) return pack_with_zeros(b, panel);
+    if (width > b.columns) std::fill_n(panel, b.rows * width, 0.0F);
+    transpose_lanes(reinterpret_cast<const Lane*>(b.first), b.column_stride, b.columns, b.rows,
                     reinterpret_cast<Lane*>(panel), width);
-  }
+  });
 }
 
 }  // namespace

@@ -64,6 +64,26 @@ class Fetcher {
   std::int64_t all_pieces_ = 0;
 };
 
+/// Copies `b`, which lies by rows, without gaps, and with each row filled up to whole vectors.
+inline void pack_with_zeros(const MatrixView& b, float* packed) {
+  for (std::int64_t row = 0; row < b.rows; ++row) {
+    for (std::int64_t column = 0; column < b.columns; column += kLanes, packed += kLanes)
+      store(load_first(b.first + row * b.row_stride + column, b.columns - column), packed);
+  }
+}
+
+/// Calls `pack(part, place, width)` with each panel of `b`, its place in the copy at `to`, and its
+/// width there, which is that of whole vectors.
+template <std::int64_t Width = kPanelWidth, class Pack>
+HWY_INLINE void for_each_panel(const MatrixView& b, float* to, const Pack& pack) {
+  for (std::int64_t first = 0; first < b.columns; first += Width) {
+    MatrixView part = b;
+    part.first += first * b.column_stride;
+    part.columns = std::min(Width, b.columns - first);
+    pack(part, to + first * b.rows, round_up(part.columns, kLanes));
+  }
+}
+
 /// Some rows of `a` times a panel of `b`.
 struct Strip {
   Gemm part;
@@ -113,8 +133,8 @@ HWY_INLINE void fetch_block(const float* c, std::int64_t stride) {
 }
 
 template <int Rows, int Vectors>
-HWY_INLINE void write_block(const Sums<Rows, Vectors>& sums, float* c, std::int64_t stride,
-                            std::int64_t last_lanes, bool adds) {
+HWY_INLINE void write_sums(const Sums<Rows, Vectors>& sums, float* c, std::int64_t stride,
+                           std::int64_t last_lanes, bool adds) {
   COVEY_UNROLLED for (int row = 0; row < Rows; ++row, c += stride) {
     COVEY_UNROLLED for (int v = 0; v < Vectors; ++v) {
       const std::int64_t lanes = v == Vectors - 1 ? last_lanes : kLanes;
@@ -122,6 +142,19 @@ HWY_INLINE void write_block(const Sums<Rows, Vectors>& sums, float* c, std::int6
       // Adding 0 leaves no -0, whose sign would show whether `sparse_gemm` has skipped terms.
       store_first(hn::Add(sums[row][v], adds ? load_first(place, lanes) : splat(0)), lanes, place);
     }
+  }
+}
+
+/// The usual cases get code of their own, without a branch for each vector.
+template <int Rows, int Vectors>
+HWY_INLINE void write_block(const Sums<Rows, Vectors>& sums, float* c, std::int64_t stride,
+                            std::int64_t last_lanes, bool adds) {
+  if (last_lanes < kLanes) {
+    write_sums<Rows, Vectors>(sums, c, stride, last_lanes, adds);
+  } else if (adds) {
+    write_sums<Rows, Vectors>(sums, c, stride, kLanes, true);
+  } else {
+    write_sums<Rows, Vectors>(sums, c, stride, kLanes, false);
   }
 }
 
@@ -135,14 +168,7 @@ void multiply_strip(const Strip& strip, Fetcher& fetcher) {
     if (part.adds_to_c) fetch_block<Rows, Vectors>(part.c, part.c_stride);
     multiply_block<In, Rows, Vectors, Packs>(part, strip.packed,
                                              Packs ? Fetch{} : fetcher.next(part.depth), sums);
-    // The usual cases get code of their own, without a branch for each vector.
-    if (last_lanes < kLanes) {
-      write_block<Rows, Vectors>(sums, part.c, part.c_stride, last_lanes, part.adds_to_c);
-    } else if (part.adds_to_c) {
-      write_block<Rows, Vectors>(sums, part.c, part.c_stride, kLanes, true);
-    } else {
-      write_block<Rows, Vectors>(sums, part.c, part.c_stride, kLanes, false);
-    }
+    write_block<Rows, Vectors>(sums, part.c, part.c_stride, last_lanes, part.adds_to_c);
     part.a += Rows * part.a_row_stride;
     part.c += Rows * part.c_stride;
   }
