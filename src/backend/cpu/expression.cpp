@@ -237,6 +237,9 @@ Expression::Expression(const LoweredProgram& program, const FusedGroup& group,
   Compiler compiler(program, group, *this);
   for (const Instruction* instruction : group.elementwise) compiler.add(*instruction);
   compiler.add_stores(in_place);
+  if (stores_.size() == 1 && stores_[0].direct && !in_place.contains(stores_[0].buffer) &&
+      stores_[0].source == operations_.back().operands.back())
+    room_for_lead_ = stores_[0].buffer;
   constexpr std::int64_t kElementsInCache = 1 << 17;
   is_large_ = program.size(group.elementwise[0]->outputs[0]) > kElementsInCache;
   const auto is_in_memory = [](const Load& load) {
@@ -267,8 +270,8 @@ Upcoming Expression::upcoming(const Frame& frame, const Region& region) const {
   return found;
 }
 
-void Expression::run(const Frame& frame, std::byte* scratch, Region region,
-                     const float* lead_tile) const {
+void Expression::run(const Frame& frame, std::byte* scratch, Region region, const float* lead_tile,
+                     std::int64_t lead_stride) const {
   if (region.columns == region.stride) region = {region.first, region.columns * region.rows};
   Run run(*this, frame, scratch, std::min(region.columns, kBlock));
   for (std::int64_t row = 0; row < region.rows; ++row) {
@@ -278,9 +281,9 @@ void Expression::run(const Frame& frame, std::byte* scratch, Region region,
       const std::int64_t ahead = row + 1 < region.rows          ? region.stride
                                  : is_large_ && count <= kBlock ? 2 * kBlock
                                                                 : 0;
-      run.block(region.first + row * region.stride + done, count, lead_tile, ahead);
+      run.block(region.first + row * region.stride + done, count,
+                lead_tile == nullptr ? nullptr : lead_tile + row * lead_stride + done, ahead);
       done += count;
-      if (lead_tile != nullptr) lead_tile += count;
     }
   }
 }

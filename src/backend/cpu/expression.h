@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "backend/cpu/simd/gemm.h"
@@ -37,9 +38,13 @@ class Expression {
   /// The arrays that `run` will read or write for `region`, if it is one stretch of memory.
   Upcoming upcoming(const Frame& frame, const Region& region) const;
 
+  /// Its one result, if that can hold the lead's output until `run` overwrites it.
+  std::optional<Buffer> room_for_lead() const { return room_for_lead_; }
+
   /// Computes `region`. If the group does not store its lead's output, `lead_tile` holds the
-  /// region of it, with no gaps between rows.
-  void run(const Frame& frame, std::byte* scratch, Region region, const float* lead_tile) const;
+  /// region of it, with rows `lead_stride` apart.
+  void run(const Frame& frame, std::byte* scratch, Region region, const float* lead_tile = nullptr,
+           std::int64_t lead_stride = 0) const;
 
  private:
   enum class Access : std::uint8_t {
@@ -80,6 +85,7 @@ class Expression {
   std::vector<Load> scalars_;
   std::vector<Operation> operations_;
   std::vector<Store> stores_;
+  std::optional<Buffer> room_for_lead_;
   std::size_t registers_ = 0;
   /// The elements at a time: many more if no register has to hold them.
   std::int64_t block_ = 0;

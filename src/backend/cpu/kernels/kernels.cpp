@@ -66,7 +66,7 @@ Kernel kernel_of(Op op) {
 std::size_t Epilogue::scratch_bytes(std::int64_t tile_elements) const {
   if (!expression_) return 0;
   return expression_->scratch_bytes() +
-         (stored_ ? 0 : round_up(tile_elements * sizeof(float), kAlignment));
+         (home_ ? 0 : round_up(tile_elements * sizeof(float), kAlignment));
 }
 
 double Epilogue::cycles(std::int64_t elements) const {
@@ -86,7 +86,7 @@ void KernelBuilder::build() {
        .cycles = epilogue().cycles(pieces.total),
        .scratch_bytes = expression_->scratch_bytes(),
        .run = [pieces, expression = expression_](const Frame& frame, std::int64_t tile) {
-         expression->run(frame, frame.scratch, {pieces.first(tile), pieces.length(tile)}, nullptr);
+         expression->run(frame, frame.scratch, {pieces.first(tile), pieces.length(tile)});
        }});
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backend/cpu/expression.h"
@@ -14,7 +15,15 @@ namespace covey::cpu {
 class Epilogue {
  public:
   Epilogue(std::shared_ptr<const Expression> expression, Buffer output, bool stored)
-      : expression_(std::move(expression)), output_(output), stored_(stored) {}
+      : expression_(std::move(expression)), home_(stored ? std::optional(output) : std::nullopt) {}
+
+  /// The same, but tiles go where the instructions' result will be, if they can. A lead that writes
+  /// a large tile slowly then brings that memory into the cache as it goes.
+  Epilogue in_place() const {
+    Epilogue other = *this;
+    if (!home_) other.home_ = expression_->room_for_lead();
+    return other;
+  }
 
   std::size_t scratch_bytes(std::int64_t tile_elements) const;
   double cycles(std::int64_t elements) const;
@@ -25,7 +34,7 @@ class Epilogue {
 
   /// Adds `region` of the lead's own output, if that reaches memory.
   void expect_output(const Frame& frame, const Region& region, Upcoming& upcoming) const {
-    if (stored_) upcoming.add(frame.data(output_) + region.first, region.columns * 4);
+    if (home_) upcoming.add(frame.data(*home_) + region.first, region.columns * 4);
   }
 
   /// Calls `compute(destination, row_stride)` for `region` of the lead's output, and then runs the
@@ -33,17 +42,17 @@ class Epilogue {
   template <class Compute>
   void produce(const Frame& frame, std::byte* scratch, const Region& region,
                const Compute& compute) const {
-    float* tile =
-        stored_ ? nullptr : reinterpret_cast<float*>(scratch + expression_->scratch_bytes());
-    compute(stored_ ? frame.data(output_) + region.first : tile,
-            stored_ ? region.stride : region.columns);
-    if (expression_) expression_->run(frame, scratch, region, tile);
+    float* tile = home_ ? frame.data(*home_) + region.first
+                        : reinterpret_cast<float*>(scratch + expression_->scratch_bytes());
+    const std::int64_t stride = home_ ? region.stride : region.columns;
+    compute(tile, stride);
+    if (expression_) expression_->run(frame, scratch, region, tile, stride);
   }
 
  private:
   std::shared_ptr<const Expression> expression_;
-  Buffer output_;
-  bool stored_;
+  /// Where tiles are written, if not to the scratch.
+  std::optional<Buffer> home_;
 };
 
 /// An input that may be kept in bf16.

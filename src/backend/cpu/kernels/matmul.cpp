@@ -46,7 +46,7 @@ void add_product(KernelBuilder& builder, const Tiling& tiling, std::size_t own_b
   const Shape& result = builder.output_shape();
   const std::int64_t column_tiles = tiling.columns.count();
   const std::int64_t tiles_each = tiling.rows.count() * column_tiles;
-  const Epilogue epilogue = builder.epilogue();
+  const Epilogue epilogue = builder.epilogue().in_place();
   const auto run = [=](const Frame& frame, std::int64_t number) {
     const auto& [rows, columns] = tiling;
     const std::int64_t entry = number / tiles_each;
