@@ -12,7 +12,7 @@ build_packages=(g++ cmake ninja-build ccache libsleef-dev libhwy-dev libisal-dev
   libprotozero-dev libpcre2-dev libssl-dev)
 mpi_packages=(libopenmpi-dev openmpi-bin)
 emulator_packages=(libboost-context-dev)
-test_packages=(libgtest-dev librandom123-dev dataset-fashion-mnist fortunes iproute2)
+test_packages=(libgtest-dev librandom123-dev dataset-fashion-mnist fortunes iproute2 mpich)
 
 # Off for users, whose compiler may know warnings that ours does not. CI turns it on.
 export COVEY_WARNINGS_AS_ERRORS=${COVEY_WARNINGS_AS_ERRORS:-OFF}

@@ -63,6 +63,7 @@ Channel::Channel(std::shared_ptr<Wire> wire, std::int64_t number, int first, int
     Peer& peer = peers_[other];
     peer.farewell = std::make_shared<Farewell>();
     peer.leaving = wire_->receive(first_ + other, tag_of(kLanes), payload_of(peer.farewell));
+    peer.leaving->let_finish();
   }
 }
 

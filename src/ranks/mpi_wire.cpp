@@ -62,8 +62,8 @@ class MpiWire final : public Wire, public std::enable_shared_from_this<MpiWire<H
     }
   }
 
-  // The goodbyes that are still awaited keep MPI from reusing this communicator, so that a late
-  // message cannot reach its successor.
+  // MPICH hands a message that nobody took to the next communicator in this one's place. So this
+  // is not freed if a receive was withdrawn, and those that are still awaited keep it in use.
   ~MpiWire() override {
     if (has_ended()) return;
     const auto channels = std::make_shared<std::int64_t>(reserved_channels());
@@ -81,7 +81,7 @@ class MpiWire final : public Wire, public std::enable_shared_from_this<MpiWire<H
       std::ignore =
           std::make_unique<std::shared_ptr<const void>>(std::move(request.owner)).release();
     }
-    free_communicator_(&communicator_);
+    if (!has_withdrawn_) free_communicator_(&communicator_);
   }
 
   int rank() const override { return rank_; }
@@ -121,14 +121,15 @@ class MpiWire final : public Wire, public std::enable_shared_from_this<MpiWire<H
   class MpiTransfer final : public Transfer {
    public:
     MpiTransfer(std::shared_ptr<MpiWire> wire, std::optional<Request> request, bool receives)
-        : wire_(std::move(wire)), request_(std::move(request)), receives_(receives) {}
+        : wire_(std::move(wire)), request_(std::move(request)), withdraws_(receives) {}
     MpiTransfer(const MpiTransfer&) = delete;
     MpiTransfer& operator=(const MpiTransfer&) = delete;
 
     ~MpiTransfer() override {
-      if (!request_ || wire_->has_ended()) return;
-      if (receives_) wire_->cancel_(&request_->handle);
+      if (!request_ || wire_->has_ended() || wire_->has_finished(*request_)) return;
+      if (withdraws_) wire_->cancel_(&request_->handle);
       const std::scoped_lock lock(wire_->mutex_);
+      wire_->has_withdrawn_ = wire_->has_withdrawn_ || withdraws_;
       wire_->given_up_.push_back(std::move(*request_));
       wire_->drop_finished();
     }
@@ -138,10 +139,12 @@ class MpiWire final : public Wire, public std::enable_shared_from_this<MpiWire<H
       return !request_;
     }
 
+    void let_finish() override { withdraws_ = false; }
+
    private:
     std::shared_ptr<MpiWire> wire_;
     std::optional<Request> request_;
-    bool receives_;
+    bool withdraws_;
   };
 
   template <class Function>
@@ -225,6 +228,7 @@ class MpiWire final : public Wire, public std::enable_shared_from_this<MpiWire<H
   std::mutex mutex_;
   std::vector<Request> given_up_;
   std::vector<Goodbye> goodbyes_;
+  bool has_withdrawn_ = false;
 };
 
 }  // namespace

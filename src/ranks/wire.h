@@ -23,6 +23,8 @@ class Wire {
     virtual ~Transfer() = default;
     /// Also moves all messages along.
     virtual bool is_done() = 0;
+    /// For a receive whose message is sure to come: it then takes that even if it is given up.
+    virtual void let_finish() {}
   };
 
   /// Bytes, and what keeps them alive for as long as a transfer may touch them.

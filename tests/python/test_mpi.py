@@ -22,6 +22,9 @@ from runs import (
 )
 from support import BUILD, ROOT, compile_program, run, script, snippets
 
+MPICH_RUN = ["mpirun.mpich", "-launcher", "fork"]
+on_each_mpi = pytest.mark.parametrize("mpirun", [MPIRUN, MPICH_RUN], ids=["openmpi", "mpich"])
+
 DIVERGING = ["--set", "sweep.grid.train.learning_rate=[1e-5, 1e30, 1e-4, 1e-3]"]
 
 
@@ -200,6 +203,7 @@ def test_python_joins_by_name_or_by_communicator(tmp_path):
     for name, target, launcher in (
         ("alone", "target = 'mpi'", []),
         ("named", "target = 'mpi'", [*MPIRUN, "-n", "2"]),
+        ("mpich", "target = 'mpi'", [*MPICH_RUN, "-n", "2"]),
         ("given", by_communicator, [*MPIRUN, "-n", "3"]),
     ):
         run(
@@ -209,11 +213,12 @@ def test_python_joins_by_name_or_by_communicator(tmp_path):
             timeout=100,
         )
     digests = [path.read_text() for path in tmp_path.glob("*-?")]
-    assert (len(digests), len(set(digests))) == (6, 1)
+    assert (len(digests), len(set(digests))) == (8, 1)
 
 
 @pytest.mark.parametrize("ending", ["raise ValueError('only here')", "sys.exit(0)"])
-def test_no_python_rank_waits_for_one_that_has_ended(ending, tmp_path):
+@on_each_mpi
+def test_no_python_rank_waits_for_one_that_has_ended(ending, mpirun, tmp_path):
     code = f"""
         def on_step(control):
             if control.steps == 2 and group.rank == 1:
@@ -232,22 +237,24 @@ def test_no_python_rank_waits_for_one_that_has_ended(ending, tmp_path):
             {ending}
         session.run(loss, {{x: np.ones((3, 2))}}, updates=update)
     """
-    done = attempt([*MPIRUN, "-n", "2", *script(tmp_path, code)], timeout=100)
+    done = attempt([*mpirun, "-n", "2", *script(tmp_path, code)], timeout=100)
     assert done.returncode != 0
     assert "only here" in done.stderr or "rank 1 has left" in done.stderr
 
 
-def test_no_rank_waits_for_one_that_never_comes(tmp_path):
+@on_each_mpi
+def test_no_rank_waits_for_one_that_never_comes(mpirun, tmp_path):
     code = """
         group = covey.ProcessGroup()
         if group.rank == 0:
             covey.fit([covey.Trial(small_model, shards=2)], banded_images(), target=group)
     """
-    done = attempt([*MPIRUN, "-n", "2", *script(tmp_path, code)], timeout=100)
+    done = attempt([*mpirun, "-n", "2", *script(tmp_path, code)], timeout=100)
     assert "rank 1 has left" in done.stderr
 
 
-def test_a_sessions_step_that_one_rank_cannot_take_fails_on_all(tmp_path):
+@on_each_mpi
+def test_a_sessions_step_that_one_rank_cannot_take_fails_on_all(mpirun, tmp_path):
     code = """
         import pytest
 
@@ -265,7 +272,26 @@ def test_a_sessions_step_that_one_rank_cannot_take_fails_on_all(tmp_path):
         for _ in range(30):
             covey.fit([covey.Trial(small_model, shards=2)], banded_images(8), target="mpi")
     """
-    run(*MPIRUN, "-n", "2", *script(tmp_path, code), timeout=100)
+    run(*mpirun, "-n", "2", *script(tmp_path, code), timeout=100)
+
+
+@on_each_mpi
+def test_a_fit_that_was_broken_off_leaves_nothing_for_the_next(mpirun, tmp_path):
+    code = """
+        import os
+
+        def on_step(control):
+            if os.environ.get("PMI_RANK", os.environ.get("OMPI_COMM_WORLD_RANK")) == "1":
+                stop.request_stop()
+
+        trials = [covey.Trial(small_model, shards=2, batch_size=4)]
+        alone = covey.fit(trials, banded_images(24)).model().to_bytes()
+        for _ in range(10):
+            stop = covey.StopSource()
+            covey.fit(trials, banded_images(24), target="mpi", on_step=on_step, stop=stop)
+            assert covey.fit(trials, banded_images(24), target="mpi").model().to_bytes() == alone
+    """
+    run(*mpirun, "-n", "2", *script(tmp_path, code), timeout=100)
 
 
 def test_the_manuals_programs_run_on_two_ranks(tmp_path):
