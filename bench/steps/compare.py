@@ -14,7 +14,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from steps.work import ALL, Work
+from steps.work import ALL, HIDDEN_LAYERS, Work
 
 CORES = sorted(os.sched_getaffinity(0))
 TURN_SECONDS = 0.4
@@ -44,7 +44,7 @@ def peers_of(work: Work, compiles: bool, only_avx2: bool) -> list[str]:
     return [
         "PyTorch",
         *compiled,
-        *(["JAX"] if work.gflop and work.kind in ("small", "mlp", "table", "wide") else []),
+        *(["JAX"] if work.gflop and work.kind in HIDDEN_LAYERS else []),
     ]
 
 

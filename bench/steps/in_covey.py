@@ -99,9 +99,10 @@ BODIES = {
 
 
 def make_step(
-    work: Work, threads: int, folder: Path, profiler: covey.Profiler | None = None
+    work: Work, threads: int, folder: Path, shards: int = 0, group: covey.ProcessGroup | None = None
 ) -> Step:
-    batches = work.batches()
+    own = group.own_rows(work.batch, shards) if group else slice(None)
+    batches = [(inputs[own], labels[own]) for inputs, labels in work.batches()]
     graph = covey.Graph()
     x = graph.input("x", batches[0][0].dtype, [None, *batches[0][0].shape[1:]])
     y = graph.input("y", "i32", [None])
@@ -117,7 +118,8 @@ def make_step(
             [loss],
             [nn.minimize(graph.scope("adam"), nn.Adam(), loss, net.parameters())],
         )
-    session = covey.Session(graph, threads=threads, precision=work.precision)
-    session = profiler(session) if profiler else session
+    session = covey.Session(
+        graph, threads=threads, precision=work.precision, target=group, shards=shards
+    )
     feeds = itertools.cycle([{x: inputs, y: labels} for inputs, labels in batches])
     return lambda: session.run(outputs, next(feeds), updates=updates)

@@ -8,9 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from steps.work import CLASSES, Step, Work
-
-HIDDEN_LAYERS = {"small": 1, "mlp": 2, "table": 3, "wide": 3}
+from steps.work import CLASSES, HIDDEN_LAYERS, Step, Work
 
 
 def loss_of(weights: Any, x: jax.Array, y: jax.Array, key: jax.Array, work: Work) -> jax.Array:

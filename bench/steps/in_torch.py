@@ -146,12 +146,20 @@ def make_prediction(work: Work) -> Step:
     return torch.inference_mode()(lambda: network(x))
 
 
-def make_step(work: Work, threads: int, folder: Path, compiles: bool = False) -> Step:
+def make_step(
+    work: Work, threads: int, folder: Path, compiles: bool = False, is_distributed: bool = False
+) -> Step:
     torch.set_flush_denormal(True)
     torch.set_num_threads(threads)
     if work.kind == "predict":
         return make_prediction(work)
-    network = nn.Sequential(*LAYERS[work.kind](work.width)).to(memory_format=torch.channels_last)
+    network: nn.Module = nn.Sequential(*LAYERS[work.kind](work.width)).to(
+        memory_format=torch.channels_last
+    )
+    if is_distributed:
+        network = nn.parallel.DistributedDataParallel(
+            network, gradient_as_bucket_view=True, broadcast_buffers=False
+        )
     optimizer = torch.optim.Adam(network.parameters(), fused=True)
     tensors = [(torch.from_numpy(x), torch.from_numpy(y).long()) for x, y in work.batches()]
     batches = itertools.cycle(

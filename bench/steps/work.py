@@ -47,6 +47,9 @@ class Work:
         ]
 
 
+# Of the dense networks, which are those that JAX runs too.
+HIDDEN_LAYERS = {"small": 1, "mlp": 2, "table": 3, "wide": 3}
+
 STANDARD = {
     "small": Work("small", 32, 128, 0.013),
     "mlp": Work("mlp", 128, 800, 0.82),
