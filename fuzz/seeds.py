@@ -118,7 +118,9 @@ def main(corpus: Path) -> None:
         seed("tokenizer", str(number)).write_text(document)
     for number, (kind, settings) in enumerate(TRANSFORMER_FILES):
         seed("transformer", str(number)).write_text(chr(kind) + json.dumps(settings))
-    for case in collect_testcases():
+    with np.errstate(all="ignore"):
+        cases = collect_testcases()
+    for case in cases:
         seed("onnx", case.name).write_bytes(case.model.SerializeToString())
 
 

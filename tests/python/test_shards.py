@@ -43,6 +43,21 @@ def test_a_loss_that_is_built_from_others_keeps_their_divisor(options):
     np.testing.assert_allclose(weight_of(4, **options), weight_of(1, **options), atol=1e-5)
 
 
+@pytest.mark.parametrize("accumulate", [1, 4])
+def test_a_function_of_a_weighted_loss_is_averaged_over_batches_as_that_loss_is(accumulate):
+    losses = weighted, nn.CrossEntropy(class_weights=[1, 9])
+    options = {"optimizer": nn.Sgd(0.1), "batch_size": 4, "accumulate": accumulate, "seed": 0}
+    own, built_in = (
+        covey.fit([covey.Trial(linear, loss=loss, **options)], DATA).model() for loss in losses
+    )
+    np.testing.assert_allclose(
+        own.weights()["out/weight"], built_in.weights()["out/weight"], atol=1e-5
+    )
+    assert own.evaluate(DATA, batch_size=4)["loss"] == pytest.approx(
+        built_in.evaluate(DATA)["loss"], rel=1e-5
+    )
+
+
 def mixed(logits, labels, _=None):
     return weighted(logits, labels) + (logits * logits).mean()
 
