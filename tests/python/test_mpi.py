@@ -165,7 +165,7 @@ APART = ["unshare", "--map-root-user", "--net", "--mount"]
 
 
 def test_shards_on_separate_networks_write_the_folder_of_one_process(sharded, tmp_path):
-    if attempt([*APART, "ip", "link", "add", "a", "type", "veth"]).returncode != 0:
+    if attempt([*APART, "ip", "link", "add", "type", "veth"]).returncode != 0:
         pytest.skip("this system gives no network namespaces")
     words = command(sharded.config, tmp_path / "run", *SHARDS, program=[BUILD / "covey-mpi"])
     assert int(run(*APART, "sh", "-c", NETWORK, "sh", *words, cwd=tmp_path)) > 10_000_000
