@@ -132,7 +132,8 @@ def main(repeats: int) -> None:
         gain = min(own[ONE], own[IN_SHARDS]) / own[TWO]
         print(
             f"  {which}, two ranks are {gain:.2f}x as fast, "
-            f"and PyTorch's {peer[ONE] / peer[TWO]:.2f}x; {TARGET}x is {'met' if gain >= TARGET else 'MISSED'}"
+            f"and PyTorch's {peer[ONE] / peer[TWO]:.2f}x; "
+            f"{TARGET}x is {'met' if gain >= TARGET else 'MISSED'}"
         )
 
 
