@@ -1,3 +1,5 @@
+#include "data/images/decoding.h"
+#include "data/images/image_files.h"
 #include "data/open.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
@@ -112,13 +114,33 @@ NamedInputs to_named(const Model& model, const NamedArrays& arrays) {
   return is_columns(model, given) ? NamedInputs(to_table(given)) : NamedInputs(to_tensors(arrays));
 }
 
+/// Those of a list of paths, for a model that was trained on picture files.
+std::optional<data::Source> to_pictures(const Model& model, nb::handle given) {
+  std::vector<std::filesystem::path> paths;
+  if (data::channels_in(model.state().graph().preprocessing) == 0 || !nb::try_cast(given, paths) ||
+      paths.empty())
+    return std::nullopt;
+  return without_gil([&] {
+    return data::open_images({.name = "the pictures", .files = {paths.begin(), paths.end()}},
+                             data::kPictureListFormat, {});
+  });
+}
+
 PlainInput to_plain(const Model& model, nb::handle given) {
   const bool is_path = nb::isinstance<nb::str>(given) || nb::hasattr(given, "__fspath__");
   const auto table = model.state().graph().preprocessing.find<data::TableCoding>();
-  if (table && table->text && !is_path && !is_columns(model, given))
+  const bool takes_texts = table && table->text;
+  if (takes_texts && !is_path && !is_columns(model, given))
     return data::from_texts(nb::cast<std::vector<std::string>>(
         call_helper("covey._columns", "as_texts", nb::make_tuple(given))));
-  if (is_path || is_columns(model, given)) return to_data(model, given);
+  try {
+    if (is_path || is_columns(model, given)) return to_data(model, given);
+  } catch (MissingFileError& error) {
+    if (takes_texts && nb::isinstance<nb::str>(given))
+      error.add_note("a string is taken for a path; put a text in a list");
+    throw;
+  }
+  if (std::optional<data::Source> pictures = to_pictures(model, given)) return *pictures;
   return is_data_frame(given.ptr()) ? to_tensor_like(given, model.state().graph().preprocessing)
                                     : to_tensor(nb::borrow<ArrayLike>(given));
 }
@@ -221,7 +243,8 @@ void bind_model(nb::module_& module) {
   define_with_options<ArrayLike>(
       model, "predict", "x", to_plain, predict_plain,
       "A row of class probabilities, or of values, for each row of `x`.\n\n"
-      "`x` is an array, a list of texts or a path. It is prepared as the training data was.");
+      "`x` is an array, a path, or a list of texts or of picture files. "
+      "It is prepared as the training data was.");
   define_with_options<SourceLike>(model, "evaluate", "source", to_data,
                                   std::mem_fn(&Model::evaluate),
                                   "The loss, and the metrics that the model was trained with.");

@@ -23,6 +23,11 @@ config::ConfigText config_of(const Arguments& arguments) {
     if (ending == ".csv" || ending == ".tsv" || ending == ".parquet" || ending == ".ods" ||
         ending.starts_with(".xls"))
       fail<ArgumentError>("{}: a table needs --target, the column to predict", arguments.config);
+    if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+      fail<ArgumentError>(
+          "{}: this is a folder, not a config; to train on its pictures or texts, name it as "
+          "data.train in a config, such as Covey's examples/photos/fine_tune.toml",
+          arguments.config);
     return config::config_in_file(path, arguments.set, arguments.read_columns);
   }
   if (ending == ".toml")

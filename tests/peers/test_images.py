@@ -15,7 +15,8 @@ from sklearn.datasets import load_sample_image
 from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms.v2 import functional
 
-from covey import data
+import covey
+from covey import data, nn
 
 PHOTO = load_sample_image("china.jpg")[100:251, 200:403]
 NOISE = np.random.default_rng(0).integers(0, 2, (97, 131, 3), np.uint8) * 255
@@ -224,3 +225,17 @@ def test_random_resized_crops_are_spread_as_torchvisions():
     theirs = [v2.RandomResizedCrop.get_params(image, crop.area, crop.ratio) for _ in crops]
     for statistic in np.mean, np.std:
         np.testing.assert_allclose(statistic(ours, axis=0), statistic(theirs, axis=0), atol=1.2)
+
+
+def test_a_model_predicts_for_a_list_of_files_in_its_order(tmp_path):
+    paths = [tmp_path / "photos" / name / "0.png" for name in "abc"]
+    for number, path in enumerate(paths):
+        path.parent.mkdir(parents=True)
+        Image.fromarray(PHOTO[40 * number :]).save(path)
+    trial = covey.Trial(lambda scope, x: nn.dense(scope / "out", covey.flatten(x), 3))
+    model = covey.fit([trial], data.open(tmp_path / "photos", image_size=8)).model()
+    found = model.predict([str(paths[2]), paths[0], paths[2]])
+    np.testing.assert_array_equal(found, model.predict(tmp_path / "photos")[[2, 0, 2]])
+    assert model.predict([np.zeros((8, 8, 3), np.uint8)]).shape == (1, 3)
+    with pytest.raises(covey.Error, match=r"none\.png"):
+        model.predict([paths[0], tmp_path / "none.png"])

@@ -1,5 +1,6 @@
 """Real checkpoints beside transformers and sentence-transformers, and adapters beside PEFT."""
 
+import csv
 import json
 import sys
 from pathlib import Path
@@ -258,6 +259,15 @@ def test_the_manuals_code_and_the_examples_run(tmp_path):
     config = ROOT / "examples" / "text" / "adapters.toml"
     results = covey.train(config, tmp_path / "run", set=[f"data.train={tmp_path / 'reviews.csv'}"])
     assert results.model().predict(["bad film", "good film"]).argmax(1).tolist() == [0, 1]
+
+
+def test_the_manuals_config_learns_real_topics(tmp_path):
+    rows = [(text, topic) for topic in ("food", "law") for text in read_fortunes(topic)[:60]]
+    with (tmp_path / "reviews.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("review", "mood"), *rows])
+    (tmp_path / "config.toml").write_text(snippets(ROOT / "docs" / "transformers.md", "toml")[0])
+    results = covey.train(tmp_path / "config.toml", tmp_path / "run")
+    assert results.best().metrics["validation_accuracy"] > 0.85
 
 
 def test_an_export_takes_the_ids_of_the_tokenizer_that_it_carries(tmp_path):

@@ -149,6 +149,11 @@ def test_an_awkward_table_gets_a_model_or_a_reason(tmp_path, change, status, sai
         assert not (tmp_path / "run").exists()
 
 
+def test_a_folder_is_not_taken_for_a_config(tmp_path):
+    done = attempt([BUILD / "covey", "train", tmp_path, "--out", tmp_path / "run"])
+    assert (done.returncode, "name it as data.train" in done.stderr) == (2, True)
+
+
 def test_a_table_without_a_target_is_not_taken_for_a_config(tmp_path):
     houses().to_csv(tmp_path / "houses.csv")
     assert (

@@ -169,6 +169,11 @@ def test_cut_texts_are_counted_and_long_ids_refused(tmp_path):
         covey.train(write_config(tmp_path, data="max_length = 41"), tmp_path / "run")
 
 
+def test_a_text_that_is_taken_for_a_path_is_told_so(tmp_path):
+    with pytest.raises(FileNotFoundError, match="put a text in a list"):
+        models.Pretrained(write_bert(tmp_path / "bert")).model().predict("a good film")
+
+
 def test_a_transformer_needs_its_own_tokenizer(tmp_path):
     network = models.Pretrained(write_bert(tmp_path / "bert"), classes=2)
     with pytest.raises(covey.ArgumentError, match="its own tokenizer"):
