@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/checksum.h"
+#include "base/fail.h"
 #include "config/augment.h"
 #include "config/toml.h"
 #include "data/filters.h"

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "data/index_list.h"
+#include "data/sample_reader.h"
 #include "models/model_state.h"
 
 namespace covey {

@@ -1,5 +1,6 @@
 #include "nn/lora.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/paths.h"

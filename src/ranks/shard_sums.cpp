@@ -1,5 +1,8 @@
 #include "ranks/shard_sums.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "backend/cpu/float_mode.h"
 #include "backend/cpu/simd/reduce.h"
 #include "base/memory.h"

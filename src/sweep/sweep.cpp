@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "covey/version.h"
+#include "sweep/display.h"
 #include "sweep/greedy.h"
 #include "sweep/group_findings.h"
 #include "sweep/halving.h"
@@ -13,6 +14,7 @@
 #include "sweep/options.h"
 #include "sweep/refit.h"
 #include "sweep/winner.h"
+#include "sweep/winning_trials.h"
 
 namespace covey {
 
