@@ -1,6 +1,6 @@
 """A sweep of adapters on one MiniLM, beside heads on the frozen model, for quotations' topics."""
 
-import sys
+import argparse
 
 import covey
 from covey import Scope, Value, data, nn
@@ -8,8 +8,7 @@ from fortunes import read_fortunes
 from topics import TOPICS
 
 
-def main(epochs: int = 3, step: int = 1) -> None:
-    """`step` thins out the texts."""
+def main(epochs: int, step: int, precision: str) -> None:
     minilm = covey.models.Pretrained("sentence-transformers/all-MiniLM-L6-v2")
     pairs = [(text, topic) for topic in TOPICS for text in read_fortunes(topic)[::step]]
     texts, topics = zip(*pairs, strict=True)
@@ -33,6 +32,7 @@ def main(epochs: int = 3, step: int = 1) -> None:
             learning_rate_scale={"out": 10},
             schedule=nn.CosineSchedule(),
             epochs=epochs,
+            precision=precision,
             settings={"rank": rank, "rate": rate},
         )
         for rank in (4, 16)
@@ -45,4 +45,8 @@ def main(epochs: int = 3, step: int = 1) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("epochs", type=int, nargs="?", default=3)
+    parser.add_argument("step", type=int, nargs="?", default=1, help="thins out the texts")
+    parser.add_argument("--precision", default="f32", help="of the adapters' training")
+    main(**vars(parser.parse_args()))
