@@ -45,7 +45,19 @@ class Fetcher {
     all_pieces_ = terms * divide_up(kPanelWidth * panel.bytes_each(), kFetchBytes);
   }
 
+  /// For a panel without gaps.
+  void expect_packed(const float* panel, std::int64_t elements) {
+    panel_ = reinterpret_cast<const char*>(panel);
+    fetched_bytes_ = 0;
+    packed_bytes_ = elements * std::int64_t{sizeof(float)};
+  }
+
   HWY_INLINE Fetch next(std::int64_t depth) {
+    if (fetched_bytes_ < packed_bytes_) {
+      const Fetch fetch{panel_ + fetched_bytes_, kFetchBytes};
+      fetched_bytes_ += depth * kFetchBytes;
+      return fetch;
+    }
     if (pieces_ < all_pieces_) {
       const std::int64_t piece = pieces_++;
       const std::int64_t offset =
@@ -62,6 +74,8 @@ class Fetcher {
   std::int64_t terms_ = 1;
   std::int64_t pieces_ = 0;
   std::int64_t all_pieces_ = 0;
+  std::int64_t fetched_bytes_ = 0;
+  std::int64_t packed_bytes_ = 0;
 };
 
 /// Copies `b`, which lies by rows, without gaps, and with each row filled up to whole vectors.

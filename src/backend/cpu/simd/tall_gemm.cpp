@@ -18,7 +18,6 @@ HWY_BEFORE_NAMESPACE();
 namespace covey::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr std::int64_t kFloatBytes = sizeof(float);
 constexpr std::int64_t kTallWidth = kTallGemmColumns / kMaxLanes * kLanes;
 
 bool has_many_registers() { return kRegisters == 32; }
@@ -33,9 +32,8 @@ void pack_rows(const MatrixView& whole, std::int64_t first, std::int64_t end, fl
 }
 
 /// Goes through the rows of `panel`, `Rows` at a time, and leaves it at those that are left over.
-/// Meanwhile it fetches the `next` panel, and then what is needed `later`.
 template <int Rows, int Vectors>
-void multiply_whole_depth(Gemm& panel, Upcoming& next, Upcoming& later) {
+void multiply_whole_depth(Gemm& panel, Fetcher& fetcher) {
   const Pieces layers = Pieces::even(panel.depth, kGemmDepth);
   const std::int64_t last_lanes = panel.columns - (Vectors - 1) * kLanes;
   for (; panel.rows >= Rows; panel.rows -= Rows) {
@@ -46,8 +44,8 @@ void multiply_whole_depth(Gemm& panel, Upcoming& next, Upcoming& later) {
                       .a_depth_stride = 1};
       Sums<Rows, Vectors> sums;
       multiply_block<InFloats, Rows, Vectors, false>(
-          part, const_cast<float*>(panel.b) + first * Vectors * kLanes,
-          (next.is_done() ? later : next).take(part.depth, kFetchBytes), sums);
+          part, const_cast<float*>(panel.b) + first * Vectors * kLanes, fetcher.next(part.depth),
+          sums);
       write_block<Rows, Vectors>(sums, panel.c, panel.c_stride, last_lanes, first > 0);
     }
     panel.a += Rows * panel.a_row_stride;
@@ -56,26 +54,25 @@ void multiply_whole_depth(Gemm& panel, Upcoming& next, Upcoming& later) {
 }
 
 template <int Vectors>
-void multiply_tall_panel(Gemm panel, Upcoming next, Upcoming& later) {
-  multiply_whole_depth<kTallGemmRows, Vectors>(panel, next, later);
-  multiply_whole_depth<2, Vectors>(panel, next, later);
-  multiply_whole_depth<1, Vectors>(panel, next, later);
+void multiply_tall_panel(Gemm panel, Fetcher& fetcher) {
+  multiply_whole_depth<kTallGemmRows, Vectors>(panel, fetcher);
+  multiply_whole_depth<2, Vectors>(panel, fetcher);
+  multiply_whole_depth<1, Vectors>(panel, fetcher);
 }
 
 void multiply_tall(const Gemm& product, const Upcoming& upcoming) {
   constexpr std::array kFunctions = {multiply_tall_panel<1>, multiply_tall_panel<2>,
                                      multiply_tall_panel<3>};
-  Upcoming later = upcoming;
+  Fetcher fetcher(upcoming);
   for (std::int64_t column = 0; column < product.columns; column += kTallWidth) {
     Gemm panel = product;
     panel.columns = std::min(kTallWidth, product.columns - column);
     panel.b += column * product.depth;
     panel.c += column;
-    Upcoming next;
     const std::int64_t columns_after = std::min(kTallWidth, product.columns - column - kTallWidth);
     if (columns_after > 0)
-      next.add(panel.b + kTallWidth * product.depth, columns_after * product.depth * kFloatBytes);
-    kFunctions[divide_up(panel.columns, kLanes) - 1](panel, next, later);
+      fetcher.expect_packed(panel.b + kTallWidth * product.depth, columns_after * product.depth);
+    kFunctions[divide_up(panel.columns, kLanes) - 1](panel, fetcher);
   }
 }
 

@@ -39,11 +39,9 @@ class Upcoming {
     if (bytes > 0 && count_ < arrays_.size()) arrays_[count_++] = {start, bytes};
   }
 
-  bool is_done() const { return done_ == count_; }
-
   /// For a loop of so many `steps`, each of which fetches `bytes`.
   Fetch take(std::int64_t steps, std::int64_t bytes) {
-    if (is_done()) return {reinterpret_cast<const char*>(this), 0};
+    if (done_ == count_) return {reinterpret_cast<const char*>(this), 0};
     const Fetch fetch{arrays_[done_].first + offset_, bytes};
     offset_ += steps * bytes;
     if (offset_ >= arrays_[done_].bytes) {
