@@ -12,11 +12,15 @@
 namespace covey::models {
 namespace {
 
+bool takes_texts(const detail::PretrainedState& state) {
+  return state.transformer && !state.transformer->config.family->takes_images();
+}
+
 /// Also gives `model` what prepares that input.
 Value add_input(const Pretrained& network, ModelGraph& model) {
   const detail::PretrainedState& state = network.state();
   const Transformer* transformer = state.transformer.get();
-  if (transformer != nullptr && !transformer->config.family->takes_images()) {
+  if (takes_texts(state)) {
     if (const auto& tokenizer = transformer->tokenizer) {
       model.preprocessing = data::preprocessing_for(std::make_shared<const data::TableCoding>(
           data::TableCoding{.features = {},
@@ -48,8 +52,11 @@ bool ends_in_classifier(const detail::PretrainedState& state) {
 }  // namespace
 
 Model Pretrained::model() const {
-  constexpr std::int64_t kBatchSize = 32;
-  ModelGraph model{.graph = {}, .batch_size = kBatchSize};
+  // Texts are mostly short, and a batch must have many tokens to make up for reading the weights.
+  constexpr std::int64_t kTextsInBatch = 64;
+  constexpr std::int64_t kPicturesInBatch = 32;
+  ModelGraph model{.graph = {},
+                   .batch_size = takes_texts(*state_) ? kTextsInBatch : kPicturesInBatch};
   const Value x = add_input(*this, model);
   Value output = (*this)(model.graph.scope(), x);
   if (ends_in_classifier(*state_)) {
