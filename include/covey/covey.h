@@ -27,6 +27,7 @@
 #include "covey/open.h"
 #include "covey/ops.h"
 #include "covey/pack.h"
+#include "covey/pictures.h"
 #include "covey/pool.h"
 #include "covey/precision.h"
 #include "covey/pretrained.h"

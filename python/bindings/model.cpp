@@ -1,5 +1,5 @@
+#include "covey/pictures.h"
 #include "data/images/decoding.h"
-#include "data/images/image_files.h"
 #include "data/open.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
@@ -120,10 +120,7 @@ std::optional<data::Source> to_pictures(const Model& model, nb::handle given) {
   if (data::channels_in(model.state().graph().preprocessing) == 0 || !nb::try_cast(given, paths) ||
       paths.empty())
     return std::nullopt;
-  return without_gil([&] {
-    return data::open_images({.name = "the pictures", .files = {paths.begin(), paths.end()}},
-                             data::kPictureListFormat, {});
-  });
+  return without_gil([&] { return data::from_pictures(paths); });
 }
 
 PlainInput to_plain(const Model& model, nb::handle given) {

@@ -1,6 +1,8 @@
 #include "table.h"
 
+#include "covey/pictures.h"
 #include "data/arrays/arrays.h"
+#include "data/images/image_files.h"
 #include "data/sample_reader.h"
 #include "data/tables/coding.h"
 #include "data/tables/columns.h"
@@ -10,6 +12,15 @@
 
 namespace covey::python {
 namespace {
+
+using Labels = std::vector<std::variant<std::string, std::int64_t>>;
+
+std::vector<std::string> names_of(const Labels& labels) {
+  std::vector<std::string> names;
+  for (const auto& label : labels)
+    names.push_back(label.index() == 0 ? std::get<0>(label) : std::to_string(std::get<1>(label)));
+  return names;
+}
 
 /// From what `covey._columns.as_columns` gives.
 data::Frame copies_of(nb::handle described) {
@@ -110,17 +121,21 @@ void bind_table(nb::module_& data) {
   bind_enum<data::OnError>(data, "OnError", "What becomes of a damaged row, record or image.");
   define<Keywords{.without = data::kAllTopics & ~data::kTextsFormat.topics}>(
       data, "from_texts",
-      [](const std::vector<std::string>& texts,
-         const std::vector<std::variant<std::string, std::int64_t>>& labels,
+      [](const std::vector<std::string>& texts, const Labels& labels,
          const data::OpenOptions& options) {
-        std::vector<std::string> names;
-        for (const auto& label : labels)
-          names.push_back(label.index() == 0 ? std::get<0>(label)
-                                             : std::to_string(std::get<1>(label)));
-        return data::from_texts(texts, names, options);
+        return data::from_texts(texts, names_of(labels), options);
       },
       "Texts, each with its class unless there are no `labels`. The options are those of `open`.",
       "texts"_a, "labels"_a = nb::tuple());
+  define<Keywords{.without = data::kAllTopics & ~data::kPictureFolderFormat.topics}>(
+      data, "from_pictures",
+      [](const std::vector<std::filesystem::path>& files, const Labels& labels,
+         const data::OpenOptions& options) {
+        return without_gil([&] { return data::from_pictures(files, names_of(labels), options); });
+      },
+      "Picture files in the order given, each with its class unless there are no `labels`. The\n"
+      "options are those of `open`.",
+      "files"_a, "labels"_a = nb::tuple());
   define<Keywords{.without = data::kAllTopics & ~data::kColumnsFormat.topics}>(
       data, "from_columns",
       [](const TableLike& columns, const data::OpenOptions& options) {

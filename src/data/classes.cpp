@@ -92,6 +92,13 @@ void sort_classes(std::vector<std::string>& names) {
   if (are_numbers(names)) std::ranges::stable_sort(names, {}, as_number);
 }
 
+void require_label_for_each(const std::vector<std::string>& labels, std::int64_t count,
+                            std::string_view noun) {
+  if (!labels.empty() && std::ssize(labels) != count)
+    fail<ShapeError>("there are {}, but {}", count_of(count, noun),
+                     count_of(std::ssize(labels), "label"));
+}
+
 Source with_positive_class(const Source& source, const std::string& name) {
   const std::vector<std::string> classes =
       source.classes().empty() ? std::vector<std::string>{"0", "1"} : source.classes();

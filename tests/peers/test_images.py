@@ -233,7 +233,9 @@ def test_a_model_predicts_for_a_list_of_files_in_its_order(tmp_path):
         path.parent.mkdir(parents=True)
         Image.fromarray(PHOTO[40 * number :]).save(path)
     trial = covey.Trial(lambda scope, x: nn.dense(scope / "out", covey.flatten(x), 3))
-    model = covey.fit([trial], data.open(tmp_path / "photos", image_size=8)).model()
+    source = data.from_pictures(paths, [10, 9, 2], image_size=8)
+    assert source.classes == ["2", "9", "10"]
+    model = covey.fit([trial], source).model()
     found = model.predict([str(paths[2]), paths[0], paths[2]])
     np.testing.assert_array_equal(found, model.predict(tmp_path / "photos")[[2, 0, 2]])
     assert model.predict([np.zeros((8, 8, 3), np.uint8)]).shape == (1, 3)

@@ -7,8 +7,10 @@
 #include "base/file.h"
 #include "base/wording.h"
 #include "base/workers.h"
+#include "covey/pictures.h"
 #include "data/classes.h"
 #include "data/images/decoding.h"
+#include "data/open.h"
 #include "data/sample_keys.h"
 #include "data/sample_reader.h"
 #include "formats/image.h"
@@ -254,6 +256,19 @@ Source open_images(FileListing listing, const Format& format, const OpenOptions&
       std::make_shared<Files>(
           Files{listing.folder, std::move(listing.files), std::move(labels), std::move(stamps)}),
       std::move(schema)));
+}
+
+Source from_pictures(const std::vector<std::filesystem::path>& files,
+                     std::vector<std::string> labels, const OpenOptions& options) {
+  if (files.empty()) fail<DataError>("there are no pictures");
+  require_label_for_each(labels, std::ssize(files), "picture");
+  if (const auto empty = std::ranges::find(labels, ""); empty != labels.end())
+    fail<DataError>("the label of {} is empty", files[empty - labels.begin()].string());
+  const Source source = open_images(
+      {.name = "the pictures", .files = {files.begin(), files.end()}, .labels = std::move(labels)},
+      kPictureFolderFormat, options);
+  refuse_unused_options(source, options);
+  return with_options(source, options);
 }
 
 std::optional<Source> try_pictures(const Location& location) {

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/wording.h"
 #include "covey/table.h"
+#include "data/classes.h"
 #include "data/open.h"
 #include "data/sample_reader.h"
 #include "data/tables/cell_text.h"
@@ -186,10 +187,7 @@ std::optional<Source> open_bare_text(const std::filesystem::path& path, const Op
 Source from_texts(std::vector<std::string> texts, std::vector<std::string> labels,
                   const OpenOptions& options) {
   if (texts.empty()) fail<DataError>("there are no texts");
-  if (!labels.empty() && labels.size() != texts.size()) {
-    fail<ShapeError>("there are {}, but {}", count_of(std::ssize(texts), "text"),
-                     count_of(std::ssize(labels), "label"));
-  }
+  require_label_for_each(labels, std::ssize(texts), "text");
   const Source source = open_texts(
       {.name = "the texts", .texts = std::move(texts), .labels = std::move(labels)}, options);
   refuse_unused_options(source, options);

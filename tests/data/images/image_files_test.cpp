@@ -1,3 +1,4 @@
+#include "covey/pictures.h"
 #include "data/sample_reader.h"
 #include "support/picture_files.h"
 
@@ -39,6 +40,26 @@ TEST(ImageFolder, HasAClassForEachSubfolderAndPassesOverWhatIsNoPicture) {
   EXPECT_EQ(data::open(folder.path(), {.channels = 1}).fields()[0].shape, (Shape{8, 8, 1}));
   EXPECT_EQ(data::open(folder / "9/really a png.JPG").fields()[0].shape, (Shape{8, 8, 1}));
   EXPECT_EQ(data::open(folder / "*/*.png").size(), 1);
+}
+
+TEST(FromPictures, KeepsTheOrderAndTheLabelsThatAreGiven) {
+  const Folder folder;
+  folder.write("a.png", picture(10));
+  folder.write("b.png", picture(90));
+  folder.write("c.txt", "not a picture");
+  const std::vector files = {folder / "b.png", folder / "a.png", folder / "b.png"};
+
+  const data::Source source = data::from_pictures(files, {"light", "dark", "light"});
+  EXPECT_EQ(source.classes(), (Strings{"dark", "light"}));
+  EXPECT_EQ(labels_of(source), (Numbers{1, 0, 1}));
+  EXPECT_EQ(numbers(source.read(1, 1).at("x")), numbers(data::open(files[1]).read(0, 1).at("x")));
+  EXPECT_EQ(data::describe_fields(data::from_pictures(files, {}, {.channels = 1}).fields()),
+            "x u8 [8, 8, 1]");
+
+  EXPECT_ERROR(DataError, data::from_pictures({}), "there are no pictures");
+  EXPECT_ERROR(ShapeError, data::from_pictures(files, {"dark"}), "3 pictures, but 1 label");
+  EXPECT_ERROR(DataError, data::from_pictures(files, {"a", "", "b"}), "a.png is empty");
+  EXPECT_ERROR(DataError, data::from_pictures({files[0], folder / "c.txt"}), "c.txt");
 }
 
 TEST(ImageFolder, CountsPicturesInOtherFormatsAndNamesDamagedOnesUnlessToldToSkip) {
