@@ -117,9 +117,12 @@ class Head {
     pack_transposed(kKeys, packed_keys_);
     for (std::int64_t index = 0; index < blocks_.count(); ++index) {
       const std::int64_t first = blocks_.first(index);
-      const ScoreBlock block = find_shares(first, blocks_.length(index));
+      const ScoreBlock block =
+          find_shares(first, blocks_.length(index),
+                      ahead(index, setup_.inputs[kQueries], setup_.inputs[kKeys]));
       drop(block, shares_);
-      mix(block, shares_, input(kValues, keys_), output(0, queries_, first));
+      mix(block, shares_, input(kValues, keys_), output(0, queries_, first),
+          ahead(index, setup_.outputs[0], setup_.inputs[kValues]));
     }
   }
 
@@ -154,6 +157,25 @@ class Head {
     return frame_.data(setup_.outputs[which]) + offset(range, step);
   }
 
+  /// A block's part of the next sequence, in an array of each side. A head's columns are scattered
+  /// and slow to read, so the heads of one sequence fetch whole rows for those of the next.
+  Upcoming ahead(std::int64_t block, Buffer of_queries, Buffer of_keys) const {
+    Upcoming found;
+    const std::int64_t sequence = tile_ / setup_.heads + 1;
+    if (sequence == setup_.queries.sequences) return found;
+    const std::int64_t parts = setup_.heads * blocks_.count();
+    const std::int64_t part = tile_ % setup_.heads * blocks_.count() + block;
+    const auto add = [&](Buffer buffer, const AttentionSide& side) {
+      const StepRange& next = frame_.data<StepRange>(side.ranges)[sequence];
+      const std::int64_t elements = next.length * setup_.width / parts;
+      found.add(frame_.data(buffer) + next.first * setup_.width + part * elements,
+                elements * std::int64_t{sizeof(float)});
+    };
+    add(of_queries, setup_.queries);
+    add(of_keys, setup_.keys);
+    return found;
+  }
+
   void clear(std::size_t which, const StepRange& range, std::int64_t first) const {
     for (std::int64_t step = first; step < range.room; ++step)
       std::fill_n(output(which, range, step), setup_.units, 0.0F);
@@ -165,20 +187,24 @@ class Head {
                    setup_.precision);
   }
 
-  void multiply(const Gemm& product) const {
-    gemm(product, {}, reinterpret_cast<float*>(frame_.scratch), setup_.precision);
+  void multiply(const Gemm& product, const Upcoming& upcoming = {}) const {
+    gemm(product, upcoming, reinterpret_cast<float*>(frame_.scratch), setup_.precision);
   }
 
   /// For each query and key, the product of a row of `steps` and a column of `packed`.
-  void score(const ScoreBlock& block, const float* steps, const float* packed, float* to) const {
+  void score(const ScoreBlock& block, const float* steps, const float* packed, float* to,
+             const Upcoming& upcoming = {}) const {
     multiply({block.queries, block.keys, setup_.units, steps, setup_.width, 1, packed, 0, to,
-              block.stride, false, true});
+              block.stride, false, true},
+             upcoming);
   }
 
   /// For each query, the sum of the keys' `steps` under its `weights`.
-  void mix(const ScoreBlock& block, const float* weights, const float* steps, float* to) const {
+  void mix(const ScoreBlock& block, const float* weights, const float* steps, float* to,
+           const Upcoming& upcoming = {}) const {
     multiply({block.queries, setup_.units, block.keys, weights, block.stride, 1, steps,
-              setup_.width, to, setup_.width});
+              setup_.width, to, setup_.width},
+             upcoming);
   }
 
   /// For each key, adds the queries' `steps` under its `weights`.
@@ -189,13 +215,14 @@ class Head {
   }
 
   /// Also makes the block's draws, which are those of an array [batch, heads, queries, keys].
-  ScoreBlock find_shares(std::int64_t first, std::int64_t count) const {
+  ScoreBlock find_shares(std::int64_t first, std::int64_t count,
+                         const Upcoming& upcoming = {}) const {
     const std::int64_t keys = setup_.causal
                                   ? std::min(keys_.length, round_up(first + count, kGemmColumns))
                                   : keys_.length;
     const ScoreBlock block{count, keys, round_up(keys, kMaxLanes), setup_.causal ? first + 1 : keys,
                            1 / std::sqrt(static_cast<float>(setup_.units))};
-    score(block, input(kQueries, queries_, first), packed_keys_, shares_);
+    score(block, input(kQueries, queries_, first), packed_keys_, shares_, upcoming);
     softmax_of_scores(block, shares_);
     if (!setup_.drops) return block;
     const std::uint64_t key = derive_key(frame_.invocation.seed, setup_.stream);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/cpu/simd/upcoming.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/rows.cpp"
 #include <hwy/foreach_target.h>
@@ -14,30 +16,47 @@ namespace {
 
 void standardize_each(const float* x, const float* gradient, std::int64_t rows, std::int64_t width,
                       float epsilon, float* to) {
+  // Each sum waits for the one before, so several rows take each stage together.
+  constexpr std::int64_t kTogether = 4;
   const auto mean_of = [&](const auto& term) HWY_ATTR {
     return hn::Div(sum_of_row(width, term), splat(static_cast<float>(width)));
   };
-  for (std::int64_t start = 0; start < rows * width; start += width) {
-    const auto x_at = [&](std::int64_t i) HWY_ATTR { return load_first(x + start + i, width - i); };
-    const FloatVector mean = mean_of(x_at);
-    const auto centred = [&](std::int64_t i) HWY_ATTR { return hn::Sub(x_at(i), mean); };
-    const FloatVector variance =
-        mean_of([&](std::int64_t i) HWY_ATTR { return hn::Mul(centred(i), centred(i)); });
-    const FloatVector scale = hn::Div(splat(1), hn::Sqrt(hn::Add(variance, splat(epsilon))));
-    const auto y_at = [&](std::int64_t i) HWY_ATTR { return hn::Mul(centred(i), scale); };
-    if (gradient == nullptr) {
-      for (std::int64_t i = 0; i < width; i += kLanes)
-        store_first(y_at(i), width - i, to + start + i);
-      continue;
+  for (std::int64_t first = 0; first < rows; first += kTogether) {
+    const std::int64_t count = std::min(kTogether, rows - first);
+    FloatVector means[kTogether];
+    FloatVector scales[kTogether];
+    const auto at = [&](const float* array, std::int64_t row, std::int64_t i) HWY_ATTR {
+      return load_first(array + (first + row) * width + i, width - i);
+    };
+    const auto centred = [&](std::int64_t row, std::int64_t i)
+                             HWY_ATTR { return hn::Sub(at(x, row, i), means[row]); };
+    for (std::int64_t row = 0; row < count; ++row) {
+      if (first + row + kTogether < rows)
+        fetch_bytes(x + (first + row + kTogether) * width, width * std::int64_t{sizeof(float)});
+      means[row] = mean_of([&](std::int64_t i) HWY_ATTR { return at(x, row, i); });
     }
-    const auto given = [&](std::int64_t i)
-                           HWY_ATTR { return load_first(gradient + start + i, width - i); };
-    const FloatVector shift = mean_of(given);
-    const FloatVector slope =
-        mean_of([&](std::int64_t i) HWY_ATTR { return hn::Mul(given(i), y_at(i)); });
-    for (std::int64_t i = 0; i < width; i += kLanes) {
-      store_first(hn::Mul(hn::NegMulAdd(y_at(i), slope, hn::Sub(given(i), shift)), scale),
-                  width - i, to + start + i);
+    for (std::int64_t row = 0; row < count; ++row) {
+      const FloatVector variance = mean_of(
+          [&](std::int64_t i) HWY_ATTR { return hn::Mul(centred(row, i), centred(row, i)); });
+      scales[row] = hn::Div(splat(1), hn::Sqrt(hn::Add(variance, splat(epsilon))));
+    }
+    for (std::int64_t row = 0; row < count; ++row) {
+      float* result = to + (first + row) * width;
+      const auto y_at = [&](std::int64_t i)
+                            HWY_ATTR { return hn::Mul(centred(row, i), scales[row]); };
+      if (gradient == nullptr) {
+        for (std::int64_t i = 0; i < width; i += kLanes)
+          store_first(y_at(i), width - i, result + i);
+        continue;
+      }
+      const auto given = [&](std::int64_t i) HWY_ATTR { return at(gradient, row, i); };
+      const FloatVector shift = mean_of(given);
+      const FloatVector slope =
+          mean_of([&](std::int64_t i) HWY_ATTR { return hn::Mul(given(i), y_at(i)); });
+      for (std::int64_t i = 0; i < width; i += kLanes) {
+        store_first(hn::Mul(hn::NegMulAdd(y_at(i), slope, hn::Sub(given(i), shift)), scales[row]),
+                    width - i, result + i);
+      }
     }
   }
 }
