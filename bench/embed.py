@@ -85,16 +85,18 @@ def main(repeats: int) -> None:
     tokens = sum(len(model.tokenizer().encode(text)) for text in texts)
     with tempfile.TemporaryDirectory() as folder:
         theirs = peers(Path(folder))
-    best = min(theirs, key=lambda name: seconds_of(theirs[name], texts[:1000]))
-    difference = np.abs(model.predict(texts[:100]) - theirs[best](texts[:100])).max()
-    turns = [
-        (seconds_of(model.predict, texts), seconds_of(theirs[best], texts)) for _ in range(repeats)
-    ]
-    own, peer = map(statistics.median, zip(*turns, strict=True))
+    trials = [{name: seconds_of(theirs[name], texts[:1000]) for name in theirs} for _ in range(2)]
+    fastest = sorted(theirs, key=lambda name: min(each[name] for each in trials))[:2]
+    difference = np.abs(model.predict(texts[:100]) - theirs[fastest[0]](texts[:100])).max()
+    programs = [model.predict, *(theirs[name] for name in fastest)]
+    turns = [[seconds_of(program, texts) for program in programs] for _ in range(repeats)]
+    own, *others = map(statistics.median, zip(*turns, strict=True))
+    peer = min(others)
     print(
         f"MiniLM on {TEXTS:,} texts, {tokens:,} tokens, {CORES} cores; medians of {repeats} in turn"
     )
-    print(f"  ONNX Runtime {onnxruntime.__version__}, {best}: {peer:.2f} s")
+    for name, seconds in zip(fastest, others, strict=True):
+        print(f"  ONNX Runtime {onnxruntime.__version__}, {name}: {seconds:.2f} s")
     print(f"  Covey: {own:.2f} s, within {difference:.0e} of it")
     print(
         f"  {peer / own:.2f}x as fast; {TARGET}x is {'met' if peer / own >= TARGET else 'MISSED'}"
