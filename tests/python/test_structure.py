@@ -85,7 +85,7 @@ HEADERS = {
     "graph": "array_ops custom_op graph lookup_table ops scope size value window_ops",
     "ranks": "process_group",
     "text": "text tokenizer",
-    "data": "data iterator open pack table transforms",
+    "data": "data iterator open pack pictures table transforms",
     "runtime": "debugging session session_creator weights",
     "models": "architectures model onnx pretrained",
     "train": "progress results trial",
