@@ -5,8 +5,10 @@ import pickle
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+import lmdb
 import numpy as np
 import tifffile
 import tokenizers
@@ -56,6 +58,23 @@ def tokenizer_documents() -> list[str]:
     return [*documents, unigram.to_str()]
 
 
+def seed_records(seed: Callable[[str, str], Path], images: data.Source) -> None:
+    """Files of records, and the messages that such files hold."""
+    data.pack(images, seed("tfrecord", "images.tfrecord"))
+    data.pack(images, seed("npz", "images.npz"))
+    with tempfile.TemporaryDirectory() as folder:
+        packed = Path(folder, "images.lmdb")
+        data.pack(images, packed)
+        shutil.copy(packed / "data.mdb", seed("lmdb", "images"))
+        with lmdb.open(str(packed), readonly=True) as store, store.begin() as reading:
+            seed("datum", "pixels").write_bytes(next(iter(reading.cursor()))[1])
+    framed = seed("tfrecord", "images.tfrecord").read_bytes()
+    example = framed[12 : 12 + int.from_bytes(framed[:8], "little")]
+    seed("example", "images").write_bytes(example + b"####" + example)
+    for name, sizes in (("sizes", "0801 1001 1801 2002"), ("shape", "3a05 0a03 010102")):
+        seed("mean", name).write_bytes(bytes.fromhex(f"{sizes} 2a08 0000803f 00000040"))
+
+
 def main(corpus: Path) -> None:
     def seed(target: str, name: str) -> Path:
         (corpus / target).mkdir(parents=True, exist_ok=True)
@@ -68,6 +87,8 @@ def main(corpus: Path) -> None:
             shutil.copy(Path(run, "trials/0000/checkpoint.safetensors"), seed("checkpoint", name))
         graph, weights = model.to_bytes().split(b"\0", 1)
         seed("model", name).write_bytes(graph)
+        if recipe := json.loads(graph)["preparation"].get("images"):
+            seed("image_recipe", name).write_text(json.dumps(recipe))
         seed("safetensors", name).write_bytes(weights)
         covey.models.write_onnx(seed("onnx", name), model)
 
@@ -82,10 +103,7 @@ def main(corpus: Path) -> None:
     tifffile.imwrite(seed("picture", "tiles.tiff"), pixels[0].astype("u2"), tile=(16, 16))
 
     images = data.from_arrays(pixels, [0, 1])
-    data.pack(images, seed("tfrecord", "images.tfrecord"))
-    data.pack(images, seed("npz", "images.npz"))
-    data.pack(images, corpus / "images.lmdb")
-    shutil.copy(corpus / "images.lmdb" / "data.mdb", seed("lmdb", "images"))
+    seed_records(seed, images)
     np.save(seed("npy", "pixels.npy"), pixels)
     arrays = np.array([pixels[0, 0], np.ones((2, 3), ">f4").T, np.zeros(0)], dtype=object)
     for protocol in (2, 3, 4):
@@ -102,6 +120,8 @@ def main(corpus: Path) -> None:
     series = data.open(seed("csv", "table"), target="id", time="day", window=data.Window(1))
     seed_model("series", series, outputs=1)
     seed_model("images", data.transform(images, [data.RandomResizedCrop(4), data.Normalize()]))
+    fixed = [data.Resize(8), data.Pad(1), data.ScaleAndCrop(6), data.CenterCrop(4)]
+    seed_model("resized", data.transform(images, [*fixed, data.Standardize()]))
     counts = dict.fromkeys(("train_samples", "validation_samples", "best_epoch", "gain"), 2)
     texts = {"name": "a", "status": "own", "metric": "f1", "error": ""}
     scores = {"common_score": None, "score": 0.5}
