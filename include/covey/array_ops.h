@@ -12,6 +12,7 @@
 #include "covey/export.h"
 #include "covey/graph.h"
 #include "covey/ops.h"
+#include "covey/window_ops.h"
 
 namespace covey {
 
@@ -87,10 +88,8 @@ COVEY_API Value logsumexp(const Value& x, const Axes& axes = {}, bool keep_dims 
 /// left to right, as matrices.
 COVEY_API Value einsum(std::string_view equation, const std::vector<Value>& operands);
 
-enum class ResizeMethod : std::uint8_t { nearest, bilinear, bicubic };
-
 struct ResizeOptions {
-  ResizeMethod method = ResizeMethod::bilinear;
+  Interpolation interpolation = Interpolation::bilinear;
   /// Whether the centres of the corner pixels stay in place, and not the images' outer edges.
   bool align_corners = false;
 };

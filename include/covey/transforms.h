@@ -27,8 +27,8 @@ struct Range {
   double high;
 };
 
-/// Bilinear and bicubic are antialiased, as in Pillow.
-enum class Interpolation : std::uint8_t { bilinear, bicubic, nearest };
+/// In transforms, bilinear and bicubic are antialiased, as in Pillow.
+using covey::Interpolation;
 
 /// What lies beyond an image: the value `fill`, its outermost pixels, or its mirror image.
 enum class Border : std::uint8_t { constant, edge, reflect };

@@ -11,6 +11,9 @@
 
 namespace covey {
 
+/// How an image that is scaled gets the pixels between its pixels.
+enum class Interpolation : std::uint8_t { bilinear, bicubic, nearest };
+
 /// A height and a width. One number stands for both.
 struct Size2d {
   constexpr Size2d(std::int64_t both = 0) : height(both), width(both) {}

@@ -159,14 +159,14 @@ void bind_arranging(nb::module_& module) {
       "A sum of products in Einstein's notation, such as 'bqd,bkd->bqk'.");
   module.def(
       "resize",
-      [](const Value& x, const SizesLike& size, const Named<ResizeMethod>& method,
+      [](const Value& x, const SizesLike& size, const Named<Interpolation>& interpolation,
          bool align_corners) {
         const Sizes sizes = to_sizes(size);
         if (sizes.empty() || sizes.size() > 2)
           fail<ArgumentError>("resize: a size is one number or (height, width)");
-        return resize(x, sizes.front(), sizes.back(), {to_enum(method), align_corners});
+        return resize(x, sizes.front(), sizes.back(), {to_enum(interpolation), align_corners});
       },
-      "x"_a, "size"_a, "method"_a = "bilinear", nb::kw_only(), "align_corners"_a = false,
+      "x"_a, "size"_a, "interpolation"_a = "bilinear", nb::kw_only(), "align_corners"_a = false,
       "Images [batch, height, width, channels] at another size, as PyTorch's interpolate gives "
       "them.");
 }
@@ -301,7 +301,9 @@ void bind_debugging(nb::module_& module, nb::class_<Value>& value) {
 }  // namespace
 
 void bind_array_ops(nb::module_& module) {
-  bind_enum<ResizeMethod>(module, "ResizeMethod", "How resize finds the pixels between pixels.");
+  bind_enum<Interpolation>(
+      module, "Interpolation",
+      "How images are scaled. In transforms, bilinear and bicubic are antialiased.");
   auto value = nb::borrow<nb::class_<Value>>(nb::type<Value>());
   bind_reductions(module, value);
   bind_arranging(module);

@@ -54,8 +54,7 @@ void bind_tones(nb::module_& module) {
 }  // namespace
 
 void bind_transforms(nb::module_& data) {
-  bind_enum<data::Interpolation>(data, "Interpolation",
-                                 "How images are scaled. Bilinear and bicubic are antialiased.");
+  data.attr("Interpolation") = nb::type<Interpolation>();
   bind_enum<data::Border>(
       data, "Border", "What lies beyond an image: `fill`, its outermost pixels, or its mirror.");
   bind_geometry(data);

@@ -105,15 +105,15 @@ Value reshape(const Scope& scope, const Value& x, const Shape& shape) {
 
 Value upsample(const Scope& scope, const Value& x, const UpsampleOptions& options) {
   return layer(scope, "upsample", [&] {
-    const auto& [factor, method, align_corners, like] = options;
+    const auto& [factor, interpolation, align_corners, like] = options;
     require_images(x.shape());
     if (like.empty()) {
       kCount.check("factor", std::min(factor.height, factor.width));
       return resize(x, Size(x, 1) * factor.height, Size(x, 2) * factor.width,
-                    {method, align_corners});
+                    {interpolation, align_corners});
     }
     require_images(like.shape());
-    return resize(x, Size(like, 1), Size(like, 2), {method, align_corners});
+    return resize(x, Size(like, 1), Size(like, 2), {interpolation, align_corners});
   });
 }
 

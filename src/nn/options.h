@@ -7,18 +7,13 @@
 #include "covey/nn/lora.h"
 #include "covey/nn/losses.h"
 #include "covey/nn/optimizers.h"
+#include "graph/arrays/resampling.h"
 #include "nn/goal.h"
 #include "nn/layer.h"
 
 namespace covey {
 
 constexpr auto choices_of(Of<Activation>) { return nn::kActivations; }
-
-constexpr Names<ResizeMethod, 3> choices_of(Of<ResizeMethod>) {
-  return {{{"nearest", ResizeMethod::nearest},
-           {"bilinear", ResizeMethod::bilinear},
-           {"bicubic", ResizeMethod::bicubic}}};
-}
 
 constexpr auto options_of(Of<PoolingOptions>) {
   return std::tuple(Option{"kernel", &PoolingOptions::kernel, kCount},
@@ -95,7 +90,7 @@ constexpr auto options_of(Of<RmsNormOptions>) {
 
 constexpr auto options_of(Of<UpsampleOptions>) {
   return std::tuple(Option{"factor", &UpsampleOptions::factor, kCount},
-                    Option{"method", &UpsampleOptions::method},
+                    Option{"interpolation", &UpsampleOptions::interpolation},
                     Option{"align_corners", &UpsampleOptions::align_corners},
                     Option{"like", &UpsampleOptions::like, kNoKey});
 }

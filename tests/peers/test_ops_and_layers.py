@@ -209,11 +209,11 @@ OPS = {
     ),
     **{
         f"resize:{method} {size} {corners}": (
-            partial(cv.resize, size=size, method=method, align_corners=bool(corners)),
+            partial(cv.resize, size=size, interpolation=method, align_corners=bool(corners)),
             channels_first(partial(F.interpolate, size=size, mode=method, align_corners=corners)),
             IMAGES,
         )
-        for method in cv.ResizeMethod.__members__
+        for method in cv.Interpolation.__members__
         for size in [(20, 4), (1, 22)]
         for corners in ([None] if method == "nearest" else [False, True])
     },
@@ -452,7 +452,7 @@ LAYERS = {
     "rms_norm": (nn.rms_norm, lambda x, g: F.rms_norm(x, (7,), g, 1e-6), CUBE),
     "upsample": (nn.upsample, channels_first(torch.nn.Upsample(scale_factor=2)), IMAGES),
     "upsample:like": (
-        lambda s, x, like: nn.upsample(s, x, method="bilinear", like=like),
+        lambda s, x, like: nn.upsample(s, x, interpolation="bilinear", like=like),
         lambda x, _: channels_first(torch.nn.Upsample((19, 23), mode="bilinear"))(x),
         [*IMAGES, (1, 19, 23, 1)],
     ),

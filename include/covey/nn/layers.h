@@ -145,7 +145,7 @@ COVEY_API Value rms_norm(const Scope& scope, const Value& x, const RmsNormOption
 
 struct UpsampleOptions {
   Size2d factor = 2;
-  ResizeMethod method = ResizeMethod::nearest;
+  Interpolation interpolation = Interpolation::nearest;
   bool align_corners = false;
   /// Images whose height and width to take, in place of the factor.
   Value like = {};

@@ -5,14 +5,9 @@
 #include "base/options.h"
 #include "covey/transforms.h"
 #include "formats/image.h"
+#include "graph/arrays/resampling.h"
 
 namespace covey::data {
-
-constexpr Names<Interpolation, 3> choices_of(Of<Interpolation>) {
-  return {{{"bilinear", Interpolation::bilinear},
-           {"bicubic", Interpolation::bicubic},
-           {"nearest", Interpolation::nearest}}};
-}
 
 constexpr Names<Border, 3> choices_of(Of<Border>) {
   return {{{"constant", Border::constant}, {"edge", Border::edge}, {"reflect", Border::reflect}}};

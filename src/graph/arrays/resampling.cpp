@@ -11,7 +11,7 @@ namespace covey {
 namespace {
 
 Value filter_weight(const Value& distance, const Resampling& how) {
-  if (how.method == ResizeMethod::bilinear) return relu(1 - distance);
+  if (how.interpolation == Interpolation::bilinear) return relu(1 - distance);
   const double a = how.cubic_slope;
   const Value near = ((a + 2) * distance - (a + 3)) * distance * distance + 1;
   const Value far = ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a;
@@ -23,7 +23,7 @@ Value source_coordinates(const Graph& graph, const Size& from, const Size& to,
   const Value steps = cast(arange(graph, to), DType::f32);
   const auto ratio = [&](const Size& a, const Size& b) { return size_as_value(graph, a) / b; };
   if (options.align_corners) return steps * ratio(from - 1, maximum(to - 1, 1));
-  if (options.method == ResizeMethod::nearest) return steps * ratio(from, to);
+  if (options.interpolation == Interpolation::nearest) return steps * ratio(from, to);
   return (steps + 0.5) * ratio(from, to) - 0.5;
 }
 
@@ -35,14 +35,14 @@ Value resample(const Value& x, int axis, const Value& coordinates, const Resampl
     return gather_in_range(x, clip(cast(places, DType::i32), 0, last), axis);
   };
   const Value before = floor(coordinates);
-  if (how.method == ResizeMethod::nearest) return entries_at(before);
+  if (how.interpolation == Interpolation::nearest) return entries_at(before);
 
   const auto along_axis = [&](Value weights) {
     for (int i = axis + 1; i < x.shape().rank(); ++i) weights = expand_dims(weights, -1);
     return weights;
   };
-  const auto reach =
-      static_cast<int>(std::ceil(how.stretch * (how.method == ResizeMethod::bilinear ? 1 : 2)));
+  const auto reach = static_cast<int>(
+      std::ceil(how.stretch * (how.interpolation == Interpolation::bilinear ? 1 : 2)));
   Value total;
   Value total_weight;
   for (int offset = 1 - reach; offset <= reach; ++offset) {
@@ -59,14 +59,14 @@ Value resample(const Value& x, int axis, const Value& coordinates, const Resampl
 Value resize(const Value& x, const Size& height, const Size& width, const ResizeOptions& options) {
   return at_place("resize", [&] {
     require_images(x.shape());
-    if (options.align_corners && options.method == ResizeMethod::nearest)
+    if (options.align_corners && options.interpolation == Interpolation::nearest)
       fail<ArgumentError>("align_corners is for the methods that interpolate, not for nearest");
     Value resized = x;
     for (const auto& [axis, size] : {std::pair(2, width), std::pair(1, height)}) {
       if (size.known()) kCount.check("a size", *size.known());
       if (size.known() == x.shape()[axis]) continue;
       resized = resample(resized, axis, source_coordinates(x.graph(), Size(x, axis), size, options),
-                         {options.method});
+                         {options.interpolation});
     }
     return resized;
   });

@@ -1,12 +1,19 @@
 #pragma once
 
+#include "base/options.h"
 #include "covey/array_ops.h"
 
 namespace covey {
 
+constexpr Names<Interpolation, 3> choices_of(Of<Interpolation>) {
+  return {{{"bilinear", Interpolation::bilinear},
+           {"bicubic", Interpolation::bicubic},
+           {"nearest", Interpolation::nearest}}};
+}
+
 struct Resampling {
   /// `nearest` takes the entry at or before each coordinate.
-  ResizeMethod method;
+  Interpolation interpolation;
   /// Keys' parameter of the cubic.
   double cubic_slope = -0.75;
   /// How many times as wide as usual the filter is, against aliasing.

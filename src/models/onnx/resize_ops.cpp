@@ -15,9 +15,9 @@
 namespace covey::onnx {
 namespace {
 
-constexpr Names<ResizeMethod, 3> kResizeModes = {{{"nearest", ResizeMethod::nearest},
-                                                  {"linear", ResizeMethod::bilinear},
-                                                  {"cubic", ResizeMethod::bicubic}}};
+constexpr Names<Interpolation, 3> kResizeModes = {{{"nearest", Interpolation::nearest},
+                                                   {"linear", Interpolation::bilinear},
+                                                   {"cubic", Interpolation::bicubic}}};
 
 /// What becomes of one axis.
 struct Stretch {
@@ -121,7 +121,7 @@ Outputs resized(const Site& site) {
     const Value places = places_in_input(site, x.value.graph(), stretch);
     x.value = resample(
         x.value, site.along(x, stretch.axis),
-        how.method == ResizeMethod::nearest ? rounded_as_asked(site, places) : places, how);
+        how.interpolation == Interpolation::nearest ? rounded_as_asked(site, places) : places, how);
   }
   return {x};
 }

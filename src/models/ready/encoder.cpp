@@ -108,7 +108,7 @@ class Encoder {
     const Shape steps{grid.height * grid.width, width};
     if (grid.height != own.height || grid.width != own.width) {
       const Value plane = reshape(slice(places, 1, 1), Shape{1, own.height, own.width, width});
-      const Value resized = resize(plane, grid.height, grid.width, {ResizeMethod::bicubic});
+      const Value resized = resize(plane, grid.height, grid.width, {Interpolation::bicubic});
       places = concat({slice(places, 1, 0, 1), reshape(resized, Shape{1}.joined(steps))}, 1);
     }
     const Value tokens = reshape_samples(patches, steps);

@@ -66,7 +66,7 @@ OpCases array_cases() {
           [](const Array& x, const Index& i) { return sorted_column(x, i[1])[8 - i[0]]; }),
       of_one_array(
           "resize_nearest", {2, 3, 4, 2}, {2, 6, 2, 2},
-          [](const Value& x) { return resize(x, 6, 2, {ResizeMethod::nearest}); },
+          [](const Value& x) { return resize(x, 6, 2, {Interpolation::nearest}); },
           [](const Array& x, const Index& i) { return x.at({i[0], i[1] / 2, 2 * i[2], i[3]}); }),
       of_one_array(
           "require_32_bits", {7}, {7},
