@@ -104,7 +104,7 @@ def test_a_u_net_with_the_settings_of_training_learns_as_on_the_cpu(tmp_path):
         def unet(scope, x):
             top = nn.group_norm(scope / "groups", nn.conv2d(scope / "first", x, 4), 2)
             x = nn.instance_norm(scope / "instance", covey.max_pool(top))
-            ups = [nn.upsample(scope / each, x, 2, each) for each in covey.Interpolation.__members__]
+            ups = [nn.upsample(scope / each.name, x, 2, each) for each in covey.Interpolation]
             return nn.conv2d(scope / "out", nn.rms_norm(scope / "rms", sum(ups) + top), 3, 1)
 
         def loss(logits, labels):
