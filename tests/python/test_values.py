@@ -265,6 +265,13 @@ def test_open_sizes_go_wherever_sizes_and_numbers_do():
         (lambda x: x * (x == x.argmax(0)), covey.ShapeError, "are f32 and i32"),
         (lambda x: x if x.sizes[0] > 1 else -x, TypeError, "no truth"),
         (list, TypeError, "first size is known"),
+        (
+            lambda x: covey.resize(
+                x[..., None], (2, 2), interpolation="nearest", align_corners=True
+            ),
+            covey.ArgumentError,
+            "other than nearest",
+        ),
     ],
 )
 def test_what_cannot_be_is_an_error(wrong, error, words):

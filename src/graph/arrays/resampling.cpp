@@ -60,7 +60,7 @@ Value resize(const Value& x, const Size& height, const Size& width, const Resize
   return at_place("resize", [&] {
     require_images(x.shape());
     if (options.align_corners && options.interpolation == Interpolation::nearest)
-      fail<ArgumentError>("align_corners is for the methods that interpolate, not for nearest");
+      fail<ArgumentError>("align_corners needs an interpolation other than nearest");
     Value resized = x;
     for (const auto& [axis, size] : {std::pair(2, width), std::pair(1, height)}) {
       if (size.known()) kCount.check("a size", *size.known());
