@@ -1,5 +1,6 @@
 """Times steps of Covey and its peers. Each has a process, and they take turns on the same cores."""
 
+import contextlib
 import ctypes
 import importlib
 import multiprocessing
@@ -18,6 +19,10 @@ from steps.work import ALL, HIDDEN_LAYERS, Work
 
 CORES = sorted(os.sched_getaffinity(0))
 TURN_SECONDS = 0.4
+STOP = "stop"
+
+# For each runner, the seconds of a step and the peak memory in each of its turns.
+Turns = dict[str, list[tuple[float, float]]]
 
 # ONNX Runtime cannot be held to it.
 ONLY_AVX2 = {
@@ -56,8 +61,8 @@ def serve(runner: str, threads: int, folder: Path, pipe: Connection) -> None:
         # Highway has no such variable. This is hwy::DisableTargets, for all that are above AVX2.
         ctypes.CDLL("libhwy.so.1")._ZN3hwy14DisableTargetsEl(ctypes.c_int64(2**9 - 1))
     module = importlib.import_module(f"steps.{name}")
-    while True:
-        if (work := pipe.recv()) is not None:
+    for work in iter(pipe.recv, STOP):
+        if work is not None:
             step = module.make_step(work, threads, folder, **options)
             step()
             Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
@@ -80,7 +85,8 @@ class Runner:
         other.close()
 
     def stop(self) -> None:
-        self.process.kill()
+        with contextlib.suppress(BrokenPipeError):  # One that has failed is gone already.
+            self.pipe.send(STOP)
         self.process.join()
 
     def ask(self, work: Work | None = None) -> tuple[float, float]:
@@ -89,61 +95,78 @@ class Runner:
         return seconds, megabytes
 
 
-def measure_peak(folder: Path, machine: str) -> float:
+def build_peak(folder: Path, machine: str) -> Path:
+    """A program that prints the GFLOP/s of a core."""
     source = Path(__file__).parents[1] / "peak.cpp"
     subprocess.run(
         ["g++", "-O2", "-ffp-contract=fast", f"-march={machine}", source, "-o", folder / "peak"],
         check=True,
     )
-    return float(subprocess.check_output(folder / "peak"))
+    return folder / "peak"
 
 
-def print_row(
-    name: str, threads: int, turns: dict[str, list[tuple[float, float]]], peak: float
-) -> float:
-    """Returns the speed-up over the best peer."""
-    seconds = {
-        runner: statistics.median(turn[0] for turn in each) for runner, each in turns.items()
-    }
-    best = min(set(seconds) - {"Covey"}, key=seconds.__getitem__)
-    row = f"{name:20} on {threads}   {seconds[best] / seconds['Covey']:5.2f}x"
-    for runner, own in seconds.items():
-        row += f"   {runner} {1000 * own:.3f} ms"
-        if gflop := ALL[name].gflop:
-            row += f", {gflop / own / threads / peak:.0%}, {turns[runner][-1][1]:.0f} MB"
-    print(row, flush=True)
-    return seconds[best] / seconds["Covey"]
+def take_turns(work: Work, runners: dict[str, Runner], repeats: int) -> Turns:
+    turns: Turns = {name: [] for name in runners}
+    for runner in runners.values():
+        runner.ask(work)
+    for name in list(runners) * repeats:
+        turns[name].append(runners[name].ask())
+    return turns
+
+
+def median_seconds(turns: Turns) -> dict[str, float]:
+    return {runner: statistics.median(turn[0] for turn in each) for runner, each in turns.items()}
+
+
+def speed_up(turns: Turns) -> float:
+    """Covey's, over the best peer."""
+    seconds = median_seconds(turns)
+    own = seconds.pop("Covey")
+    return min(seconds.values()) / own
+
+
+def print_table(threads: int, rows: dict[str, Turns], peak: float) -> None:
+    for name, turns in rows.items():
+        row = f"{name:20} on {threads}   {speed_up(turns):5.2f}x"
+        for runner, seconds in median_seconds(turns).items():
+            row += f"   {runner} {1000 * seconds:.3f} ms"
+            if gflop := ALL[name].gflop:
+                row += f", {gflop / seconds / threads / peak:.0%}, {turns[runner][-1][1]:.0f} MB"
+        print(row)
+    mean = statistics.geometric_mean(map(speed_up, rows.values()))
+    print(f"on {threads}: a geometric mean of {mean:.2f}x")
 
 
 def compare(
     names: Sequence[str], repeats: int, compiles: bool, only_avx2: bool, precision: str
 ) -> None:
     os.environ |= ONLY_AVX2 if only_avx2 else {}
+    tables: dict[int, dict[str, Turns]] = {}
+    peak = 0.0
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        peak = measure_peak(folder, "haswell" if only_avx2 else "native")
-        print(f"{precision}: medians of {repeats} turns", end="")
-        print(f", as shares of a peak of {peak:.0f} GFLOP/s a core in f32")
+        peak_program = build_peak(folder, "haswell" if only_avx2 else "native")
         for threads in range(1, min(len(CORES), 2) + 1):
+            rows = tables[threads] = {}
             runners: dict[str, Runner] = {}
-            gains = []
             try:
                 for name in names:
+                    # A shared core changes its speed, so one measurement may find too little.
+                    peak = max(peak, float(subprocess.check_output(peak_program)))
                     work = replace(ALL[name], precision=precision)
                     own = ["Covey", *peers_of(work, compiles, only_avx2)]
                     runners |= {
                         each: Runner(each, threads, folder) for each in own if each not in runners
                     }
-                    turns: dict[str, list[tuple[float, float]]] = {each: [] for each in own}
-                    for each in own:
-                        runners[each].ask(work)
-                    for each in own * repeats:
-                        turns[each].append(runners[each].ask())
-                    gains.append(print_row(name, threads, turns, peak))
+                    rows[name] = take_turns(work, {each: runners[each] for each in own}, repeats)
+                    print(f"timed {name} on {threads}: {speed_up(rows[name]):.2f}x", flush=True)
                     # Memory is reported for the standard workloads, so each gets new processes.
                     while work.gflop and runners:
                         runners.popitem()[1].stop()
             finally:
                 for runner in runners.values():
                     runner.stop()
-            print(f"on {threads}: a geometric mean of {statistics.geometric_mean(gains):.2f}x")
+    print(f"{precision}: medians of {repeats} turns", end="")
+    print(f", as shares of a peak of {peak:.0f} GFLOP/s a core in f32")
+    for threads, rows in tables.items():
+        print_table(threads, rows, peak)
