@@ -131,7 +131,7 @@ def run_recipe(task: Task, command: str) -> Outcome:
 
 
 def main(command: str, group: str) -> None:
-    print(f"{'':24}   rows  LightGBM  CatBoost     Covey  ratio  CPU s: CatBoost, Covey")
+    print(f"{'':24}   rows  LightGBM  CatBoost     Covey  ratio  CPU s: LightGBM, CatBoost, Covey")
     warnings.filterwarnings("ignore", ".*categories that training")
     ratios, cat_seconds, own_seconds = [], 0.0, 0.0
     for line in TABLES[group]:
@@ -142,10 +142,8 @@ def main(command: str, group: str) -> None:
         cat_seconds += cat.seconds
         own_seconds += own.seconds
         errors = "".join(f"{each.error:10.5g}" for each in (light, cat, own))
-        print(
-            f"{name:24}{len(task.train):7}{errors}{ratios[-1]:7.3f}{cat.seconds:7.1f}{own.seconds:7.1f}",
-            flush=True,
-        )
+        times = "".join(f"{each.seconds:7.1f}" for each in (light, cat, own))
+        print(f"{name:24}{len(task.train):7}{errors}{ratios[-1]:7.3f}{times}", flush=True)
     wins, worst, cost = sum(ratio < 1 for ratio in ratios), max(ratios), own_seconds / cat_seconds
     mean = statistics.geometric_mean(ratios)
     print(f"Covey beats both on {wins} of {len(ratios)}, in {cost:.2f}x CatBoost's CPU time.")
