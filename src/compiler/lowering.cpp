@@ -172,6 +172,22 @@ class Lowering {
     }
   }
 
+  /// It is made as soon as `value` is in use, since ranks send results on while a run goes on, and
+  /// one that is late holds up all after it.
+  ValueId early_copy(ValueId value) {
+    const auto is_same = [&](ValueId other) {
+      return program_.buffers[other] == program_.buffers[value];
+    };
+    const ValueId result = copy(value, program_.shape(value));
+    std::vector<Instruction>& all = program_.instructions;
+    const auto last = std::prev(all.end());
+    const auto first_use = std::find_if(all.begin(), last, [&](const Instruction& each) {
+      return std::ranges::any_of(each.inputs, is_same) || std::ranges::any_of(each.outputs, is_same);
+    });
+    std::rotate(first_use == last ? all.begin() : std::next(first_use), last, all.end());
+    return result;
+  }
+
   void separate_results() {
     std::set<Buffer> taken(program_.arguments.begin(), program_.arguments.end());
     for (Program::Assignment& assignment : program_.assignments) {
@@ -180,8 +196,7 @@ class Lowering {
       }
     }
     for (ValueId& result : program_.results) {
-      if (!taken.insert(program_.buffers[result]).second)
-        result = copy(result, program_.shape(result));
+      if (!taken.insert(program_.buffers[result]).second) result = early_copy(result);
     }
   }
 

@@ -125,8 +125,8 @@ std::vector<Value> walk_back(const Value& loss, const std::vector<Value>& values
   return result;
 }
 
-/// A variable's gradient is a mean over shards, as its loss is. The rules are noted in about the
-/// order in which a run finishes those.
+/// A variable's gradient is a mean over shards, as its loss is. The rules are noted in the order in
+/// which a run finishes those: each when the walk back has passed the variable's first use.
 void note_shard_rules(GraphState& graph, Edge loss, const std::vector<Value>& values,
                       const std::vector<Value>& gradients, const std::vector<const Node*>& nodes) {
   const ShardRule of_loss = shard_rule_of_loss(graph, loss);
@@ -137,11 +137,14 @@ void note_shard_rules(GraphState& graph, Edge loss, const std::vector<Value>& va
     const Node* node = edge_of(values[i]).node;
     if (node->op == Op::variable && !gradients[i].empty()) of_variables[node] = gradients[i];
   }
-  for (const Node* node : std::views::reverse(nodes)) {
-    const auto found = of_variables.find(node);
-    if (found == of_variables.end()) continue;
-    graph.note_shard_rule(graph.edge(found->second), of_loss);
-  }
+  std::vector<Value> by_first_use;
+  const auto use = [&](Edge edge) {
+    if (const auto found = of_variables.extract(edge.node)) by_first_use.push_back(found.mapped());
+  };
+  for (const Node* node : nodes) std::ranges::for_each(node->inputs, use);
+  use(loss);
+  for (const Value& gradient : std::views::reverse(by_first_use))
+    graph.note_shard_rule(graph.edge(gradient), of_loss);
 }
 
 }  // namespace

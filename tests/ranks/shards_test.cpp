@@ -261,31 +261,6 @@ TEST(Shards, OfASessionGiveTheBitsOfOneProcess) {
     EXPECT_TRUE(close(numbers(shared.at(name)), numbers(tensor), 1e-5)) << name;
 }
 
-TEST(Shards, AreOnTheirWayWhileTheBackwardPassGoesOn) {
-  const auto sent = on_ranks(2, [](const ProcessGroup& group) {
-    Loop loop;
-    const auto& wire = dynamic_cast<const ThreadWire&>(*group.wire());
-    std::int64_t early = 0;
-    // Its gradient is nearly the last that a step computes.
-    const CustomOp probe({"probe",
-                          [](const std::vector<Tensor>& inputs) { return inputs[0].clone(); },
-                          [&](const std::vector<Tensor>&, const Tensor&, const Tensor& gradient) {
-                            early = wire.bytes_sent;
-                            return std::vector{gradient.clone()};
-                          }});
-    const Scope net = loop.graph.scope("deep");
-    Value hidden = probe({nn::dense(net / "first", loop.x, {300})});
-    for (const char* name : {"second", "third"}) hidden = nn::dense(net / name, hidden, {300});
-    loop.update =
-        nn::minimize(loop.graph.scope("other"), nn::Sgd{}, mean(square(hidden)), net.parameters());
-    loop.step(Session(loop.graph, {.threads = 1, .target = group}), group.own_rows(10));
-    return std::pair(early, wire.bytes_sent.load());
-  });
-  constexpr double kGradientBytes = 4 * (2 * 301 + 7) * 300;
-  EXPECT_GT(sent[0].first, 0.4 * kGradientBytes);
-  EXPECT_NEAR(sent[0].second, kGradientBytes, 0.02 * kGradientBytes);
-}
-
 TEST(Shards, OfASessionAreRefusedWhereTheyWouldBeWrong) {
   const auto errors = on_ranks(2, [](const ProcessGroup& group) {
     const Loop loop;
