@@ -44,8 +44,9 @@ Wire::Payload ShardSums::payload(float* first, std::int64_t count) const {
 }
 
 void ShardSums::begin(const ShardCut& cut, Channel& channel) {
-  // Large enough that a slice is worth a message, and small enough that the last is soon over.
-  constexpr std::int64_t kFloatsInSlice = 1 << 14;
+  // Nearly the most that Open MPI sends over TCP at once, which is 64 KiB with its header. A longer
+  // message waits for an answer, and so until both ranks are between two kernels.
+  constexpr std::int64_t kFloatsInSlice = 16'000;
   channel_ = &channel;
   buckets_ = {size_, kFloatsInSlice * channel.size()};
   of_ranks_.assign(channel.size(), {});
