@@ -182,7 +182,8 @@ class Lowering {
     std::vector<Instruction>& all = program_.instructions;
     const auto last = std::prev(all.end());
     const auto first_use = std::find_if(all.begin(), last, [&](const Instruction& each) {
-      return std::ranges::any_of(each.inputs, is_same) || std::ranges::any_of(each.outputs, is_same);
+      return std::ranges::any_of(each.inputs, is_same) ||
+             std::ranges::any_of(each.outputs, is_same);
     });
     std::rotate(first_use == last ? all.begin() : std::next(first_use), last, all.end());
     return result;
