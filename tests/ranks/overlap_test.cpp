@@ -6,7 +6,8 @@ namespace covey::test {
 namespace {
 
 constexpr std::int64_t kWidth = 300;
-constexpr double kGradientBytes = 4 * 2 * kWidth * kWidth;
+/// Of the model with plain layers. The other layers change it by about 1%.
+constexpr double kGradientBytes = 4 * ((5 + 2 * (kWidth + 1)) * kWidth + (kWidth + 1) * 3);
 
 using Layer = std::function<Value(const Scope&, const Value&)>;
 
@@ -73,7 +74,7 @@ void expect_overlap(const Layer& layer, const LossOfLogits& loss) {
     return std::pair(model.seen->early, model.wire->bytes_sent.load());
   })[0];
   EXPECT_GT(early, 0.4 * kGradientBytes);
-  EXPECT_NEAR(all, kGradientBytes, 0.05 * kGradientBytes);
+  EXPECT_NEAR(all, kGradientBytes, 0.02 * kGradientBytes);
 }
 
 Value own_loss(const Value& logits, const Value&) { return mean(square(logits)); }
